@@ -1,0 +1,6 @@
+//! What a program compiled by aptc needs at run time. It links no LLVM.
+//!
+//! This crate is an implementation detail of `aptc`, and its items are not a stable interface.
+
+pub mod element;
+pub mod strings;
