@@ -2,5 +2,7 @@
 //!
 //! This crate is an implementation detail of `aptc`, and its items are not a stable interface.
 
+pub mod data;
 pub mod element;
+pub mod number;
 pub mod strings;
