@@ -1,0 +1,236 @@
+//! NumPy's `.npy` format.
+
+use std::io::{self, Read, Write};
+
+use half::f16;
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
+
+use super::error::Fault;
+use super::input::Input;
+use super::{Array, Severity};
+use crate::element::Element;
+use crate::number::{Number, load_cell, store_cell};
+
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy's own limit.
+const HEADER_LIMIT: u32 = 10_000;
+const CELLS_PER_CHUNK: usize = 1 << 13;
+
+/// The type of the values in a file.
+#[derive(Clone, Copy, PartialEq)]
+enum Stored {
+    Plain(Element),
+    Half,
+    /// Two parts of this type.
+    Complex(Element),
+}
+
+impl Stored {
+    fn of(dtype: &TypeStr) -> Option<Self> {
+        match (dtype.type_char(), dtype.size_field()) {
+            (TypeChar::Float, 2) => Some(Self::Half),
+            (TypeChar::Complex, 8) => Some(Self::Complex(Element::Float)),
+            (TypeChar::Complex, 16) => Some(Self::Complex(Element::Double)),
+            (kind, size) => (Element::ALL.into_iter())
+                .filter(|element| !matches!(element, Element::Char | Element::String))
+                .find(|&element| type_char(element) == kind && element.size() as u64 == size)
+                .map(Self::Plain),
+        }
+    }
+
+    /// The unit that the byte order applies to.
+    fn word_size(self) -> usize {
+        match self {
+            Self::Plain(element) | Self::Complex(element) => element.size(),
+            Self::Half => 2,
+        }
+    }
+
+    fn size(self) -> usize {
+        self.word_size() * if matches!(self, Self::Complex(_)) { 2 } else { 1 }
+    }
+}
+
+fn type_char(element: Element) -> TypeChar {
+    match element {
+        Element::Bool => TypeChar::Bool,
+        _ if element.is_real() => TypeChar::Float,
+        _ if element.is_signed() => TypeChar::Int,
+        _ => TypeChar::Uint,
+    }
+}
+
+/// The values that follow the header, not yet read.
+pub(super) struct Body {
+    reader: Box<dyn Read + Send>,
+    stored: Stored,
+    swapped: bool,
+    column_major: bool,
+    element: Element,
+    severity: Severity,
+}
+
+pub(super) fn open(mut file: Input, element: Element, severity: Severity) -> Result<(Vec<usize>, Body), Fault> {
+    let header_bytes = read_header(&mut file.reader)?;
+    let header = NpyHeader::from_reader(&header_bytes[..]).map_err(|_| damaged_header())?;
+    let DType::Plain(dtype) = header.dtype() else { return Err(unsupported("a structured dtype")) };
+    let stored = Stored::of(&dtype).ok_or_else(|| unsupported(&format!("the dtype `{dtype}`")))?;
+    let mut shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();
+    let column_major = header.order() == Order::Fortran && shape.len() > 1;
+    let held = file.length.saturating_sub(header_bytes.len() as u64) / stored.size() as u64;
+    if held < header.len() {
+        if severity == Severity::Strict || column_major {
+            let cause = format!("the header gives the shape {shape:?}, but the file holds only {held} values");
+            return Err(Fault::new(cause, "it was cut short, so copy or save it again"));
+        }
+        shape = vec![held as usize];
+    }
+    let swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&dtype.endianness());
+    Ok((shape, Body { reader: file.reader, stored, swapped, column_major, element, severity }))
+}
+
+/// Everything before the values. `npyz` trusts the header's length, nesting and extents, so they are checked here.
+fn read_header(reader: &mut dyn Read) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::new();
+    reader.take(12).read_to_end(&mut bytes)?;
+    let (text_start, text_length) = match bytes.strip_prefix(MAGIC) {
+        Some(&[1, _, low, high, _, _]) => (10, u16::from_le_bytes([low, high]).into()),
+        Some(&[2 | 3, _, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d])),
+        _ => return Err(Fault::new("this is not a .npy file of version 1, 2 or 3", "save it with `numpy.save`")),
+    };
+    if !(2..=HEADER_LIMIT).contains(&text_length) {
+        return Err(damaged_header());
+    }
+    bytes.resize(text_start + text_length as usize, 0);
+    reader.read_exact(&mut bytes[12..]).map_err(|_| damaged_header())?;
+    let text = String::from_utf8_lossy(&bytes[text_start..]);
+    if text.contains("[(") {
+        return Err(unsupported("a structured dtype"));
+    }
+    if !text.matches(['{', '(', '[']).eq(["{", "("]) || !extents_are_sound(&text) {
+        return Err(damaged_header());
+    }
+    Ok(bytes)
+}
+
+/// Whether the header's one tuple holds plain numbers, no product of which overflows.
+fn extents_are_sound(header: &str) -> bool {
+    let tuple = header.split(['(', ')']).nth(1).unwrap_or_default();
+    let mut extents = tuple.split(',').map(str::trim).filter(|extent| !extent.is_empty());
+    extents.try_fold(1isize, |product, extent| product.checked_mul(extent.parse::<isize>().ok()?.max(1))).is_some()
+}
+
+fn damaged_header() -> Fault {
+    Fault::new("the header is damaged", "save the array again with `numpy.save`")
+}
+
+fn unsupported(dtype: &str) -> Fault {
+    Fault::new(format!("the array has {dtype}"), "save plain numbers, as from `a.astype(numpy.float64)`")
+}
+
+impl Body {
+    /// Stores as many values as `cells` has room for.
+    pub fn fill(mut self, shape: &[usize], cells: &mut [u8]) -> Result<(), Fault> {
+        let count: usize = shape.iter().product();
+        let room = count.min(cells.len() / self.element.size());
+        // A stored truth value may be any byte, so it has to be converted.
+        let same_type = self.stored == Stored::Plain(self.element) && self.element != Element::Bool;
+        if same_type && !self.column_major {
+            let cells = &mut cells[..room * self.element.size()];
+            return self.read_words(cells);
+        }
+        let mut positions = Positions::new(shape, self.column_major);
+        let mut chunk = Vec::new();
+        for first in (0..count).step_by(CELLS_PER_CHUNK) {
+            let length = CELLS_PER_CHUNK.min(count - first);
+            chunk.resize(length * self.stored.size(), 0);
+            self.read_words(&mut chunk)?;
+            for index in 0..length {
+                let position = positions.advance();
+                if position < room {
+                    let bits = self.convert(&chunk, index).map_err(|fault| fault.at_position(shape, position))?;
+                    store_cell(self.element, cells, position, bits);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_words(&mut self, words: &mut [u8]) -> Result<(), Fault> {
+        self.reader.read_exact(words)?;
+        if self.swapped {
+            words.chunks_exact_mut(self.stored.word_size()).for_each(<[u8]>::reverse);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn convert(&self, chunk: &[u8], index: usize) -> Result<u64, Fault> {
+        let word = |element, index| Number::of_cell(element, load_cell(element, chunk, index));
+        let number = match self.stored {
+            Stored::Plain(element) => word(element, index),
+            Stored::Half => Number::Real(f16::from_bits(load_cell(Element::UInt16, chunk, index) as u16).into()),
+            Stored::Complex(part) if self.severity == Severity::Strict && word(part, 2 * index + 1).to_f64() != 0.0 => {
+                return Err(Fault::new("the value has an imaginary part", "save `a.real` and `a.imag` separately"));
+            }
+            Stored::Complex(part) => word(part, 2 * index),
+        };
+        self.severity.convert(number, self.element)
+    }
+}
+
+/// The row-major position of each value of a file in turn.
+struct Positions {
+    /// The fastest axis of the file comes first.
+    axes: Vec<Axis>,
+    next: usize,
+}
+
+struct Axis {
+    extent: usize,
+    stride: usize,
+    index: usize,
+}
+
+impl Positions {
+    fn new(shape: &[usize], column_major: bool) -> Self {
+        let stride = |axis: usize| shape[axis + 1..].iter().product();
+        let mut axes: Vec<_> = (0..shape.len())
+            .filter(|&axis| shape[axis] > 1)
+            .map(|axis| Axis { extent: shape[axis], stride: stride(axis), index: 0 })
+            .collect();
+        if !column_major {
+            axes.reverse();
+        }
+        Self { axes, next: 0 }
+    }
+
+    fn advance(&mut self) -> usize {
+        let position = self.next;
+        for axis in &mut self.axes {
+            if axis.index + 1 < axis.extent {
+                axis.index += 1;
+                self.next += axis.stride;
+                break;
+            }
+            self.next -= axis.index * axis.stride;
+            axis.index = 0;
+        }
+        position
+    }
+}
+
+/// Writes the cells as they are; `npyz` would pass them through one at a time.
+pub(super) fn write(out: &mut dyn Write, array: Array) -> io::Result<()> {
+    let size = array.element.size();
+    let order = if size == 1 { Endianness::Irrelevant } else { Endianness::of_machine() };
+    let dtype = format!("{}{}{size}", order.to_str(), type_char(array.element).to_str());
+    let extents: String = array.shape.iter().map(|extent| format!("{extent}, ")).collect();
+    let text = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({extents}), }}");
+    // Ten bytes precede the text and a newline ends it. The values start at a multiple of 64.
+    let padded = (10 + text.len() + 1).next_multiple_of(64) - 11;
+    let length = u16::try_from(padded + 1).map_err(io::Error::other)?;
+    out.write_all(&[MAGIC, &[1, 0], &length.to_le_bytes()].concat())?;
+    writeln!(out, "{text:padded$}")?;
+    out.write_all(array.cells)
+}

@@ -1,0 +1,71 @@
+//! Replacing a file as a whole or not at all.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::error::Fault;
+
+/// As many as Linux follows.
+const LINK_LIMIT: usize = 40;
+
+pub(super) fn replace(path: &str, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {
+    let target = follow_links(path.into());
+    if names_descriptor(&target) {
+        // Opening a standard stream anew would give it a second position, from which it overwrites earlier output.
+        return match target.file_name().and_then(|name| name.to_str()) {
+            Some("1") => send(io::stdout().lock(), content),
+            Some("2") => send(io::stderr().lock(), content),
+            _ => send(OpenOptions::new().append(true).open(&target).map_err(Fault::opening)?, content),
+        };
+    }
+    // Opening also refuses a read-only file, which a rename would replace.
+    let existing = match OpenOptions::new().write(true).open(&target) {
+        Ok(file) if !file.metadata()?.is_file() => return send(file, content),
+        Ok(file) => Some(file.metadata()?),
+        Err(error) if error.kind() == ErrorKind::NotFound && !path.is_empty() && !path.ends_with('/') => None,
+        Err(error) => return Err(Fault::opening(error)),
+    };
+    // Creating the file here gives it the usual permissions, where `tempfile` would make it private.
+    let temporary = tempfile::Builder::new()
+        .prefix(".aptc-")
+        .make_in(directory_of(&target), |name| File::create_new(name))
+        .map_err(|error| match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => error.into(),
+            _ => Fault::opening(error),
+        })?;
+    if let Some(metadata) = existing {
+        temporary.as_file().set_permissions(metadata.permissions())?;
+    }
+    send(temporary.as_file(), content)?;
+    // Network file systems report a full disk only now.
+    temporary.as_file().sync_data()?;
+    temporary.persist(&target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+fn send(out: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    content(&mut out)?;
+    Ok(out.flush()?)
+}
+
+/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
+fn follow_links(mut path: PathBuf) -> PathBuf {
+    for _ in 0..LINK_LIMIT {
+        match fs::read_link(&path) {
+            Ok(target) if !names_descriptor(&path) => path = directory_of(&path).join(target),
+            _ => break,
+        }
+    }
+    path
+}
+
+/// Whether this is `/dev/fd/N` under any name, which is where `/dev/stdout` leads.
+fn names_descriptor(path: &Path) -> bool {
+    fs::canonicalize("/dev/fd").is_ok_and(|descriptors| directory_of(path).canonicalize().ok() == Some(descriptors))
+}
+
+fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
