@@ -109,3 +109,8 @@ impl From<NumberError> for Fault {
         Self::new(error, fix)
     }
 }
+
+/// "1 cell", "2 cells".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -15,7 +15,7 @@ mod values;
 use std::path::Path;
 
 pub use error::DataError;
-use error::Fault;
+use error::{Fault, counted};
 use values::Values;
 
 use crate::element::Element;
@@ -151,7 +151,8 @@ pub fn read_into(
     let source = Source::load(path, element, wanted.len(), severity).map_err(|fault| fault.reading(path))?;
     if source.shape != wanted {
         let cause = if is_text {
-            format!("the file has {} values, but the array of shape {shape:?} needs {}", source.shape[0], flat[0])
+            let held = counted(source.shape[0], "value");
+            format!("the file has {held}, but the array of shape {shape:?} needs {}", flat[0])
         } else {
             format!("the file has shape {:?}, but the array has shape {shape:?}", source.shape)
         };

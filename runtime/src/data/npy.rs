@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use super::error::Fault;
+use super::error::{Fault, counted};
 use super::input::Input;
 use super::{Array, Severity};
 use crate::element::Element;
@@ -80,7 +80,8 @@ pub(super) fn open(mut file: Input, element: Element, severity: Severity) -> Res
     let held = file.length.saturating_sub(header_bytes.len() as u64) / stored.size() as u64;
     if held < header.len() {
         if severity == Severity::Strict || column_major {
-            let cause = format!("the header gives the shape {shape:?}, but the file holds only {held} values");
+            let held = counted(held as usize, "value");
+            let cause = format!("the header gives the shape {shape:?}, but the file holds only {held}");
             return Err(Fault::new(cause, "it was cut short, so copy or save it again"));
         }
         shape = vec![held as usize];
@@ -106,6 +107,9 @@ fn read_header(reader: &mut dyn Read) -> Result<Vec<u8>, Fault> {
     let text = String::from_utf8_lossy(&bytes[text_start..]);
     if text.contains("[(") {
         return Err(unsupported("a structured dtype"));
+    }
+    if text.contains("M8[") || text.contains("m8[") {
+        return Err(unsupported("dates or durations"));
     }
     if !text.matches(['{', '(', '[']).eq(["{", "("]) || !extents_are_sound(&text) {
         return Err(damaged_header());

@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use csv::{QuoteStyle, ReaderBuilder, StringRecord, WriterBuilder};
 
 use super::Array;
-use super::error::Fault;
+use super::error::{Fault, counted};
 use super::input::{line_at, without_byte_order_mark};
 use super::table_heading::{self, truth_value, width};
 use super::values::Values;
 use crate::element::Element;
-use crate::number::{Number, parse_cell, push_integer};
+use crate::number::{Number, excerpt, parse_cell, push_integer};
 
 /// How many rows are searched for the end of the heading.
 const HEADING_LIMIT: usize = 100;
@@ -30,7 +30,8 @@ pub(super) fn read(
         first_rows.push(row.clone());
     }
     // Nothing tells a header from a row of strings.
-    let heading_length = if element == Element::String { 0 } else { table_heading::length(&first_rows) };
+    let heading_length =
+        if element == Element::String { 0 } else { table_heading::length(&first_rows, |row| rows.line(row)) };
     let (heading, data) = first_rows.split_at(heading_length);
     let (columns, model) = match (heading.last(), data.first()) {
         (None, None) => return Ok((vec![0; rank], Values::new(element))),
@@ -39,7 +40,7 @@ pub(super) fn read(
             return Err(Fault::new("there is text, but no row of numbers", "add the data").at_line(rows.line(last)));
         }
         (Some(last), Some(first)) => {
-            let columns = table_heading::columns(last, first, rows.separator);
+            let columns = table_heading::columns(last, data, rows.separator);
             let columns = columns.map_err(|fault| fault.at_line(rows.line(first)))?;
             (columns, if columns == width(first) { first } else { last })
         }
@@ -111,8 +112,7 @@ impl<'a> Rows<'a> {
             self.push_cell(cell, values).map_err(|fault| fault.at_cell(self.line(row), column))?;
         }
         if cells > columns || row.len() < columns {
-            let noun = if cells == 1 { "cell" } else { "cells" };
-            let cause = format!("this row has {cells} {noun}, but line {} has {columns}", self.line(model));
+            let cause = format!("this row has {}, but line {} has {columns}", counted(cells, "cell"), self.line(model));
             let fix = "give every row the same number of cells, and use decimal points rather than commas";
             return Err(Fault::new(cause, fix).at_line(self.line(row)));
         }
@@ -126,6 +126,10 @@ impl<'a> Rows<'a> {
         match parse_cell(self.element, cell) {
             Ok(bits) => values.push(bits),
             Err(_) if cell.trim().is_empty() => Err(empty_cell()),
+            Err(_) if self.separator == b'\t' && cell.matches([',', ';']).count() > 1 => Err(Fault::new(
+                format!("{} is not one number", excerpt(cell)),
+                "separate cells with tabs or name the file .csv, and leave out thousands separators",
+            )),
             Err(error) => {
                 let truth = truth_value(cell.trim()).ok_or(error)?;
                 values.push(Number::Integer(truth.into()).convert(self.element))

@@ -42,31 +42,46 @@ fn starts_with_number(row: &StringRecord) -> bool {
     row.iter().map(str::trim).find(|cell| !cell.is_empty()).is_some_and(is_number)
 }
 
-/// How many of the first rows are heading: titles, which are narrower than the table, and then at most one header.
-pub(super) fn length(rows: &[StringRecord]) -> usize {
+fn is_comment(row: &StringRecord) -> bool {
+    row[0].starts_with("# ")
+}
+
+/// How many of the first rows are heading: titles, and then at most one header.
+///
+/// A title is narrower than the table, a comment, or one cell that a blank line sets apart from the header.
+pub(super) fn length(rows: &[StringRecord], line: impl Fn(&StringRecord) -> usize) -> usize {
     let above_numbers = rows.iter().take_while(|row| !starts_with_number(row)).count();
     let table_width = rows.get(above_numbers).or(rows.last()).map_or(0, width);
-    let titles = rows[..above_numbers].iter().take_while(|row| width(row) < table_width).count();
-    if titles < above_numbers && has_only_labels(&rows[titles]) {
+    let is_header = |index: usize| index < above_numbers && width(&rows[index]) > 0 && has_only_labels(&rows[index]);
+    let follows_gap = |index: usize| width(&rows[index - 1]) == 0 || line(&rows[index]) > line(&rows[index - 1]) + 1;
+    let single_cells = rows[..above_numbers].iter().take_while(|row| width(row) <= 1).count();
+    let set_apart = (1..=single_cells).find(|&index| is_header(index) && follows_gap(index)).unwrap_or(0);
+    let is_title = |row: &&StringRecord| (1..table_width).contains(&width(row)) || is_comment(row);
+    let titles = set_apart + rows[set_apart..above_numbers].iter().take_while(is_title).count();
+    if is_header(titles) {
         return titles + 1;
     }
     // With no header below it, a title that holds a value could be a short data row.
-    rows[..titles].iter().take_while(|row| has_only_labels(row)).count()
+    rows[..titles].iter().take_while(|row| has_only_labels(row) || is_comment(row)).count()
 }
 
-/// The number of columns, which the last row of the heading announces unless it is a title.
-pub(super) fn columns(heading: &StringRecord, first_row: &StringRecord, separator: u8) -> Result<usize, Fault> {
+/// The number of columns, which the last row of the heading announces unless it is a title. `data` is not empty.
+pub(super) fn columns(heading: &StringRecord, data: &[StringRecord], separator: u8) -> Result<usize, Fault> {
+    let first = &data[0];
+    if is_comment(heading) {
+        return Ok(width(first));
+    }
     if width(heading) > 1 {
         return Ok(width(heading));
     }
-    let is_one_word = heading.len() == 1 && !heading[0].trim().contains(' ');
     let is_digits = |cell: &str| !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit());
-    let is_split_number =
-        first_row.len() == 2 && is_digits(first_row[0].trim_start_matches('-')) && is_digits(&first_row[1]);
-    if separator == b',' && is_one_word && is_split_number {
-        let row = excerpt(&format!("{},{}", &first_row[0], &first_row[1]));
+    let may_be_one_number = |row: &StringRecord| {
+        row.len() <= 2 && is_digits(row[0].trim_start_matches('-')) && row.get(1).is_none_or(is_digits)
+    };
+    if separator == b',' && heading.len() == 1 && first.len() == 2 && data.iter().all(may_be_one_number) {
+        let row = excerpt(&format!("{},{}", &first[0], &first[1]));
         let cause = format!("below the one name {}, {row} is two cells or has a decimal comma", excerpt(&heading[0]));
         return Err(Fault::new(cause, "name both columns, or use decimal points"));
     }
-    Ok(width(first_row))
+    Ok(width(first))
 }

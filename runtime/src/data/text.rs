@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Array;
-use super::error::Fault;
+use super::error::{Fault, counted};
 use super::input::without_byte_order_mark;
 use super::values::Values;
 use crate::element::Element;
@@ -29,7 +29,7 @@ pub(super) fn read(text: &str, element: Element, rank: usize) -> Result<(Vec<usi
         rows += 1;
         let (first_number, first_width) = *first_row.get_or_insert((number, width));
         if rank != 1 && width != first_width {
-            let cause = format!("this line has {width} values, but line {first_number} has {first_width}");
+            let cause = format!("this line has {}, but line {first_number} has {first_width}", counted(width, "value"));
             return Err(Fault::new(cause, "give every line the same number of values").at_line(number));
         }
     }
