@@ -1,1 +1,3 @@
 //! The aptc compiler.
+
+pub mod maths;
