@@ -12,6 +12,8 @@ mod logarithm;
 mod native;
 mod number;
 mod power;
+#[cfg(test)]
+mod tests;
 mod trigonometric;
 
 pub use native::evaluate;
