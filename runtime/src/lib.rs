@@ -4,5 +4,9 @@
 
 pub mod data;
 pub mod element;
+pub mod fault;
+pub mod host;
+pub mod memory;
 pub mod number;
+pub mod profile;
 pub mod strings;

@@ -1,0 +1,98 @@
+//! What can go wrong while a program runs. Every target reports it in the same words.
+
+use std::fmt;
+
+use crate::element::Element;
+
+/// A test of a value against a bound. The discriminants are part of the interface to generated code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Check {
+    /// A subscript is below the extent and not negative.
+    Index,
+    /// An index or an extent is below 2^31, so that it can be used as an `Int`.
+    FitsInt,
+    /// The depth of a recursion is below its limit.
+    Depth,
+    /// The extent of a new array is not negative.
+    Extent,
+    /// The two sides of a copy have the same extent.
+    SameExtent,
+    /// A divisor is not zero.
+    Divisor,
+    /// Always fails: it stands at the end of a function that should have returned a value.
+    Returned,
+}
+
+impl Check {
+    pub const ALL: [Check; 7] =
+        [Self::Index, Self::FitsInt, Self::Depth, Self::Extent, Self::SameExtent, Self::Divisor, Self::Returned];
+
+    /// Says why `value`, of type `element`, failed.
+    pub fn describe(self, element: Element, value: u64, bound: i64) -> String {
+        let value = if element.is_signed() { i128::from(value as i64) } else { value.into() };
+        match self {
+            Self::Index => format!("index {value} is out of bounds for an extent of {bound}"),
+            Self::FitsInt => format!("the index or extent {value} is too large to be used as an Int"),
+            Self::Depth => format!("recursion is too deep: {value} calls are open"),
+            Self::Extent => format!("an array cannot have an extent of {value}"),
+            Self::SameExtent => format!("the shapes differ: an extent of {value} does not fit one of {bound}"),
+            Self::Divisor => "division by zero".to_owned(),
+            Self::Returned => "the function ended without returning a value".to_owned(),
+        }
+    }
+}
+
+/// Why a program ends before `main` returns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The program called `exit`.
+    Exit(i32),
+    Fault(Fault),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub message: String,
+    /// Where in the source, ready to print.
+    pub location: Option<String>,
+    /// The fault lies in an input file rather than in the program.
+    pub bad_input: bool,
+}
+
+impl Stop {
+    pub fn fault(message: impl fmt::Display) -> Self {
+        Self::Fault(Fault { message: message.to_string(), location: None, bad_input: false })
+    }
+
+    pub fn bad_input(message: impl fmt::Display) -> Self {
+        Self::Fault(Fault { message: message.to_string(), location: None, bad_input: true })
+    }
+
+    pub fn out_of_memory(element: Element, shape: &[i64]) -> Self {
+        let bytes = shape.iter().fold(element.size() as f64, |bytes, &extent| bytes * extent as f64);
+        let shape = shape.iter().map(i64::to_string).collect::<Vec<_>>().join("x");
+        Self::fault(format!("out of memory: cannot allocate {shape} {element} ({:.1} GB)", bytes / 1e9))
+    }
+
+    /// Gives a fault a location, unless it has one.
+    pub fn at(mut self, location: impl FnOnce() -> String) -> Self {
+        if let Self::Fault(fault) = &mut self {
+            fault.location.get_or_insert_with(location);
+        }
+        self
+    }
+}
+
+impl Fault {
+    pub fn exit_status(&self) -> i32 {
+        if self.bad_input { 1 } else { 3 }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "error: {}", self.message)?;
+        self.location.iter().try_for_each(|location| write!(f, "\n  at {location}"))
+    }
+}

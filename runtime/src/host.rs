@@ -1,0 +1,212 @@
+//! What a program asks of its surroundings: output, data files, arguments, strings and clocks.
+//! The interpreter and compiled code both come here, so they cannot differ.
+
+use std::io::{BufWriter, IsTerminal as _, Write};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::data::{self, DataError, Severity};
+use crate::element::Element;
+use crate::fault::Stop;
+use crate::number;
+use crate::profile::Profile;
+use crate::strings::Strings;
+
+/// A predefined function that takes and gives scalars. The discriminants are part of the interface to generated code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Service {
+    Exit,
+    Microseconds,
+    Nanoseconds,
+    PeakMemory,
+    ArgumentCount,
+    Argument,
+    ToString,
+    Parse,
+    Concatenate,
+    /// Gives -1, 0 or 1.
+    CompareStrings,
+    /// Records a run of a pattern for `--profile`: its label, the nanoseconds at its start, and the bytes it touched.
+    Profile,
+}
+
+impl Service {
+    pub const ALL: [Service; 11] = [
+        Self::Exit,
+        Self::Microseconds,
+        Self::Nanoseconds,
+        Self::PeakMemory,
+        Self::ArgumentCount,
+        Self::Argument,
+        Self::ToString,
+        Self::Parse,
+        Self::Concatenate,
+        Self::CompareStrings,
+        Self::Profile,
+    ];
+}
+
+/// Something to print: a scalar has an empty shape.
+pub struct Item<'a> {
+    pub element: Element,
+    pub shape: &'a [usize],
+    pub cells: &'a [u8],
+}
+
+/// Output is held back for no longer than this, so that a pipe sees a slow program's lines as they come.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
+const PIECE_BYTES: usize = 1 << 16;
+
+pub struct Host {
+    pub strings: Strings,
+    pub profile: Profile,
+    arguments: Vec<String>,
+    severity: Severity,
+    output: BufWriter<std::io::Stdout>,
+    interactive: bool,
+    last_flush: Option<Instant>,
+    started: (Instant, Duration),
+}
+
+fn unwritable(error: std::io::Error) -> Stop {
+    Stop::fault(format!("cannot write to standard output: {error}"))
+}
+
+impl Host {
+    pub fn new(strings: Strings, arguments: Vec<String>, severity: Severity) -> Self {
+        let (output, interactive) = (BufWriter::new(std::io::stdout()), std::io::stdout().is_terminal());
+        let started = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        Self {
+            strings,
+            profile: Profile::default(),
+            arguments,
+            severity,
+            output,
+            interactive,
+            last_flush: None,
+            started,
+        }
+    }
+
+    /// `element` is the type that `ToString` converts from, or that `Parse` converts to.
+    pub fn serve(&mut self, service: Service, element: Element, [first, second, third]: [u64; 3]) -> Result<u64, Stop> {
+        let now = || self.started.1 + self.started.0.elapsed();
+        Ok(match service {
+            Service::Exit => return Err(Stop::Exit(first as i32)),
+            Service::Microseconds => now().as_micros() as u64,
+            Service::Nanoseconds => now().as_nanos() as u64,
+            Service::PeakMemory => crate::memory::peak_resident_kib(),
+            Service::ArgumentCount => self.arguments.len() as u64,
+            Service::Argument => {
+                let given = self.arguments.len();
+                let missing = || Stop::fault(format!("there is no argument {}: arg_count() is {given}", first as i64));
+                self.strings.intern(self.arguments.get(first as usize).ok_or_else(missing)?)
+            }
+            Service::ToString => self.strings.intern(&number::cast_to_string(element, first)),
+            Service::Parse => {
+                let text = self.strings.get(first);
+                number::parse_cell(element, text)
+                    .map_err(|error| Stop::fault(format!("cannot convert {text:?} to {element}: {error}")))?
+            }
+            Service::Concatenate => self.strings.intern(&[self.strings.get(first), self.strings.get(second)].concat()),
+            Service::CompareStrings => self.strings.get(first).cmp(self.strings.get(second)) as i64 as u64,
+            Service::Profile => {
+                self.profile.record(self.strings.get(first), now() - Duration::from_nanos(second), third);
+                0
+            }
+        })
+    }
+
+    /// `print`, or with a file `write`.
+    pub fn print(&mut self, file: Option<u64>, items: &[Item]) -> Result<(), Stop> {
+        let Some(file) = file else {
+            let output = &mut self.output;
+            format_line(items, &self.strings, |piece| output.write_all(piece.as_bytes())).map_err(unwritable)?;
+            return self.flush_if_due();
+        };
+        // The file may be standard output under another name.
+        self.flush()?;
+        let path = self.strings.get(file);
+        let written = match items {
+            [array] if !array.shape.is_empty() => {
+                data::write_array(path, array.element, array.shape, array.cells, &self.strings)
+            }
+            _ => {
+                let mut line = String::new();
+                let Ok(()) = format_line::<std::convert::Infallible>(items, &self.strings, |piece| {
+                    line.push_str(piece);
+                    Ok(())
+                });
+                data::write_text(path, &line)
+            }
+        };
+        match written {
+            Err(error) if error.could_not_open() && self.severity == Severity::Tolerant => {
+                self.say("Unable to open file\n")
+            }
+            other => other.map_err(Stop::fault),
+        }
+    }
+
+    pub fn read_into(&mut self, file: u64, element: Element, shape: &[usize], cells: &mut [u8]) -> Result<(), Stop> {
+        let path = self.strings.get(file).to_owned();
+        let notice = data::read_into(&path, element, shape, cells, &mut self.strings, self.severity)?;
+        self.say(&notice)
+    }
+
+    pub fn open(&self, file: u64, element: Element, rank: usize) -> Result<data::Source, Stop> {
+        Ok(data::open(self.strings.get(file), element, rank)?)
+    }
+
+    fn say(&mut self, text: &str) -> Result<(), Stop> {
+        self.output.write_all(text.as_bytes()).map_err(unwritable)?;
+        self.flush_if_due()
+    }
+
+    fn flush_if_due(&mut self) -> Result<(), Stop> {
+        let due = self.interactive || self.last_flush.is_none_or(|last| last.elapsed() > FLUSH_INTERVAL);
+        if due { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<(), Stop> {
+        self.last_flush = Some(Instant::now());
+        self.output.flush().map_err(unwritable)
+    }
+
+    /// Sends the last output, reports a fault on standard error, and gives the exit status.
+    pub fn finish(&mut self, outcome: Result<i32, Stop>) -> i32 {
+        let flushed = self.flush();
+        let _ = write!(std::io::stderr(), "{}", self.profile);
+        match (outcome, flushed) {
+            (Err(Stop::Fault(fault)), _) | (_, Err(Stop::Fault(fault))) => {
+                let _ = writeln!(std::io::stderr(), "{fault}");
+                fault.exit_status()
+            }
+            (Ok(status) | Err(Stop::Exit(status)), _) => status,
+        }
+    }
+}
+
+impl From<DataError> for Stop {
+    fn from(error: DataError) -> Self {
+        Stop::bad_input(error)
+    }
+}
+
+/// Hands the line to `emit` in pieces, since an array may be too large to format at once.
+fn format_line<E>(items: &[Item], strings: &Strings, mut emit: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+    let mut piece = String::new();
+    for item in items {
+        for index in 0..item.shape.iter().product() {
+            if index > 0 {
+                piece.push(' ');
+            }
+            number::print_cell(&mut piece, item.element, number::load_cell(item.element, item.cells, index), strings);
+            if piece.len() > PIECE_BYTES {
+                emit(&std::mem::take(&mut piece))?;
+            }
+        }
+    }
+    piece.push('\n');
+    emit(&piece)
+}
