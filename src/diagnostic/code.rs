@@ -1,0 +1,67 @@
+//! Every kind of message has a code. A code keeps its meaning for good, and a retired one is not used again.
+
+macro_rules! codes {
+    ($($name:ident = $code:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code { $($name),* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$name),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Code::$name => $code),* }
+            }
+        }
+    };
+}
+
+codes! {
+    // Files and syntax
+    Expected = "A101",
+    Unexpected = "A102",
+    Unclosed = "A103",
+    BadLiteral = "A104",
+    NotAssignable = "A105",
+    ContinuedLine = "A106",
+    Unreadable = "A107",
+    Limit = "A108",
+    // Names
+    UnknownVariable = "A201",
+    UnknownFunction = "A202",
+    UnknownType = "A203",
+    Redeclared = "A204",
+    ReservedName = "A205",
+    NoSuchIndex = "A206",
+    CyclicGlobal = "A207",
+    ReadInOwnInitialiser = "A208",
+    BadMain = "A209",
+    // Types and shapes
+    TypeMismatch = "A301",
+    BadOperand = "A302",
+    ArgumentCount = "A303",
+    TooManySubscripts = "A304",
+    ElementMismatch = "A305",
+    RankMismatch = "A306",
+    ShapeMismatch = "A307",
+    RaggedList = "A308",
+    RowAsScalar = "A309",
+    NoShape = "A310",
+    NoValue = "A311",
+    // Statements
+    ReadOnly = "A401",
+    NotConstant = "A402",
+    OutsideLoop = "A403",
+    BadReturn = "A404",
+    BadSignature = "A405",
+    LoopVariableUnused = "A406",
+    // Patterns
+    WrongCallForm = "A501",
+    NoCombiner = "A502",
+    UnboundedDomain = "A503",
+    NotInPattern = "A504",
+    BadExtras = "A505",
+    UnusedParameter = "A506",
+    EmptyDomain = "A507",
+    UnwrittenCells = "A508",
+    IterationsCollide = "A509",
+}

@@ -1,0 +1,90 @@
+//! Source files, and places in them.
+
+use std::path::Path;
+
+use aptc_runtime::data::Severity;
+use codespan_reporting::files::{Files, SimpleFiles};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: u32, range: std::ops::Range<usize>) -> Self {
+        Self { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end.max(self.start), ..self }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// Lines and columns count from 1, columns in characters.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: SimpleFiles<String, String>,
+}
+
+impl Sources {
+    pub fn add(&mut self, name: String, text: String) -> u32 {
+        self.files.add(name, text) as u32
+    }
+
+    pub fn files(&self) -> &SimpleFiles<String, String> {
+        &self.files
+    }
+
+    pub fn name(&self, file: u32) -> &str {
+        self.files.get(file as usize).expect("spans name loaded files").name()
+    }
+
+    pub fn text(&self, file: u32) -> &str {
+        self.files.get(file as usize).expect("spans name loaded files").source()
+    }
+
+    pub fn position(&self, file: u32, offset: u32) -> Position {
+        let at = self.files.location(file as usize, offset as usize).expect("spans lie inside their files");
+        Position { line: at.line_number, column: at.column_number }
+    }
+
+    pub fn line(&self, span: Span) -> usize {
+        self.files.line_index(span.file as usize, span.start as usize).expect("spans lie inside their files") + 1
+    }
+
+    /// The line on which `span` starts, without its indentation.
+    pub fn line_text(&self, span: Span) -> &str {
+        let range = self.files.line_range(span.file as usize, self.line(span) - 1).expect("the line exists");
+        self.text(span.file)[range].trim()
+    }
+
+    /// `file:line:column`
+    pub fn locate(&self, span: Span) -> String {
+        let Position { line, column } = self.position(span.file, span.start);
+        format!("{}:{line}:{column}", self.name(span.file))
+    }
+
+    /// The place and its line of source, as a run-time fault shows them.
+    pub fn quote(&self, span: Span) -> String {
+        const LONGEST_QUOTE: usize = 160;
+        format!("{}\n   | {:.LONGEST_QUOTE$}", self.locate(span), self.line_text(span))
+    }
+}
+
+/// Programs written for PPL end in `.par`, and the quirks that they rely on are tolerated.
+pub fn severity_of(path: &Path) -> Severity {
+    let is_par = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("par"));
+    if is_par { Severity::Tolerant } else { Severity::Strict }
+}

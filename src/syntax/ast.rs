@@ -1,0 +1,250 @@
+//! A source file as it was written: no names resolved, no types.
+
+use aptc_runtime::element::Element;
+
+use crate::source::Span;
+
+#[derive(Debug)]
+pub struct Module {
+    pub name: Name,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Include(Name),
+    Variable(Variable),
+    Function(Function),
+    /// A declaration with a syntax error. Its name is kept so that uses of it raise no further errors.
+    Broken(Name),
+}
+
+/// `var`, or without a type `const`.
+#[derive(Debug)]
+pub struct Variable {
+    pub ty: Option<Type>,
+    pub name: Name,
+    pub value: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Type {
+    pub element: Name,
+    pub rank: usize,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    Seq,
+    Map,
+    Reduction,
+    Scan,
+    Stencil,
+    Dp,
+    Recursion,
+}
+
+impl FunctionKind {
+    pub const ALL: [Self; 7] =
+        [Self::Seq, Self::Map, Self::Reduction, Self::Scan, Self::Stencil, Self::Dp, Self::Recursion];
+
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Seq => "seq",
+            Self::Map => "map",
+            Self::Reduction => "reduction",
+            Self::Scan => "scan",
+            Self::Stencil => "stencil",
+            Self::Dp => "dp",
+            Self::Recursion => "recursion",
+        }
+    }
+
+    /// Whether the body runs once for each point of a domain.
+    pub fn iterates(self) -> bool {
+        !matches!(self, Self::Seq | Self::Recursion)
+    }
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub kind: FunctionKind,
+    pub name: Name,
+    pub parameters: Vec<(Type, Name)>,
+    pub result_type: Type,
+    pub result_name: Option<Name>,
+    /// `None` if it has a syntax error.
+    pub body: Option<Block>,
+}
+
+pub type Block = Vec<Stmt>;
+
+#[derive(Debug)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum StmtKind {
+    Variable(Variable),
+    /// `x++` stands here as `x += 1`.
+    Assign {
+        target: Expr,
+        operator: Option<Operator>,
+        value: Expr,
+    },
+    Expr(Expr),
+    Block(Block),
+    If {
+        cases: Vec<(Expr, Block)>,
+        otherwise: Option<Block>,
+    },
+    While {
+        condition: Expr,
+        body: Block,
+    },
+    For {
+        init: Box<Stmt>,
+        condition: Expr,
+        update: Box<Stmt>,
+        body: Block,
+    },
+    ForEach {
+        ty: Type,
+        name: Name,
+        array: Expr,
+        body: Block,
+    },
+    Return(Option<Expr>),
+    Break,
+    Continue,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    /// Also `true`, `false` and characters.
+    Integer(Element, u64),
+    Real(Element, f64),
+    String(String),
+    Name(String),
+    List(Vec<Expr>),
+    Subscript(Box<Expr>, Box<Expr>),
+    Prefix(Prefix, Box<Expr>),
+    Infix(Operator, Box<Expr>, Box<Expr>),
+    Conditional(Box<[Expr; 3]>),
+    /// `extras` is what stands between `<<<` and `>>>`.
+    Call {
+        name: Name,
+        extras: Option<Vec<Expr>>,
+        arguments: Vec<Expr>,
+    },
+    Read(Box<Expr>),
+    /// `print`, or with a file `write`.
+    Print {
+        file: Option<Box<Expr>>,
+        items: Vec<Expr>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prefix {
+    Minus,
+    Plus,
+    Not,
+    Complement,
+    Length,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Eq,
+    Ne,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    In,
+}
+
+impl Expr {
+    pub fn children(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Integer(..) | ExprKind::Real(..) | ExprKind::String(_) | ExprKind::Name(_) => Vec::new(),
+            ExprKind::List(items) => items.iter().collect(),
+            ExprKind::Subscript(left, right) | ExprKind::Infix(_, left, right) => vec![left, right],
+            ExprKind::Prefix(_, operand) | ExprKind::Read(operand) => vec![operand],
+            ExprKind::Conditional(parts) => parts.iter().collect(),
+            ExprKind::Call { extras, arguments, .. } => extras.iter().flatten().chain(arguments).collect(),
+            ExprKind::Print { file, items } => file.as_deref().into_iter().chain(items).collect(),
+        }
+    }
+
+    pub fn is_name(&self, name: &str) -> bool {
+        matches!(&self.kind, ExprKind::Name(own) if own == name)
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.is_name(name) || self.children().iter().any(|child| child.mentions(name))
+    }
+
+    /// `a[i][j]` as `a` and `[i, j]`.
+    pub fn split_subscripts(&self) -> (&Expr, Vec<&Expr>) {
+        let (mut base, mut subscripts) = (self, Vec::new());
+        while let ExprKind::Subscript(inner, subscript) = &base.kind {
+            subscripts.push(&**subscript);
+            base = inner;
+        }
+        subscripts.reverse();
+        (base, subscripts)
+    }
+
+    /// The variable that this expression, or the array that it subscripts, names.
+    pub fn root_name(&self) -> Option<&str> {
+        match &self.split_subscripts().0.kind {
+            ExprKind::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl Stmt {
+    /// The statements directly inside this one.
+    pub fn children(&self) -> Vec<&Stmt> {
+        match &self.kind {
+            StmtKind::Block(body) | StmtKind::While { body, .. } | StmtKind::ForEach { body, .. } => {
+                body.iter().collect()
+            }
+            StmtKind::If { cases, otherwise } => {
+                cases.iter().map(|(_, body)| body).chain(otherwise).flatten().collect()
+            }
+            StmtKind::For { init, update, body, .. } => [&**init, &**update].into_iter().chain(body).collect(),
+            _ => Vec::new(),
+        }
+    }
+}

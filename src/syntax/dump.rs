@@ -1,0 +1,87 @@
+//! The AST as a labelled tree.
+
+use super::ast::*;
+use crate::tree::Tree;
+
+pub fn to_tree(module: &Module) -> Tree {
+    Tree::new("Module", &module.name.text, module.name.span).with(module.items.iter().map(|item| match item {
+        Item::Include(path) => Tree::new("Include", format!("{:?}", path.text), path.span),
+        Item::Variable(declared) => variable(declared),
+        Item::Function(declared) => function(declared),
+        Item::Broken(name) => Tree::new("Broken", &name.text, name.span),
+    }))
+}
+
+fn typed(ty: &Type, name: Option<&Name>) -> String {
+    let name = name.map_or(String::new(), |name| format!(" {}", name.text));
+    format!("{}{}{}{name}", "[".repeat(ty.rank), ty.element.text, "]".repeat(ty.rank))
+}
+
+fn variable(Variable { ty, name, value }: &Variable) -> Tree {
+    let node = match ty {
+        Some(ty) => Tree::new("Var", typed(ty, Some(name)), name.span),
+        None => Tree::new("Const", &name.text, name.span),
+    };
+    node.with(value.iter().map(expr))
+}
+
+fn function(function: &Function) -> Tree {
+    let Function { kind, name, parameters, result_type, result_name, body } = function;
+    Tree::new("Function", format!("{} {}", kind.keyword(), name.text), name.span)
+        .with(parameters.iter().map(|(ty, name)| Tree::new("Parameter", typed(ty, Some(name)), name.span)))
+        .with([Tree::new("Result", typed(result_type, result_name.as_ref()), result_type.span)])
+        .with(body.iter().map(block))
+}
+
+fn block(body: &Block) -> Tree {
+    Tree::new("Block", "", None).with(body.iter().map(statement))
+}
+
+fn statement(stmt: &Stmt) -> Tree {
+    let node = |kind| Tree::new(kind, "", stmt.span);
+    match &stmt.kind {
+        StmtKind::Variable(declared) => variable(declared),
+        StmtKind::Assign { target, operator, value } => {
+            let label = operator.map_or(String::new(), |operator| format!("{operator:?}"));
+            Tree::new("Assign", label, stmt.span).with([expr(target), expr(value)])
+        }
+        StmtKind::Expr(value) => expr(value),
+        StmtKind::Block(body) => block(body),
+        StmtKind::If { cases, otherwise } => node("If")
+            .with(cases.iter().flat_map(|(condition, body)| [expr(condition), block(body)]))
+            .with(otherwise.iter().map(block)),
+        StmtKind::While { condition, body } => node("While").with([expr(condition), block(body)]),
+        StmtKind::For { init, condition, update, body } => {
+            node("For").with([statement(init), expr(condition), statement(update), block(body)])
+        }
+        StmtKind::ForEach { ty, name, array, body } => {
+            Tree::new("ForEach", typed(ty, Some(name)), stmt.span).with([expr(array), block(body)])
+        }
+        StmtKind::Return(value) => node("Return").with(value.iter().map(expr)),
+        StmtKind::Break => node("Break"),
+        StmtKind::Continue => node("Continue"),
+    }
+}
+
+fn expr(node: &Expr) -> Tree {
+    let (kind, label) = match &node.kind {
+        ExprKind::Integer(element, value) => ("Literal", format!("{element} {value}")),
+        ExprKind::Real(element, value) => ("Literal", format!("{element} {value:?}")),
+        ExprKind::String(text) => ("Literal", format!("String {text:?}")),
+        ExprKind::Name(name) => ("Name", name.clone()),
+        ExprKind::List(_) => ("List", String::new()),
+        ExprKind::Subscript(..) => ("Subscript", String::new()),
+        ExprKind::Prefix(prefix, _) => ("Prefix", format!("{prefix:?}")),
+        ExprKind::Infix(operator, ..) => ("Infix", format!("{operator:?}")),
+        ExprKind::Conditional(_) => ("Conditional", String::new()),
+        ExprKind::Call { name, extras: None, .. } => ("Call", name.text.clone()),
+        ExprKind::Call { name, extras: Some(extras), arguments } => {
+            return Tree::new("PatternCall", &name.text, node.span)
+                .with([Tree::new("Extras", "", None).with(extras.iter().map(expr))])
+                .with(arguments.iter().map(expr));
+        }
+        ExprKind::Read(_) => ("Read", String::new()),
+        ExprKind::Print { file, .. } => (if file.is_some() { "Write" } else { "Print" }, String::new()),
+    };
+    Tree::new(kind, label, node.span).with(node.children().into_iter().map(expr))
+}

@@ -1,0 +1,37 @@
+//! Source text to AST. Only this module sees pest.
+
+pub mod ast;
+mod build;
+mod dump;
+mod expr;
+mod literal;
+mod nesting;
+mod recovery;
+
+use pest::Parser as _;
+
+pub use dump::to_tree;
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::source::Span;
+
+#[derive(pest_derive::Parser)]
+#[grammar = "../grammar/aptc.pest"]
+struct Grammar;
+
+type Pair<'text> = pest::iterators::Pair<'text, Rule>;
+
+/// Gives no module if the errors leave it unclear where declarations begin and end.
+pub fn parse(file: u32, text: &str, diagnostics: &mut Diagnostics) -> Option<ast::Module> {
+    if let Err(too_deep) = nesting::check(file, text) {
+        diagnostics.push(too_deep);
+        return None;
+    }
+    let Some(root) = Grammar::parse(Rule::file, text).ok().and_then(|mut pairs| pairs.next()) else {
+        // The grammar accepts any text, so this is pest's own guard of the stack.
+        diagnostics.push(Diagnostic::error(Code::Limit, Span::new(file, 0..0), "this file is nested too deeply"));
+        return None;
+    };
+    let damage = recovery::report(file, text, &root, diagnostics)?;
+    Some(build::Builder { file, text, damage, diagnostics }.module(root))
+}
