@@ -1,0 +1,17 @@
+//! Questions about the APT that passes, lints and back ends share. An answer may be too cautious, never too bold.
+
+mod accumulate;
+mod dependence;
+mod effects;
+mod linear;
+mod range;
+mod region;
+mod work;
+
+pub use accumulate::as_combine;
+pub use dependence::Relation;
+pub use effects::Effects;
+pub use linear::Linear;
+pub use range::Ranges;
+pub use region::{Footprint, Reference, Subscript};
+pub use work::work;

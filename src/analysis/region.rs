@@ -1,0 +1,171 @@
+//! Which cells the iterations of a body read and write.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Linear;
+use crate::apt::visit::{Access, Uses, Visitor};
+use crate::apt::*;
+
+/// `factors[0] * first index + .. + rest`, where `rest` is the same in all iterations.
+#[derive(Clone, Debug)]
+pub struct Subscript {
+    pub factors: Vec<i64>,
+    pub rest: Linear,
+}
+
+impl Subscript {
+    /// The one axis that it moves along, and by how much a step.
+    pub fn axis(&self) -> Option<(usize, i64)> {
+        let mut moving = self.factors.iter().copied().enumerate().filter(|&(_, factor)| factor != 0);
+        moving.next().filter(|_| moving.next().is_none())
+    }
+
+    /// `c`, if the subscript is the index of `axis` plus `c`.
+    pub fn offset_along(&self, axis: usize) -> Option<i64> {
+        self.rest.as_constant().filter(|_| self.axis() == Some((axis, 1)))?.try_into().ok()
+    }
+}
+
+/// One use of a variable from outside the body.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub data: DataId,
+    /// `None` where it depends on data or on an inner loop. A whole sub-array has fewer than the rank.
+    pub subscripts: Vec<Option<Subscript>>,
+    pub access: Access,
+    /// It happens in every iteration.
+    pub certain: bool,
+    pub span: crate::source::Span,
+}
+
+impl Reference {
+    pub fn writes(&self) -> bool {
+        self.access != Access::Read
+    }
+
+    /// The constants, if the first `rank` subscripts are the indices in their order, each plus a constant.
+    pub fn offsets(&self, rank: usize) -> Option<Vec<i64>> {
+        (0..rank).map(|axis| self.subscripts.get(axis)?.as_ref()?.offset_along(axis)).collect()
+    }
+}
+
+/// The references of a body to the variables around it, in the order in which they happen.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    pub references: Vec<Reference>,
+    pub uses: Uses,
+}
+
+impl Footprint {
+    pub fn of(nest: &Nest) -> Self {
+        Self::of_body(&nest.body, &nest.axes.iter().map(|axis| axis.index).collect::<Vec<_>>())
+    }
+
+    pub fn of_body(body: &Block, indices: &[DataId]) -> Self {
+        let uses = Uses::of(body);
+        let mut assigned = HashSet::new();
+        visit::each_stmt(body, &mut |stmt| match &stmt.kind {
+            StmtKind::Assign { place, .. } | StmtKind::Combine(Combine { place, .. }) => assigned.extend([place.data]),
+            StmtKind::ParallelCall(call) => assigned.extend([call.target.data]),
+            _ => {}
+        });
+        let (values, references, span) = Default::default();
+        let mut collector = Collector { indices, uses: &uses, assigned, values, references, certain: true, span };
+        collector.block(body);
+        Self { references: collector.references, uses }
+    }
+
+    pub fn to(&self, data: DataId) -> impl Iterator<Item = &Reference> + Clone {
+        self.references.iter().filter(move |reference| reference.data == data)
+    }
+
+    /// Whether running the body again would give the same: it reads nothing that it writes, apart from combining.
+    pub fn is_repeatable(&self) -> bool {
+        self.references.iter().all(|reference| reference.writes() || !self.uses.written.contains(&reference.data))
+    }
+
+    /// Whether `nest` is sure to write every cell of `array`, which it does not read.
+    pub fn overwrites(&self, nest: &Nest, array: DataId, data: &DataTable) -> bool {
+        let rank = data[array].shape.len();
+        let covers = |reference: &Reference| {
+            let Some(offsets) = reference.offsets(nest.axes.len()) else { return false };
+            let spans = |(dimension, (axis, offset)): (usize, (&Axis, i64))| {
+                let extent = data.extent(array, dimension, reference.span);
+                axis.start.as_integer() == Some(-offset) && Linear::difference(&extent, &axis.end) == Some(offset)
+            };
+            reference.certain && rank == nest.axes.len() && nest.axes.iter().zip(offsets).enumerate().all(spans)
+        };
+        self.to(array).all(|reference| reference.access == Access::Write) && self.to(array).any(covers)
+    }
+}
+
+struct Collector<'a> {
+    indices: &'a [DataId],
+    uses: &'a Uses,
+    assigned: HashSet<DataId>,
+    /// The integers that the body declares and never assigns.
+    values: HashMap<DataId, Linear>,
+    references: Vec<Reference>,
+    certain: bool,
+    span: crate::source::Span,
+}
+
+impl Collector<'_> {
+    /// Checks and conversions are looked through: where they matter, the access does not happen.
+    fn linear(&self, expr: &Expr) -> Linear {
+        Linear::expanding(expr, &|atom| match &atom.kind {
+            ExprKind::Check(_, operands) => Some(self.linear(&operands[0])),
+            ExprKind::Cast(inner) if inner.ty.is_integer() && inner.ty.size() >= 4 && atom.ty == Element::Long => {
+                Some(self.linear(inner))
+            }
+            _ => self.values.get(&atom.as_variable()?).cloned(),
+        })
+    }
+
+    fn subscript(&self, subscript: &Expr) -> Option<Subscript> {
+        let mut rest = self.linear(subscript);
+        let factors = self.indices.iter().map(|&index| rest.take_factor(index) as i64).collect();
+        let varies = |atom: &Expr| match atom.kind {
+            ExprKind::Load(Place { data, .. }) => {
+                self.indices.contains(&data) || self.uses.declared.contains(&data) || self.uses.written.contains(&data)
+            }
+            ExprKind::Extent(array, _) => self.uses.declared.contains(&array),
+            _ => false,
+        };
+        rest.terms.iter().all(|(atom, _)| !atom.any(&varies)).then_some(Subscript { factors, rest })
+    }
+
+    fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access) {
+        if !self.uses.declared.contains(&data) && !self.indices.contains(&data) {
+            let subscripts = subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
+            self.references.push(Reference { data, subscripts, access, certain: self.certain, span: self.span });
+        }
+    }
+}
+
+impl Visitor for Collector<'_> {
+    fn stmt(&mut self, stmt: &Stmt) {
+        let was_certain = self.certain;
+        self.span = stmt.span;
+        self.certain &= stmt.blocks().is_empty();
+        self.walk_stmt(stmt);
+        self.certain = was_certain && !stmt.jumps_out();
+        if let StmtKind::Declare { data, init: Init::Scalar(value) } = &stmt.kind
+            && value.ty.is_integer()
+            && !self.assigned.contains(data)
+        {
+            self.values.insert(*data, self.linear(value));
+        }
+    }
+
+    fn place(&mut self, place: &Place, access: Access) {
+        place.subscripts.iter().for_each(|subscript| self.expr(subscript));
+        self.record(place.data, &place.subscripts, access);
+    }
+
+    fn data(&mut self, &data: &DataId, access: Option<Access>) {
+        if let Some(access) = access {
+            self.record(data, &[], access);
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! The APT as a labelled tree.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::*;
+use crate::tree::Tree;
+
+/// Shows parts of a program. Data elements that share a name are told apart as `x`, `x.1`, in order of appearance.
+struct Printer<'a> {
+    program: &'a Program,
+    named: RefCell<HashMap<&'a str, Vec<DataId>>>,
+    seen: RefCell<Vec<DataId>>,
+}
+
+pub fn to_tree(program: &Program) -> Tree {
+    let printer = Printer::new(program);
+    let functions: Vec<_> = program.function_ids().map(|id| printer.function(id)).collect();
+    let table = printer.seen.take().into_iter().map(|id| {
+        let data = &program.data[id];
+        let shape = if data.is_array() { format!(" {}", show_shape(&data.shape)) } else { String::new() };
+        Tree::new("Data", format!("{}: {}{shape}", printer.name(id), data.element), data.span)
+    });
+    Tree::new("Program", "", None).with(functions).with([Tree::new("DataTable", "", None).with(table)])
+}
+
+impl Program {
+    /// An expression much as a user would write it.
+    pub fn show(&self, expr: &Expr) -> String {
+        Printer::new(self).expr(expr)
+    }
+}
+
+fn list<T>(items: impl IntoIterator<Item = T>, show: impl FnMut(T) -> String) -> String {
+    items.into_iter().map(show).collect::<Vec<_>>().join(", ")
+}
+
+impl<'a> Printer<'a> {
+    fn new(program: &'a Program) -> Self {
+        Self { program, named: RefCell::default(), seen: RefCell::default() }
+    }
+
+    fn name(&self, data: DataId) -> String {
+        let name = self.program.data[data].name.as_str();
+        let mut named = self.named.borrow_mut();
+        let namesakes = named.entry(name).or_default();
+        let number = namesakes.iter().rposition(|&other| other == data).unwrap_or_else(|| {
+            namesakes.push(data);
+            self.seen.borrow_mut().push(data);
+            namesakes.len() - 1
+        });
+        if number == 0 { name.to_owned() } else { format!("{name}.{number}") }
+    }
+
+    fn function_name(&self, id: FunctionId) -> String {
+        let name = &self.program[id].name;
+        match self.program.functions[..id.0 as usize].iter().filter(|other| other.name == *name).count() {
+            0 => name.clone(),
+            number => format!("{name}.{number}"),
+        }
+    }
+
+    fn function(&self, id: FunctionId) -> Tree {
+        let function = &self.program[id];
+        let mut label = format!("{}({})", self.function_name(id), list(&function.parameters, |&data| self.name(data)));
+        if let Some(result) = function.result {
+            label += &format!(" -> {}", self.name(result));
+        }
+        if !function.indices.is_empty() {
+            label += &format!(" over {}", list(&function.indices, |&index| self.name(index)));
+        }
+        Tree::new(function.kind.node_name(), label, function.span).with(self.block(&function.body))
+    }
+
+    /// Runs of statements without calls or control flow are grouped.
+    fn block(&self, block: &Block) -> Vec<Tree> {
+        use StmtKind::*;
+        let is_simple = |stmt: &Stmt| {
+            matches!(
+                stmt.kind,
+                Declare { .. } | Assign { .. } | Copy { .. } | Combine(_) | Swap(..) | Print { .. } | Read { .. }
+            )
+        };
+        let group = |run: &[Stmt]| match is_simple(&run[0]) {
+            true => Tree::new("SimpleExpressionBlock", "", run[0].span).with(run.iter().map(|stmt| self.stmt(stmt))),
+            false => self.stmt(&run[0]),
+        };
+        block.chunk_by(|a, b| is_simple(a) && is_simple(b)).map(group).collect()
+    }
+
+    fn stmt(&self, stmt: &Stmt) -> Tree {
+        let node = |kind, label: String| Tree::new(kind, label, stmt.span);
+        let part = |kind, block| Tree::new(kind, "", None).with(self.block(block));
+        let condition = |condition: &Condition| {
+            let calls = self.block(&condition.calls);
+            Tree::new("Condition", self.expr(&condition.value), condition.value.span).with(calls)
+        };
+        match &stmt.kind {
+            StmtKind::Declare { data, init } => node("Declare", format!("{} = {}", self.name(*data), self.init(init))),
+            StmtKind::Assign { place, value } => {
+                node("Assign", format!("{} = {}", self.place(place), self.expr(value)))
+            }
+            StmtKind::Combine(Combine { place, op, value, .. }) => {
+                node("Combine", format!("{} {}= {}", self.place(place), op.symbol(), self.expr(value)))
+            }
+            StmtKind::Copy { to, from } => node("Copy", format!("{} = {}", self.place(to), self.place(from))),
+            StmtKind::Swap(first, second) => node("Swap", list([first, second], |&array| self.name(array))),
+            StmtKind::Call(call) => self.call(call, stmt.span),
+            StmtKind::ParallelCall(call) => self.parallel_call(call, stmt.span),
+            StmtKind::Branch(cases) => node("Branch", String::new()).with(cases.iter().map(|case| {
+                let label = case.condition.as_ref().map_or(String::new(), |condition| self.expr(condition));
+                let span = case.condition.as_ref().map_or(stmt.span, |condition| condition.span);
+                Tree::new("BranchCase", label, span).with(self.block(&case.body))
+            })),
+            StmtKind::ForLoop { init, condition: test, update, body } => node("ForLoop", String::new()).with([
+                part("Init", init),
+                condition(test),
+                part("Update", update),
+                part("Body", body),
+            ]),
+            StmtKind::ForEachLoop { counter, array, body } => {
+                node("ForEachLoop", format!("{} over {}", self.name(*counter), self.place(array)))
+                    .with(self.block(body))
+            }
+            StmtKind::WhileLoop { condition: test, body } => {
+                node("WhileLoop", String::new()).with([condition(test), part("Body", body)])
+            }
+            StmtKind::Break => node("Break", String::new()),
+            StmtKind::Continue => node("Continue", String::new()),
+            StmtKind::Return(value) => node("Return", self.arguments(value.as_slice())),
+            StmtKind::Print { file: None, items } => node("Print", self.arguments(items)),
+            StmtKind::Print { file: Some(file), items } => {
+                node("Write", format!("{}: {}", self.expr(file), self.arguments(items)))
+            }
+            StmtKind::Read { target, file } => node("Read", format!("{} = {}", self.place(target), self.expr(file))),
+            StmtKind::Inlined(body) => node("Inlined", String::new()).with(self.block(body)),
+            StmtKind::Nest(nest) => node("Nest", self.nest(nest)).with(self.block(&nest.body)),
+            StmtKind::Sweep(sweep) => {
+                let swaps = sweep.swaps.iter().map(|pair| Stmt::new(StmtKind::Swap(pair[0], pair[1]), stmt.span));
+                node("Sweep", format!("{}, reach {:?}", self.axis(&sweep.time), sweep.reach))
+                    .with(self.block(&sweep.stages))
+                    .with(swaps.map(|swap| self.stmt(&swap)))
+            }
+        }
+    }
+
+    fn call(&self, Call { result, callee, arguments }: &Call, span: Span) -> Tree {
+        let result = result.map_or(String::new(), |result| self.name(result));
+        let (name, arguments) = match callee {
+            Callee::Function(function) => (self.function_name(*function), self.arguments(arguments)),
+            Callee::Service(service) => (format!("{service:?}"), self.arguments(arguments)),
+        };
+        if matches!(callee, Callee::Function(function) if self.program[*function].kind == FunctionKind::Recursion) {
+            return Tree::new("ParallelCall", &name, span).with([Tree::new(
+                "Assign",
+                format!("{result} = {name}({arguments})"),
+                span,
+            )]);
+        }
+        Tree::new("ComplexExpression", result, span).with([Tree::new("Call", format!("{name}({arguments})"), span)])
+    }
+
+    fn parallel_call(&self, call: &ParallelCall, span: Span) -> Tree {
+        let function = &self.program[call.function];
+        let axes = call.axes(&function.indices);
+        let widths = |axes: &[Axis]| list(axes, |axis| self.expr(&axis.width()));
+        let starts = list(&axes, |axis| self.expr(&axis.start));
+        let inferred = match function.kind {
+            FunctionKind::Reduce | FunctionKind::Scan { .. } => {
+                let depth = axes[0].width().as_integer().map(|width| width.max(1).ilog2().to_string());
+                let depth = depth.unwrap_or_else(|| format!("log2({})", widths(&axes)));
+                vec![format!("[width, arity, depth, start] = [{}, 2, {depth}, {starts}]", widths(&axes))]
+            }
+            FunctionKind::Stencil => vec![format!("widths = [{}]", widths(&axes)), format!("starts = [{starts}]")],
+            FunctionKind::DynamicProgramming => vec![
+                format!("timesteps = {}", widths(&axes[..1])),
+                format!("width = {}", widths(&axes[1..])),
+                format!("starts = [{starts}]"),
+            ],
+            _ => vec![format!("width = {}", widths(&axes)), format!("start = {starts}")],
+        };
+        let hints = call.hints.iter().map(|hint| format!("placement = {hint:?}"));
+        let name = self.function_name(call.function);
+        let assignment = format!("{} = {name}({})", self.place(&call.target), self.arguments(&call.arguments));
+        Tree::new("ParallelCall", name, span)
+            .with(inferred.into_iter().chain(hints).map(|label| Tree::new("AdditionalArgument", label, span)))
+            .with([Tree::new("Assign", assignment, span)])
+    }
+
+    fn nest(&self, nest: &Nest) -> String {
+        let mut label = format!("{:?} {}", nest.order, list(&nest.axes, |axis| self.axis(axis)));
+        if !nest.origins.is_empty() {
+            label += &format!(" ({})", nest.name());
+        }
+        if nest.schedule.threads {
+            label += " threads";
+        }
+        if nest.schedule.lanes > 0 {
+            label += " vector";
+        }
+        label
+    }
+
+    fn axis(&self, axis: &Axis) -> String {
+        format!("{} in {}..{}", self.name(axis.index), self.operand(&axis.start), self.operand(&axis.end))
+    }
+
+    fn init(&self, init: &Init) -> String {
+        match init {
+            Init::Scalar(value) => self.expr(value),
+            Init::Array { extents, fill } => {
+                let fill = fill.as_ref().map_or("unset".to_owned(), |fill| self.expr(fill));
+                format!("array [{}] of {fill}", self.exprs(extents))
+            }
+            Init::Cells(cells) => format!("[{}]", self.exprs(cells)),
+            Init::File(name) => format!("read({})", self.expr(name)),
+        }
+    }
+
+    fn arguments(&self, arguments: &[Argument]) -> String {
+        list(arguments, |argument| match argument {
+            Argument::Scalar(value) => self.expr(value),
+            Argument::Array(place) => self.place(place),
+            Argument::Mutable(place) => format!("mutable {}", self.place(place)),
+        })
+    }
+
+    fn place(&self, place: &Place) -> String {
+        place.subscripts.iter().fold(self.name(place.data), |text, index| format!("{text}[{}]", self.expr(index)))
+    }
+
+    fn exprs(&self, exprs: &[Expr]) -> String {
+        list(exprs, |expr| self.expr(expr))
+    }
+
+    fn operand(&self, expr: &Expr) -> String {
+        match expr.kind {
+            ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, _) => self.expr(expr),
+            ExprKind::Binary(..) | ExprKind::Select(_) => format!("({})", self.expr(expr)),
+            _ => self.expr(expr),
+        }
+    }
+
+    fn expr(&self, expr: &Expr) -> String {
+        let call = |name: String| format!("{}({})", name.to_lowercase(), self.exprs(expr.operands()));
+        let operand = |position: usize| self.operand(&expr.operands()[position]);
+        match &expr.kind {
+            &ExprKind::Const(bits) => match expr.ty {
+                Element::String => format!("{:?}", self.program.strings.get(bits)),
+                Element::Bool => (bits != 0).to_string(),
+                Element::Float => format!("{:?}f", f32::from_bits(bits as u32)),
+                Element::Double => format!("{:?}", f64::from_bits(bits)),
+                ty => value::to_integer(ty, bits).to_string(),
+            },
+            ExprKind::Load(place) => self.place(place),
+            ExprKind::Extent(array, dimension) => format!("#{}{}", self.name(*array), "[0]".repeat(*dimension)),
+            ExprKind::Cast(inner) | ExprKind::Narrow(inner) => format!("{}({})", expr.ty, self.expr(inner)),
+            ExprKind::Unary(op, _) => call(format!("{op:?}")),
+            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), _) => call(op.symbol().to_owned()),
+            ExprKind::Binary(op, _) => format!("{} {} {}", operand(0), op.symbol(), operand(1)),
+            ExprKind::Select(_) => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
+            ExprKind::Maths(function, _) => call(format!("{function:?}")),
+            ExprKind::Check(check, _) => call(format!("check_{check:?}")),
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! The Abstract Pattern Tree: a typed tree per function, joined by a call graph, beside a table of data elements.
+//!
+//! Each function is an instance for one combination of argument types and shapes. There are no global variables and
+//! no references other than array parameters, and nothing is written through one name while visible under another.
+//! Expressions are pure; all that can go wrong in one is an explicit [`ExprKind::Check`].
+
+mod dump;
+mod expr;
+mod fold;
+mod graph;
+mod nest;
+mod stmt;
+pub mod value;
+mod verify;
+pub mod visit;
+
+use std::ops::{Index, IndexMut};
+
+use aptc_runtime::data::Severity;
+pub use aptc_runtime::element::Element;
+pub use aptc_runtime::fault::Check;
+use aptc_runtime::strings::Strings;
+pub use dump::to_tree;
+pub use expr::{BinaryOp, Expr, ExprKind, Place, UnaryOp};
+pub use graph::CallGraph;
+pub use nest::{Axis, Nest, Obstacle, Order, Origin, Schedule, Sweep};
+pub use stmt::{
+    Argument, Block, BranchCase, Call, Callee, Combine, Condition, Init, ParallelCall, Service, Stmt, StmtKind,
+};
+pub use verify::verify;
+
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DataId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(pub u32);
+
+/// An extent for each dimension, where it is known at compile time. A scalar has none.
+pub type Shape = Vec<Option<i64>>;
+
+/// A scalar or an array. Each is declared in exactly one place of the program.
+#[derive(Clone, Debug)]
+pub struct Data {
+    pub name: String,
+    pub element: Element,
+    pub shape: Shape,
+    pub span: Span,
+}
+
+impl Data {
+    pub fn is_array(&self) -> bool {
+        !self.shape.is_empty()
+    }
+
+    /// The size in bytes, if the shape is known and the size fits.
+    pub fn bytes(&self) -> Option<i64> {
+        self.shape.iter().try_fold(self.element.size() as i64, |bytes, extent| bytes.checked_mul((*extent)?))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DataTable(Vec<Data>);
+
+impl DataTable {
+    pub fn add(&mut self, name: &str, element: Element, shape: Shape, span: Span) -> DataId {
+        self.0.push(Data { name: name.to_owned(), element, shape, span });
+        DataId(self.0.len() as u32 - 1)
+    }
+
+    pub fn scalar(&mut self, name: &str, element: Element, span: Span) -> DataId {
+        self.add(name, element, Vec::new(), span)
+    }
+
+    /// A new element that looks like `original`.
+    pub fn duplicate(&mut self, original: DataId) -> DataId {
+        self.0.push(self[original].clone());
+        DataId(self.0.len() as u32 - 1)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The shape of the sub-array or element that `place` names.
+    pub fn shape_of(&self, place: &Place) -> &[Option<i64>] {
+        &self[place.data].shape[place.subscripts.len()..]
+    }
+
+    pub fn load(&self, place: impl Into<Place>, span: Span) -> Expr {
+        let place = place.into();
+        Expr { ty: self[place.data].element, kind: ExprKind::Load(place), span }
+    }
+
+    pub fn extent(&self, array: DataId, dimension: usize, span: Span) -> Expr {
+        match self[array].shape[dimension] {
+            Some(extent) => Expr::long(extent, span),
+            None => Expr { kind: ExprKind::Extent(array, dimension), ty: Element::Long, span },
+        }
+    }
+
+    /// The extents of the sub-array that `place` names.
+    pub fn extents(&self, place: &Place, span: Span) -> Vec<Expr> {
+        let dimensions = place.subscripts.len()..self[place.data].shape.len();
+        dimensions.map(|dimension| self.extent(place.data, dimension, span)).collect()
+    }
+
+    /// The type that a service converts from or to.
+    pub fn service_element(&self, service: Service, result: Option<DataId>, arguments: &[Argument]) -> Element {
+        match (service, arguments) {
+            (Service::ToString, [Argument::Scalar(value)]) => value.ty,
+            _ => result.map_or(Element::Int, |result| self[result].element),
+        }
+    }
+
+    /// Declares a scalar in `block` that holds `value`, and reads it.
+    pub fn bind(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
+        let (data, span) = (self.scalar(name, value.ty, value.span), value.span);
+        block.push(Stmt::declare(data, value));
+        self.load(data, span)
+    }
+
+    /// Declares an array in `block` with the element type and shape of `model`.
+    pub fn array_like(&mut self, model: &Place, fill: Option<Expr>, span: Span, block: &mut Block) -> DataId {
+        let (name, element) = (self[model.data].name.clone(), self[model.data].element);
+        let data = self.add(&name, element, self.shape_of(model).to_vec(), span);
+        let init = Init::Array { extents: self.extents(model, span), fill };
+        block.push(Stmt::new(StmtKind::Declare { data, init }, span));
+        data
+    }
+
+    /// Declares an array in `block` that is a copy of `original`.
+    pub fn snapshot(&mut self, original: Place, span: Span, block: &mut Block) -> DataId {
+        let copy = self.array_like(&original, None, span, block);
+        block.push(Stmt::new(StmtKind::Copy { to: copy.into(), from: original }, span));
+        copy
+    }
+}
+
+impl Index<DataId> for DataTable {
+    type Output = Data;
+
+    fn index(&self, id: DataId) -> &Data {
+        &self.0[id.0 as usize]
+    }
+}
+
+impl IndexMut<DataId> for DataTable {
+    fn index_mut(&mut self, id: DataId) -> &mut Data {
+        &mut self.0[id.0 as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    Map,
+    Reduce,
+    /// The result is the running value, which starts as `seed` and is stored to the target after each iteration.
+    Scan {
+        seed: u64,
+    },
+    Stencil,
+    DynamicProgramming,
+    Serial,
+    Main,
+    Recursion,
+}
+
+impl FunctionKind {
+    /// Whether a [`ParallelCall`] runs it over a domain.
+    pub fn iterates(self) -> bool {
+        !matches!(self, Self::Serial | Self::Main | Self::Recursion)
+    }
+
+    pub fn node_name(self) -> &'static str {
+        match self {
+            Self::Map => "Map",
+            Self::Reduce => "Reduce",
+            Self::Scan { .. } => "Scan",
+            Self::Stencil => "Stencil",
+            Self::DynamicProgramming => "DynamicProgramming",
+            Self::Serial => "Serial",
+            Self::Main => "Main",
+            Self::Recursion => "Recursion",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub kind: FunctionKind,
+    pub parameters: Vec<DataId>,
+    /// In a function that iterates, the variable that stands for the target. Otherwise only the type of the result.
+    pub result: Option<DataId>,
+    /// `Long` scalars, one for each axis of the domain. A dp has its time step before them.
+    pub indices: Vec<DataId>,
+    pub body: Block,
+    pub span: Span,
+}
+
+/// What a pass did to a part of the source, or why it did not, for `aptc explain`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub span: Span,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub data: DataTable,
+    pub functions: Vec<Function>,
+    /// A library has none.
+    pub main: Option<FunctionId>,
+    /// The string literals.
+    pub strings: Strings,
+    pub severity: Severity,
+    pub remarks: Vec<Remark>,
+}
+
+impl Program {
+    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.functions.len() as u32).map(FunctionId)
+    }
+}
+
+impl Index<FunctionId> for Program {
+    type Output = Function;
+
+    fn index(&self, id: FunctionId) -> &Function {
+        &self.functions[id.0 as usize]
+    }
+}
+
+impl IndexMut<FunctionId> for Program {
+    fn index_mut(&mut self, id: FunctionId) -> &mut Function {
+        &mut self.functions[id.0 as usize]
+    }
+}
+
+/// `3x4`, with `?` for an extent that only the run knows.
+pub fn show_shape(shape: &[Option<i64>]) -> String {
+    let extents = shape.iter().map(|extent| extent.map_or("?".to_owned(), |extent| extent.to_string()));
+    extents.collect::<Vec<_>>().join("x")
+}
+
+/// `[[Float]]`
+pub fn show_type(element: Element, rank: usize) -> String {
+    format!("{}{element}{}", "[".repeat(rank), "]".repeat(rank))
+}

@@ -1,0 +1,275 @@
+//! Statements.
+
+use super::{Axis, BinaryOp, DataId, Expr, FunctionId, Nest, Place, Sweep};
+use crate::source::Span;
+
+/// What a block declares lives until its end.
+pub type Block = Vec<Stmt>;
+
+#[derive(Clone, Debug)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum StmtKind {
+    Declare {
+        data: DataId,
+        init: Init,
+    },
+    /// To a scalar variable or an element.
+    Assign {
+        place: Place,
+        value: Expr,
+    },
+    /// As many cells as the smaller array has, in row-major order. The two are the same array or do not overlap.
+    Copy {
+        to: Place,
+        from: Place,
+    },
+    Call(Call),
+    ParallelCall(Box<ParallelCall>),
+    /// The first case whose condition holds runs.
+    Branch(Vec<BranchCase>),
+    ForLoop {
+        init: Block,
+        condition: Condition,
+        update: Block,
+        body: Block,
+    },
+    /// `counter` is a `Long` that runs over the first dimension of `array`.
+    ForEachLoop {
+        counter: DataId,
+        array: Place,
+        body: Block,
+    },
+    WhileLoop {
+        condition: Condition,
+        body: Block,
+    },
+    Break,
+    Continue,
+    /// An array is handed over, so it is a whole variable that the function declared.
+    Return(Option<Argument>),
+    /// To standard output, or with a file in place of that file's contents.
+    Print {
+        file: Option<Expr>,
+        items: Vec<Argument>,
+    },
+    /// Fills an array from a data file.
+    Read {
+        target: Place,
+        file: Expr,
+    },
+
+    // The rest come from passes.
+    /// The body of a function. A `Return` in it has no value and leaves only this block.
+    Inlined(Block),
+    Nest(Box<Nest>),
+    Sweep(Box<Sweep>),
+    Combine(Combine),
+    /// Exchanges the storage of two declared arrays of one type and shape.
+    Swap(DataId, DataId),
+}
+
+#[derive(Clone, Debug)]
+pub enum Init {
+    Scalar(Expr),
+    /// Extents are `Long` and not negative. Without `fill`, no cell is read before it is written.
+    Array {
+        extents: Vec<Expr>,
+        fill: Option<Expr>,
+    },
+    /// The cells of an array of known shape, in row-major order.
+    Cells(Vec<Expr>),
+    /// Shape and contents come from the data file of this name.
+    File(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Scalar(Expr),
+    Array(Place),
+    /// An array that the callee writes: what a global variable becomes.
+    Mutable(Place),
+}
+
+/// A call is a statement, and its result is a data element of its own, so that expressions stay pure.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Declared by the call.
+    pub result: Option<DataId>,
+    pub callee: Callee,
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    Function(FunctionId),
+    Service(Service),
+}
+
+pub use aptc_runtime::host::Service;
+
+/// Runs a pattern. Array arguments are read as they were before the call, even where they are the target too.
+#[derive(Clone, Debug)]
+pub struct ParallelCall {
+    pub function: FunctionId,
+    pub target: Place,
+    pub arguments: Vec<Argument>,
+    /// The inferred start and end of each index. A dp has its time steps first.
+    pub domain: Vec<[Expr; 2]>,
+    /// Placement hints for a cluster, which change no result.
+    pub hints: Vec<Vec<i64>>,
+}
+
+impl ParallelCall {
+    pub fn axes(&self, indices: &[DataId]) -> Vec<Axis> {
+        let axis =
+            |(&index, [start, end]): (&DataId, &[Expr; 2])| Axis { index, start: start.clone(), end: end.clone() };
+        indices.iter().zip(&self.domain).map(axis).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct BranchCase {
+    /// Only the last case may have none.
+    pub condition: Option<Expr>,
+    pub body: Block,
+}
+
+/// The test of a loop, after the calls that it needs.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub calls: Block,
+    pub value: Expr,
+}
+
+/// `place = place op value`, computed in the type of `value`.
+///
+/// The iterations of a parallel [`Nest`] may all combine into one place declared outside it, in any grouping: a
+/// scalar makes a reduction, an array a histogram.
+#[derive(Clone, Debug)]
+pub struct Combine {
+    pub place: Place,
+    pub op: BinaryOp,
+    pub value: Expr,
+    /// The source has `value op place`, which matters to `min` and `max` of reals.
+    pub value_first: bool,
+}
+
+impl Combine {
+    /// What is stored, given what the place holds.
+    pub fn result(&self, old: Expr) -> Expr {
+        let (ty, value) = (old.ty, self.value.clone());
+        let old = old.cast(value.ty);
+        let [left, right] = if self.value_first { [value, old] } else { [old, value] };
+        left.binary(self.op, right).cast(ty)
+    }
+
+    /// Whether a NaN or the sign of a zero can make the result depend on the order.
+    pub fn is_real_extremum(&self) -> bool {
+        self.value.ty.is_real() && matches!(self.op, BinaryOp::Min | BinaryOp::Max)
+    }
+}
+
+impl Stmt {
+    pub fn new(kind: StmtKind, span: Span) -> Self {
+        Self { kind, span }
+    }
+
+    pub fn declare(data: DataId, value: Expr) -> Self {
+        Self { span: value.span, kind: StmtKind::Declare { data, init: Init::Scalar(value) } }
+    }
+
+    pub fn assign(place: impl Into<Place>, value: Expr) -> Self {
+        Self { span: value.span, kind: StmtKind::Assign { place: place.into(), value } }
+    }
+
+    pub fn branch(condition: Expr, yes: Block, no: Block) -> Self {
+        let span = condition.span;
+        let mut cases = vec![BranchCase { condition: Some(condition), body: yes }];
+        if !no.is_empty() {
+            cases.push(BranchCase { condition: None, body: no });
+        }
+        Self::new(StmtKind::Branch(cases), span)
+    }
+
+    pub fn nest(nest: Nest, span: Span) -> Self {
+        Self::new(StmtKind::Nest(Box::new(nest)), span)
+    }
+
+    pub fn as_nest(&self) -> Option<&Nest> {
+        match &self.kind {
+            StmtKind::Nest(nest) => Some(nest),
+            _ => None,
+        }
+    }
+
+    /// The data element that this statement adds to its block.
+    pub fn declared(&self) -> Option<DataId> {
+        match &self.kind {
+            StmtKind::Declare { data, .. } => Some(*data),
+            StmtKind::Call(call) => call.result,
+            _ => None,
+        }
+    }
+
+    /// Whether the blocks inside may run more than once.
+    pub fn repeats(&self) -> bool {
+        use StmtKind::*;
+        matches!(self.kind, ForLoop { .. } | ForEachLoop { .. } | WhileLoop { .. } | Nest(_) | Sweep(_))
+    }
+
+    /// The blocks directly inside, in the order in which they first run.
+    pub fn blocks(&self) -> Vec<&Block> {
+        match &self.kind {
+            StmtKind::Branch(cases) => cases.iter().map(|case| &case.body).collect(),
+            StmtKind::ForLoop { init, condition, update, body } => vec![init, &condition.calls, body, update],
+            StmtKind::WhileLoop { condition, body } => vec![&condition.calls, body],
+            StmtKind::ForEachLoop { body, .. } | StmtKind::Inlined(body) => vec![body],
+            StmtKind::Nest(nest) => vec![&nest.body],
+            StmtKind::Sweep(sweep) => vec![&sweep.stages],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks_mut(&mut self) -> Vec<&mut Block> {
+        match &mut self.kind {
+            StmtKind::Branch(cases) => cases.iter_mut().map(|case| &mut case.body).collect(),
+            StmtKind::ForLoop { init, condition, update, body } => vec![init, &mut condition.calls, body, update],
+            StmtKind::WhileLoop { condition, body } => vec![&mut condition.calls, body],
+            StmtKind::ForEachLoop { body, .. } | StmtKind::Inlined(body) => vec![body],
+            StmtKind::Nest(nest) => vec![&mut nest.body],
+            StmtKind::Sweep(sweep) => vec![&mut sweep.stages],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether `test` holds for this statement or one inside it.
+    pub fn any(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
+        test(self) || self.blocks().into_iter().flatten().any(|inner| inner.any(test))
+    }
+
+    /// Whether a `Break`, `Continue` or `Return` in this statement goes to a place outside it.
+    pub fn jumps_out(&self) -> bool {
+        self.jumps_out_by(true, true)
+    }
+
+    pub fn returns(&self) -> bool {
+        self.jumps_out_by(false, true)
+    }
+
+    fn jumps_out_by(&self, loop_exit: bool, function_exit: bool) -> bool {
+        match self.kind {
+            StmtKind::Break | StmtKind::Continue => loop_exit,
+            StmtKind::Return(_) => function_exit,
+            StmtKind::Inlined(_) => false,
+            _ => {
+                let loop_exit = loop_exit && !self.repeats();
+                self.blocks().into_iter().flatten().any(|inner| inner.jumps_out_by(loop_exit, function_exit))
+            }
+        }
+    }
+}
