@@ -1,3 +1,17 @@
-//! The aptc compiler.
+//! The aptc compiler. Its interface is the `aptc` command; docs/architecture.md maps the modules.
 
-pub mod maths;
+mod analysis;
+mod apt;
+mod cli;
+mod diagnostic;
+mod driver;
+mod interp;
+mod limits;
+mod maths;
+mod sema;
+mod source;
+mod syntax;
+mod tree;
+
+#[doc(hidden)]
+pub use cli::main;

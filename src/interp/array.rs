@@ -1,0 +1,92 @@
+//! The interpreter's arrays.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use aptc_runtime::fault::Stop;
+use aptc_runtime::memory::Buffer;
+use aptc_runtime::number::load_cell;
+
+use crate::apt::{Element, value};
+
+/// An array or a sub-array. Clones share their cells.
+#[derive(Clone)]
+pub struct Array {
+    pub element: Element,
+    storage: Rc<Storage>,
+    /// How many leading dimensions subscripts have taken away, and the first cell.
+    depth: usize,
+    first: usize,
+}
+
+struct Storage {
+    shape: Vec<usize>,
+    bytes: RefCell<Buffer>,
+}
+
+impl Array {
+    pub fn filled(element: Element, shape: &[i64], bits: u64) -> Result<Self, Stop> {
+        let bytes = RefCell::new(Buffer::filled(element, shape, bits)?);
+        let shape = shape.iter().map(|&extent| extent as usize).collect();
+        Ok(Self { element, storage: Rc::new(Storage { shape, bytes }), depth: 0, first: 0 })
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.storage.shape[self.depth..]
+    }
+
+    fn cells(&self) -> usize {
+        if self.shape().contains(&0) { 0 } else { self.shape().iter().product() }
+    }
+
+    /// The sub-array that is `position`th in row-major order among those `depth` subscripts down.
+    pub fn part(&self, depth: usize, position: usize) -> Self {
+        let part = Self { depth: self.depth + depth, ..self.clone() };
+        Self { first: self.first + position * part.cells(), ..part }
+    }
+
+    pub fn load(&self, cell: usize) -> u64 {
+        value::normalise(self.element, load_cell(self.element, &self.storage.bytes.borrow(), self.first + cell))
+    }
+
+    pub fn store(&self, cell: usize, bits: u64) {
+        let size = self.element.size();
+        self.storage.bytes.borrow_mut()[(self.first + cell) * size..][..size]
+            .copy_from_slice(&bits.to_le_bytes()[..size]);
+    }
+
+    fn byte_range(&self, cells: usize) -> Range<usize> {
+        self.first * self.element.size()..(self.first + cells) * self.element.size()
+    }
+
+    pub fn bytes(&self) -> std::cell::Ref<'_, [u8]> {
+        std::cell::Ref::map(self.storage.bytes.borrow(), |bytes| &bytes[self.byte_range(self.cells())])
+    }
+
+    pub fn bytes_mut(&self) -> std::cell::RefMut<'_, [u8]> {
+        std::cell::RefMut::map(self.storage.bytes.borrow_mut(), |bytes| &mut bytes[self.byte_range(self.cells())])
+    }
+
+    pub fn shares_storage(&self, other: &Array) -> bool {
+        Rc::ptr_eq(&self.storage, &other.storage)
+    }
+
+    /// Copies as many cells as the smaller array has.
+    pub fn copy_from(&self, source: &Array) {
+        let cells = self.cells().min(source.cells());
+        let (to, from) = (self.byte_range(cells), source.byte_range(cells));
+        if self.shares_storage(source) {
+            self.storage.bytes.borrow_mut().copy_within(from, to.start);
+        } else {
+            self.storage.bytes.borrow_mut()[to].copy_from_slice(&source.storage.bytes.borrow()[from]);
+        }
+    }
+
+    pub fn snapshot(&self) -> Result<Self, Stop> {
+        let copy =
+            Self::filled(self.element, &self.shape().iter().map(|&extent| extent as i64).collect::<Vec<_>>(), 0)?;
+        copy.copy_from(self);
+        Ok(copy)
+    }
+}

@@ -1,0 +1,91 @@
+//! Expressions and places.
+
+use super::*;
+
+impl Interpreter<'_> {
+    pub(super) fn expr(&self, expr: &Expr) -> Outcome<u64> {
+        Ok(match &expr.kind {
+            ExprKind::Const(bits) => *bits,
+            ExprKind::Load(place) => self.load(place.data, self.position(place)?),
+            ExprKind::Extent(array, dimension) => self.whole(*array).shape()[*dimension] as u64,
+            ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {
+                value::cast(operand.ty, expr.ty, self.expr(operand)?)
+            }
+            ExprKind::Unary(op, operand) => value::unary(*op, expr.ty, self.expr(operand)?),
+            ExprKind::Binary(op, operands) => {
+                value::binary(*op, operands[0].ty, self.expr(&operands[0])?, self.expr(&operands[1])?)
+            }
+            ExprKind::Select(operands) => self.expr(&operands[if self.expr(&operands[0])? != 0 { 1 } else { 2 }])?,
+            ExprKind::Maths(function, operands) => {
+                let mut arguments = [0; 2];
+                for (argument, operand) in arguments.iter_mut().zip(operands) {
+                    *argument = self.expr(operand)?;
+                }
+                value::maths(*function, expr.ty, &arguments[..operands.len()])
+            }
+            ExprKind::Check(check, operands) => {
+                let (checked, bound) = (self.expr(&operands[0])?, self.expr(&operands[1])? as i64);
+                if !value::passes(*check, checked as i64, bound) {
+                    return self.located(Err(Stop::fault(check.describe(operands[0].ty, checked, bound))), expr.span);
+                }
+                value::cast(operands[0].ty, expr.ty, checked)
+            }
+        })
+    }
+
+    fn whole(&self, array: DataId) -> &Array {
+        match self.slot(array) {
+            Slot::Array(array) => array,
+            Slot::Scalar(_) => unreachable!("a scalar is used as an array"),
+        }
+    }
+
+    /// The row-major position of a cell or sub-array among its like.
+    pub(super) fn position(&self, place: &Place) -> Outcome<usize> {
+        let mut position = 0;
+        for (dimension, subscript) in place.subscripts.iter().enumerate() {
+            let (index, extent) = (self.expr(subscript)? as usize, self.whole(place.data).shape()[dimension]);
+            assert!(
+                index < extent,
+                "a subscript without a check is out of bounds at {}",
+                self.sources.locate(subscript.span)
+            );
+            position = position * extent + index;
+        }
+        Ok(position)
+    }
+
+    pub(super) fn array(&self, place: &Place) -> Outcome<Array> {
+        Ok(self.whole(place.data).part(place.subscripts.len(), self.position(place)?))
+    }
+
+    pub(super) fn load(&self, data: DataId, position: usize) -> u64 {
+        match self.slot(data) {
+            Slot::Scalar(bits) => *bits,
+            Slot::Array(array) => array.load(position),
+        }
+    }
+
+    pub(super) fn store(&mut self, data: DataId, position: usize, bits: u64) {
+        match self.slot(data) {
+            Slot::Scalar(_) => self.set(data, Slot::Scalar(bits)),
+            Slot::Array(array) => array.store(position, bits),
+        }
+    }
+
+    pub(super) fn arguments(&self, arguments: &[Argument]) -> Outcome<Vec<Slot>> {
+        let slot = |argument: &Argument| match argument {
+            Argument::Scalar(value) => self.expr(value).map(Slot::Scalar),
+            Argument::Array(place) | Argument::Mutable(place) => self.array(place).map(Slot::Array),
+        };
+        arguments.iter().map(slot).collect()
+    }
+
+    pub(super) fn combine(&mut self, Combine { place, op, value, value_first }: &Combine) -> Outcome<()> {
+        let (position, element) = (self.position(place)?, self.program.data[place.data].element);
+        let (old, new) = (value::cast(element, value.ty, self.load(place.data, position)), self.expr(value)?);
+        let (left, right) = if *value_first { (new, old) } else { (old, new) };
+        self.store(place.data, position, value::cast(value.ty, element, value::binary(*op, value.ty, left, right)));
+        Ok(())
+    }
+}

@@ -1,0 +1,273 @@
+//! Declarations and assignments, and the last statement of a reduction or scan.
+
+use super::scope::{Binding, Protection, Variable};
+use super::*;
+use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
+
+impl<'a> Checker<'a> {
+    pub fn variable(&mut self, variable: &'a ast::Variable) {
+        let binding = match (&variable.ty, &variable.value) {
+            (Some(ty), value) => self.resolve_type(ty).and_then(|resolved| {
+                self.frame.pending = Some((&variable.name, resolved));
+                match resolved.rank {
+                    0 => self.scalar_variable(&variable.name, resolved.element, value.as_ref()),
+                    _ => self.array_variable(&variable.name, resolved, ty.span, value.as_ref()),
+                }
+            }),
+            (None, value) => value.as_ref().and_then(|value| self.constant(&variable.name, value)),
+        };
+        self.frame.pending = None;
+        self.define(&variable.name, binding.unwrap_or(Binding::Poison));
+    }
+
+    /// An error in the initialiser still leaves a variable of the declared type.
+    fn scalar_variable(&mut self, name: &ast::Name, element: Element, value: Option<&'a ast::Expr>) -> Option<Binding> {
+        let lowered = value.and_then(|value| self.scalar_of(value, element));
+        let is_sound = lowered.is_some() || value.is_none();
+        let value = lowered.unwrap_or(Expr::constant(element, 0, name.span));
+        let assigned = if self.frame.function.is_some() { &self.frame.assigned } else { &self.assigned_anywhere };
+        if is_sound && value.as_const().is_some() && !assigned.contains(name.text.as_str()) {
+            return Some(Binding::Constant(value));
+        }
+        let data = self.program.data.scalar(&name.text, element, name.span);
+        self.frame.out.push(Stmt::declare(data, value));
+        Some(Binding::Variable(Variable::new(data.into(), Protection::Writable, 0)))
+    }
+
+    fn array_variable(
+        &mut self,
+        name: &ast::Name,
+        ty: Type,
+        ty_span: Span,
+        value: Option<&'a ast::Expr>,
+    ) -> Option<Binding> {
+        let Some(source) = value else {
+            let error = Diagnostic::error(Code::NoShape, name.span, format!("`{}` has no shape", name.text));
+            return self.error(error.hint("an array gets its shape where it is declared, as in `= init_List([n])`"));
+        };
+        let (place, fresh) = match self.value(source, Some(ty))? {
+            Value::Array { place, fresh } => (place, fresh),
+            other => return self.mismatch(source.span, ty, &self.describe(&other)),
+        };
+        let found = self.type_of(&place);
+        let tolerated = "the variable has its declared element type and the initialiser's shape";
+        self.expect_type(found, ty, source.span, ty_span, tolerated)?;
+        let adopted = fresh && found.element == ty.element;
+        let data = if adopted { place.data } else { self.copy_as(place, ty.element, source.span)? };
+        self.program.data[data].name = name.text.clone();
+        self.program.data[data].span = name.span;
+        Some(Binding::Variable(Variable::new(data.into(), Protection::Writable, ty.rank)))
+    }
+
+    fn constant(&mut self, name: &ast::Name, source: &'a ast::Expr) -> Option<Binding> {
+        self.consts.insert(name.span);
+        let named =
+            source.root_name().filter(|other| source.is_name(other)).and_then(|other| self.find(other, source.span));
+        if let Some((list @ Binding::Variable(Variable { cells: Some(_), .. }), _)) = named {
+            return Some(list);
+        }
+        let (statements, value) = self.capture(|checker| checker.value(source, None));
+        match (value?, &statements[..]) {
+            (Value::Scalar(value), []) if value.as_const().is_some() => Some(Binding::Constant(value)),
+            (Value::Array { place, .. }, [Stmt { kind: StmtKind::Declare { init: Init::Cells(cells), .. }, .. }])
+                if cells.iter().all(|cell| cell.as_const().is_some()) =>
+            {
+                self.program.data[place.data].name = name.text.clone();
+                let rank = self.type_of(&place).rank;
+                let list = Variable { cells: Some(cells.clone()), ..Variable::new(place, Protection::Constant, rank) };
+                self.frame.out.extend(statements);
+                Some(Binding::Variable(list))
+            }
+            _ => {
+                let error = Diagnostic::error(Code::NotConstant, source.span, "this is not known at compile time");
+                self.error(error.hint("a `const` is made of literals and other constants; use `var` for the rest"))
+            }
+        }
+    }
+
+    /// The place that an assignment writes.
+    pub fn target(&mut self, target: &'a ast::Expr) -> Option<Place> {
+        let (name, span) = (target.root_name()?, target.split_subscripts().0.span);
+        let read_only = |what: &str, hint: &str| {
+            Diagnostic::error(Code::ReadOnly, target.span, format!("`{name}` is {what} and cannot be changed"))
+                .hint(hint)
+        };
+        if self.frame.index_names().iter().any(|index| index == name) {
+            return self.error(read_only("an index", "copy it to a variable"));
+        }
+        let (binding, declared) = self.lookup(name, span)?;
+        let error = match binding {
+            Binding::Variable(Variable { protection: Protection::Writable, .. }) => return self.place(target),
+            Binding::Variable(Variable { protection: Protection::Parameter, .. }) => {
+                read_only("a parameter", "write to the result, or copy it to a variable")
+            }
+            Binding::Variable(_) | Binding::Constant(_) => read_only("a constant", "declare it with `var`"),
+            Binding::Pending(_) | Binding::Poison => return None,
+        };
+        self.error(error.related(declared, "declared here"))
+    }
+
+    pub fn assign(
+        &mut self,
+        target: &'a ast::Expr,
+        operator: Option<Operator>,
+        source: &'a ast::Expr,
+        span: Span,
+    ) -> Option<()> {
+        if let (None, Syntax::Call { name, extras: Some(extras), arguments }) = (operator, &source.kind) {
+            return self.pattern_call(target, name, extras, arguments, span);
+        }
+        let Some(mut place) = self.target(target) else {
+            // Lists and `read` have no type without the target, and would only raise more errors.
+            let assumed = Type { element: Element::Double, rank: 1 };
+            return self
+                .value(source, matches!(source.kind, Syntax::Read(_) | Syntax::Call { .. }).then_some(assumed))
+                .and(None);
+        };
+        let ty = self.type_of(&place);
+        if ty.rank > 0 && operator.is_none() {
+            place = self.pin(place);
+            if let Syntax::Read(file) = &source.kind {
+                let file = self.scalar_of(file, Element::String)?;
+                self.emit(StmtKind::Read { target: place, file }, span);
+                return Some(());
+            }
+        }
+        let mark = self.frame.out.len();
+        let value = self.value(source, (ty.rank > 0).then_some(ty))?;
+        let calls = self.frame.out.len() - mark;
+        self.evaluate_before(mark, &mut place.subscripts);
+        match value {
+            Value::Array { place: from, .. } if ty.rank > 0 && operator.is_none() => {
+                return self.copy((from, source.span), (place, target.span), span);
+            }
+            _ if ty.rank > 0 && operator.is_none() && (place.subscripts.is_empty() || !self.is_tolerant()) => {
+                return self.mismatch(source.span, ty, &self.describe(&value));
+            }
+            _ if ty.rank > 0 => place = self.first_element(place, target.span)?,
+            _ => {}
+        }
+        let mut value = self.as_scalar(value, source.span)?;
+        if let Some(op) = operator.and_then(operator::binary_op) {
+            let mut old = [self.program.data.load(place.clone(), target.span)];
+            self.evaluate_before(self.frame.out.len() - calls, &mut old);
+            let [old] = old;
+            value = self.apply(op, old, value, span)?;
+        }
+        let value = self.convert(value, ty.element, source.span)?;
+        self.emit(StmtKind::Assign { place, value }, span);
+        Some(())
+    }
+
+    fn copy(&mut self, (mut from, from_span): (Place, Span), (to, to_span): (Place, Span), span: Span) -> Option<()> {
+        let (found, expected) = (self.type_of(&from), self.type_of(&to));
+        self.expect_type(found, expected, from_span, to_span, "the cells are converted and copied in row-major order")?;
+        if found.rank == expected.rank {
+            self.expect_shape((&from, from_span), (&to, to_span))?;
+        }
+        if found.element != expected.element || from.data == to.data && found.rank != expected.rank {
+            from = self.copy_as(from, expected.element, span)?.into();
+        }
+        self.emit(StmtKind::Copy { to, from }, span);
+        Some(())
+    }
+
+    pub fn is_running_value(&self, variable: &Variable) -> bool {
+        let result = self.frame.function.and_then(|(id, _)| self.program[id].result);
+        self.frame.kind() == Kind::Scan && result == Some(variable.place.data)
+    }
+
+    /// In a scan, both `out` and `out[INDEX]` stand for the running value.
+    pub fn running_value(&mut self, expr: &ast::Expr, place: Place) -> Option<Place> {
+        match expr.split_subscripts().1[..] {
+            [] => Some(place),
+            [index] if index.is_name("INDEX") => Some(place),
+            _ => {
+                let name = expr.root_name()?;
+                let error = Diagnostic::error(Code::NoCombiner, expr.span, "a scan sees only its running value");
+                self.error(error.hint(format!("write it as in a reduction: `{name} += a[INDEX]`")))
+            }
+        }
+    }
+
+    /// The last statement of a reduction or scan.
+    pub fn combiner(&mut self, id: FunctionId, function: &'a ast::Function, last: Option<&'a ast::Stmt>) -> Option<()> {
+        let result = &function.result_name.as_ref()?.text;
+        let Some(last) = last.filter(|last| combines(last, result)) else {
+            let message = format!("a {} must end by combining a value into `{result}`", function.kind.keyword());
+            let error = Diagnostic::error(Code::NoCombiner, last.map_or(function.name.span, |last| last.span), message);
+            last.into_iter().for_each(|last| self.statement(last));
+            return self.error(error.hint(format!("for example `{result} += x` or `{result} = max({result}, x)`")));
+        };
+        if function.kind == Kind::Scan {
+            return self.scan_combiner(id, result, last);
+        }
+        self.statement(last);
+        Some(())
+    }
+
+    /// A scan starts from the neutral element of its combiner. A function of the user's has none that is known, so
+    /// then the first element is taken as it is.
+    fn scan_combiner(&mut self, id: FunctionId, result: &str, last: &'a ast::Stmt) -> Option<()> {
+        let running = self.program[id].result?;
+        let element = self.program.data[running].element;
+        let mut inner = last;
+        while let Some(child) = inner.children().into_iter().find(|child| combines(child, result)) {
+            inner = child;
+        }
+        let ast::StmtKind::Assign { operator, value, .. } = &inner.kind else {
+            self.statement(last);
+            return Some(());
+        };
+        let is_running = |expr: &ast::Expr| expr.root_name() == Some(result);
+        let (mut op, mut operand) = (*operator, None);
+        let mut extremum = None;
+        match &value.kind {
+            _ if op.is_some() => {}
+            Syntax::Infix(infix, left, right) if is_running(left) || is_running(right) => op = Some(*infix),
+            Syntax::Call { name, extras: None, arguments } if arguments.len() == 2 => match name.text.as_str() {
+                "min" if !self.functions.contains_key("min") => extremum = Some(BinaryOp::Min),
+                "max" if !self.functions.contains_key("max") => extremum = Some(BinaryOp::Max),
+                _ if arguments.iter().any(is_running) => operand = arguments.iter().find(|a| !a.mentions(result)),
+                _ => {}
+            },
+            _ => {}
+        }
+        let seed = match (op, extremum) {
+            _ if element == Element::String => 0,
+            (_, Some(extremum)) => value::neutral(extremum, element),
+            (Some(Operator::Mul | Operator::Div | Operator::And), _) => value::neutral(BinaryOp::Mul, element),
+            (Some(Operator::BitAnd), _) => value::neutral(BinaryOp::And, element),
+            _ => 0,
+        };
+        self.program[id].kind = FunctionKind::Scan { seed };
+        let Some(operand) = operand.filter(|_| std::ptr::eq(inner, last)) else {
+            self.statement(last);
+            return Some(());
+        };
+        let (later, ()) = self.capture(|checker| checker.statement(last));
+        let (mut first, value) = self.capture(|checker| checker.scalar_of(operand, element));
+        first.push(Stmt::assign(running, value?));
+        let index = self.frame.indices[0].1;
+        let start = Expr::long(domain::start(&self.frame.triples, index), last.span);
+        let is_first = self.program.data.load(index, last.span).binary(BinaryOp::Eq, start);
+        self.frame.out.push(Stmt::branch(is_first, first, later));
+        Some(())
+    }
+}
+
+/// Whether the statement, or one in it, updates `result` from its old value.
+fn combines(stmt: &ast::Stmt, result: &str) -> bool {
+    match &stmt.kind {
+        ast::StmtKind::Assign { target, operator, value } if target.root_name() == Some(result) => {
+            let is_pattern_call = matches!(value.kind, Syntax::Call { extras: Some(_), .. });
+            operator.is_some() || is_pattern_call || value.mentions(result)
+        }
+        ast::StmtKind::If { cases, .. } if cases.iter().any(|(condition, _)| condition.mentions(result)) => {
+            let mut assigned = HashSet::new();
+            scope::collect_assigned(stmt, &mut assigned);
+            assigned.contains(result)
+        }
+        _ => stmt.children().into_iter().any(|child| combines(child, result)),
+    }
+}

@@ -1,0 +1,177 @@
+//! The predefined functions. A function of the user's with the same name wins.
+
+use super::operator::{promoted, shared_type};
+use super::*;
+use crate::maths::Function as Maths;
+
+#[derive(Clone, Copy)]
+enum Builtin {
+    InitList,
+    Real(UnaryOp),
+    Maths(Maths),
+    Fmod,
+    Abs,
+    Extremum(BinaryOp),
+    IsNan,
+    IsInf,
+    Cast(Element),
+    Rand,
+    /// With the type of its argument, if it has one, and of its result.
+    Service(Service, Option<Element>, Element),
+    Exit,
+}
+
+const BUILTINS: &[(&str, Builtin)] = &[
+    ("init_List", Builtin::InitList),
+    ("sqrt", Builtin::Real(UnaryOp::Sqrt)),
+    ("fabs", Builtin::Real(UnaryOp::Abs)),
+    ("floor", Builtin::Real(UnaryOp::Floor)),
+    ("ceil", Builtin::Real(UnaryOp::Ceil)),
+    ("round", Builtin::Real(UnaryOp::Round)),
+    ("cbrt", Builtin::Maths(Maths::Cbrt)),
+    ("exp", Builtin::Maths(Maths::Exp)),
+    ("log", Builtin::Maths(Maths::Log)),
+    ("log10", Builtin::Maths(Maths::Log10)),
+    ("sin", Builtin::Maths(Maths::Sin)),
+    ("cos", Builtin::Maths(Maths::Cos)),
+    ("tan", Builtin::Maths(Maths::Tan)),
+    ("tanh", Builtin::Maths(Maths::Tanh)),
+    ("atan", Builtin::Maths(Maths::Atan)),
+    ("erf", Builtin::Maths(Maths::Erf)),
+    ("pow", Builtin::Maths(Maths::Pow)),
+    ("atan2", Builtin::Maths(Maths::Atan2)),
+    ("fmod", Builtin::Fmod),
+    ("abs", Builtin::Abs),
+    ("min", Builtin::Extremum(BinaryOp::Min)),
+    ("max", Builtin::Extremum(BinaryOp::Max)),
+    ("isnan", Builtin::IsNan),
+    ("isinf", Builtin::IsInf),
+    ("Cast2Int8", Builtin::Cast(Element::Int8)),
+    ("Cast2Int16", Builtin::Cast(Element::Int16)),
+    ("Cast2Int", Builtin::Cast(Element::Int)),
+    ("Cast2Long", Builtin::Cast(Element::Long)),
+    ("Cast2UInt8", Builtin::Cast(Element::UInt8)),
+    ("Cast2UInt16", Builtin::Cast(Element::UInt16)),
+    ("Cast2UInt32", Builtin::Cast(Element::UInt32)),
+    ("Cast2UInt64", Builtin::Cast(Element::UInt64)),
+    ("Cast2Float", Builtin::Cast(Element::Float)),
+    ("Cast2Double", Builtin::Cast(Element::Double)),
+    ("Cast2String", Builtin::Cast(Element::String)),
+    ("rand", Builtin::Rand),
+    ("get_time", Builtin::Service(Service::Microseconds, None, Element::Long)),
+    ("get_time_nano", Builtin::Service(Service::Nanoseconds, None, Element::Long)),
+    ("get_maxRusage", Builtin::Service(Service::PeakMemory, None, Element::Long)),
+    ("arg_count", Builtin::Service(Service::ArgumentCount, None, Element::Int)),
+    ("arg", Builtin::Service(Service::Argument, Some(Element::Long), Element::String)),
+    ("exit", Builtin::Exit),
+];
+
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    BUILTINS.iter().map(|(name, _)| *name)
+}
+
+pub fn exists(name: &str) -> bool {
+    names().any(|own| own == name)
+}
+
+impl Builtin {
+    fn arity(self) -> std::ops::RangeInclusive<usize> {
+        match self {
+            Self::InitList => 1..=2,
+            Self::Rand => 0..=1,
+            Self::Service(_, None, _) => 0..=0,
+            Self::Maths(Maths::Pow | Maths::Atan2) | Self::Fmod | Self::Extremum(_) => 2..=2,
+            _ => 1..=1,
+        }
+    }
+
+    /// The type that the arguments are converted to.
+    fn parameter_type(self, given: &[Expr]) -> Element {
+        let number = |element| if element == Element::String { Element::Double } else { element };
+        match self {
+            Self::Abs => number(promoted(given[0].ty)),
+            Self::Extremum(_) => number(shared_type(given[0].ty, given[1].ty)),
+            Self::Cast(_) => given[0].ty,
+            Self::Rand => Element::Long,
+            Self::Service(_, parameter, _) => parameter.unwrap_or(Element::Long),
+            Self::Exit => Element::Int,
+            _ if given.iter().all(|argument| argument.ty == Element::Float) => Element::Float,
+            _ => Element::Double,
+        }
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub fn serve(&mut self, service: Service, arguments: Vec<Expr>, element: Element, span: Span) -> Expr {
+        let result = self.program.data.scalar("t", element, span);
+        let arguments = arguments.into_iter().map(Argument::Scalar).collect();
+        self.emit(StmtKind::Call(Call { result: Some(result), callee: Callee::Service(service), arguments }), span);
+        self.program.data.load(result, span)
+    }
+
+    pub fn builtin(
+        &mut self,
+        name: &ast::Name,
+        sources: &'a [ast::Expr],
+        span: Span,
+        wanted: Option<Type>,
+    ) -> Option<Value> {
+        let builtin = BUILTINS.iter().find(|(own, _)| *own == name.text)?.1;
+        self.expect_count(&name.text, builtin.arity(), sources.len(), span)?;
+        if let Builtin::InitList = builtin {
+            return self.init_list(sources, wanted, span);
+        }
+        let given = self.scalars(&sources.iter().collect::<Vec<_>>())?;
+        let element = builtin.parameter_type(&given);
+        let convert = |(argument, source): (Expr, &ast::Expr)| self.convert(argument, element, source.span);
+        let mut arguments = given.into_iter().zip(sources).map(convert).collect::<Option<Vec<_>>>()?;
+        let mut next = || arguments.remove(0);
+        Some(Value::Scalar(match builtin {
+            Builtin::Real(op) => next().unary(op),
+            Builtin::Abs => next().unary(UnaryOp::Abs),
+            Builtin::Maths(function) => Expr::maths(function, arguments, span),
+            Builtin::Fmod => next().binary(BinaryOp::Rem, next()),
+            Builtin::Extremum(op) => next().binary(op, next()),
+            Builtin::IsNan => {
+                let value = self.bind(next());
+                value.clone().binary(BinaryOp::Ne, value)
+            }
+            Builtin::IsInf => {
+                let infinity = Expr::constant(element, value::from_real(element, f64::INFINITY), span);
+                next().unary(UnaryOp::Abs).binary(BinaryOp::Eq, infinity)
+            }
+            Builtin::Cast(to) if to == element => next(),
+            Builtin::Cast(to @ Element::String) => self.serve(Service::ToString, arguments, to, span),
+            Builtin::Cast(to) if element == Element::String => self.serve(Service::Parse, arguments, to, span),
+            Builtin::Cast(to) => next().cast(to),
+            Builtin::Rand => self.random(arguments.pop(), span),
+            Builtin::Service(service, _, result) => self.serve(service, arguments, result, span),
+            Builtin::Exit => return self.exit(next(), span),
+            Builtin::InitList => unreachable!("it is handled above"),
+        }))
+    }
+
+    fn exit(&mut self, status: Expr, span: Span) -> Option<Value> {
+        let kind = self.frame.kind();
+        if kind.iterates() {
+            let error = Diagnostic::error(Code::NotInPattern, span, format!("a {} cannot call `exit`", kind.keyword()));
+            return self.error(error.hint("record the failure in the result, and exit after the call"));
+        }
+        let arguments = vec![Argument::Scalar(status)];
+        self.emit(StmtKind::Call(Call { result: None, callee: Callee::Service(Service::Exit), arguments }), span);
+        Some(Value::Void)
+    }
+
+    fn random(&mut self, seed: Option<Expr>, span: Span) -> Expr {
+        let (data, out) = (&mut self.program.data, &mut self.frame.out);
+        let bits = match seed {
+            Some(seed) => hidden::scramble(hidden::advance(seed.cast(Element::UInt64)), data, out),
+            None => {
+                let stream = self.instances.random_streams.entry(self.frame.function.map(|(id, _)| id));
+                hidden::draw(*stream.or_insert_with(|| hidden::new_stream(data, span)), span, data, out)
+            }
+        };
+        let unwanted = bits.like(33);
+        bits.binary(BinaryOp::Shr, unwanted).cast(Element::Int)
+    }
+}

@@ -1,0 +1,143 @@
+//! Turns global variables into variables of `main` that are passed to the functions which use them.
+
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::apt::visit::{Access, Rewriter, Substitution, Uses, Visitor, replace_stmts};
+
+pub fn cyclic(name: &str, used: Span, declared: Span) -> Diagnostic {
+    Diagnostic::error(Code::CyclicGlobal, used, format!("the value of `{name}` depends on itself"))
+        .label("needed here")
+        .related(declared, "declared here")
+}
+
+#[derive(Clone, Default)]
+struct Needs {
+    used: BTreeSet<DataId>,
+    written: BTreeSet<DataId>,
+}
+
+/// Finds a statement that writes `global`.
+struct Writer {
+    global: DataId,
+    at: Span,
+    found: Option<Span>,
+}
+
+impl Visitor for Writer {
+    fn stmt(&mut self, stmt: &Stmt) {
+        self.at = stmt.span;
+        self.walk_stmt(stmt);
+    }
+
+    fn data(&mut self, data: &DataId, access: Option<Access>) {
+        if *data == self.global && matches!(access, Some(Access::Write | Access::Update)) {
+            self.found.get_or_insert(self.at);
+        }
+    }
+}
+
+impl Checker<'_> {
+    pub fn pass_globals_as_arguments(&mut self) {
+        let graph = CallGraph::new(&self.program);
+        let own = |id: FunctionId| {
+            let uses = Uses::of(&self.program[id].body);
+            let globals =
+                |all: BTreeSet<DataId>| all.into_iter().filter(|data| self.global_data.contains(data)).collect();
+            Needs { used: globals(uses.all), written: globals(uses.written) }
+        };
+        let needs = graph.summarise(own, |needs, other| {
+            needs.used.extend(&other.used);
+            needs.written.extend(&other.written);
+        });
+        self.refuse_writes_by_patterns(&graph, &needs);
+        self.refuse_early_uses(&needs);
+
+        let mut prologue = std::mem::take(&mut self.prologue);
+        let callees = self.program.function_ids().filter(|&id| Some(id) != self.program.main);
+        let shared: BTreeSet<_> = callees.flat_map(|id| &needs[id.0 as usize].written).copied().collect();
+        let boxes = self.box_scalars(&mut prologue, &shared);
+        let Program { functions, data, main, .. } = &mut self.program;
+        if let Some(main) = main {
+            functions[main.0 as usize].body.splice(0..0, prologue);
+        }
+        for (function, own) in functions.iter_mut().zip(&needs) {
+            let cell = |&global: &DataId| (global, Place::from(global).at([Expr::long(0, function.span)]));
+            Substitution { places: boxes.iter().map(cell).collect(), ..Default::default() }.block(&mut function.body);
+            replace_stmts(&mut function.body, &mut |mut stmt, out| {
+                let span = stmt.span;
+                if let Some((callee, arguments)) = stmt.call_mut() {
+                    append_globals(&needs[callee.0 as usize], arguments, span, data, out);
+                }
+                out.push(stmt);
+            });
+            if function.kind != FunctionKind::Main {
+                let places: HashMap<_, Place> =
+                    own.used.iter().map(|&global| (global, data.duplicate(global).into())).collect();
+                function.parameters.extend(own.used.iter().map(|global| places[global].data));
+                Substitution { places, ..Default::default() }.block(&mut function.body);
+            }
+        }
+    }
+
+    /// Makes each scalar among `shared` an array of one cell, so that a callee can write it.
+    fn box_scalars(&mut self, prologue: &mut Block, shared: &BTreeSet<DataId>) -> Vec<DataId> {
+        let mut boxes = Vec::new();
+        for stmt in prologue {
+            if let StmtKind::Declare { data, init } = &mut stmt.kind
+                && let Init::Scalar(value) = init
+                && shared.contains(data)
+            {
+                *init = Init::Cells(vec![value.take()]);
+                self.program.data[*data].shape = vec![Some(1)];
+                boxes.push(*data);
+            }
+        }
+        boxes
+    }
+
+    fn refuse_writes_by_patterns(&mut self, graph: &CallGraph, needs: &[Needs]) {
+        for pattern in self.program.function_ids().filter(|&id| self.program[id].kind.iterates()) {
+            let Some(&global) = needs[pattern.0 as usize].written.first() else { continue };
+            let Function { name, span, .. } = &self.program[pattern];
+            let mut writer = Writer { global, at: *span, found: None };
+            graph.reachable(pattern).for_each(|id| writer.block(&self.program[id].body));
+            let message =
+                format!("the global `{}` cannot be changed while a pattern runs", self.program.data[global].name);
+            let error = Diagnostic::error(Code::ReadOnly, writer.found.unwrap_or(*span), message)
+                .related(*span, format!("`{name}` runs this in parallel"))
+                .hint("use a reduction to collect a value from all iterations");
+            self.diagnostics.push(error);
+        }
+    }
+
+    /// An initialiser may call a function that was already being checked, and so reach a global that comes later.
+    fn refuse_early_uses(&mut self, needs: &[Needs]) {
+        let mut ready = HashSet::new();
+        for stmt in &self.prologue {
+            visit::each_stmt(std::slice::from_ref(stmt), &mut |call| {
+                let used = call.callee().into_iter().flat_map(|callee| &needs[callee.0 as usize].used);
+                for early in used.filter(|global| !ready.contains(*global)).map(|&global| &self.program.data[global]) {
+                    self.diagnostics.push(cyclic(&early.name, call.span, early.span));
+                }
+            });
+            ready.extend(stmt.declared());
+        }
+    }
+}
+
+fn append_globals(needs: &Needs, arguments: &mut Vec<Argument>, span: Span, data: &mut DataTable, out: &mut Block) {
+    // A parameter does not change during the call, even if it is a global that the callee writes.
+    for argument in arguments.iter_mut() {
+        if let Argument::Array(place) = argument
+            && needs.written.contains(&place.data)
+        {
+            *place = data.snapshot(place.clone(), span, out).into();
+        }
+    }
+    arguments.extend(needs.used.iter().map(|&global| match data[global].is_array() {
+        false => Argument::Scalar(data.load(global, span)),
+        true if needs.written.contains(&global) => Argument::Mutable(global.into()),
+        true => Argument::Array(global.into()),
+    }));
+}

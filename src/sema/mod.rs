@@ -1,0 +1,202 @@
+//! AST to APT: names, types, shapes and the context conditions.
+//!
+//! A function is checked and lowered once for each combination of argument types and shapes that it is called with.
+//! A method that gives `None` has reported why, or met something that was already reported, so checking goes on
+//! without follow-on errors.
+
+mod array;
+mod assign;
+mod builtin;
+mod call;
+mod domain;
+mod expr;
+mod function;
+mod globals;
+mod hidden;
+mod lint;
+mod operator;
+mod scope;
+mod stmt;
+
+use std::collections::{HashMap, HashSet};
+
+use aptc_runtime::data::Severity;
+
+use self::function::{Frame, Instances};
+use self::scope::Global;
+use crate::apt::*;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level};
+use crate::limits;
+use crate::source::Span;
+use crate::syntax::ast;
+
+/// What an expression gives.
+#[derive(Clone, Debug)]
+enum Value {
+    Scalar(Expr),
+    /// Its subscripts are already evaluated. A `fresh` array belongs to no variable yet, so one can adopt it.
+    Array {
+        place: Place,
+        fresh: bool,
+    },
+    Void,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Type {
+    element: Element,
+    rank: usize,
+}
+
+impl std::fmt::Display for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{}`", show_type(self.element, self.rank))
+    }
+}
+
+struct Checker<'a> {
+    program: Program,
+    diagnostics: &'a mut Diagnostics,
+    functions: HashMap<&'a str, &'a ast::Function>,
+    globals: HashMap<&'a str, Global<'a>>,
+    /// Names whose declarations have syntax errors.
+    broken: HashSet<&'a str>,
+    /// Names that some function assigns to. A global with another name keeps its first value.
+    assigned_anywhere: HashSet<&'a str>,
+    /// The declarations of the globals, each after those that it needs.
+    prologue: Block,
+    global_data: HashSet<DataId>,
+    /// Where names are declared with `const`, which makes them stand for literals.
+    consts: HashSet<Span>,
+    /// Arrays from `init_List` without a fill value.
+    unfilled: HashSet<DataId>,
+    instances: Instances<'a>,
+    frame: Frame<'a>,
+    nodes: usize,
+    depth: usize,
+    /// A limit was passed, and nothing more is checked.
+    exhausted: bool,
+}
+
+/// `modules` are the root file and then all that it includes. Gives a program only if no error is known.
+pub fn analyse(modules: &[ast::Module], severity: Severity, diagnostics: &mut Diagnostics) -> Option<Program> {
+    let (data, strings) = Default::default();
+    let mut checker = Checker {
+        program: Program { data, functions: Vec::new(), main: None, strings, severity, remarks: Vec::new() },
+        diagnostics,
+        functions: HashMap::new(),
+        globals: HashMap::new(),
+        broken: HashSet::new(),
+        assigned_anywhere: HashSet::new(),
+        prologue: Vec::new(),
+        global_data: HashSet::new(),
+        consts: HashSet::new(),
+        unfilled: HashSet::new(),
+        instances: Instances::default(),
+        frame: Frame::default(),
+        nodes: 0,
+        depth: 0,
+        exhausted: false,
+    };
+    let items = || modules.iter().flat_map(|module| &module.items);
+    items().for_each(|item| checker.register(item));
+    for item in items() {
+        if let ast::Item::Variable(variable) = item {
+            checker.global(&variable.name.text, variable.name.span);
+        }
+    }
+    checker.main();
+    for item in items() {
+        if let ast::Item::Function(function) = item {
+            checker.check_if_uncalled(function);
+        }
+    }
+    checker.finish()
+}
+
+impl Checker<'_> {
+    fn finish(mut self) -> Option<Program> {
+        if self.diagnostics.error_count() > 0 {
+            return None;
+        }
+        self.infer_domains();
+        self.pass_globals_as_arguments();
+        if self.diagnostics.error_count() > 0 {
+            return None;
+        }
+        hidden::pass_random_streams(&mut self.program, &self.instances.random_streams);
+        hidden::count_recursion_depth(&mut self.program);
+        self.program.remove_uncalled();
+        lint::run(&self.program, &self.unfilled, self.diagnostics);
+        Some(self.program)
+    }
+
+    fn error<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        if !self.exhausted {
+            self.diagnostics.push(diagnostic);
+        }
+        None
+    }
+
+    /// Reports something that programs for PPL rely on: a warning that says what `happens` there, otherwise an error.
+    fn quirk(&mut self, diagnostic: Diagnostic, happens: &str) -> Option<()> {
+        if !self.is_tolerant() {
+            return self.error(diagnostic);
+        }
+        self.diagnostics.push(Diagnostic { level: Level::Warning, ..diagnostic }.hint(happens));
+        Some(())
+    }
+
+    fn is_tolerant(&self) -> bool {
+        self.program.severity == Severity::Tolerant
+    }
+
+    fn give_up<T>(&mut self, span: Span, message: String) -> Option<T> {
+        self.error::<()>(Diagnostic::error(Code::Limit, span, message));
+        self.exhausted = true;
+        None
+    }
+
+    /// Does one node's `work` within the limits. Calls nest bodies in expressions, so the depth is counted overall.
+    fn metered<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        const DEPTH: usize = 4 * limits::OPERATORS;
+        self.nodes += 1;
+        if self.nodes > limits::NODES {
+            return self.give_up(span, format!("the program has more than {} operations", limits::NODES));
+        }
+        if self.depth > DEPTH || self.exhausted {
+            return self.give_up(span, format!("expressions and calls are nested more than {DEPTH} deep here"));
+        }
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn emit(&mut self, kind: StmtKind, span: Span) {
+        self.frame.out.push(Stmt::new(kind, span));
+    }
+
+    fn bind(&mut self, value: Expr) -> Expr {
+        if value.as_const().is_some() { value } else { self.program.data.bind("t", value, &mut self.frame.out) }
+    }
+
+    /// Runs `work`, and gives the statements that it emits instead of keeping them.
+    fn capture<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (Block, T) {
+        let outer = std::mem::take(&mut self.frame.out);
+        let result = work(self);
+        (std::mem::replace(&mut self.frame.out, outer), result)
+    }
+
+    fn type_of(&self, place: &Place) -> Type {
+        Type { element: self.program.data[place.data].element, rank: self.program.data.shape_of(place).len() }
+    }
+
+    fn describe(&self, value: &Value) -> String {
+        match value {
+            Value::Scalar(scalar) => format!("`{}`", scalar.ty),
+            Value::Array { place, .. } => self.type_of(place).to_string(),
+            Value::Void => "no value".to_owned(),
+        }
+    }
+}

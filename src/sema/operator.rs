@@ -1,0 +1,140 @@
+//! Operators, with the usual arithmetic conversions of C.
+
+use super::*;
+use crate::syntax::ast::{Operator, Prefix};
+
+pub fn promoted(element: Element) -> Element {
+    if element.size() < 4 { Element::Int } else { element }
+}
+
+/// The type in which an operator works on the two.
+pub fn common_type(first: Element, second: Element) -> Element {
+    use Element::*;
+    let ranking = [String, Double, Float, UInt64, Long, UInt32];
+    ranking.into_iter().find(|&element| first == element || second == element).unwrap_or(Int)
+}
+
+/// The type of a choice between the two.
+pub fn shared_type(first: Element, second: Element) -> Element {
+    if first == second { first } else { common_type(first, second) }
+}
+
+pub fn binary_op(operator: Operator) -> Option<BinaryOp> {
+    Some(match operator {
+        Operator::Add => BinaryOp::Add,
+        Operator::Sub => BinaryOp::Sub,
+        Operator::Mul => BinaryOp::Mul,
+        Operator::Div => BinaryOp::Div,
+        Operator::Rem => BinaryOp::Rem,
+        Operator::Shl => BinaryOp::Shl,
+        Operator::Shr => BinaryOp::Shr,
+        Operator::Lt => BinaryOp::Lt,
+        Operator::Le => BinaryOp::Le,
+        Operator::Gt => BinaryOp::Gt,
+        Operator::Ge => BinaryOp::Ge,
+        Operator::Eq => BinaryOp::Eq,
+        Operator::Ne => BinaryOp::Ne,
+        Operator::BitAnd => BinaryOp::And,
+        Operator::BitXor => BinaryOp::Xor,
+        Operator::BitOr => BinaryOp::Or,
+        Operator::And | Operator::Or | Operator::In => return None,
+    })
+}
+
+/// A shift count in the type of the shifted value. One too large for that type must stay too large.
+fn shift_count(count: Expr, element: Element) -> Expr {
+    if count.ty.size() <= element.size() {
+        return count.cast(element);
+    }
+    let count = count.cast(Element::UInt64);
+    let all_bits = count.like(element.bits().into());
+    count.binary(BinaryOp::Min, all_bits).cast(element)
+}
+
+impl<'a> Checker<'a> {
+    pub fn prefix(&mut self, prefix: Prefix, operand: &'a ast::Expr, span: Span) -> Option<Expr> {
+        if prefix == Prefix::Length {
+            return self.length(operand, span);
+        }
+        let value = self.scalar(operand)?;
+        let element = promoted(value.ty);
+        if element == Element::String || prefix == Prefix::Complement && element.is_real() {
+            let error =
+                Diagnostic::error(Code::BadOperand, span, format!("this operator does not work on `{element}`"));
+            return self.error(error);
+        }
+        Some(match prefix {
+            Prefix::Minus => value.cast(element).unary(UnaryOp::Neg),
+            Prefix::Complement if value.ty != Element::Bool => value.cast(element).unary(UnaryOp::Not),
+            Prefix::Complement | Prefix::Not => value.cast(Element::Bool).unary(UnaryOp::Not),
+            Prefix::Plus | Prefix::Length => value.cast(element),
+        })
+    }
+
+    pub fn infix(&mut self, operator: Operator, left: &'a ast::Expr, right: &'a ast::Expr, span: Span) -> Option<Expr> {
+        if operator == Operator::In {
+            return self.search(left, right, span);
+        }
+        let Some(op) = binary_op(operator) else { return self.short_circuit(operator == Operator::And, left, right) };
+        let [left, right] = self.scalars(&[left, right])?.try_into().ok()?;
+        self.apply(op, left, right, span)
+    }
+
+    fn short_circuit(&mut self, is_and: bool, left: &'a ast::Expr, right: &'a ast::Expr) -> Option<Expr> {
+        let decided = (Vec::new(), Expr::boolean(!is_and, left.span));
+        let left = self.scalar_of(left, Element::Bool);
+        let (calls, right) = self.guarded(left.as_ref(), is_and, |checker| checker.scalar_of(right, Element::Bool));
+        let (yes, no) = if is_and { ((calls, right?), decided) } else { (decided, (calls, right?)) };
+        Some(self.choose(left?, yes, no))
+    }
+
+    pub fn apply(&mut self, op: BinaryOp, left: Expr, right: Expr, span: Span) -> Option<Expr> {
+        use BinaryOp::*;
+        let element = common_type(left.ty, right.ty);
+        let (allowed, hint) = match element {
+            Element::String => (
+                left.ty == right.ty && (op == Add || op.compares()),
+                "two strings can be joined with `+` and compared; `Cast2String` and `Cast2Int` convert",
+            ),
+            _ if op == Rem => (element.is_integer(), "`fmod(x, y)` is the remainder of reals"),
+            _ => (element.is_integer() || !matches!(op, Shl | Shr | And | Or | Xor), "it works on integers only"),
+        };
+        if !allowed {
+            let message = format!("`{}` does not work on `{}` and `{}`", op.symbol(), left.ty, right.ty);
+            return self.error(Diagnostic::error(Code::BadOperand, span, message).hint(hint));
+        }
+        Some(match op {
+            Add if element == Element::String => self.serve(Service::Concatenate, vec![left, right], element, span),
+            Lt | Le | Gt | Ge if element == Element::String => {
+                let order = self.serve(Service::CompareStrings, vec![left, right], Element::Int, span);
+                order.binary(op, Expr::constant(Element::Int, 0, span))
+            }
+            Shl | Shr => {
+                let element = promoted(left.ty);
+                left.cast(element).binary(op, shift_count(right, element))
+            }
+            Div | Rem if element.is_integer() => {
+                let at = right.span;
+                left.cast(element).binary(op, right.cast(element).check(Check::Divisor, Expr::long(0, at), element, at))
+            }
+            _ => left.cast(element).binary(op, right.cast(element)),
+        })
+    }
+
+    /// `needle in haystack`, as loops over the elements.
+    fn search(&mut self, needle: &'a ast::Expr, haystack: &'a ast::Expr, span: Span) -> Option<Expr> {
+        let [sought, array] = self.values([(needle, None), (haystack, None)])?.try_into().ok()?;
+        let sought = self.as_scalar(sought, needle.span)?;
+        let sought = self.bind(sought);
+        let array = self.as_array(array, haystack.span)?;
+        let found = self.program.data.scalar("found", Element::Bool, span);
+        self.frame.out.push(Stmt::declare(found, Expr::boolean(false, span)));
+        self.each_element(array.clone(), span, &mut |checker, subscripts| {
+            let element = checker.program.data.load(array.clone().at(subscripts), haystack.span);
+            let equal = checker.apply(BinaryOp::Eq, sought.clone(), element, span)?;
+            let before = checker.program.data.load(found, span);
+            Some(Stmt::assign(found, before.binary(BinaryOp::Or, equal)))
+        })?;
+        Some(self.program.data.load(found, span))
+    }
+}

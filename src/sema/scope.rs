@@ -1,0 +1,184 @@
+//! What names stand for.
+
+use super::*;
+use crate::diagnostic::nearest;
+
+#[derive(Clone, Debug)]
+pub enum Binding {
+    Variable(Variable),
+    /// A `const`, or a `var` that has a constant value and is never assigned.
+    Constant(Expr),
+    /// A variable in its own initialiser.
+    Pending(Type),
+    /// Its declaration has an error.
+    Poison,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub place: Place,
+    pub protection: Protection,
+    /// Which parameter of a pattern it is, counting the result as the last, if its subscripts shape the domain.
+    pub operand: Option<usize>,
+    /// The cells of a `const` list.
+    pub cells: Option<Vec<Expr>>,
+    /// The rank in the source, which in a `.par` program may not be the real one.
+    pub declared_rank: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protection {
+    Writable,
+    Parameter,
+    Constant,
+}
+
+pub type Scope<'a> = HashMap<&'a str, (Binding, Span)>;
+
+pub enum Global<'a> {
+    Waiting(&'a ast::Variable),
+    InProgress(&'a ast::Variable),
+    Ready(Binding, Span),
+}
+
+impl Variable {
+    pub fn new(place: Place, protection: Protection, declared_rank: usize) -> Self {
+        Self { place, protection, operand: None, cells: None, declared_rank }
+    }
+}
+
+pub fn element_named(name: &str) -> Option<Element> {
+    match name {
+        "Int32" => Some(Element::Int),
+        "Int64" => Some(Element::Long),
+        _ => Element::ALL.into_iter().find(|element| element.to_string() == name),
+    }
+}
+
+/// Adds the names that `stmt` assigns to, also through the variable of a for-each loop.
+pub fn collect_assigned<'a>(stmt: &'a ast::Stmt, names: &mut HashSet<&'a str>) {
+    if let ast::StmtKind::Assign { target, .. } = &stmt.kind {
+        names.extend(target.root_name());
+    }
+    stmt.children().into_iter().for_each(|child| collect_assigned(child, names));
+}
+
+pub fn suggest(diagnostic: Diagnostic, nearest: Option<&str>) -> Diagnostic {
+    match nearest {
+        Some(name) => diagnostic.hint(format!("did you mean `{name}`?")),
+        None => diagnostic,
+    }
+}
+
+fn redeclared(name: &ast::Name, first: Span) -> Diagnostic {
+    Diagnostic::error(Code::Redeclared, name.span, format!("`{}` is declared twice", name.text))
+        .label("declared again here")
+        .related(first, "first declared here")
+        .hint("give one of them another name")
+}
+
+impl<'a> Checker<'a> {
+    pub fn register(&mut self, item: &'a ast::Item) {
+        match item {
+            ast::Item::Include(_) => {}
+            ast::Item::Broken(name) => drop(self.broken.insert(&name.text)),
+            ast::Item::Variable(variable) => match self.globals.get(variable.name.text.as_str()) {
+                Some(Global::Waiting(first)) => self.diagnostics.push(redeclared(&variable.name, first.name.span)),
+                _ => drop(self.globals.insert(&variable.name.text, Global::Waiting(variable))),
+            },
+            ast::Item::Function(function) => {
+                let first = *self.functions.entry(&function.name.text).or_insert(function);
+                if !std::ptr::eq(first, function) {
+                    self.diagnostics.push(redeclared(&function.name, first.name.span));
+                }
+                function.body.iter().flatten().for_each(|stmt| collect_assigned(stmt, &mut self.assigned_anywhere));
+            }
+        }
+    }
+
+    pub fn resolve_type(&mut self, ty: &ast::Type) -> Option<Type> {
+        let name = &ty.element;
+        if ty.rank > limits::RANK {
+            let message = format!("an array has at most {} dimensions", limits::RANK);
+            return self.error(Diagnostic::error(Code::Limit, ty.span, message));
+        }
+        if let Some(element) = element_named(&name.text) {
+            return Some(Type { element, rank: ty.rank });
+        }
+        let unknown = Diagnostic::error(Code::UnknownType, name.span, format!("`{}` is not a type", name.text));
+        if name.text == "Void" {
+            return self.error(unknown.hint("`Void` is only the result of a `seq` function"));
+        }
+        let known = Element::ALL.map(|element| element.to_string());
+        self.error(suggest(unknown, nearest(&name.text, known.iter().map(String::as_str))))
+    }
+
+    pub fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.frame.scopes.push(Scope::new());
+        let result = work(self);
+        self.frame.scopes.pop();
+        result
+    }
+
+    pub fn define(&mut self, name: &'a ast::Name, binding: Binding) {
+        if name.text.starts_with("INDEX") {
+            let message = "names that start with `INDEX` are reserved for the indices of patterns";
+            self.error::<()>(Diagnostic::error(Code::ReservedName, name.span, message).hint("choose another name"));
+        }
+        let scope = self.frame.scopes.last_mut().expect("a frame has a scope");
+        if let Some((_, first)) = scope.insert(&name.text, (binding, name.span)) {
+            self.error::<()>(redeclared(name, first));
+        }
+    }
+
+    /// What `name` stands for and where it was declared, if anything.
+    pub fn find(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
+        let local = self.frame.scopes.iter().rev().find_map(|scope| scope.get(name)).cloned();
+        let pending = self.frame.pending.filter(|(pending, _)| pending.text == name);
+        let pending = pending.map(|(name, ty)| (Binding::Pending(ty), name.span));
+        let is_own_global = matches!(self.globals.get(name), Some(Global::InProgress(_))) && pending.is_some();
+        local.or_else(|| if is_own_global { None } else { self.global(name, span) }).or(pending)
+    }
+
+    pub fn lookup(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
+        if let Some(found) = self.find(name, span) {
+            return Some(found);
+        }
+        if self.broken.contains(name) || !self.frame.unknown.insert(name.to_owned()) {
+            return None;
+        }
+        let unknown = Diagnostic::error(Code::UnknownVariable, span, format!("there is no variable `{name}` here"));
+        let indices = self.frame.index_names();
+        let locals = self.frame.scopes.iter().flat_map(Scope::keys);
+        let candidates = locals.chain(self.globals.keys()).copied().chain(["true", "false"]);
+        let unknown = match nearest(name, candidates.chain(indices.iter().map(String::as_str))) {
+            _ if self.functions.contains_key(name) => unknown.hint(format!("`{name}` is a function; call it")),
+            None => unknown.hint(format!("declare it first, as in `var Int {name} = 0`")),
+            near => suggest(unknown, near),
+        };
+        self.error(unknown.label("not declared"))
+    }
+
+    /// Lowers a global when it is first needed, so that the prologue is in dependency order.
+    pub fn global(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
+        match *self.globals.get(name)? {
+            Global::Ready(ref binding, declared) => Some((binding.clone(), declared)),
+            Global::InProgress(variable) => {
+                self.error::<()>(globals::cyclic(name, span, variable.name.span));
+                Some((Binding::Poison, span))
+            }
+            Global::Waiting(variable) => {
+                let name = variable.name.text.as_str();
+                self.globals.insert(name, Global::InProgress(variable));
+                let frame = self.in_frame(Frame::for_global(), span, |checker| checker.variable(variable));
+                let binding = frame.map_or(Binding::Poison, |mut frame| {
+                    self.global_data.extend(frame.out.iter().filter_map(Stmt::declared));
+                    self.prologue.append(&mut frame.out);
+                    frame.scopes[0].remove(name).expect("the variable was just defined").0
+                });
+                self.globals.insert(name, Global::Ready(binding.clone(), variable.name.span));
+                Some((binding, variable.name.span))
+            }
+        }
+    }
+}

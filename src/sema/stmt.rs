@@ -1,0 +1,213 @@
+//! Control flow.
+
+use super::function::is_void;
+use super::scope::{Binding, Protection, Variable};
+use super::*;
+use crate::syntax::ast::{FunctionKind as Kind, StmtKind as Syntax};
+
+impl<'a> Checker<'a> {
+    pub fn statement(&mut self, stmt: &'a ast::Stmt) {
+        self.metered(stmt.span, |checker| checker.unmetered_statement(stmt));
+    }
+
+    fn unmetered_statement(&mut self, stmt: &'a ast::Stmt) -> Option<()> {
+        let span = stmt.span;
+        match &stmt.kind {
+            Syntax::Variable(variable) => self.variable(variable),
+            Syntax::Assign { target, operator, value } => self.assign(target, *operator, value, span)?,
+            Syntax::Expr(expr) => match self.value(expr, None)? {
+                Value::Scalar(value) if value.can_fault() => drop(self.bind(value)),
+                _ => {}
+            },
+            Syntax::Block(body) => self.statements(body),
+            Syntax::If { cases, otherwise } => self.branch(cases, otherwise.as_ref(), span),
+            Syntax::While { condition, body } => {
+                let (condition, body) = (self.condition(condition), self.loop_body(body));
+                self.emit(StmtKind::WhileLoop { condition: condition?, body }, span);
+            }
+            Syntax::For { init, condition, update, body } => {
+                self.warn_of_unused_counter(init, condition, update);
+                let kind = self.scoped(|checker| {
+                    let (init, ()) = checker.capture(|checker| checker.statement(init));
+                    let condition = checker.condition(condition);
+                    let (update, ()) = checker.capture(|checker| checker.statement(update));
+                    let body = checker.loop_body(body);
+                    Some(StmtKind::ForLoop { init, condition: condition?, update, body })
+                })?;
+                self.emit(kind, span);
+            }
+            Syntax::ForEach { ty, name, array, body } => self.for_each(ty, name, array, body, span)?,
+            Syntax::Return(value) => self.return_(value.as_ref(), span)?,
+            Syntax::Break | Syntax::Continue if self.frame.open_loops == 0 => {
+                let error = Diagnostic::error(Code::OutsideLoop, span, "this is not inside a `for` or `while` loop");
+                return self.error(error.hint("to skip an iteration of a pattern, put the rest of it in an `if`"));
+            }
+            Syntax::Break => self.emit(StmtKind::Break, span),
+            Syntax::Continue => self.emit(StmtKind::Continue, span),
+        }
+        Some(())
+    }
+
+    fn statements(&mut self, body: &'a ast::Block) {
+        self.scoped(|checker| body.iter().for_each(|stmt| checker.statement(stmt)));
+    }
+
+    fn loop_body(&mut self, body: &'a ast::Block) -> Block {
+        self.frame.open_loops += 1;
+        let (body, ()) = self.capture(|checker| checker.statements(body));
+        self.frame.open_loops -= 1;
+        body
+    }
+
+    fn condition(&mut self, condition: &'a ast::Expr) -> Option<Condition> {
+        let (calls, value) = self.capture(|checker| checker.scalar_of(condition, Element::Bool));
+        Some(Condition { calls, value: value? })
+    }
+
+    fn branch(&mut self, cases: &'a [(ast::Expr, ast::Block)], otherwise: Option<&'a ast::Block>, span: Span) {
+        let was_unreachable = self.frame.unreachable;
+        let mut lowered = Vec::new();
+        for (condition, body) in cases {
+            let condition = self.condition(condition);
+            let value = condition.as_ref().map(|condition| &condition.value);
+            let (body, ()) = self.guarded(value, true, |checker| checker.statements(body));
+            self.frame.unreachable |= value.and_then(Expr::as_const) == Some(1);
+            lowered.extend(condition.map(|condition| (condition, body)));
+        }
+        let mut reversed = Vec::new();
+        if let Some(body) = otherwise {
+            reversed.push(BranchCase { condition: None, body: self.capture(|checker| checker.statements(body)).0 });
+        }
+        self.frame.unreachable = was_unreachable;
+        // The calls of a later condition run only if the earlier ones failed, so they start a branch in a default case.
+        while let Some((Condition { mut calls, value }, body)) = lowered.pop() {
+            reversed.push(BranchCase { condition: Some(value), body });
+            if !calls.is_empty() || lowered.is_empty() {
+                calls.push(Stmt::new(StmtKind::Branch(reversed.drain(..).rev().collect()), span));
+                reversed.push(BranchCase { condition: None, body: calls });
+            }
+        }
+        self.frame.out.extend(reversed.into_iter().flat_map(|outermost| outermost.body));
+    }
+
+    fn warn_of_unused_counter(&mut self, init: &ast::Stmt, condition: &ast::Expr, update: &ast::Stmt) {
+        let Syntax::Variable(ast::Variable { name, .. }) = &init.kind else { return };
+        let updated = matches!(&update.kind, Syntax::Assign { target, .. } if target.mentions(&name.text));
+        let (span, part) = match (condition.mentions(&name.text), updated) {
+            (false, _) => (condition.span, "condition"),
+            (_, false) => (update.span, "update"),
+            _ => return,
+        };
+        let message = format!("the {part} of this loop does not use `{}`", name.text);
+        let warning = Diagnostic::warning(Code::LoopVariableUnused, span, message);
+        self.diagnostics.push(warning.related(name.span, "the loop's variable").hint("the loop may never end"));
+    }
+
+    fn for_each(
+        &mut self,
+        ty: &ast::Type,
+        name: &'a ast::Name,
+        source: &'a ast::Expr,
+        body: &'a ast::Block,
+        span: Span,
+    ) -> Option<()> {
+        let counter = self.program.data.scalar(&name.text, Element::Long, name.span);
+        let declared = self.resolve_type(ty);
+        let array = self.value(source, declared.map(|ty| Type { rank: ty.rank + 1, ..ty }));
+        let array = array.and_then(|array| self.as_array(array, source.span));
+        let item = declared.zip(array.clone()).and_then(|(declared, array)| {
+            let (found, expected) = (self.type_of(&array), Type { rank: declared.rank + 1, ..declared });
+            self.expect_type(found, expected, source.span, ty.span, "the variable has the type of the array's items")?;
+            let protection = match source.root_name().and_then(|root| self.find(root, source.span)) {
+                Some((Binding::Variable(root), _)) => root.protection,
+                _ => Protection::Writable,
+            };
+            let item = array.at([self.program.data.load(counter, name.span)]);
+            Some(Binding::Variable(Variable::new(item, protection, declared.rank)))
+        });
+        let body = self.scoped(|checker| {
+            checker.define(name, item.unwrap_or(Binding::Poison));
+            checker.loop_body(body)
+        });
+        self.emit(StmtKind::ForEachLoop { counter, array: array?, body }, span);
+        Some(())
+    }
+
+    /// Leaves `main` with 0, or a recursion with its named result.
+    pub fn return_default(&mut self, span: Span) {
+        let name = self.frame.function.and_then(|(_, function)| function.result_name.as_ref());
+        let value = match name.and_then(|name| self.frame.scopes[0].get(name.text.as_str())) {
+            Some((Binding::Variable(result), _)) => self.program.data.load(result.place.clone(), span),
+            _ => Expr::constant(Element::Int, 0, span),
+        };
+        self.emit(StmtKind::Return(Some(Argument::Scalar(value))), span);
+    }
+
+    fn return_(&mut self, source: Option<&'a ast::Expr>, span: Span) -> Option<()> {
+        let (id, function) = self.frame.function?;
+        self.frame.has_return = true;
+        if function.kind.iterates() {
+            let error =
+                Diagnostic::error(Code::NotInPattern, span, format!("a {} cannot `return`", function.kind.keyword()));
+            return self.error(error.hint("assign to the result instead"));
+        }
+        let is_main = self.program[id].kind == FunctionKind::Main;
+        let bad = |message: &str| {
+            Diagnostic::error(Code::BadReturn, span, message).related(function.result_type.span, "the result type")
+        };
+        let value = match (source, is_void(&function.result_type)) {
+            (None, false) if function.kind == Kind::Seq => return self.error(bad("this `return` needs a value")),
+            (None, _) => None,
+            (Some(source), true) => {
+                match self.value(source, None)? {
+                    Value::Void => {}
+                    _ if is_main => {}
+                    _ => self.quirk(bad("this function returns no value"), "the value is dropped")?,
+                }
+                None
+            }
+            (Some(source), false) if function.result_type.rank == 0 => {
+                let element = self.program.data[self.program[id].result?].element;
+                Some(Argument::Scalar(self.scalar_of(source, element)?))
+            }
+            (Some(source), false) => Some(Argument::Array(self.returned_array(id, function, source)?.into())),
+        };
+        match value {
+            None if self.program[id].result.is_some() => self.return_default(span),
+            _ => self.emit(StmtKind::Return(value), span),
+        }
+        Some(())
+    }
+
+    /// An array that the function owns and can hand over. Its shape goes into what is known of the result.
+    fn returned_array(&mut self, id: FunctionId, function: &ast::Function, source: &'a ast::Expr) -> Option<DataId> {
+        let result = self.program[id].result?;
+        let expected = self.type_of(&result.into());
+        let value = self.value(source, Some(expected))?;
+        let place = self.as_array(value, source.span)?;
+        let found = self.type_of(&place);
+        let declared = function.result_type.span;
+        self.expect_type(
+            found,
+            expected,
+            source.span,
+            declared,
+            "the result has the returned shape and the declared element type",
+        )?;
+        let seen = !self.instances.results_seen.insert(id);
+        if seen && found.rank != expected.rank {
+            return self.mismatch(source.span, expected, &found.to_string());
+        }
+        let shape = self.program.data.shape_of(&place).to_vec();
+        let known = &mut self.program.data[result].shape;
+        match seen {
+            false => *known = shape,
+            true => known.iter_mut().zip(shape).for_each(|(known, own)| *known = known.filter(|&n| Some(n) == own)),
+        }
+        let borrowed = self.program[id].parameters.contains(&place.data) || self.global_data.contains(&place.data);
+        match place.whole() {
+            Some(own) if !borrowed && found.element == expected.element => Some(own),
+            _ => self.copy_as(place, expected.element, source.span),
+        }
+    }
+}
