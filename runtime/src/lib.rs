@@ -5,6 +5,7 @@
 pub mod data;
 pub mod element;
 pub mod fault;
+pub mod gpu;
 pub mod host;
 pub mod memory;
 pub mod number;
