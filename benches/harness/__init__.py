@@ -1,0 +1,1 @@
+"""Builds, runs and compares the implementations of the benchmark programs."""
