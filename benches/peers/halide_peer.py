@@ -20,10 +20,9 @@ def stage(value: hl.Expr, rank: int = 2) -> hl.Func:
     return function
 
 
-def compile_pipeline(
+def autoschedule(
     define: Callable[[hl.ImageParam], hl.Func], example: Array, margin: int, request: Request
-) -> Callable[[Array, Array], None]:
-    """Gives `run(out, source)` for arrays shaped like `example`, which writes all of `out` but its margin."""
+) -> hl.Callable:
     source = hl.ImageParam(hl.Float(8 * example.itemsize), example.ndim)
     output = define(source)
     # Halide is told the exact shapes, as aptc and C are.
@@ -39,13 +38,27 @@ def compile_pipeline(
     pipeline = hl.Pipeline(output)
     parameters = hl.AutoschedulerParams(request.autoscheduler, {"parallelism": str(request.threads)})
     pipeline.apply_autoscheduler(target, parameters)
-    compiled = pipeline.compile_to_callable([source], target)
+    return pipeline.compile_to_callable([source], target)
+
+
+def compile_pipeline(
+    define: Callable[[hl.ImageParam], hl.Func], example: Array, margin: int, request: Request
+) -> Callable[[Array, Array], None]:
+    """Gives `run(out, source)` for arrays shaped like `example`, which writes all of `out` but its margin."""
+    compiled = autoschedule(define, example, margin, request)
 
     def run(out: Array, values: Array) -> None:
         interior = hl.Buffer(out[(slice(margin, -margin),) * out.ndim])
         interior.set_min([margin] * out.ndim)
         compiled(hl.Buffer(values), interior)
 
+    try:
+        run(np.empty_like(example), example)
+    except hl.HalideError:
+        # A schedule may round its tiles up past the edge of the input. Only then does it pay for clamping.
+        compiled = autoschedule(
+            lambda source: define(hl.BoundaryConditions.repeat_edge(source)), example, margin, request
+        )
     return run
 
 
@@ -59,7 +72,7 @@ def compile_steps(
         if request.steps_per_call == 1:
             return stage(stencil(source), example.ndim)
         axes = (x, y, z)[: example.ndim]
-        initial = current = hl.BoundaryConditions.repeat_edge(source)
+        initial = current = hl.BoundaryConditions.repeat_edge(source, [(0, extent) for extent in example.shape[::-1]])
         for _ in range(request.steps_per_call - 1):
             value = stencil(current)
             for axis, extent in zip(axes, example.shape[::-1], strict=True):
