@@ -36,10 +36,13 @@ pub struct Position {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: SimpleFiles<String, String>,
+    /// For each file, the offsets of the bytes that continue a character. They give a column without reading its line.
+    continuations: Vec<Vec<u32>>,
 }
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> u32 {
+        self.continuations.push((0..text.len() as u32).filter(|&at| !text.is_char_boundary(at as usize)).collect());
         self.files.add(name, text) as u32
     }
 
@@ -56,8 +59,11 @@ impl Sources {
     }
 
     pub fn position(&self, file: u32, offset: u32) -> Position {
-        let at = self.files.location(file as usize, offset as usize).expect("spans lie inside their files");
-        Position { line: at.line_number, column: at.column_number }
+        let line = self.line(Span { file, start: offset, end: offset });
+        let start = self.files.line_range(file as usize, line - 1).expect("the line exists").start;
+        let characters =
+            |end: usize| end - self.continuations[file as usize].partition_point(|&at| (at as usize) < end);
+        Position { line, column: characters(offset as usize) - characters(start) + 1 }
     }
 
     pub fn line(&self, span: Span) -> usize {

@@ -6,8 +6,6 @@ macro_rules! codes {
         pub enum Code { $($name),* }
 
         impl Code {
-            pub const ALL: &[Code] = &[$(Code::$name),*];
-
             pub fn as_str(self) -> &'static str {
                 match self { $(Code::$name => $code),* }
             }
@@ -54,6 +52,7 @@ codes! {
     BadReturn = "A404",
     BadSignature = "A405",
     LoopVariableUnused = "A406",
+    NoEffect = "A407",
     // Patterns
     WrongCallForm = "A501",
     NoCombiner = "A502",

@@ -8,9 +8,10 @@ use std::collections::HashSet;
 pub use code::Code;
 pub use render::{to_json, write_human};
 
+use crate::limits;
 use crate::source::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Error,
@@ -57,16 +58,29 @@ impl Diagnostic {
 #[derive(Debug, Default)]
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
-    seen: HashSet<(Code, Span)>,
+    seen: HashSet<(Level, Code, Span)>,
     errors: usize,
 }
 
 impl Diagnostics {
-    pub fn push(&mut self, diagnostic: Diagnostic) {
-        if self.seen.insert((diagnostic.code, diagnostic.span)) {
-            self.errors += usize::from(diagnostic.level == Level::Error);
-            self.list.push(diagnostic);
+    pub fn push(&mut self, mut diagnostic: Diagnostic) {
+        if self.is_full() || !self.seen.insert((diagnostic.level, diagnostic.code, diagnostic.span)) {
+            return;
         }
+        self.errors += usize::from(diagnostic.level == Level::Error);
+        if self.is_full() {
+            let message = format!("checking stops here, after {} errors", limits::ERRORS);
+            diagnostic = Diagnostic::error(Code::Limit, diagnostic.span, message);
+        }
+        self.list.push(diagnostic);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.errors > limits::ERRORS
+    }
+
+    pub fn has_error(&self, code: Code, span: Span) -> bool {
+        self.seen.contains(&(Level::Error, code, span))
     }
 
     pub fn error_count(&self) -> usize {
@@ -83,7 +97,7 @@ impl Diagnostics {
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_COMPARED: usize = 64;
-    let tolerance = name.len().div_ceil(3).min(name.len() - 1);
+    let tolerance = name.len().div_ceil(3).min(name.len().saturating_sub(1));
     let name = name.to_lowercase();
     candidates
         .into_iter()

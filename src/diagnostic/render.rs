@@ -25,7 +25,9 @@ pub fn write_human(out: &mut impl WriteColor, diagnostic: &Diagnostic, sources: 
         .with_message(&diagnostic.message)
         .with_labels(labels)
         .with_notes(diagnostic.hint.iter().map(|hint| format!("hint: {hint}")).collect());
-    let quoted = sources.line_text(diagnostic.span).len() <= LONGEST_QUOTED_LINE;
+    let spans = diagnostic.related.iter().map(|(span, _)| *span).chain([diagnostic.span]);
+    let mut ends = spans.flat_map(|span| [span, Span { start: span.end, ..span }]);
+    let quoted = ends.all(|end| sources.line_text(end).len() <= LONGEST_QUOTED_LINE);
     let display_style = if quoted { term::DisplayStyle::Rich } else { term::DisplayStyle::Medium };
     let config = term::Config { display_style, ..term::Config::default() };
     term::emit_to_write_style(out, &config, sources.files(), &rendered).map_err(std::io::Error::other)

@@ -27,6 +27,7 @@ struct Loader<'a> {
     diagnostics: Diagnostics,
     loaded: HashSet<PathBuf>,
     bytes_left: usize,
+    tokens_left: usize,
     /// A file is missing or in disorder, so checking names would only raise false errors.
     incomplete: bool,
 }
@@ -34,8 +35,16 @@ struct Loader<'a> {
 /// Fails only if the root file cannot be read.
 pub fn check(root: &Path) -> io::Result<Checked> {
     let (sources, modules, diagnostics, loaded) = Default::default();
-    let mut loader =
-        Loader { root, sources, modules, diagnostics, loaded, bytes_left: limits::SOURCE_BYTES, incomplete: false };
+    let mut loader = Loader {
+        root,
+        sources,
+        modules,
+        diagnostics,
+        loaded,
+        bytes_left: limits::SOURCE_BYTES,
+        tokens_left: limits::TOKENS,
+        incomplete: false,
+    };
     loader.load(root, 0)?;
     let Loader { sources, modules, mut diagnostics, incomplete, .. } = loader;
     let program = if incomplete { None } else { sema::analyse(&modules, severity_of(root), &mut diagnostics) };
@@ -49,14 +58,19 @@ impl Loader<'_> {
         if !self.loaded.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             return Ok(());
         }
-        let mut text = String::new();
-        if file.take(self.bytes_left as u64 + 1).read_to_string(&mut text)? > self.bytes_left {
+        let mut bytes = Vec::new();
+        if file.take(self.bytes_left as u64 + 1).read_to_end(&mut bytes)? > self.bytes_left {
             let message = format!("a program may have at most {} MiB of source", limits::SOURCE_BYTES >> 20);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
-        self.bytes_left -= text.len();
+        self.bytes_left -= bytes.len();
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8; save the file as UTF-8"))
+        })?;
         let file = self.sources.add(path.display().to_string(), text.trim_start_matches('\u{feff}').to_owned());
-        let Some(module) = syntax::parse(file, self.sources.text(file), &mut self.diagnostics) else {
+        let Some(module) = syntax::parse(file, self.sources.text(file), &mut self.tokens_left, &mut self.diagnostics)
+        else {
             self.incomplete = true;
             return Ok(());
         };

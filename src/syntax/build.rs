@@ -13,6 +13,8 @@ pub struct Builder<'a> {
     pub file: u32,
     pub text: &'a str,
     pub damage: Damage,
+    /// The cases of the `if` statements around the one at hand, which may nest in the APT.
+    pub open_cases: usize,
     pub diagnostics: &'a mut Diagnostics,
 }
 
@@ -38,7 +40,13 @@ impl Builder<'_> {
     pub fn module(mut self, file: Pair) -> Module {
         let mut parts = file.into_inner();
         let name = self.name(part(&mut parts));
-        let items = parts.filter_map(|pair| self.item(pair.clone()).or_else(|| self.broken(pair))).collect();
+        let mut items = Vec::new();
+        for pair in parts {
+            match self.item(pair.clone()) {
+                Some(item) => items.push(item),
+                None => items.extend(self.broken(pair).into_iter().map(Item::Broken)),
+            }
+        }
         Module { name, items }
     }
 
@@ -55,11 +63,14 @@ impl Builder<'_> {
         }
     }
 
-    fn broken(&self, pair: Pair) -> Option<Item> {
-        let skipped = usize::from(pair.as_rule() != Rule::constant);
-        let declaration = if pair.as_rule() == Rule::function { part(&mut pair.into_inner()) } else { pair };
-        let name = declaration.into_inner().nth(skipped).filter(|name| name.as_rule() == Rule::name)?;
-        Some(Item::Broken(self.name(name)))
+    /// The names that a declaration with a syntax error may have meant to declare.
+    fn broken(&self, pair: Pair) -> Vec<Name> {
+        let head = pair.as_str().split(['=', '(', '{', '\n']).next().unwrap_or_default();
+        let words = head.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+        words
+            .filter(|word| !word.is_empty())
+            .map(|word| Name { text: word.to_owned(), span: self.span(&pair) })
+            .collect()
     }
 
     fn function(&mut self, pair: Pair) -> Option<Function> {
@@ -107,18 +118,29 @@ impl Builder<'_> {
 
     fn block(&mut self, pair: Pair) -> Option<Block> {
         // Every statement is tried, so that all bad literals are reported.
-        let statements: Vec<_> = pair.into_inner().map(|statement| self.statement(statement)).collect();
+        let statements: Vec<_> = pair
+            .into_inner()
+            .filter(|part| part.as_rule() != Rule::stray_semicolon)
+            .map(|statement| self.statement(statement))
+            .collect();
         statements.into_iter().collect()
     }
 
     fn statement(&mut self, pair: Pair) -> Option<Stmt> {
-        let mut span = self.span(&pair);
+        // A rule that ends in an optional part takes in the blanks after it.
+        let start = pair.as_span().start();
+        let span = Span::new(self.file, start..start + pair.as_str().trim_end().len());
         let mut parts = pair.clone().into_inner();
         let kind = match pair.as_rule() {
             Rule::variable | Rule::constant => StmtKind::Variable(self.variable(pair)?),
             Rule::simple => self.simple(pair)?,
             Rule::block => StmtKind::Block(self.block(pair)?),
-            Rule::if_ => self.branch(pair)?,
+            Rule::if_ => {
+                let outer_cases = self.open_cases;
+                let branch = self.branch(pair);
+                self.open_cases = outer_cases;
+                branch?
+            }
             Rule::while_ => {
                 StmtKind::While { condition: self.expr(part(&mut parts), 0)?, body: self.block(part(&mut parts))? }
             }
@@ -139,16 +161,6 @@ impl Builder<'_> {
             Rule::continue_ => StmtKind::Continue,
             rule => unreachable!("{rule:?} is not a statement"),
         };
-        // A rule that ends in an optional part takes in the blanks and comments after it.
-        span.end = match &kind {
-            StmtKind::Variable(Variable { value: Some(last), .. })
-            | StmtKind::Assign { value: last, .. }
-            | StmtKind::Expr(last)
-            | StmtKind::Return(Some(last)) => last.span.end,
-            StmtKind::Variable(variable) => variable.name.span.end,
-            StmtKind::Return(None) => span.start + "return".len() as u32,
-            _ => span.end,
-        };
         Some(Stmt { kind, span })
     }
 
@@ -158,12 +170,13 @@ impl Builder<'_> {
         while let Some(next) = parts.next() {
             if next.as_rule() == Rule::block {
                 otherwise = Some(self.block(next)?);
-            } else if cases.len() == limits::OPERATORS {
-                let message = format!("this `if` has more than {} cases", limits::OPERATORS);
+            } else if self.open_cases == limits::OPERATORS {
+                let message = format!("this `if` and those around it have more than {} cases", limits::OPERATORS);
                 let span = self.span(&next);
                 return self
                     .refuse(Diagnostic::error(Code::Limit, span, message).hint("look the value up in an array"));
             } else {
+                self.open_cases += 1;
                 cases.push((self.expr(next, 0)?, self.block(part(&mut parts))?));
             }
         }

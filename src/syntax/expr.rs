@@ -7,7 +7,7 @@ use pest::iterators::Pairs;
 
 use super::ast::*;
 use super::build::{Builder, part};
-use super::{Pair, Rule};
+use super::{Pair, Rule, explain, words};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
 
@@ -98,6 +98,11 @@ impl Builder<'_> {
         }
         let mut expr = self.primary(first, depth)?;
         while let Some(subscript) = parts.next_if(|next| next.as_rule() == Rule::subscript) {
+            if words::element_named(subscript.as_str().trim_matches(['[', ']'])).is_some()
+                && self.is_on_new_line(expr.span.end, &subscript)
+            {
+                return self.refuse(explain::missing_var(self.span(&subscript)));
+            }
             self.warn_if_on_new_line(expr.span.end, &subscript, "a subscript");
             let span = expr.span.to(self.span(&subscript));
             let index = self.expr(part(&mut subscript.into_inner()), depth)?;
@@ -106,8 +111,12 @@ impl Builder<'_> {
         Some(expr)
     }
 
+    fn is_on_new_line(&self, previous_end: u32, bracket: &Pair) -> bool {
+        self.text[previous_end as usize..bracket.as_span().start()].contains('\n')
+    }
+
     fn warn_if_on_new_line(&mut self, previous_end: u32, bracket: &Pair, meaning: &str) {
-        if self.text[previous_end as usize..bracket.as_span().start()].contains('\n') {
+        if self.is_on_new_line(previous_end, bracket) {
             let message = format!("this continues the line before, as {meaning}");
             let warning = Diagnostic::warning(Code::ContinuedLine, self.span(bracket), message);
             self.diagnostics.push(warning.hint("a line break does not end an expression; join the two lines"));

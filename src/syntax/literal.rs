@@ -34,6 +34,9 @@ impl Builder<'_> {
 
 fn number(text: &str) -> Result<ExprKind, &'static str> {
     const FORMS: &str = "numbers look like `42`, `42L`, `0xff`, `2.5`, `1e-3` or `0.25f`";
+    if text.contains("..") {
+        return Err("there are no ranges; count with `for var Int i = 0; i < n; i++`");
+    }
     let (radix, digits) = match text.split_at_checked(2) {
         Some(("0x", digits)) => (16, digits),
         Some(("0b", digits)) => (2, digits),

@@ -3,10 +3,12 @@
 pub mod ast;
 mod build;
 mod dump;
+mod explain;
 mod expr;
 mod literal;
-mod nesting;
+mod prescan;
 mod recovery;
+pub mod words;
 
 use pest::Parser as _;
 
@@ -22,16 +24,13 @@ struct Grammar;
 type Pair<'text> = pest::iterators::Pair<'text, Rule>;
 
 /// Gives no module if the errors leave it unclear where declarations begin and end.
-pub fn parse(file: u32, text: &str, diagnostics: &mut Diagnostics) -> Option<ast::Module> {
-    if let Err(too_deep) = nesting::check(file, text) {
-        diagnostics.push(too_deep);
-        return None;
-    }
+pub fn parse(file: u32, text: &str, tokens_left: &mut usize, diagnostics: &mut Diagnostics) -> Option<ast::Module> {
+    let text = &prescan::prepare(file, text, tokens_left).map_err(|error| diagnostics.push(error)).ok()?;
     let Some(root) = Grammar::parse(Rule::file, text).ok().and_then(|mut pairs| pairs.next()) else {
         // The grammar accepts any text, so this is pest's own guard of the stack.
         diagnostics.push(Diagnostic::error(Code::Limit, Span::new(file, 0..0), "this file is nested too deeply"));
         return None;
     };
     let damage = recovery::report(file, text, &root, diagnostics)?;
-    Some(build::Builder { file, text, damage, diagnostics }.module(root))
+    Some(build::Builder { file, text, damage, open_cases: 0, diagnostics }.module(root))
 }

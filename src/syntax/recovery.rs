@@ -1,12 +1,16 @@
-//! Turns the grammar's `missing_*` and `stray_*` rules into messages, one for each mistake.
+//! Decides which of the grammar's `missing_*` and `stray_*` rules are mistakes, and which only follow from one.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::{Pair, Rule};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, nearest};
+use super::explain::{Mistake, expectation};
+use super::prescan::token_length;
+use super::{Pair, Rule, words};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, count};
 use crate::source::Span;
 
 /// Where the syntax errors of a file are, in ascending order.
+#[derive(Default)]
 pub struct Damage(Vec<usize>);
 
 impl Damage {
@@ -18,193 +22,191 @@ impl Damage {
     }
 }
 
-fn expectation(rule: Rule) -> Option<&'static str> {
-    Some(match rule {
-        Rule::missing_block | Rule::stray_header => "`{`",
-        Rule::missing_chevrons => "`>>>`",
-        Rule::missing_colon => "`:`",
-        Rule::missing_comma => "`,`",
-        Rule::missing_equals => "`=`",
-        Rule::missing_expr => "an expression",
-        Rule::missing_item_brace | Rule::missing_rbrace => "`}`",
-        Rule::missing_lparen => "`(`",
-        Rule::missing_module => "a module name and `{`",
-        Rule::missing_name => "a name",
-        Rule::missing_rbracket => "`]`",
-        Rule::missing_result => "`:` and a result type",
-        Rule::missing_rparen => "`)`",
-        Rule::missing_semicolon => "`;`",
-        Rule::missing_string => "a file name in quotes",
-        Rule::missing_type => "a type",
-        Rule::stray_item => "a declaration",
-        Rule::stray_print_item => "a string or `{`",
-        Rule::stray_quote => "a closing quote",
-        Rule::stray_statement => "a statement",
-        Rule::stray_tail => "the end of the file",
-        _ => return None,
-    })
-}
-
 fn is_error(rule: Rule) -> bool {
     expectation(rule).is_some()
 }
 
-/// After one of these, braces may pair up otherwise than the author meant.
-fn upsets_braces(rule: Rule) -> bool {
-    use Rule::*;
-    matches!(rule, missing_module | missing_block | missing_item_brace | missing_rbrace | stray_item | stray_tail)
+fn closes_on_first_line(text: &str) -> bool {
+    let line = text.lines().next().unwrap_or_default();
+    line.matches(')').count() > line.matches('(').count()
 }
 
+/// What is known of the rules around the one at hand.
+#[derive(Clone, Copy, Default)]
+struct Context {
+    /// Where the statement or function starts whose `}` should be indented alike.
+    owner: usize,
+    /// Where the simple statement or function header ends.
+    statement_end: usize,
+    in_loop_header: bool,
+}
+
+#[derive(Default)]
 struct Reporter<'a> {
     file: u32,
     text: &'a str,
-    diagnostics: &'a mut Diagnostics,
-    offsets: Vec<usize>,
+    found: Vec<Diagnostic>,
+    damage: Damage,
     /// Errors before this offset follow from the last one reported.
     quiet_until: usize,
+    /// Braces may pair up otherwise than the author meant.
     braces_upset: bool,
-    misaligned_block: Option<usize>,
+    /// Text follows the end of the module.
+    has_tail: bool,
+    /// The first `{` whose `}` is indented too little, and the first `}` that is indented too much.
+    underclosed: Option<usize>,
+    overclosed: Option<usize>,
+    keywords_as_names: HashSet<&'a str>,
+    semicolons: Vec<usize>,
 }
 
 /// Gives `None` if the declarations cannot be told apart.
 pub fn report(file: u32, text: &str, root: &Pair, diagnostics: &mut Diagnostics) -> Option<Damage> {
-    if !root.clone().into_inner().flatten().any(|pair| is_error(pair.as_rule())) {
-        return Some(Damage(Vec::new()));
+    let is_amiss = |rule| is_error(rule) || rule == Rule::stray_semicolon;
+    if !root.clone().into_inner().flatten().any(|pair| is_amiss(pair.as_rule())) {
+        return Some(Damage::default());
     }
-    let offsets = Vec::new();
-    let mut reporter =
-        Reporter { file, text, diagnostics, offsets, quiet_until: 0, braces_upset: false, misaligned_block: None };
-    reporter.walk(root.clone(), 0);
-    (!reporter.braces_upset).then_some(Damage(reporter.offsets))
+    let has_tail = root.clone().into_inner().any(|pair| pair.as_rule() == Rule::stray_tail);
+    let mut reporter = Reporter { file, text, has_tail, ..Reporter::default() };
+    reporter.walk(root, Context::default());
+    reporter.semicolons().into_iter().chain(reporter.found).for_each(|error| diagnostics.push(error));
+    (!reporter.braces_upset).then_some(reporter.damage)
 }
 
-impl Reporter<'_> {
-    /// `statement_end` is where the simple statement or function header around `parent` ends.
-    fn walk(&mut self, parent: Pair, statement_end: usize) {
-        for pair in parent.clone().into_inner() {
-            let rule = pair.as_rule();
-            if is_error(rule) {
-                self.error(&pair, &parent, statement_end);
-            } else if matches!(rule, Rule::simple | Rule::variable | Rule::constant | Rule::return_ | Rule::header) {
-                self.walk(pair.clone(), pair.as_span().start() + pair.as_str().trim_end().len());
+impl<'a> Reporter<'a> {
+    fn walk(&mut self, parent: &Pair, context: Context) {
+        let mut parts = parent.clone().into_inner().peekable();
+        let mut closed = true;
+        while let Some(pair) = parts.next() {
+            let (rule, start) = (pair.as_rule(), pair.as_span().start());
+            let mut inner = context;
+            if rule != Rule::block || parent.as_rule() == Rule::block {
+                inner.owner = start;
+            }
+            if matches!(rule, Rule::simple | Rule::variable | Rule::constant | Rule::return_ | Rule::header) {
+                inner.statement_end = start + pair.as_str().trim_end().len();
+            }
+            inner.in_loop_header = rule != Rule::block && (context.in_loop_header || rule == Rule::for_);
+            closed &= rule != Rule::missing_rbrace;
+            if rule == Rule::stray_semicolon {
+                self.semicolons.extend((start >= self.quiet_until).then_some(start));
+            } else if is_error(rule) {
+                self.error(&pair, parent, context);
+                self.braces_upset |= match rule {
+                    Rule::stray_header => parts.peek().is_none_or(|next| next.as_rule() != Rule::block),
+                    Rule::stray_item => self.has_tail,
+                    Rule::missing_module | Rule::missing_block | Rule::missing_item_brace => true,
+                    _ => matches!(
+                        rule,
+                        Rule::missing_rbrace | Rule::stray_tail | Rule::stray_quote | Rule::missing_string
+                    ),
+                };
             } else {
-                self.walk(pair, statement_end);
+                self.walk(&pair, inner);
             }
         }
-        let span = parent.as_span();
-        if parent.as_rule() == Rule::block && self.misaligned_block.is_none() && parent.as_str().contains('\n') {
-            let misaligned = self.indentation(span.start()) > self.indentation(span.end() - 1);
-            self.misaligned_block = misaligned.then_some(span.start());
+        if parent.as_rule() == Rule::block && closed && parent.as_str().contains('\n') {
+            let (opener, closer) = (parent.as_span().start(), parent.as_span().end() - 1);
+            let (wanted, found) = (self.indentation(context.owner), self.indentation(closer));
+            let starts_line = self.line_before(closer).trim_start_matches([' ', '\t', '}']).is_empty();
+            self.underclosed = self.underclosed.or((found < wanted).then_some(opener));
+            self.overclosed = self.overclosed.or((found > wanted && starts_line).then_some(closer));
         }
+    }
+
+    fn line_before(&self, offset: usize) -> &'a str {
+        self.text[..offset].rsplit('\n').next().unwrap_or_default()
     }
 
     fn indentation(&self, offset: usize) -> usize {
-        let line = self.text.as_bytes()[..offset].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-        self.text[line..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+        self.line_before(offset).bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
     }
 
-    fn error(&mut self, pair: &Pair, parent: &Pair, statement_end: usize) {
-        let (rule, offset) = (pair.as_rule(), pair.as_span().start());
-        self.offsets.push(offset);
-        let follows_from_braces = self.braces_upset && upsets_braces(rule);
-        self.braces_upset |= upsets_braces(rule) || pair.as_str().starts_with("/*");
-        let at = self.blame(pair);
-        if at.start < self.quiet_until || follows_from_braces {
+    fn character_at(&self, offset: usize) -> Span {
+        Span::new(self.file, offset..offset + 1)
+    }
+
+    fn error(&mut self, pair: &Pair, parent: &Pair, context: Context) {
+        let (mut rule, offset) = (pair.as_rule(), pair.as_span().start());
+        self.damage.0.push(offset);
+        let is_outside_functions = matches!(rule, Rule::stray_item | Rule::stray_tail);
+        if self.braces_upset && (is_outside_functions || rule == Rule::missing_rbrace) {
             return;
         }
-        let line_end = self.text[at.start..].find('\n').map_or(self.text.len(), |length| at.start + length);
-        self.quiet_until = line_end.max(statement_end).max(pair.as_span().end()) + 1;
-        if rule == Rule::missing_module {
+        let (before, rest) = (self.text[..offset].trim_end(), &self.text[offset..]);
+        let starts_line = self.text[before.len()..offset].contains('\n') || rest.is_empty();
+        if rule == Rule::stray_print_item
+            && starts_line
+            && !pair.as_str().starts_with(',')
+            && !closes_on_first_line(rest)
+        {
+            rule = Rule::missing_rparen;
+        }
+        // What is missing belongs at the end of the last line, not at the start of the next.
+        let is_absence = pair.as_str().is_empty() || matches!(rule, Rule::stray_header | Rule::missing_rparen);
+        let at = match is_absence && starts_line && !before.is_empty() {
+            true => before.len()..before.len(),
+            false => offset..offset + token_length(rest),
+        };
+        if at.start < self.quiet_until {
+            return;
+        }
+        self.quiet_until = self.line_end(at.start).max(context.statement_end).max(pair.as_span().end()) + 1;
+        let found = &rest[..token_length(rest)];
+        if self.keywords_as_names.contains(found) {
+            return;
+        }
+        if rule == Rule::missing_name && !at.is_empty() && words::is_keyword(found) {
+            self.keywords_as_names.insert(found);
+        }
+        let error = if is_outside_functions && self.has_tail && before.ends_with('}') {
+            self.extra_brace(before.len() - 1, at)
+        } else {
+            let (parent_rule, in_loop_header) = (parent.as_rule(), context.in_loop_header);
+            let span = Span::new(self.file, at);
+            let mistake = Mistake { rule, parent: parent_rule, is_absence, in_loop_header, before, found, rest, span };
+            self.with_opener(mistake.describe(), rule, parent)
+        };
+        self.found.push(error);
+        if rule == Rule::missing_module || self.found.len() > crate::limits::ERRORS {
             self.quiet_until = usize::MAX;
         }
-        let diagnostic = self.describe(pair, parent, Span::new(self.file, at));
-        self.diagnostics.push(diagnostic);
     }
 
-    /// The token that was found, or the end of the last one if what is missing belongs on that line.
-    fn blame(&self, pair: &Pair) -> Range<usize> {
-        let offset = pair.as_span().start();
-        let mut before = self.text[..offset].trim_end();
-        while let Some(comment) = before.rsplit('\n').next().and_then(|line| line.find("//").map(|at| line.len() - at))
-        {
-            before = before[..before.len() - comment].trim_end();
-        }
-        let on_later_line = self.text[before.len()..offset].contains('\n') || offset == self.text.len();
-        if pair.as_str().is_empty() && on_later_line && !before.is_empty() {
-            before.len()..before.len()
-        } else {
-            offset..offset + token(&self.text[offset..]).len()
-        }
+    fn line_end(&self, offset: usize) -> usize {
+        self.text[offset..].find('\n').map_or(self.text.len(), |length| offset + length)
     }
 
-    fn describe(&self, pair: &Pair, parent: &Pair, span: Span) -> Diagnostic {
-        let rule = pair.as_rule();
-        let rest = &self.text[pair.as_span().start()..];
-        let found = token(rest);
-        if rest.starts_with("/*") {
-            return Diagnostic::error(Code::Unclosed, span, "this comment never ends").hint("close it with `*/`");
-        }
-        if rule == Rule::stray_quote {
-            return Diagnostic::error(Code::Unclosed, span, "this quote is not closed on its line")
-                .hint("write a line break inside a string as `\\n`");
-        }
-        let expected = expectation(rule).expect("only errors are described");
-        let message = match found {
-            "" => format!("expected {expected}, found the end of the file"),
-            _ if span.start == span.end => format!("expected {expected}"),
-            _ => format!("expected {expected}, found `{}`", found.escape_debug()),
-        };
-        let code = if pair.as_str().is_empty() { Code::Expected } else { Code::Unexpected };
-        let mut diagnostic = Diagnostic::error(code, span, message).label(format!("expected {expected}"));
-        if let Some(opener) = self.opener(rule, parent) {
-            diagnostic = diagnostic.related(Span::new(self.file, opener..opener + 1), "to close this");
-        }
-        match hint(rule, parent.as_rule(), found) {
-            Some(hint) => diagnostic.hint(hint),
-            None => diagnostic,
-        }
+    /// The module ended early, and `stranded` is the first thing that no longer has a place.
+    fn extra_brace(&self, last_closer: usize, stranded: Range<usize>) -> Diagnostic {
+        let closer = self.character_at(self.overclosed.unwrap_or(last_closer));
+        Diagnostic::error(Code::Unexpected, closer, "there is a `}` too many")
+            .label("probably this one")
+            .related(Span::new(self.file, stranded), "which leaves this outside its block")
+            .hint("remove it, or add the `{` that it should close")
     }
 
-    fn opener(&self, rule: Rule, parent: &Pair) -> Option<usize> {
+    fn with_opener(&self, error: Diagnostic, rule: Rule, parent: &Pair) -> Diagnostic {
         let find = |bracket| parent.as_str().find(bracket).map(|at| parent.as_span().start() + at);
-        match rule {
+        let opener = match rule {
             Rule::missing_rparen => find('('),
             Rule::missing_rbracket => find('['),
-            Rule::missing_rbrace => self.misaligned_block.or(find('{')),
+            Rule::missing_rbrace => self.underclosed.or(find('{')),
             _ => None,
+        };
+        match opener {
+            Some(opener) => error.related(self.character_at(opener), "to close this"),
+            None => error,
         }
     }
-}
 
-fn token(text: &str) -> &str {
-    let word = text.bytes().take(40).take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
-    let symbol = ["<<<", ">>>", "++", "--", "==", "/*"].into_iter().find(|symbol| text.starts_with(symbol));
-    let length = symbol.map_or_else(|| text.chars().next().map_or(0, char::len_utf8), str::len);
-    &text[..word.max(length)]
-}
-
-fn hint(rule: Rule, parent: Rule, found: &str) -> Option<String> {
-    const DECLARATIONS: [&str; 10] =
-        ["var", "const", "include", "seq", "map", "reduction", "scan", "stencil", "dp", "recursion"];
-    let hint = match (rule, found) {
-        (Rule::missing_module, _) => "a file is one module: `name { ... }`",
-        (Rule::missing_semicolon, _) => "write `for var Int i = 0; i < n; i++ { ... }`, without parentheses",
-        (Rule::missing_rparen, _) if parent == Rule::arguments && found == "=" => "arguments have no names",
-        (Rule::missing_result, _) => "write `seq f(Int x) : Int`, or for a pattern `map f([Int] a) : [Int] out`",
-        (Rule::missing_name, _) if parent != Rule::header => "a type comes before the name, as in `var Int count`",
-        (Rule::stray_print_item, _) => "items have no commas between them and values go in braces: `\"n = \" {n}`",
-        (Rule::stray_tail, _) => "the module has already ended; look for a `}` too many above",
-        (_, ";") => "statements end without `;`",
-        (_, "++" | "--") => "`++` and `--` follow a variable in a statement of their own, and have no value",
-        (_, ".") => "values have no fields; the length of an array `a` is `#a`",
-        (Rule::stray_header, "=") => "compare with `==`",
-        (Rule::stray_statement, "else") => "`else` directly follows the `}` of an `if`",
-        (Rule::missing_block | Rule::stray_header, _) => "a body always has braces",
-        (Rule::stray_item, _) => match nearest(found, DECLARATIONS) {
-            Some(keyword) => return Some(format!("did you mean `{keyword}`?")),
-            None => "a declaration starts with `var`, `const`, `include`, `seq` or the kind of a pattern",
-        },
-        _ => return None,
-    };
-    Some(hint.to_owned())
+    /// Semicolons are one habit, so they get one message, and they do not keep the rest from being checked.
+    fn semicolons(&self) -> Option<Diagnostic> {
+        let (&first, others) = self.semicolons.split_first()?;
+        let error = Diagnostic::error(Code::Unexpected, self.character_at(first), "statements end without `;`");
+        Some(match others.len() {
+            0 => error.label("remove this"),
+            others => error.label("remove this").hint(format!("this file has {}", count(others, "other"))),
+        })
+    }
 }

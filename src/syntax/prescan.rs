@@ -1,0 +1,83 @@
+//! One pass over the bytes before the parser. It refuses what would exhaust the parser's stack or memory, and blanks
+//! the comments, which the parser would otherwise look for between any two parts of a rule.
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::limits;
+use crate::source::Span;
+
+/// The no-break space and the byte order mark, which arrive with pasted text.
+const UNUSUAL_BLANKS: [&str; 2] = ["\u{a0}", "\u{feff}"];
+
+/// Gives `text` with spaces in place of its comments, so that offsets and lines stay as they are.
+pub fn prepare(file: u32, text: &str, tokens_left: &mut usize) -> Result<String, Diagnostic> {
+    let mut prepared = String::with_capacity(text.len());
+    let mut closers = Vec::new();
+    while prepared.len() < text.len() {
+        let (at, rest) = (prepared.len(), &text[prepared.len()..]);
+        let error =
+            |code, message: String| Diagnostic::error(code, Span::new(file, at..at + token_length(rest)), message);
+        let Some(blank) = blank_length(rest) else {
+            return Err(error(Code::Unclosed, "this comment never ends".into()).hint("close it with `*/`"));
+        };
+        if blank > 0 {
+            prepared
+                .extend(rest[..blank].bytes().map(|byte| if b"\t\n\r".contains(&byte) { byte as char } else { ' ' }));
+            continue;
+        }
+        let token = &rest[..token_length(rest)];
+        prepared.push_str(token);
+        // `c ? a : b` nests between `?` and `:`.
+        match token {
+            "(" => closers.push(")"),
+            "[" => closers.push("]"),
+            "{" => closers.push("}"),
+            "?" => closers.push(":"),
+            "<<<" => closers.push(">>>"),
+            _ if closers.last() == Some(&token) => drop(closers.pop()),
+            _ => {}
+        }
+        if closers.len() > limits::NESTING {
+            return Err(error(Code::Limit, format!("brackets are nested more than {} deep", limits::NESTING))
+                .hint("name the inner parts with variables or functions"));
+        }
+        if token.len() > limits::WORD && !token.starts_with(['"', '\'']) {
+            return Err(error(Code::Limit, format!("a name or number has at most {} characters", limits::WORD)));
+        }
+        *tokens_left = tokens_left.checked_sub(1).ok_or_else(|| {
+            error(Code::Limit, format!("a program has at most {} tokens", limits::TOKENS))
+                .hint("keep large tables in data files, and `read` them")
+        })?;
+    }
+    Ok(prepared)
+}
+
+/// The length of the blanks or the comment that `text` starts with. A comment that never ends has none.
+fn blank_length(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'/', b'/', ..] => text.find(['\n', '\r']).or(Some(text.len())),
+        [b'/', b'*', ..] => text[2..].find("*/").map(|inside| inside + 4),
+        [0x80..=0xff, ..] => Some(UNUSUAL_BLANKS.into_iter().find(|blank| text.starts_with(blank)).map_or(0, str::len)),
+        bytes => Some(bytes.iter().take_while(|byte| byte.is_ascii_whitespace()).count()),
+    }
+}
+
+/// The length of the word, quotation or sign that `text` starts with.
+pub fn token_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    match bytes {
+        [] => 0,
+        [quote @ (b'"' | b'\''), ..] => {
+            let mut escaped = false;
+            let end = bytes[1..].iter().position(|byte| {
+                let ends = matches!(byte, b'\n' | b'\r') || byte == quote && !escaped;
+                escaped = *byte == b'\\' && !escaped;
+                ends
+            });
+            end.map_or(bytes.len(), |end| end + 1 + usize::from(bytes[end + 1] == *quote))
+        }
+        [b'<', b'<', b'<', ..] | [b'>', b'>', b'>', ..] => 3,
+        [b'+', b'+', ..] | [b'-', b'-' | b'>', ..] | [b'=', b'=', ..] => 2,
+        [0x80..=0xff, ..] => text.chars().next().map_or(0, char::len_utf8),
+        _ => bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count().max(1),
+    }
+}
