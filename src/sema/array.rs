@@ -81,7 +81,7 @@ impl<'a> Checker<'a> {
             positions.push(position);
             leaves.push(leaf);
         })?;
-        self.nodes += size - leaves.len();
+        self.spend(size - leaves.len(), list.span)?;
         let mut cells = vec![None; size];
         for (position, cell) in positions.into_iter().zip(self.scalars(&leaves)?) {
             cells[position] = Some(cell);
@@ -126,8 +126,10 @@ impl<'a> Checker<'a> {
             (Syntax::List(extents), _) if (1..=limits::RANK).contains(&extents.len()) => {
                 self.scalars(&extents.iter().chain(arguments.get(1)).collect::<Vec<_>>())?
             }
-            (_, Some((Binding::Variable(Variable { cells: Some(extents), .. }), _))) if !extents.is_empty() => {
-                [extents, self.scalars(&Vec::from_iter(arguments.get(1)))?].concat()
+            (_, Some((Binding::Variable(Variable { cells: Some(extents), .. }), _)))
+                if (1..=limits::RANK).contains(&extents.len()) =>
+            {
+                [extents.to_vec(), self.scalars(&Vec::from_iter(arguments.get(1)))?].concat()
             }
             _ => {
                 let message = format!("the shape must be a list of 1 to {} extents", limits::RANK);
@@ -155,7 +157,8 @@ impl<'a> Checker<'a> {
         let span = extent.span;
         let extent = self.as_integer(extent, "an extent", span)?;
         if let Some(negative) = extent.as_integer().filter(|&extent| extent < 0 && !self.frame.unreachable) {
-            return self.error(Diagnostic::error(Code::NoShape, span, format!("an extent cannot be {negative}")));
+            let error = Diagnostic::error(Code::NoShape, span, format!("an extent cannot be {negative}"));
+            return self.error(self.frame.with_call(error));
         }
         Some(extent.check(Check::Extent, Expr::long(0, span), Element::Long, span))
     }
@@ -243,6 +246,7 @@ impl<'a> Checker<'a> {
                 .label(format!("shape {from_shape}"))
                 .related(to_span, format!("shape {to_shape}"))
                 .hint("an array keeps the shape that it was declared with");
+            let error = self.frame.with_call(error);
             return self.quirk(error, "as many cells as the smaller one has are copied");
         }
         if !self.is_tolerant() {

@@ -74,7 +74,8 @@ impl<'a> Checker<'a> {
             {
                 self.program.data[place.data].name = name.text.clone();
                 let rank = self.type_of(&place).rank;
-                let list = Variable { cells: Some(cells.clone()), ..Variable::new(place, Protection::Constant, rank) };
+                let list =
+                    Variable { cells: Some(cells[..].into()), ..Variable::new(place, Protection::Constant, rank) };
                 self.frame.out.extend(statements);
                 Some(Binding::Variable(list))
             }
@@ -92,14 +93,14 @@ impl<'a> Checker<'a> {
             Diagnostic::error(Code::ReadOnly, target.span, format!("`{name}` is {what} and cannot be changed"))
                 .hint(hint)
         };
-        if self.frame.index_names().iter().any(|index| index == name) {
+        if self.frame.indices.iter().any(|(index, _)| index == name) {
             return self.error(read_only("an index", "copy it to a variable"));
         }
         let (binding, declared) = self.lookup(name, span)?;
         let error = match binding {
             Binding::Variable(Variable { protection: Protection::Writable, .. }) => return self.place(target),
             Binding::Variable(Variable { protection: Protection::Parameter, .. }) => {
-                read_only("a parameter", "write to the result, or copy it to a variable")
+                read_only("a parameter", "copy it to a variable; what a function gives back is its result")
             }
             Binding::Variable(_) | Binding::Constant(_) => read_only("a constant", "declare it with `var`"),
             Binding::Pending(_) | Binding::Poison => return None,
@@ -118,11 +119,8 @@ impl<'a> Checker<'a> {
             return self.pattern_call(target, name, extras, arguments, span);
         }
         let Some(mut place) = self.target(target) else {
-            // Lists and `read` have no type without the target, and would only raise more errors.
-            let assumed = Type { element: Element::Double, rank: 1 };
-            return self
-                .value(source, matches!(source.kind, Syntax::Read(_) | Syntax::Call { .. }).then_some(assumed))
-                .and(None);
+            self.check_loose(std::slice::from_ref(source));
+            return None;
         };
         let ty = self.type_of(&place);
         if ty.rank > 0 && operator.is_none() {

@@ -2,7 +2,7 @@
 
 use super::function::{Operands, Signature};
 use super::*;
-use crate::diagnostic::{count, nearest};
+use crate::diagnostic::count;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind};
 
 impl<'a> Checker<'a> {
@@ -21,9 +21,16 @@ impl<'a> Checker<'a> {
         }
         let function = self.function_named(name, arguments)?;
         if function.kind != Kind::Seq {
-            let message = format!("a call of the {} `{text}` must be a statement of its own", function.kind.keyword());
-            let error = Diagnostic::error(Code::WrongCallForm, span, message);
-            return self.error(error.hint(format!("declare the target first, then write `target = {text}<<<>>>(..)`")));
+            let (keyword, steps) = (function.kind.keyword(), if function.kind == Kind::Dp { "steps" } else { "" });
+            let form = format!("`target = {text}<<<{steps}>>>(..)`");
+            let (message, hint) = match has_extras {
+                true => (
+                    format!("a call of the {keyword} `{text}` must be a statement of the form {form}"),
+                    "a pattern has no value; it writes into a target that was declared before".to_owned(),
+                ),
+                false => (format!("`{text}` is a {keyword}, and is called with `<<<>>>`"), format!("write {form}")),
+            };
+            return self.error(Diagnostic::error(Code::WrongCallForm, span, message).hint(hint));
         }
         if has_extras {
             return self.not_a_pattern(name);
@@ -47,10 +54,21 @@ impl<'a> Checker<'a> {
         if builtin::exists(text) {
             return self.not_a_pattern(name);
         }
-        self.values(arguments.iter().map(|argument| (argument, None)));
-        let unknown = Diagnostic::error(Code::UnknownFunction, name.span, format!("there is no function `{text}`"));
-        let near = nearest(text, self.functions.keys().copied().chain(builtin::names()));
-        self.error(scope::suggest(unknown.label("not defined"), near))
+        self.check_loose(arguments);
+        self.unknown_function(name)
+    }
+
+    /// Reports the errors in values that an earlier error has left without a role.
+    pub fn check_loose(&mut self, values: &'a [ast::Expr]) {
+        for value in values {
+            match &value.kind {
+                Syntax::List(items) => self.check_loose(items),
+                // These take their type from their role.
+                Syntax::Read(_) => {}
+                Syntax::Call { name, arguments, .. } if name.text == "init_List" => self.check_loose(arguments),
+                _ => drop(self.value(value, None)),
+            }
+        }
     }
 
     pub fn expect_count(
@@ -80,7 +98,10 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<(Vec<Argument>, Operands)> {
         let types = &signature.parameters;
-        self.expect_count(&function.name.text, types.len()..=types.len(), sources.len(), span)?;
+        if self.expect_count(&function.name.text, types.len()..=types.len(), sources.len(), span).is_none() {
+            self.check_loose(sources);
+            return None;
+        }
         let values =
             self.values(sources.iter().zip(types).map(|(source, &ty)| (source, (ty.rank > 0).then_some(ty))))?;
         let mut arguments = Vec::new();
@@ -146,7 +167,18 @@ impl<'a> Checker<'a> {
         let signature = self.signature(function)?;
         let expected = signature.result?;
         let mut place = place?;
-        if expected.rank == 0 && self.type_of(&place).rank > 0 {
+        let found = self.type_of(&place);
+        let is_whole_array = found.rank > 0 && place.subscripts.is_empty();
+        let misfits = match expected.rank {
+            0 => is_whole_array,
+            _ => found.rank == 0 || function.kind == Kind::Scan && found.rank > 1,
+        };
+        if misfits {
+            let message = format!("`{}` gives {expected}, but the target is {found}", name.text);
+            let error = Diagnostic::error(Code::TypeMismatch, target.span, message).label(format!("this is {found}"));
+            return self.error(error.related(function.result_type.span, "the result type"));
+        }
+        if expected.rank == 0 && found.rank > 0 {
             place = self.first_element(place, target.span)?;
             place = self.pin(place);
         }
@@ -160,9 +192,6 @@ impl<'a> Checker<'a> {
         let (arguments, mut operands) = self.arguments(function, &signature, sources, span)?;
         operands.push(match expected.rank {
             0 => self.accumulator(found, expected, target.span, function.result_type.span)?,
-            _ if found.rank == 0 || function.kind == Kind::Scan && found.rank > 1 => {
-                return self.mismatch(target.span, expected, &found.to_string());
-            }
             _ => self.operand(&place, expected, target.span, function.result_type.span)?,
         });
         if let (Kind::Dp, Some(Argument::Array(stepped))) = (function.kind, arguments.first()) {

@@ -7,7 +7,7 @@ use crate::apt::visit::each_stmt_mut;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
 
 /// The subscript `scale * index + offset`, in a dimension of a parameter or the result.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Triple {
     pub index: DataId,
     pub scale: i64,
@@ -96,10 +96,7 @@ impl<'a> Checker<'a> {
         if is_time || dimension > 0 && !matches!(kind, Kind::Stencil | Kind::Dp) {
             return None;
         }
-        let triple = Triple { index, scale, offset, operand, dimension };
-        if !self.frame.triples.contains(&triple) {
-            self.frame.triples.push(triple);
-        }
+        self.frame.triples.push(Triple { index, scale, offset, operand, dimension });
         self.frame.mentioned.insert(index);
         let scaled = self.program.data.load(index, subscript.span) * scale;
         Some(if offset < 0 { scaled - -offset } else { scaled + offset })

@@ -16,7 +16,10 @@ impl<'a> Checker<'a> {
         let scalar = match &expr.kind {
             &Syntax::Integer(element, bits) => Expr::constant(element, bits, span),
             &Syntax::Real(element, real) => Expr::constant(element, value::from_real(element, real), span),
-            Syntax::String(text) => Expr::constant(Element::String, self.program.strings.intern(text), span),
+            Syntax::String(text) => {
+                self.spend(text.len() / size_of::<Expr>(), span)?;
+                Expr::constant(Element::String, self.program.strings.intern(text), span)
+            }
             Syntax::Name(name) => return self.name(name, span, wanted),
             Syntax::List(_) => return self.list(expr, wanted),
             Syntax::Subscript(..) => {
@@ -44,7 +47,8 @@ impl<'a> Checker<'a> {
                 if wanted.is_some_and(|wanted| wanted.element != self.type_of(&place).element) =>
             {
                 let shape = self.program.data.shape_of(&place).to_vec();
-                self.array_of_cells(cells, wanted?.element, shape, span)
+                self.spend(cells.len(), span)?;
+                self.array_of_cells(cells.to_vec(), wanted?.element, shape, span)
             }
             (Binding::Variable(variable), _) => {
                 self.frame.mentioned.insert(variable.place.data);
@@ -207,6 +211,10 @@ impl<'a> Checker<'a> {
         let message = format!("expected {expected}, found {found}");
         let error = Diagnostic::error(Code::TypeMismatch, span, message).label(format!("this is {found}"));
         self.error(match (found, expected.to_string().as_str()) {
+            (_, array) if array.starts_with("`[") && !found.starts_with("`[") => {
+                error.hint("an array of equal elements is `init_List([n], value)`")
+            }
+            (_, "an array") => error,
             ("`String`", _) => error.hint("`Cast2Int`, `Cast2Double` and their kin parse a `String`"),
             (_, "`String`") => error.hint("`Cast2String` turns a number into text"),
             _ => error,

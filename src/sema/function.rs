@@ -33,6 +33,12 @@ pub struct Frame<'a> {
     pub pending: Option<(&'a ast::Name, Type)>,
     /// Undeclared names that have been reported.
     pub unknown: HashSet<String>,
+    /// The variables of blocks that have ended, and where they were declared.
+    pub ended: HashMap<&'a str, Span>,
+    /// Some part had an error and was left out, so what the body seems to lack may be in that part.
+    pub has_failed: bool,
+    /// The call that this instance was made for, if its shapes come from one.
+    pub call: Option<Span>,
     pub mentioned: HashSet<DataId>,
     pub open_loops: usize,
     pub has_return: bool,
@@ -52,6 +58,14 @@ impl Frame<'_> {
 
     pub fn kind(&self) -> Kind {
         self.function.map_or(Kind::Seq, |(_, function)| function.kind)
+    }
+
+    /// Adds the call whose shapes led to an error.
+    pub fn with_call(&self, error: Diagnostic) -> Diagnostic {
+        match self.call {
+            Some(call) => error.related(call, "in this call"),
+            None => error,
+        }
     }
 
     pub fn index_names(&self) -> Vec<String> {
@@ -147,8 +161,9 @@ impl<'a> Checker<'a> {
         if let Some(&id) = self.instances.known.get(&(name, operands.clone())) {
             return Some(id);
         }
-        // A recursion may call itself with ever new shapes, so it goes on with none.
-        if self.instances.open.contains(&Some(name)) {
+        // A recursion may call itself with ever new shapes, so it goes on with none. So does a call that is ruled
+        // out, whose shapes need not fit the body.
+        if self.frame.unreachable || self.instances.open.contains(&Some(name)) {
             operands.iter_mut().for_each(|(_, shape)| shape.fill(None));
             if let Some(&id) = self.instances.known.get(&(name, operands.clone())) {
                 return Some(id);
@@ -179,7 +194,7 @@ impl<'a> Checker<'a> {
         let mut add =
             |name: &ast::Name, (element, shape): (Element, Shape)| data.add(&name.text, element, shape, name.span);
         let parameters = source.parameters.iter().zip(operands).map(|((_, name), ty)| add(name, ty.clone())).collect();
-        let declared = scope::element_named(&source.result_type.element.text);
+        let declared = words::intended_element(&source.result_type.element.text);
         let result_type = match kind {
             FunctionKind::Main => Some((Element::Int, Vec::new())),
             FunctionKind::Scan { .. } => operands.last().map(|(element, _)| (*element, Vec::new())),
@@ -190,6 +205,7 @@ impl<'a> Checker<'a> {
         let result = result_type.map(|ty| add(source.result_name.as_ref().unwrap_or(&result_name), ty));
         let (name, span) = (source.name.text.clone(), source.name.span);
         self.program.functions.push(Function { name, kind, parameters, result, indices: vec![], body: vec![], span });
+        self.spend(1, call)?;
         if self.program.functions.len() > limits::INSTANCES {
             let most = limits::INSTANCES;
             return self.give_up(call, format!("functions are called with more than {most} different shapes"));
@@ -198,16 +214,18 @@ impl<'a> Checker<'a> {
 
         let mut frame = Frame { function: Some((id, source)), ..Frame::for_global() };
         body.iter().for_each(|stmt| collect_assigned(stmt, &mut frame.assigned));
+        frame.call = Some(call).filter(|&call| call != span && operands.iter().any(|(_, shape)| !shape.is_empty()));
         frame.indices = self.declare_indices(source, operands);
         frame.long_indices = operands.iter().flat_map(|(_, shape)| shape).any(|&n| n > Some(i32::MAX.into()));
         let frame = self.in_frame(frame, call, |checker| checker.body(id, source, body))?;
         self.program[id].body = frame.out;
-        self.instances.triples.insert(id, frame.triples);
+        let (mut triples, mut seen) = (frame.triples, HashSet::new());
+        triples.retain(|&triple| seen.insert(triple));
+        self.instances.triples.insert(id, triples);
         Some(id)
     }
 
     fn body(&mut self, id: FunctionId, source: &'a ast::Function, body: &'a ast::Block) {
-        let errors = self.diagnostics.error_count();
         self.define_operands(id, source);
         self.scoped(|checker| match body.split_last() {
             last if matches!(source.kind, Kind::Reduction | Kind::Scan) => {
@@ -218,7 +236,7 @@ impl<'a> Checker<'a> {
         });
         if !source.kind.iterates() {
             self.end_function(id, source);
-        } else if self.diagnostics.error_count() == errors {
+        } else if !self.frame.has_failed {
             self.settle_indices(id, source);
             for (&parameter, (_, name)) in self.program[id].parameters.iter().zip(&source.parameters) {
                 if !self.frame.mentioned.contains(&parameter) {
@@ -255,7 +273,8 @@ impl<'a> Checker<'a> {
 
     fn end_function(&mut self, id: FunctionId, source: &'a ast::Function) {
         let span = source.name.span;
-        if source.kind == Kind::Seq && !is_void(&source.result_type) && !self.frame.has_return {
+        if source.kind == Kind::Seq && !is_void(&source.result_type) && !self.frame.has_return && !self.frame.has_failed
+        {
             let message = format!("`{}` never returns a value", source.name.text);
             let missing = Diagnostic::error(Code::BadReturn, span, message)
                 .related(source.result_type.span, "but has this result type")

@@ -1,5 +1,6 @@
 //! Turns global variables into variables of `main` that are passed to the functions which use them.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::*;
@@ -46,10 +47,24 @@ impl Checker<'_> {
                 |all: BTreeSet<DataId>| all.into_iter().filter(|data| self.global_data.contains(data)).collect();
             Needs { used: globals(uses.all), written: globals(uses.written) }
         };
+        // Every call passes on all that its callee needs, which can be far more than the source shows.
+        let merged = Cell::new(0);
         let needs = graph.summarise(own, |needs, other| {
-            needs.used.extend(&other.used);
-            needs.written.extend(&other.written);
+            merged.set(merged.get() + other.used.len());
+            if merged.get() <= limits::NODES {
+                needs.used.extend(&other.used);
+                needs.written.extend(&other.written);
+            }
         });
+        let mut passed = 0;
+        for body in self.program.functions.iter().map(|function| &function.body).chain([&self.prologue]) {
+            visit::each_stmt(body, &mut |stmt| passed += stmt.callee().map_or(0, |id| needs[id.0 as usize].used.len()));
+        }
+        if passed.max(merged.get()) > limits::NODES {
+            let message = format!("calls hand on more than {} global variables in all", limits::NODES);
+            self.give_up::<()>(self.program.functions[0].span, message);
+            return;
+        }
         self.refuse_writes_by_patterns(&graph, &needs);
         self.refuse_early_uses(&needs);
 
@@ -63,7 +78,9 @@ impl Checker<'_> {
         }
         for (function, own) in functions.iter_mut().zip(&needs) {
             let cell = |&global: &DataId| (global, Place::from(global).at([Expr::long(0, function.span)]));
-            Substitution { places: boxes.iter().map(cell).collect(), ..Default::default() }.block(&mut function.body);
+            let visible = if function.kind == FunctionKind::Main { &boxes } else { &own.used };
+            Substitution { places: visible.intersection(&boxes).map(cell).collect(), ..Default::default() }
+                .block(&mut function.body);
             replace_stmts(&mut function.body, &mut |mut stmt, out| {
                 let span = stmt.span;
                 if let Some((callee, arguments)) = stmt.call_mut() {
@@ -81,8 +98,8 @@ impl Checker<'_> {
     }
 
     /// Makes each scalar among `shared` an array of one cell, so that a callee can write it.
-    fn box_scalars(&mut self, prologue: &mut Block, shared: &BTreeSet<DataId>) -> Vec<DataId> {
-        let mut boxes = Vec::new();
+    fn box_scalars(&mut self, prologue: &mut Block, shared: &BTreeSet<DataId>) -> BTreeSet<DataId> {
+        let mut boxes = BTreeSet::new();
         for stmt in prologue {
             if let StmtKind::Declare { data, init } = &mut stmt.kind
                 && let Init::Scalar(value) = init
@@ -90,7 +107,7 @@ impl Checker<'_> {
             {
                 *init = Init::Cells(vec![value.take()]);
                 self.program.data[*data].shape = vec![Some(1)];
-                boxes.push(*data);
+                boxes.insert(*data);
             }
         }
         boxes

@@ -1,51 +1,48 @@
 //! Warnings about pattern calls that are allowed but probably not meant.
 
-use std::ops::Range;
-
 use super::*;
 use crate::analysis::{Footprint, Reference, Relation, as_combine};
-use crate::apt::visit::{Access, Uses, each_stmt};
+use crate::apt::visit::{Access, each_stmt};
 
-struct Linter<'a> {
-    program: &'a Program,
-    unfilled: &'a HashSet<DataId>,
-    diagnostics: &'a mut Diagnostics,
-    footprints: HashMap<FunctionId, Footprint>,
+pub struct Linter<'a> {
+    pub program: &'a Program,
+    pub unfilled: &'a HashSet<DataId>,
+    pub diagnostics: &'a mut Diagnostics,
+    pub footprints: HashMap<FunctionId, Footprint>,
+    /// An instance has one domain, so one of its calls stands for all.
+    searched_for_collisions: HashSet<FunctionId>,
 }
 
 pub fn run(program: &Program, unfilled: &HashSet<DataId>, diagnostics: &mut Diagnostics) {
     let patterns = program.function_ids().filter(|&id| program[id].kind.iterates());
     let footprints = patterns.map(|id| (id, Footprint::of_body(&program[id].body, &program[id].indices))).collect();
-    let mut linter = Linter { program, unfilled, diagnostics, footprints };
-    for function in &program.functions {
-        linter.unwritten_cells(&function.body);
-        each_stmt(&function.body, &mut |stmt| {
-            stmt.blocks().into_iter().for_each(|block| linter.unwritten_cells(block));
-            if let StmtKind::ParallelCall(call) = &stmt.kind {
-                linter.empty_domain(call, stmt.span);
-                linter.collisions(call, stmt.span);
-            }
-        });
-    }
+    let mut linter = Linter { program, unfilled, diagnostics, footprints, searched_for_collisions: HashSet::new() };
+    program.functions.iter().for_each(|function| linter.block(&function.body));
 }
 
-/// The ranges of the indices, if they are known.
-fn ranges(call: &ParallelCall) -> Option<Vec<Range<i64>>> {
-    call.domain.iter().map(|[start, end]| Some(start.as_integer()?..end.as_integer()?)).collect()
-}
-
-/// The least and the greatest value of a reference's subscript in one dimension.
-fn reach(reference: &Reference, dimension: usize, ranges: &[Range<i64>]) -> Option<(i64, i64)> {
-    let subscript = reference.subscripts.get(dimension)?.as_ref()?;
-    let constant = i64::try_from(subscript.rest.as_constant()?).ok()?;
-    subscript.factors.iter().zip(ranges).try_fold((constant, constant), |(low, high), (&factor, range)| {
-        let (first, last) = (factor.checked_mul(range.start)?, factor.checked_mul(range.end - 1)?);
-        Some((low.checked_add(first.min(last))?, high.checked_add(first.max(last))?))
-    })
+/// The blocks in `stmt`, without the cases that a constant condition rules out.
+fn live_blocks(stmt: &Stmt) -> Vec<&Block> {
+    let StmtKind::Branch(cases) = &stmt.kind else { return stmt.blocks() };
+    let known = |case: &BranchCase| case.condition.as_ref().map_or(Some(1), Expr::as_const);
+    let end = cases.iter().position(|case| known(case) == Some(1)).map_or(cases.len(), |last| last + 1);
+    cases[..end].iter().filter(|case| known(case) != Some(0)).map(|case| &case.body).collect()
 }
 
 impl Linter<'_> {
-    fn empty_domain(&mut self, call: &ParallelCall, span: Span) {
+    fn block(&mut self, block: &Block) {
+        self.unwritten_cells(block);
+        for stmt in block {
+            live_blocks(stmt).into_iter().for_each(|inner| self.block(inner));
+            if let StmtKind::ParallelCall(call) = &stmt.kind
+                && !self.warn_if_empty(call, stmt.span)
+                && self.searched_for_collisions.insert(call.function)
+            {
+                self.collisions(call, stmt.span);
+            }
+        }
+    }
+
+    fn warn_if_empty(&mut self, call: &ParallelCall, span: Span) -> bool {
         let function = &self.program[call.function];
         let time_axes = usize::from(function.kind == FunctionKind::DynamicProgramming);
         let is_empty = |axis: &&Axis| axis.width().as_integer().is_some_and(|width| width <= 0);
@@ -57,7 +54,9 @@ impl Linter<'_> {
                     .related(function.span, "the subscripts are in this body")
                     .hint("the target stays as it is");
             self.diagnostics.push(warning);
+            return true;
         }
+        false
     }
 
     fn collisions(&mut self, call: &ParallelCall, span: Span) {
@@ -82,76 +81,6 @@ impl Linter<'_> {
                 warning = warning.related(first.span, "another iteration writes it here");
             }
             self.diagnostics.push(warning);
-        }
-    }
-
-    /// Follows each array without a fill value from the pattern that first writes it to its next use.
-    fn unwritten_cells(&mut self, block: &Block) {
-        let mut watched: HashMap<DataId, Option<(&ParallelCall, Span)>> = HashMap::new();
-        for stmt in block {
-            if !watched.is_empty() {
-                let uses = Uses::of_stmt(stmt);
-                for &array in uses.read.union(&uses.written) {
-                    match (watched.remove(&array), &stmt.kind) {
-                        (Some(None), StmtKind::ParallelCall(call)) if call.target.whole() == Some(array) => {
-                            watched.insert(array, Some((call, stmt.span)));
-                        }
-                        (Some(Some(writer)), _) if !uses.written.contains(&array) => {
-                            self.read_after(writer, stmt);
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            watched.extend(stmt.declared().filter(|array| self.unfilled.contains(array)).map(|array| (array, None)));
-        }
-    }
-
-    fn read_after(&mut self, (writer, written_at): (&ParallelCall, Span), reader: &Stmt) -> Option<()> {
-        let (array, function) = (writer.target.data, &self.program[writer.function]);
-        let (result, domain) = (function.result?, ranges(writer)?);
-        if domain.iter().any(Range::is_empty) {
-            return None;
-        }
-        for (dimension, &extent) in self.program.data[array].shape.iter().enumerate() {
-            let stores = self.footprints[&writer.function].to(result).map(|store| reach(store, dimension, &domain));
-            let hull = |a: Option<(i64, i64)>, b: Option<(i64, i64)>| Some((a?.0.min(b?.0), a?.1.max(b?.1)));
-            let (first, last) = stores.reduce(hull)??;
-            let reads = self.reach_of_reads(reader, array, dimension, extent?);
-            if let Some(cell) =
-                reads.into_iter().flat_map(|(low, high)| [low, high]).find(|cell| !(first..=last).contains(cell))
-            {
-                let name = &self.program.data[array].name;
-                let message = format!("`{}` leaves cells of `{name}` unwritten, and they are read", function.name);
-                let warning = Diagnostic::warning(Code::UnwrittenCells, written_at, message)
-                    .label(format!("writes only {first} to {last} in dimension {}", dimension + 1))
-                    .related(reader.span, format!("reads {cell}"))
-                    .hint("they are zero; if that is meant, say so with `init_List(shape, 0)`");
-                self.diagnostics.push(warning);
-                break;
-            }
-        }
-        Some(())
-    }
-
-    fn reach_of_reads(&self, reader: &Stmt, array: DataId, dimension: usize, extent: i64) -> Vec<(i64, i64)> {
-        let is_whole = |argument: &Argument| matches!(argument, Argument::Array(place) if place.whole() == Some(array));
-        match &reader.kind {
-            StmtKind::Print { items, .. } if items.iter().any(is_whole) => vec![(0, extent - 1)],
-            StmtKind::ParallelCall(call) => {
-                let domain = ranges(call).filter(|domain| !domain.iter().any(Range::is_empty));
-                let parameters = self.program[call.function].parameters.iter().zip(&call.arguments);
-                parameters
-                    .filter(|(_, argument)| is_whole(argument))
-                    .flat_map(|(&parameter, _)| self.footprints[&call.function].to(parameter))
-                    .filter_map(|read| reach(read, dimension, domain.as_ref().filter(|_| read.certain)?))
-                    .collect()
-            }
-            _ if reader.blocks().is_empty() => {
-                let reads = Footprint::of_body(&vec![reader.clone()], &[]);
-                reads.to(array).filter_map(|read| reach(read, dimension, &[])).collect()
-            }
-            _ => Vec::new(),
         }
     }
 }

@@ -17,6 +17,8 @@ mod lint;
 mod operator;
 mod scope;
 mod stmt;
+mod unknown;
+mod unwritten;
 
 use std::collections::{HashMap, HashSet};
 
@@ -28,7 +30,7 @@ use crate::apt::*;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level};
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast;
+use crate::syntax::{ast, words};
 
 /// What an expression gives.
 #[derive(Clone, Debug)]
@@ -132,6 +134,7 @@ impl Checker<'_> {
     }
 
     fn error<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        self.frame.has_failed = true;
         if !self.exhausted {
             self.diagnostics.push(diagnostic);
         }
@@ -160,17 +163,26 @@ impl Checker<'_> {
     /// Does one node's `work` within the limits. Calls nest bodies in expressions, so the depth is counted overall.
     fn metered<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         const DEPTH: usize = 4 * limits::OPERATORS;
-        self.nodes += 1;
-        if self.nodes > limits::NODES {
-            return self.give_up(span, format!("the program has more than {} operations", limits::NODES));
-        }
+        self.exhausted |= self.diagnostics.is_full();
+        self.spend(1, span)?;
         if self.depth > DEPTH || self.exhausted {
             return self.give_up(span, format!("expressions and calls are nested more than {DEPTH} deep here"));
         }
         self.depth += 1;
         let result = work(self);
         self.depth -= 1;
+        self.frame.has_failed |= result.is_none();
         result
+    }
+
+    /// Counts `nodes` towards the size of the program. A data element counts double, for the statement declaring it.
+    fn spend(&mut self, nodes: usize, span: Span) -> Option<()> {
+        self.nodes += nodes;
+        if self.nodes + 2 * self.program.data.count() > limits::NODES {
+            let message = format!("the program has more than {} operations, over all argument shapes", limits::NODES);
+            return self.give_up(span, message);
+        }
+        Some(())
     }
 
     fn emit(&mut self, kind: StmtKind, span: Span) {

@@ -96,8 +96,9 @@ impl<'a> Checker<'a> {
                 left.ty == right.ty && (op == Add || op.compares()),
                 "two strings can be joined with `+` and compared; `Cast2String` and `Cast2Int` convert",
             ),
+            _ if op == Xor => (element.is_integer(), "`^` is the exclusive or of integers; a power is `pow(x, y)`"),
             _ if op == Rem => (element.is_integer(), "`fmod(x, y)` is the remainder of reals"),
-            _ => (element.is_integer() || !matches!(op, Shl | Shr | And | Or | Xor), "it works on integers only"),
+            _ => (element.is_integer() || !matches!(op, Shl | Shr | And | Or), "it works on integers only"),
         };
         if !allowed {
             let message = format!("`{}` does not work on `{}` and `{}`", op.symbol(), left.ty, right.ty);

@@ -1,7 +1,8 @@
 //! What names stand for.
 
+use std::rc::Rc;
+
 use super::*;
-use crate::diagnostic::nearest;
 
 #[derive(Clone, Debug)]
 pub enum Binding {
@@ -21,7 +22,7 @@ pub struct Variable {
     /// Which parameter of a pattern it is, counting the result as the last, if its subscripts shape the domain.
     pub operand: Option<usize>,
     /// The cells of a `const` list.
-    pub cells: Option<Vec<Expr>>,
+    pub cells: Option<Rc<[Expr]>>,
     /// The rank in the source, which in a `.par` program may not be the real one.
     pub declared_rank: usize,
 }
@@ -47,27 +48,12 @@ impl Variable {
     }
 }
 
-pub fn element_named(name: &str) -> Option<Element> {
-    match name {
-        "Int32" => Some(Element::Int),
-        "Int64" => Some(Element::Long),
-        _ => Element::ALL.into_iter().find(|element| element.to_string() == name),
-    }
-}
-
 /// Adds the names that `stmt` assigns to, also through the variable of a for-each loop.
 pub fn collect_assigned<'a>(stmt: &'a ast::Stmt, names: &mut HashSet<&'a str>) {
     if let ast::StmtKind::Assign { target, .. } = &stmt.kind {
         names.extend(target.root_name());
     }
     stmt.children().into_iter().for_each(|child| collect_assigned(child, names));
-}
-
-pub fn suggest(diagnostic: Diagnostic, nearest: Option<&str>) -> Diagnostic {
-    match nearest {
-        Some(name) => diagnostic.hint(format!("did you mean `{name}`?")),
-        None => diagnostic,
-    }
 }
 
 fn redeclared(name: &ast::Name, first: Span) -> Diagnostic {
@@ -102,21 +88,15 @@ impl<'a> Checker<'a> {
             let message = format!("an array has at most {} dimensions", limits::RANK);
             return self.error(Diagnostic::error(Code::Limit, ty.span, message));
         }
-        if let Some(element) = element_named(&name.text) {
-            return Some(Type { element, rank: ty.rank });
-        }
-        let unknown = Diagnostic::error(Code::UnknownType, name.span, format!("`{}` is not a type", name.text));
-        if name.text == "Void" {
-            return self.error(unknown.hint("`Void` is only the result of a `seq` function"));
-        }
-        let known = Element::ALL.map(|element| element.to_string());
-        self.error(suggest(unknown, nearest(&name.text, known.iter().map(String::as_str))))
+        let element = words::element_named(&name.text).or_else(|| self.unknown_type(name))?;
+        Some(Type { element, rank: ty.rank })
     }
 
     pub fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         self.frame.scopes.push(Scope::new());
         let result = work(self);
-        self.frame.scopes.pop();
+        let ended = self.frame.scopes.pop().into_iter().flatten();
+        self.frame.ended.extend(ended.map(|(name, (_, declared))| (name, declared)));
         result
     }
 
@@ -141,22 +121,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn lookup(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
-        if let Some(found) = self.find(name, span) {
-            return Some(found);
-        }
-        if self.broken.contains(name) || !self.frame.unknown.insert(name.to_owned()) {
-            return None;
-        }
-        let unknown = Diagnostic::error(Code::UnknownVariable, span, format!("there is no variable `{name}` here"));
-        let indices = self.frame.index_names();
-        let locals = self.frame.scopes.iter().flat_map(Scope::keys);
-        let candidates = locals.chain(self.globals.keys()).copied().chain(["true", "false"]);
-        let unknown = match nearest(name, candidates.chain(indices.iter().map(String::as_str))) {
-            _ if self.functions.contains_key(name) => unknown.hint(format!("`{name}` is a function; call it")),
-            None => unknown.hint(format!("declare it first, as in `var Int {name} = 0`")),
-            near => suggest(unknown, near),
-        };
-        self.error(unknown.label("not declared"))
+        self.find(name, span).or_else(|| self.unknown_variable(name, span))
     }
 
     /// Lowers a global when it is first needed, so that the prologue is in dependency order.

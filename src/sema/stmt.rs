@@ -15,10 +15,7 @@ impl<'a> Checker<'a> {
         match &stmt.kind {
             Syntax::Variable(variable) => self.variable(variable),
             Syntax::Assign { target, operator, value } => self.assign(target, *operator, value, span)?,
-            Syntax::Expr(expr) => match self.value(expr, None)? {
-                Value::Scalar(value) if value.can_fault() => drop(self.bind(value)),
-                _ => {}
-            },
+            Syntax::Expr(expr) => self.discard(expr)?,
             Syntax::Block(body) => self.statements(body),
             Syntax::If { cases, otherwise } => self.branch(cases, otherwise.as_ref(), span),
             Syntax::While { condition, body } => {
@@ -40,10 +37,32 @@ impl<'a> Checker<'a> {
             Syntax::Return(value) => self.return_(value.as_ref(), span)?,
             Syntax::Break | Syntax::Continue if self.frame.open_loops == 0 => {
                 let error = Diagnostic::error(Code::OutsideLoop, span, "this is not inside a `for` or `while` loop");
-                return self.error(error.hint("to skip an iteration of a pattern, put the rest of it in an `if`"));
+                let hint = match self.frame.kind().iterates() {
+                    true => "to skip an iteration of a pattern, put the rest of it in an `if`",
+                    false => "`return` leaves a function",
+                };
+                return self.error(error.hint(hint));
             }
             Syntax::Break => self.emit(StmtKind::Break, span),
             Syntax::Continue => self.emit(StmtKind::Continue, span),
+        }
+        Some(())
+    }
+
+    fn discard(&mut self, expr: &'a ast::Expr) -> Option<()> {
+        let before = self.frame.out.len();
+        let value = self.value(expr, None)?;
+        // After an error, this may be the rest of what was meant as one expression.
+        if self.frame.out.len() == before && !self.is_tolerant() && !self.frame.has_failed {
+            let hint = match expr.kind {
+                ast::ExprKind::Infix(ast::Operator::Eq, ..) => "assign with `=`",
+                _ => "an operator before it, or an assignment, may be missing",
+            };
+            self.diagnostics.push(Diagnostic::warning(Code::NoEffect, expr.span, "this value is not used").hint(hint));
+        }
+        match value {
+            Value::Scalar(value) if value.can_fault() => drop(self.bind(value)),
+            _ => {}
         }
         Some(())
     }
