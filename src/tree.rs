@@ -2,9 +2,9 @@
 
 use std::fmt::Write as _;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::source::{Sources, Span};
+use crate::source::{Position, Sources, Span};
 
 pub struct Tree {
     pub kind: &'static str,
@@ -31,18 +31,35 @@ impl Tree {
 
     fn write_text(&self, text: &mut String, depth: usize) {
         let gap = if self.label.is_empty() { "" } else { " " };
-        let _ = writeln!(text, "{:indent$}{}{gap}{}", "", self.kind, self.label, indent = 2 * depth);
+        // A long sum is a deep tree, whose indentation alone would grow with the square of its length.
+        const DEEPEST_INDENTED: usize = 40;
+        text.extend(std::iter::repeat_n("  ", depth.min(DEEPEST_INDENTED)));
+        if depth > DEEPEST_INDENTED {
+            let _ = write!(text, "[depth {depth}] ");
+        }
+        let _ = writeln!(text, "{}{gap}{}", self.kind, self.label);
         self.children.iter().for_each(|child| child.write_text(text, depth + 1));
     }
 
-    pub fn to_json(&self, sources: &Sources) -> Value {
-        let mut node = json!({ "kind": self.kind, "label": self.label });
+    /// Written directly, since a tree of `serde_json` values takes ten times the memory of its text.
+    pub fn to_json(&self, sources: &Sources) -> String {
+        let mut text = String::new();
+        self.write_json(&mut text, sources);
+        text
+    }
+
+    fn write_json(&self, text: &mut String, sources: &Sources) {
+        let _ = write!(text, r#"{{"kind":"{}","label":{},"#, self.kind, json!(self.label));
         if let Some(span) = self.span {
-            let position = sources.position(span.file, span.start);
-            node["span"] = json!({ "file": sources.name(span.file), "line": position.line, "column": position.column });
+            let (file, Position { line, column }) = (sources.name(span.file), sources.position(span.file, span.start));
+            let _ = write!(text, r#""span":{{"file":{},"line":{line},"column":{column}}},"#, json!(file));
         }
-        node["children"] = self.children.iter().map(|child| child.to_json(sources)).collect();
-        node
+        text.push_str(r#""children":["#);
+        for (position, child) in self.children.iter().enumerate() {
+            text.push_str(if position == 0 { "" } else { "," });
+            child.write_json(text, sources);
+        }
+        text.push_str("]}");
     }
 
     pub fn to_dot(&self) -> String {
@@ -54,7 +71,13 @@ impl Tree {
     fn write_dot(&self, dot: &mut String, nodes: &mut usize) -> usize {
         let id = *nodes;
         *nodes += 1;
-        let label = self.label.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+        // Graphviz refuses very long strings, and could not draw them.
+        const LONGEST_LABEL: usize = 200;
+        let cut = if self.label.chars().nth(LONGEST_LABEL).is_some() { "..." } else { "" };
+        let label = format!("{:.LONGEST_LABEL$}{cut}", self.label)
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('&', "&amp;");
         let _ = writeln!(dot, "  n{id} [label=\"{}\\n{label}\"];", self.kind);
         for child in &self.children {
             let child = child.write_dot(dot, nodes);
