@@ -1,8 +1,8 @@
-//! Declarations and assignments, and the last statement of a reduction or scan.
+//! Declarations and assignments.
 
 use super::scope::{Binding, Protection, Variable};
 use super::*;
-use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
+use crate::syntax::ast::{ExprKind as Syntax, Operator};
 
 impl<'a> Checker<'a> {
     pub fn variable(&mut self, variable: &'a ast::Variable) {
@@ -168,104 +168,5 @@ impl<'a> Checker<'a> {
         }
         self.emit(StmtKind::Copy { to, from }, span);
         Some(())
-    }
-
-    pub fn is_running_value(&self, variable: &Variable) -> bool {
-        let result = self.frame.function.and_then(|(id, _)| self.program[id].result);
-        self.frame.kind() == Kind::Scan && result == Some(variable.place.data)
-    }
-
-    /// In a scan, both `out` and `out[INDEX]` stand for the running value.
-    pub fn running_value(&mut self, expr: &ast::Expr, place: Place) -> Option<Place> {
-        match expr.split_subscripts().1[..] {
-            [] => Some(place),
-            [index] if index.is_name("INDEX") => Some(place),
-            _ => {
-                let name = expr.root_name()?;
-                let error = Diagnostic::error(Code::NoCombiner, expr.span, "a scan sees only its running value");
-                self.error(error.hint(format!("write it as in a reduction: `{name} += a[INDEX]`")))
-            }
-        }
-    }
-
-    /// The last statement of a reduction or scan.
-    pub fn combiner(&mut self, id: FunctionId, function: &'a ast::Function, last: Option<&'a ast::Stmt>) -> Option<()> {
-        let result = &function.result_name.as_ref()?.text;
-        let Some(last) = last.filter(|last| combines(last, result)) else {
-            let message = format!("a {} must end by combining a value into `{result}`", function.kind.keyword());
-            let error = Diagnostic::error(Code::NoCombiner, last.map_or(function.name.span, |last| last.span), message);
-            last.into_iter().for_each(|last| self.statement(last));
-            return self.error(error.hint(format!("for example `{result} += x` or `{result} = max({result}, x)`")));
-        };
-        if function.kind == Kind::Scan {
-            return self.scan_combiner(id, result, last);
-        }
-        self.statement(last);
-        Some(())
-    }
-
-    /// A scan starts from the neutral element of its combiner. A function of the user's has none that is known, so
-    /// then the first element is taken as it is.
-    fn scan_combiner(&mut self, id: FunctionId, result: &str, last: &'a ast::Stmt) -> Option<()> {
-        let running = self.program[id].result?;
-        let element = self.program.data[running].element;
-        let mut inner = last;
-        while let Some(child) = inner.children().into_iter().find(|child| combines(child, result)) {
-            inner = child;
-        }
-        let ast::StmtKind::Assign { operator, value, .. } = &inner.kind else {
-            self.statement(last);
-            return Some(());
-        };
-        let is_running = |expr: &ast::Expr| expr.root_name() == Some(result);
-        let (mut op, mut operand) = (*operator, None);
-        let mut extremum = None;
-        match &value.kind {
-            _ if op.is_some() => {}
-            Syntax::Infix(infix, left, right) if is_running(left) || is_running(right) => op = Some(*infix),
-            Syntax::Call { name, extras: None, arguments } if arguments.len() == 2 => match name.text.as_str() {
-                "min" if !self.functions.contains_key("min") => extremum = Some(BinaryOp::Min),
-                "max" if !self.functions.contains_key("max") => extremum = Some(BinaryOp::Max),
-                _ if arguments.iter().any(is_running) => operand = arguments.iter().find(|a| !a.mentions(result)),
-                _ => {}
-            },
-            _ => {}
-        }
-        let seed = match (op, extremum) {
-            _ if element == Element::String => 0,
-            (_, Some(extremum)) => value::neutral(extremum, element),
-            (Some(Operator::Mul | Operator::Div | Operator::And), _) => value::neutral(BinaryOp::Mul, element),
-            (Some(Operator::BitAnd), _) => value::neutral(BinaryOp::And, element),
-            _ => 0,
-        };
-        self.program[id].kind = FunctionKind::Scan { seed };
-        let Some(operand) = operand.filter(|_| std::ptr::eq(inner, last)) else {
-            self.statement(last);
-            return Some(());
-        };
-        let (later, ()) = self.capture(|checker| checker.statement(last));
-        let (mut first, value) = self.capture(|checker| checker.scalar_of(operand, element));
-        first.push(Stmt::assign(running, value?));
-        let index = self.frame.indices[0].1;
-        let start = Expr::long(domain::start(&self.frame.triples, index), last.span);
-        let is_first = self.program.data.load(index, last.span).binary(BinaryOp::Eq, start);
-        self.frame.out.push(Stmt::branch(is_first, first, later));
-        Some(())
-    }
-}
-
-/// Whether the statement, or one in it, updates `result` from its old value.
-fn combines(stmt: &ast::Stmt, result: &str) -> bool {
-    match &stmt.kind {
-        ast::StmtKind::Assign { target, operator, value } if target.root_name() == Some(result) => {
-            let is_pattern_call = matches!(value.kind, Syntax::Call { extras: Some(_), .. });
-            operator.is_some() || is_pattern_call || value.mentions(result)
-        }
-        ast::StmtKind::If { cases, .. } if cases.iter().any(|(condition, _)| condition.mentions(result)) => {
-            let mut assigned = HashSet::new();
-            scope::collect_assigned(stmt, &mut assigned);
-            assigned.contains(result)
-        }
-        _ => stmt.children().into_iter().any(|child| combines(child, result)),
     }
 }

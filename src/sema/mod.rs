@@ -8,6 +8,7 @@ mod array;
 mod assign;
 mod builtin;
 mod call;
+mod combiner;
 mod domain;
 mod expr;
 mod function;
