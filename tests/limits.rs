@@ -145,8 +145,9 @@ fn many_declarations_on_one_line() {
         &numbered(19_000, |n| format!("f{n}() ")),
     ));
     accepted(&program("", &"print(\"ü\" {x}) ".repeat(60_000)));
+    let calls = "var [Int] a = init_List([30000]) ".to_owned() + &"a = p<<<>>>() ".repeat(30_000);
     let stores = numbered(20_000, |n| format!("o[INDEX + {n}] = 1 "));
-    accepted(&program(&format!("map p() : [Int] o {{ {stores} }}"), "var [Int] a = init_List([30000]) a = p<<<>>>()"));
+    accepted(&program(&format!("map p() : [Int] o {{ {stores} }}"), &calls));
 }
 
 #[test]

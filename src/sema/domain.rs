@@ -7,19 +7,26 @@ use crate::apt::visit::each_stmt_mut;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
 
 /// The subscript `scale * index + offset`, in a dimension of a parameter or the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Triple {
     pub index: DataId,
-    pub scale: i64,
-    pub offset: i64,
     pub operand: usize,
     pub dimension: usize,
+    pub scale: i64,
+    pub offset: i64,
 }
 
 /// The first value of `index` at which no subscript is negative.
 pub fn start(triples: &[Triple], index: DataId) -> i64 {
     let own = triples.iter().filter(|triple| triple.index == index);
     own.map(|triple| -triple.offset.div_euclid(triple.scale)).fold(0, i64::max)
+}
+
+/// Of triples that differ only in their offsets, the least and the greatest decide the domain.
+pub fn extremes(mut triples: Vec<Triple>) -> Vec<Triple> {
+    triples.sort();
+    let alike = triples.chunk_by(|a, b| Triple { offset: b.offset, ..*a } == *b);
+    alike.flat_map(|alike| [alike[0], alike[alike.len() - 1]]).collect()
 }
 
 impl<'a> Checker<'a> {

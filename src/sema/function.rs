@@ -74,7 +74,7 @@ impl Frame<'_> {
 }
 
 pub fn is_void(ty: &ast::Type) -> bool {
-    ty.rank == 0 && ty.element.text == "Void"
+    ty.rank == 0 && ty.element.text.eq_ignore_ascii_case("Void")
 }
 
 /// The types in a function's header.
@@ -99,6 +99,9 @@ impl<'a> Checker<'a> {
     pub fn signature(&mut self, function: &ast::Function) -> Option<Signature> {
         let parameters: Vec<_> = function.parameters.iter().map(|(ty, _)| self.resolve_type(ty)).collect();
         let (kind, ty) = (function.kind, &function.result_type);
+        if is_void(ty) && ty.element.text != "Void" {
+            self.unknown_type(&ty.element);
+        }
         let result = if is_void(ty) && kind == Kind::Seq { None } else { Some(self.resolve_type(ty)?) };
         let parameters: Vec<_> = parameters.into_iter().collect::<Option<_>>()?;
         let keyword = kind.keyword();
@@ -219,9 +222,7 @@ impl<'a> Checker<'a> {
         frame.long_indices = operands.iter().flat_map(|(_, shape)| shape).any(|&n| n > Some(i32::MAX.into()));
         let frame = self.in_frame(frame, call, |checker| checker.body(id, source, body))?;
         self.program[id].body = frame.out;
-        let (mut triples, mut seen) = (frame.triples, HashSet::new());
-        triples.retain(|&triple| seen.insert(triple));
-        self.instances.triples.insert(id, triples);
+        self.instances.triples.insert(id, domain::extremes(frame.triples));
         Some(id)
     }
 

@@ -40,6 +40,9 @@ impl Visitor for Writer {
 
 impl Checker<'_> {
     pub fn pass_globals_as_arguments(&mut self) {
+        if self.prologue.is_empty() {
+            return;
+        }
         let graph = CallGraph::new(&self.program);
         let own = |id: FunctionId| {
             let uses = Uses::of(&self.program[id].body);

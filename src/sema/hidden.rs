@@ -32,6 +32,9 @@ pub fn draw(stream: DataId, span: Span, data: &mut DataTable, out: &mut Block) -
 
 /// `streams` holds the states that calls of `rand()` have used but not declared.
 pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<FunctionId>, DataId>) {
+    if streams.is_empty() {
+        return;
+    }
     let main = program.main;
     let own = |id| streams.get(&Some(id)).into_iter().chain(streams.get(&None).filter(|_| Some(id) == main));
     let needs_seed = CallGraph::new(program).summarise(|id| own(id).next().is_some(), |needs, other| *needs |= other);

@@ -170,7 +170,7 @@ impl<'a> Checker<'a> {
                 Diagnostic::error(Code::NotInPattern, span, format!("a {} cannot `return`", function.kind.keyword()));
             return self.error(error.hint("assign to the result instead"));
         }
-        let is_main = self.program[id].kind == FunctionKind::Main;
+        let is_main = function.name.text == "main";
         let bad = |message: &str| {
             Diagnostic::error(Code::BadReturn, span, message).related(function.result_type.span, "the result type")
         };

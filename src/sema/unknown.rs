@@ -21,7 +21,7 @@ impl Checker<'_> {
         let intended = words::intended_element(&name.text);
         let hint = match intended {
             Some(element) => did_you_mean(&element.to_string()),
-            None if name.text == "void" => "the result of a `seq` function that returns nothing is `Void`".to_owned(),
+            None if name.text == "void" => did_you_mean("Void"),
             None if name.text == "Void" => "`Void` is only the result of a `seq` function".to_owned(),
             None => "the usual types are `Int`, `Long`, `Float`, `Double`, `Bool` and `String`".to_owned(),
         };

@@ -94,7 +94,11 @@ impl Linter<'_> {
             _ => stores().filter(|own| own.writes()).map(|store| Run::of(store, dimension, &call.domain)).collect(),
         };
         let rank = self.program.data[call.target.data].shape.len();
-        Writer { function: call.function, span, written: (0..rank).map(written).collect() }
+        // Every later read is compared with all of them.
+        const MOST_RUNS: usize = 64;
+        let few = |runs: &HashSet<Run>| runs.len() <= MOST_RUNS;
+        let written = (0..rank).map(|dimension| Option::filter(written(dimension), few)).collect();
+        Writer { function: call.function, span, written }
     }
 
     /// What the references that are sure to happen read, as dimensions and subscripts.

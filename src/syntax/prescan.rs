@@ -19,6 +19,10 @@ pub fn prepare(file: u32, text: &str, tokens_left: &mut usize) -> Result<String,
         let Some(blank) = blank_length(rest) else {
             return Err(error(Code::Unclosed, "this comment never ends".into()).hint("close it with `*/`"));
         };
+        if blank > 0 && rest.as_bytes()[0].is_ascii_whitespace() {
+            prepared.push_str(&rest[..blank]);
+            continue;
+        }
         if blank > 0 {
             prepared
                 .extend(rest[..blank].bytes().map(|byte| if b"\t\n\r".contains(&byte) { byte as char } else { ' ' }));
