@@ -77,7 +77,7 @@ impl Builder<'_> {
         let intact = !self.damage.touches(&pair);
         let mut parts = pair.into_inner();
         let header = part(&mut parts);
-        if self.damage.touches(&header) {
+        if self.damage.touches(&header) || parts.peek().is_some_and(|next| next.as_rule() == Rule::stray_header) {
             return None;
         }
         let mut header = header.into_inner();

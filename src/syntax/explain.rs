@@ -155,7 +155,7 @@ impl Mistake<'_> {
             }
             (_, ".") => "values have no fields; the length of an array `a` is `#a`",
             (Rule::stray_statement, "else") => "`else` directly follows the `}` of an `if`",
-            (Rule::stray_statement, ")" | "]") => "no bracket is open here",
+            (Rule::stray_statement | Rule::stray_header, ")" | "]") => "no bracket is open here",
             (Rule::stray_statement, "include") => "`include` stands outside functions",
             (Rule::missing_block | Rule::stray_header, _) => "a body always has braces",
             (Rule::stray_item, _) => {

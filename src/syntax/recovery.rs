@@ -51,6 +51,8 @@ struct Reporter<'a> {
     quiet_until: usize,
     /// Braces may pair up otherwise than the author meant.
     braces_upset: bool,
+    /// An error was reported that may be a lost brace, which would explain later errors about braces.
+    braces_suspect: bool,
     /// Text follows the end of the module.
     has_tail: bool,
     /// The first `{` whose `}` is indented too little, and the first `}` that is indented too much.
@@ -130,7 +132,8 @@ impl<'a> Reporter<'a> {
         let (mut rule, offset) = (pair.as_rule(), pair.as_span().start());
         self.damage.0.push(offset);
         let is_outside_functions = matches!(rule, Rule::stray_item | Rule::stray_tail);
-        if self.braces_upset && (is_outside_functions || rule == Rule::missing_rbrace) {
+        let is_about_braces = is_outside_functions && self.has_tail || rule == Rule::missing_rbrace;
+        if self.braces_upset && is_outside_functions || (self.braces_upset || self.braces_suspect) && is_about_braces {
             return;
         }
         let (before, rest) = (self.text[..offset].trim_end(), &self.text[offset..]);
@@ -168,6 +171,7 @@ impl<'a> Reporter<'a> {
             self.with_opener(mistake.describe(), rule, parent)
         };
         self.found.push(error);
+        self.braces_suspect |= matches!(rule, Rule::stray_header | Rule::stray_print_item) || found == "else";
         if rule == Rule::missing_module || self.found.len() > crate::limits::ERRORS {
             self.quiet_until = usize::MAX;
         }
