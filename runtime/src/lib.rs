@@ -2,6 +2,7 @@
 //!
 //! This crate is an implementation detail of `aptc`, and its items are not a stable interface.
 
+pub mod abi;
 pub mod data;
 pub mod element;
 pub mod fault;
@@ -9,5 +10,6 @@ pub mod gpu;
 pub mod host;
 pub mod memory;
 pub mod number;
+pub mod parallel;
 pub mod profile;
 pub mod strings;
