@@ -45,7 +45,7 @@ fn from_assignment(place: &Place, assigned: &Expr) -> Option<Combine> {
         None => value::widens(without_cast(value).ty, ty),
     };
     let value = match op {
-        BinaryOp::Add | BinaryOp::Mul if ty.is_real() => value,
+        BinaryOp::Add | BinaryOp::Mul if ty.is_real() => value.cast(ty),
         BinaryOp::Min | BinaryOp::Max if ty.is_real() || fits(&value) && value::widens(ty, value.ty) => value.cast(ty),
         BinaryOp::Or if ty == Element::Bool => value.cast(ty),
         BinaryOp::And | BinaryOp::Xor if ty == Element::Bool && fits(&value) => value.cast(ty),

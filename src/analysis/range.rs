@@ -27,6 +27,8 @@ struct Fact {
 pub struct Ranges {
     facts: HashMap<DataId, (usize, Fact)>,
     undo: Vec<(DataId, Option<(usize, Fact)>)>,
+    /// Extents that have been checked to fit an `Int`, each with the mark at which that was learnt.
+    short_extents: Vec<(usize, Expr)>,
     steps: Cell<usize>,
 }
 
@@ -37,6 +39,7 @@ impl Ranges {
 
     /// Forgets what was learnt since `mark`.
     pub fn rewind(&mut self, mark: usize) {
+        self.short_extents.retain(|&(learnt, _)| learnt < mark);
         for (variable, before) in self.undo.drain(mark..).rev() {
             match before {
                 Some(fact) => self.facts.insert(variable, fact),
@@ -58,6 +61,11 @@ impl Ranges {
     }
 
     pub fn learn_value(&mut self, variable: DataId, value: &Expr, is_stable: impl Fn(&Expr) -> bool) {
+        if let (ExprKind::Check(Check::FitsInt, _), [extent @ Expr { kind: ExprKind::Extent(..), .. }, _]) =
+            (&value.kind, value.operands())
+        {
+            self.short_extents.push((self.mark(), extent.clone()));
+        }
         let bounds = match &value.kind {
             ExprKind::Check(Check::Index, operands) if is_stable(&operands[1]) => {
                 [None, Some(self.exact(&operands[1]) - 1.into())]
@@ -85,6 +93,7 @@ impl Ranges {
         let meet = |a: Interval, b: Interval| (a.0.max(b.0), a.1.min(b.1));
         let found = match &expr.kind {
             &ExprKind::Const(bits) => (value::to_integer(expr.ty, bits), value::to_integer(expr.ty, bits)),
+            ExprKind::Extent(..) if self.short_extents.iter().any(|(_, short)| short == expr) => (0, i32::MAX.into()),
             ExprKind::Extent(..) => (0, LONGEST_EXTENT),
             ExprKind::Load(place) => self.facts.get(&place.data).map_or(any, |(_, fact)| fact.interval),
             _ if depth == 0 => any,

@@ -1,6 +1,6 @@
 //! Which cells the iterations of a body read and write.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Linear;
 use crate::apt::visit::{Access, Uses, Visitor};
@@ -33,6 +33,8 @@ pub struct Reference {
     /// `None` where it depends on data or on an inner loop. A whole sub-array has fewer than the rank.
     pub subscripts: Vec<Option<Subscript>>,
     pub access: Access,
+    /// It is the place of a `Combine`.
+    pub combines: bool,
     /// It happens in every iteration.
     pub certain: bool,
     pub span: crate::source::Span,
@@ -58,17 +60,12 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn of(nest: &Nest) -> Self {
-        Self::of_body(&nest.body, &nest.axes.iter().map(|axis| axis.index).collect::<Vec<_>>())
+        Self::of_body(&nest.body, &nest.indices())
     }
 
     pub fn of_body(body: &Block, indices: &[DataId]) -> Self {
         let uses = Uses::of(body);
-        let mut assigned = HashSet::new();
-        visit::each_stmt(body, &mut |stmt| match &stmt.kind {
-            StmtKind::Assign { place, .. } | StmtKind::Combine(Combine { place, .. }) => assigned.extend([place.data]),
-            StmtKind::ParallelCall(call) => assigned.extend([call.target.data]),
-            _ => {}
-        });
+        let assigned = visit::assigned(body);
         let (values, references, span) = Default::default();
         let mut collector = Collector { indices, uses: &uses, assigned, values, references, certain: true, span };
         collector.block(body);
@@ -79,9 +76,15 @@ impl Footprint {
         self.references.iter().filter(move |reference| reference.data == data)
     }
 
-    /// Whether running the body again would give the same: it reads nothing that it writes, apart from combining.
-    pub fn is_repeatable(&self) -> bool {
-        self.references.iter().all(|reference| reference.writes() || !self.uses.written.contains(&reference.data))
+    /// Whether running the body again would store the same: it reads no array that it writes, other than to combine.
+    pub fn is_repeatable(&self, data: &DataTable) -> bool {
+        let reads_array = |own: &&Reference| own.access != Access::Write && !own.combines && data[own.data].is_array();
+        self.references.iter().filter(reads_array).all(|read| !self.uses.written.contains(&read.data))
+    }
+
+    /// What the body combines into, each once.
+    pub fn accumulators(&self) -> BTreeSet<DataId> {
+        self.references.iter().filter(|reference| reference.combines).map(|reference| reference.data).collect()
     }
 
     /// Whether `nest` is sure to write every cell of `array`, which it does not read.
@@ -138,7 +141,14 @@ impl Collector<'_> {
     fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access) {
         if !self.uses.declared.contains(&data) && !self.indices.contains(&data) {
             let subscripts = subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
-            self.references.push(Reference { data, subscripts, access, certain: self.certain, span: self.span });
+            self.references.push(Reference {
+                data,
+                subscripts,
+                access,
+                combines: false,
+                certain: self.certain,
+                span: self.span,
+            });
         }
     }
 }
@@ -149,6 +159,9 @@ impl Visitor for Collector<'_> {
         self.span = stmt.span;
         self.certain &= stmt.blocks().is_empty();
         self.walk_stmt(stmt);
+        if let (StmtKind::Combine(combine), Some(last)) = (&stmt.kind, self.references.last_mut()) {
+            last.combines |= last.data == combine.place.data;
+        }
         self.certain = was_certain && !stmt.jumps_out();
         if let StmtKind::Declare { data, init: Init::Scalar(value) } = &stmt.kind
             && value.ty.is_integer()

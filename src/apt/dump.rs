@@ -192,7 +192,7 @@ impl<'a> Printer<'a> {
         if !nest.origins.is_empty() {
             label += &format!(" ({})", nest.name());
         }
-        if nest.schedule.threads {
+        if nest.schedule.threads != Threads::One {
             label += " threads";
         }
         if nest.schedule.lanes > 0 {

@@ -51,6 +51,8 @@ pub enum UnaryOp {
     Ceil,
     /// Halves go away from zero.
     Round,
+    /// Gives a `Bool`: whether a real is NaN or negative zero, the values at which `min` and `max` do not commute.
+    IsIrregular,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

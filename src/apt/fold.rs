@@ -43,9 +43,9 @@ impl Expr {
     }
 
     pub fn unary(self, op: UnaryOp) -> Expr {
-        let (ty, span) = (self.ty, self.span);
+        let (ty, span) = (if op == UnaryOp::IsIrregular { Element::Bool } else { self.ty }, self.span);
         match self.kind {
-            ExprKind::Const(bits) => Expr::constant(ty, value::unary(op, ty, bits), span),
+            ExprKind::Const(bits) => Expr::constant(ty, value::unary(op, self.ty, bits), span),
             _ => Expr { kind: ExprKind::Unary(op, self.into()), ty, span },
         }
     }
@@ -63,6 +63,29 @@ impl Expr {
             (BinaryOp::Min | BinaryOp::Max, ..) if self == right => self,
             _ => Expr { kind: ExprKind::Binary(op, Box::new([self, right])), ty, span },
         }
+    }
+
+    pub fn min(self, right: Expr) -> Expr {
+        self.binary(BinaryOp::Min, right)
+    }
+
+    pub fn max(self, right: Expr) -> Expr {
+        self.binary(BinaryOp::Max, right)
+    }
+
+    pub fn at_most(self, limit: i64) -> Expr {
+        let limit = self.like(limit);
+        self.min(limit)
+    }
+
+    pub fn at_least(self, limit: i64) -> Expr {
+        let limit = self.like(limit);
+        self.max(limit)
+    }
+
+    /// How many pieces of `size` it takes to cover this many. Zero or less if this is.
+    pub fn pieces(self, size: i64) -> Expr {
+        (self + (size - 1)) / size
     }
 
     /// `self ? yes : no`

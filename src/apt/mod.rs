@@ -23,7 +23,7 @@ use aptc_runtime::strings::Strings;
 pub use dump::to_tree;
 pub use expr::{BinaryOp, Expr, ExprKind, Place, UnaryOp};
 pub use graph::CallGraph;
-pub use nest::{Axis, Nest, Obstacle, Order, Origin, Schedule, Sweep};
+pub use nest::{Axis, Nest, Obstacle, Order, Origin, Schedule, Sweep, Threads};
 pub use stmt::{
     Argument, Block, BranchCase, Call, Callee, Combine, Condition, Init, ParallelCall, Service, Stmt, StmtKind,
 };
@@ -130,6 +130,21 @@ impl DataTable {
         data
     }
 
+    /// A nest over the cells of `array`, around the statement that `body` makes from the subscripts.
+    pub fn each_cell(
+        &mut self,
+        array: &Place,
+        order: Order,
+        span: Span,
+        body: impl FnOnce(&Self, Vec<Expr>) -> Stmt,
+    ) -> Nest {
+        let extents = self.extents(array, span);
+        let axis = |end| Axis { index: self.scalar("cell", Element::Long, span), start: Expr::long(0, span), end };
+        let axes: Vec<_> = extents.into_iter().map(axis).collect();
+        let body = body(self, axes.iter().map(|axis| self.load(axis.index, span)).collect());
+        Nest::new(axes, vec![body], order, Vec::new())
+    }
+
     /// Declares an array in `block` that is a copy of `original`.
     pub fn snapshot(&mut self, original: Place, span: Span, block: &mut Block) -> DataId {
         let copy = self.array_like(&original, None, span, block);
@@ -196,6 +211,8 @@ pub struct Function {
     pub result: Option<DataId>,
     /// `Long` scalars, one for each axis of the domain. A dp has its time step before them.
     pub indices: Vec<DataId>,
+    /// In a recursive function, the parameter that counts the open calls.
+    pub depth: Option<DataId>,
     pub body: Block,
     pub span: Span,
 }

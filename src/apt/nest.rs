@@ -35,6 +35,25 @@ impl Nest {
         Self { axes, body, order, origins, schedule: Schedule::default() }
     }
 
+    /// `for index in start..end`
+    pub fn counted(index: DataId, start: Expr, end: Expr, body: Block) -> Self {
+        Self::new(vec![Axis { index, start, end }], body, Order::Loop, Vec::new())
+    }
+
+    pub fn indices(&self) -> Vec<DataId> {
+        self.axes.iter().map(|axis| axis.index).collect()
+    }
+
+    /// The number of iterations, capped so that it cannot overflow.
+    pub fn points(&self) -> Expr {
+        let span = self.axes[0].end.span;
+        let widths = self.axes.iter().map(|axis| axis.width().max(Expr::long(0, span)));
+        widths
+            .reduce(|points, width| points.at_most(1 << 30) * width.at_most(1 << 30))
+            .expect("a nest has an axis")
+            .at_most(1 << 36)
+    }
+
     pub fn is_parallel(&self) -> bool {
         matches!(self.order, Order::Independent | Order::Scan)
     }
@@ -93,10 +112,19 @@ pub struct Origin {
 /// How the CPU runs a parallel nest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
-    /// The box is shared out among the threads.
-    pub threads: bool,
+    pub threads: Threads,
     /// This many neighbours along the last axis run as one vector; 0 if they do not.
     pub lanes: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Threads {
+    #[default]
+    One,
+    /// The box is shared out, if there is enough work in it.
+    ByWork,
+    /// Each point is a chunk or a tile, worth a thread by itself.
+    ByPoint,
 }
 
 /// A time loop of independent nests in which no cell affects one far away, so that it can run tile by tile.

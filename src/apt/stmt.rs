@@ -146,7 +146,7 @@ pub struct Condition {
     pub value: Expr,
 }
 
-/// `place = place op value`, computed in the type of `value`.
+/// `place = place op value`
 ///
 /// The iterations of a parallel [`Nest`] may all combine into one place declared outside it, in any grouping: a
 /// scalar makes a reduction, an array a histogram.
@@ -162,10 +162,7 @@ pub struct Combine {
 impl Combine {
     /// What is stored, given what the place holds.
     pub fn result(&self, old: Expr) -> Expr {
-        let (ty, value) = (old.ty, self.value.clone());
-        let old = old.cast(value.ty);
-        let [left, right] = if self.value_first { [value, old] } else { [old, value] };
-        left.binary(self.op, right).cast(ty)
+        if self.value_first { self.value.clone().binary(self.op, old) } else { old.binary(self.op, self.value.clone()) }
     }
 
     /// Whether a NaN or the sign of a zero can make the result depend on the order.

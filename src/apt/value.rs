@@ -63,6 +63,7 @@ pub fn unary(op: UnaryOp, ty: Element, bits: u64) -> u64 {
         UnaryOp::Floor => value.floor(),
         UnaryOp::Ceil => value.ceil(),
         UnaryOp::Round => value.round(),
+        UnaryOp::IsIrregular => return (value.is_nan() || value == 0.0 && value.is_sign_negative()).into(),
         UnaryOp::Not => unreachable!("reals have no complement"),
     };
     from_real(ty, result)

@@ -142,7 +142,9 @@ impl Verifier<'_> {
             StmtKind::Assign { place, value } => {
                 self.require_of(self.type_of(place) == (value.ty, 0), place.data, "is assigned another type");
             }
-            StmtKind::Combine(combine) => self.require(self.type_of(&combine.place).1 == 0, "an array is combined"),
+            StmtKind::Combine(combine) => {
+                self.require(self.type_of(&combine.place) == (combine.value.ty, 0), "a `Combine` mixes types")
+            }
             StmtKind::Copy { to, from } => self.require(self.type_of(to).0 == self.type_of(from).0, "a copy converts"),
             StmtKind::Swap(first, second) => self.swap(*first, *second),
             StmtKind::Call(Call { result, callee: Callee::Function(callee), arguments }) => {
@@ -233,6 +235,7 @@ impl Visitor for Verifier<'_> {
             ExprKind::Extent(array, dimension) => *dimension < self.program.data[*array].shape.len(),
             ExprKind::Cast(_) => types[0] != Element::String && expr.ty != Element::String,
             ExprKind::Narrow(_) => types[0] == Element::Long && expr.ty.is_integer(),
+            ExprKind::Unary(UnaryOp::IsIrregular, _) => types[0].is_real() && expr.ty == Element::Bool,
             ExprKind::Unary(..) | ExprKind::Maths(..) => types.iter().all(|&ty| ty == expr.ty),
             ExprKind::Binary(op, _) => {
                 types[0] == types[1] && expr.ty == if op.compares() { Element::Bool } else { types[0] }

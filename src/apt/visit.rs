@@ -1,6 +1,6 @@
 //! The one traversal of the APT, as [`Visitor`] to read it and [`Rewriter`] to change it, and the walks built on them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::*;
 
@@ -242,6 +242,41 @@ pub fn size(block: &Block) -> usize {
     nodes
 }
 
+/// The variables and arrays that are written anywhere in `block`, other than by their declarations.
+pub fn assigned(block: &Block) -> HashSet<DataId> {
+    struct Assigned(HashSet<DataId>);
+    impl Visitor for Assigned {
+        fn data(&mut self, &data: &DataId, access: Option<Access>) {
+            self.0.extend(matches!(access, Some(Access::Write | Access::Update)).then_some(data));
+        }
+    }
+    let mut assigned = Assigned(HashSet::new());
+    assigned.block(block);
+    assigned.0
+}
+
+/// How often each data element is used.
+#[derive(Default)]
+pub struct Touches(HashMap<DataId, usize>);
+
+impl Touches {
+    pub fn of(stmts: &[Stmt]) -> Self {
+        let mut touches = Self::default();
+        stmts.iter().for_each(|stmt| touches.stmt(stmt));
+        touches
+    }
+
+    pub fn count(&self, data: DataId) -> usize {
+        self.0.get(&data).copied().unwrap_or(0)
+    }
+}
+
+impl Visitor for Touches {
+    fn data(&mut self, &data: &DataId, _: Option<Access>) {
+        *self.0.entry(data).or_default() += 1;
+    }
+}
+
 pub fn can_fault(stmt: &Stmt) -> bool {
     let mut found = false;
     EachExpr(|expr: &Expr| found |= expr.is_check()).stmt(stmt);
@@ -323,6 +358,10 @@ pub struct Substitution<'a> {
 impl<'a> Substitution<'a> {
     pub fn renewing(table: &'a mut DataTable) -> Self {
         Self { table: Some(table), ..Self::default() }
+    }
+
+    pub fn renaming(from: DataId, to: impl Into<Place>) -> Self {
+        Self { places: HashMap::from([(from, to.into())]), ..Self::default() }
     }
 
     pub fn copy_of(&mut self, block: &[Stmt]) -> Block {

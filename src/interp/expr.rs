@@ -11,7 +11,7 @@ impl Interpreter<'_> {
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {
                 value::cast(operand.ty, expr.ty, self.expr(operand)?)
             }
-            ExprKind::Unary(op, operand) => value::unary(*op, expr.ty, self.expr(operand)?),
+            ExprKind::Unary(op, operand) => value::unary(*op, operand.ty, self.expr(operand)?),
             ExprKind::Binary(op, operands) => {
                 value::binary(*op, operands[0].ty, self.expr(&operands[0])?, self.expr(&operands[1])?)
             }
@@ -82,10 +82,10 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn combine(&mut self, Combine { place, op, value, value_first }: &Combine) -> Outcome<()> {
-        let (position, element) = (self.position(place)?, self.program.data[place.data].element);
-        let (old, new) = (value::cast(element, value.ty, self.load(place.data, position)), self.expr(value)?);
+        let position = self.position(place)?;
+        let (old, new) = (self.load(place.data, position), self.expr(value)?);
         let (left, right) = if *value_first { (new, old) } else { (old, new) };
-        self.store(place.data, position, value::cast(value.ty, element, value::binary(*op, value.ty, left, right)));
+        self.store(place.data, position, value::binary(*op, value.ty, left, right));
         Ok(())
     }
 }

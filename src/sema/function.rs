@@ -207,7 +207,16 @@ impl<'a> Checker<'a> {
         let result_name = ast::Name { text: "result".to_owned(), span: source.result_type.span };
         let result = result_type.map(|ty| add(source.result_name.as_ref().unwrap_or(&result_name), ty));
         let (name, span) = (source.name.text.clone(), source.name.span);
-        self.program.functions.push(Function { name, kind, parameters, result, indices: vec![], body: vec![], span });
+        self.program.functions.push(Function {
+            name,
+            kind,
+            parameters,
+            result,
+            indices: vec![],
+            depth: None,
+            body: vec![],
+            span,
+        });
         self.spend(1, call)?;
         if self.program.functions.len() > limits::INSTANCES {
             let most = limits::INSTANCES;

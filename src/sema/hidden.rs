@@ -73,6 +73,7 @@ pub fn count_recursion_depth(program: &mut Program) {
         let (function, data) = (&mut program.functions[id.0 as usize], &mut program.data);
         let depth = graph.is_recursive(id).then(|| data.scalar("depth", Element::Long, function.span));
         function.parameters.extend(depth);
+        function.depth = depth;
         visit::each_stmt_mut(&mut function.body, &mut |stmt| {
             let span = stmt.span;
             if let Some((&mut callee, arguments)) = stmt.call_mut().filter(|(callee, _)| graph.is_recursive(**callee)) {

@@ -1,0 +1,161 @@
+//! Chooses which nests are shared out among threads and which run in vector lanes.
+
+use aptc_runtime::parallel::WORK_PER_CHUNK;
+
+use super::cost::Model;
+use crate::analysis::{Linear, work};
+use crate::apt::visit::{self, Substitution, Uses, each_stmt};
+use crate::apt::*;
+use crate::passes::Unit;
+use crate::source::Span;
+
+/// A last axis this narrow is a loop inside each lane, and an outer one this narrow leaves threads to the nests inside.
+const NARROW: i64 = 4;
+/// Stand-ins for a width that only the run knows, and the width at which the code for one gives way to the other.
+const SHORT: i64 = 4;
+const LONG: i64 = 256;
+const SHORT_UP_TO: i64 = 24;
+
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    share(body, unit);
+    if unit.options.optimise {
+        vectorise(body, unit);
+    }
+}
+
+fn has_parallel_nest(block: &Block) -> bool {
+    block.iter().any(|stmt| stmt.any(&|stmt| stmt.as_nest().is_some_and(Nest::is_parallel)))
+}
+
+fn share(block: &mut Block, unit: &mut Unit) {
+    for stmt in block {
+        match &mut stmt.kind {
+            StmtKind::Sweep(_) => {}
+            StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => {}
+            StmtKind::Nest(nest) if nest.is_parallel() => {
+                let (points, work) = (nest.points().as_integer(), work(nest, stmt.span).as_integer());
+                if points.zip(work).is_some_and(|(points, work)| points * work < 2 * WORK_PER_CHUNK) {
+                    unit.remark(nest, "on one thread, since it is small");
+                } else if points.is_some_and(|points| points < NARROW) && has_parallel_nest(&nest.body) {
+                    unit.remark(nest, "the threads go to the patterns inside, since it is narrow");
+                    share(&mut nest.body, unit);
+                } else {
+                    unit.remark(nest, "on all threads");
+                    nest.schedule.threads = Threads::ByWork;
+                }
+            }
+            kind => {
+                if let StmtKind::Nest(nest) = kind
+                    && let Order::Sequential(obstacle) = nest.order
+                {
+                    unit.remark(nest, format!("runs in order, because {}", obstacle.reason()));
+                }
+                stmt.blocks_mut().into_iter().for_each(|inner| share(inner, unit));
+            }
+        }
+    }
+}
+
+fn vectorise(block: &mut Block, unit: &mut Unit) {
+    for stmt in block {
+        match &mut stmt.kind {
+            StmtKind::Nest(nest) if nest.schedule.lanes > 0 => {}
+            StmtKind::Nest(nest) if nest.is_parallel() => {
+                if let Some(versions) = choose(nest, stmt.span, unit) {
+                    *stmt = versions;
+                }
+            }
+            StmtKind::Sweep(sweep) => {
+                for stage in &mut sweep.stages {
+                    if let StmtKind::Nest(nest) = &mut stage.kind {
+                        settle(nest, model(unit, LONG).prefers_lanes(nest), unit);
+                    }
+                }
+            }
+            _ => stmt.blocks_mut().into_iter().for_each(|inner| vectorise(inner, unit)),
+        }
+    }
+}
+
+fn model<'a>(unit: &'a Unit, unknown_width: i64) -> Model<'a> {
+    Model { data: unit.data, vector_bytes: unit.options.vector_bytes, unknown_width }
+}
+
+/// Gives a branch between two versions if the best choice depends on a width that only the run knows.
+fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
+    let is_narrow = |axis: &mut Axis| Linear::difference(&axis.end, &axis.start).is_some_and(|width| width <= NARROW);
+    while nest.axes.len() > 1
+        && let Some(Axis { index, start, end }) = nest.axes.pop_if(is_narrow)
+    {
+        nest.body = vec![Stmt::nest(Nest::counted(index, start, end, std::mem::take(&mut nest.body)), span)];
+    }
+    let in_lanes = model(unit, LONG).prefers_lanes(nest);
+    let inner_width = unknown_inner_width(nest).filter(|_| !in_lanes && prefers_lanes_if_short(nest, unit));
+    let Some(width) = inner_width else {
+        settle(nest, in_lanes, unit);
+        return None;
+    };
+    let mut short = Substitution::renewing(unit.data).copy_of(&[Stmt::nest(nest.clone(), span)]);
+    if let StmtKind::Nest(short) = &mut short[0].kind {
+        short.schedule.lanes = lanes(short, unit);
+    }
+    unit.remark(nest, format!("vectorised if the patterns inside are up to {SHORT_UP_TO} wide; otherwise those are"));
+    vectorise(&mut nest.body, unit);
+    let is_short = width.binary(BinaryOp::Le, Expr::long(SHORT_UP_TO, span));
+    Some(Stmt::branch(is_short, short, vec![Stmt::nest(nest.clone(), span)]))
+}
+
+fn prefers_lanes_if_short(nest: &Nest, unit: &Unit) -> bool {
+    let mut wide = nest.clone();
+    wide.axes.iter_mut().for_each(|axis| axis.end = axis.start.clone() + LONG);
+    model(unit, SHORT).prefers_lanes(&wide)
+}
+
+/// The width of an innermost parallel nest, if it is the same in all iterations but not a constant.
+fn unknown_inner_width(nest: &Nest) -> Option<Expr> {
+    let mut inside = Uses::of(&nest.body);
+    inside.declared.extend(nest.indices());
+    let mut found = None;
+    each_stmt(&nest.body, &mut |stmt| {
+        let innermost = stmt.as_nest().filter(|inner| inner.is_parallel() && !has_parallel_nest(&inner.body));
+        let width = innermost.and_then(|inner| inner.axes.last()).map(Axis::width);
+        found = found.take().or(width.filter(|width| width.as_const().is_none() && inside.leaves_alone(width)));
+    });
+    found
+}
+
+fn settle(nest: &mut Nest, in_lanes: bool, unit: &mut Unit) {
+    if in_lanes {
+        nest.schedule.lanes = lanes(nest, unit);
+        unit.remark(nest, format!("vectorised, {} iterations at a time", nest.schedule.lanes));
+        each_stmt(&nest.body, &mut |stmt| {
+            stmt.as_nest().inspect(|inner| unit.remark(inner, "a loop in each lane of the pattern around it"));
+        });
+        return;
+    }
+    let reason = match model(unit, LONG).obstacle(nest) {
+        _ if has_parallel_nest(&nest.body) => "the patterns inside it suit vectors better",
+        Some(obstacle) => obstacle,
+        None => "it is too narrow or its accesses are too scattered to gain",
+    };
+    unit.remark(nest, format!("not vectorised, because {reason}"));
+    vectorise(&mut nest.body, unit);
+}
+
+/// Several registers at once hide the latency of sums and of long formulas, until the registers run out.
+fn lanes(nest: &Nest, unit: &Unit) -> u32 {
+    const LIGHT_BODY: usize = 48;
+    const HEAVY_BODY: usize = 400;
+    let in_register = model(unit, LONG).lanes_in_register(nest);
+    let (size, uses) = (visit::size(&nest.body), Uses::of(&nest.body));
+    let reduces = uses.written.iter().any(|&data| !unit.data[data].is_array());
+    let registers = match nest.order {
+        Order::Scan => 1,
+        _ if reduces && size <= LIGHT_BODY => 4,
+        _ if size <= HEAVY_BODY => 2,
+        _ => 1,
+    };
+    let last = &nest.axes[nest.axes.len() - 1];
+    let width = Linear::difference(&last.end, &last.start).map_or(u32::MAX, |width| width.clamp(2, 1024) as u32);
+    (in_register * registers).min(width.checked_next_power_of_two().unwrap_or(u32::MAX))
+}

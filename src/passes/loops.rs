@@ -1,0 +1,70 @@
+//! Turns loops whose rounds are known before they start into nests, so that other passes need know only one form.
+
+use super::Unit;
+use crate::apt::visit::{Uses, replace_stmts};
+use crate::apt::*;
+
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    replace_stmts(body, &mut |mut stmt, out| {
+        let span = stmt.span;
+        let counted = match &mut stmt.kind {
+            StmtKind::ForEachLoop { counter, array, body } => {
+                let end = unit.data.extent(array.data, array.subscripts.len(), span);
+                Some(Nest::counted(*counter, Expr::long(0, span), end, std::mem::take(body)))
+            }
+            StmtKind::ForLoop { init, condition, update, body } => count(init, condition, update, body, unit.data, out),
+            _ => None,
+        };
+        out.push(counted.map_or(stmt, |nest| Stmt::nest(nest, span)));
+    });
+}
+
+/// `for var T i = first; i < limit; i += step`, with any comparison and a constant step towards the limit.
+fn count(
+    init: &Block,
+    condition: &Condition,
+    update: &Block,
+    body: &mut Block,
+    data: &mut DataTable,
+    out: &mut Block,
+) -> Option<Nest> {
+    let ([init], [], [update]) = (&init[..], &condition.calls[..], &update[..]) else { return None };
+    let StmtKind::Declare { data: counter, init: Init::Scalar(first) } = &init.kind else { return None };
+    let StmtKind::Assign { place, value: Expr { kind: ExprKind::Binary(direction, stepped), .. } } = &update.kind
+    else {
+        return None;
+    };
+    let ExprKind::Binary(comparison, compared) = &condition.value.kind else { return None };
+    let ([tested, limit], [old, step]) = (&**compared, &**stepped);
+    let (step, ty, span) = (step.as_integer().filter(|step| (1..1 << 30).contains(step))?, first.ty, init.span);
+    let (sign, inclusive) = match (direction, comparison) {
+        (BinaryOp::Add, BinaryOp::Lt | BinaryOp::Le) => (1, *comparison == BinaryOp::Le),
+        (BinaryOp::Sub, BinaryOp::Gt | BinaryOp::Ge) => (-1, *comparison == BinaryOp::Ge),
+        _ => return None,
+    };
+    let written = Uses::of(body).written;
+    let is_counter = [place.whole(), tested.as_variable(), old.as_variable()] == [Some(*counter); 3];
+    // The arithmetic below is in `Long`, where it cannot overflow for a narrower counter.
+    let is_exact = ty == Element::Int || ty == Element::Long && (sign, step, inclusive) == (1, 1, false);
+    if !is_counter
+        || !is_exact
+        || written.contains(counter)
+        || limit.reads(&|data| data == *counter || written.contains(&data))
+    {
+        return None;
+    }
+    let first = data.bind("first", first.clone().cast(Element::Long), out);
+    let limit = data.bind("limit", limit.clone().cast(Element::Long), out) + sign * i64::from(inclusive);
+    let index = data.duplicate(*counter);
+    data[index].element = Element::Long;
+    let (start, end, value) = match sign * step {
+        1 => (first, limit, data.load(index, span)),
+        _ => (
+            Expr::long(0, span),
+            ((limit - first.clone()) * sign).pieces(step),
+            first + data.load(index, span) * (sign * step),
+        ),
+    };
+    body.insert(0, Stmt::declare(*counter, value.narrow(ty)));
+    Some(Nest::counted(index, start, end, std::mem::take(body)))
+}

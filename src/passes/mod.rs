@@ -1,0 +1,141 @@
+//! Passes from APT to APT. Each has a name, and the verifier runs after each.
+
+mod coalesce;
+pub mod cpu;
+mod dead_code;
+mod expand;
+pub mod extrema;
+mod inline;
+mod loops;
+mod narrow;
+mod open_arrays;
+mod parallelise;
+mod propagate;
+
+use aptc_runtime::data::Severity;
+
+use crate::analysis::Effects;
+use crate::apt::*;
+use crate::source::{Sources, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub optimise: bool,
+    pub strict_fp: bool,
+    pub profile: bool,
+    /// The width of the CPU's vector registers.
+    pub vector_bytes: u32,
+}
+
+pub struct Context<'a> {
+    pub options: Options,
+    pub sources: &'a Sources,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    pub run: Run,
+    /// It runs at -O0 too, because back ends rely on it.
+    pub required: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Run {
+    Program(fn(&mut Program, &Context)),
+    EachFunction(fn(&mut Block, &mut Unit)),
+}
+
+impl Pass {
+    pub const fn required(name: &'static str, run: fn(&mut Block, &mut Unit)) -> Self {
+        Self { name, run: Run::EachFunction(run), required: true }
+    }
+
+    pub const fn optional(name: &'static str, run: fn(&mut Block, &mut Unit)) -> Self {
+        Self { name, run: Run::EachFunction(run), required: false }
+    }
+
+    pub const fn whole(name: &'static str, run: fn(&mut Program, &Context)) -> Self {
+        Self { name, run: Run::Program(run), required: true }
+    }
+}
+
+/// What a pass over one function's body may use besides.
+pub struct Unit<'a> {
+    pub function: &'a Function,
+    pub data: &'a mut DataTable,
+    pub effects: &'a Effects,
+    pub options: Options,
+    pub severity: Severity,
+    pub sources: &'a Sources,
+    remarks: &'a mut Vec<Remark>,
+}
+
+impl Unit<'_> {
+    /// Tells `aptc explain` about each pattern call that `nest` stands for.
+    pub fn remark(&mut self, nest: &Nest, text: impl Into<String>) {
+        let text = text.into();
+        nest.origins.iter().for_each(|origin| self.remark_at(origin.span, text.clone()));
+    }
+
+    pub fn remark_at(&mut self, span: Span, text: impl Into<String>) {
+        self.remarks.push(Remark { span, text: text.into() });
+    }
+
+    /// `` `blur` (line 12) ``
+    pub fn cite(&self, nest: &Nest) -> String {
+        let cite = |origin: &Origin| format!("`{}` (line {})", origin.name, self.sources.line(origin.span));
+        nest.origins.iter().map(cite).collect::<Vec<_>>().join(", ")
+    }
+}
+
+pub const PROPAGATE: Pass = Pass::required("propagate", propagate::run);
+pub const DEAD_CODE: Pass = Pass::optional("dead-code", dead_code::run);
+
+/// The passes that every compiled target begins with.
+pub const SHARED: &[Pass] = &[
+    Pass::whole("expand", expand::run),
+    Pass::whole("inline", inline::run),
+    Pass::required("count-loops", loops::run),
+    PROPAGATE,
+    Pass::optional("narrow", narrow::run),
+    DEAD_CODE,
+    Pass::required("coalesce", coalesce::run),
+    PROPAGATE,
+    DEAD_CODE,
+    Pass::required("parallelise", parallelise::run),
+    Pass::required("open-arrays", open_arrays::run),
+    PROPAGATE,
+];
+
+/// A pass, or the front end, made an APT that breaks an invariant. That is a bug in aptc.
+#[derive(Debug)]
+pub struct Bug {
+    pub after: &'static str,
+    pub span: Span,
+    pub broken: String,
+}
+
+pub fn verify_after(after: &'static str, program: &Program) -> Result<(), Bug> {
+    verify(program).map_err(|(span, broken)| Bug { after, span, broken })
+}
+
+pub fn run(passes: &[Pass], program: &mut Program, context: &Context) -> Result<(), Bug> {
+    for pass in passes.iter().filter(|pass| pass.required || context.options.optimise) {
+        match pass.run {
+            Run::Program(run) => run(program, context),
+            Run::EachFunction(run) => {
+                let effects = &Effects::new(program);
+                let Program { functions, data, remarks, severity, .. } = program;
+                for function in functions {
+                    let mut body = std::mem::take(&mut function.body);
+                    let (options, sources, severity) = (context.options, context.sources, *severity);
+                    run(&mut body, &mut Unit { function, data, effects, options, severity, sources, remarks });
+                    function.body = body;
+                }
+            }
+        }
+        verify_after(pass.name, program)?;
+    }
+    Ok(())
+}

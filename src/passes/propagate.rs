@@ -1,0 +1,200 @@
+//! Propagates constants, copies and shapes, and removes the checks that the ranges of the indices prove.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Unit;
+use crate::analysis::{Linear, Ranges};
+use crate::apt::visit::{self, Rewriter};
+use crate::apt::*;
+
+/// An integer expression of up to this many nodes is put in the place of its variable, where analyses can see it.
+const LARGEST_COPIED: usize = 9;
+
+struct Propagator<'a> {
+    data: &'a mut DataTable,
+    assigned: HashSet<DataId>,
+    values: HashMap<DataId, Expr>,
+    extents: HashMap<(DataId, usize), Expr>,
+    /// List literals that are never written.
+    tables: HashMap<DataId, Vec<Option<u64>>>,
+    ranges: Ranges,
+}
+
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    let (values, extents, tables, ranges) = Default::default();
+    Propagator { data: unit.data, assigned: visit::assigned(body), values, extents, tables, ranges }.block(body);
+}
+
+fn is_stable(expr: &Expr, assigned: &HashSet<DataId>) -> bool {
+    !expr.any(&|part| matches!(&part.kind, ExprKind::Load(place) if place.whole().is_none_or(|data| assigned.contains(&data))))
+}
+
+fn nodes(expr: &Expr) -> usize {
+    1 + expr.operands().iter().map(nodes).sum::<usize>()
+}
+
+impl Propagator<'_> {
+    fn is_copyable(&self, value: &Expr) -> bool {
+        let most = if value.ty.is_integer() { LARGEST_COPIED } else { 1 };
+        nodes(value) <= most && !value.can_fault() && is_stable(value, &self.assigned)
+    }
+
+    fn learn_scalar(&mut self, data: DataId, value: &Expr) {
+        if self.is_copyable(value) {
+            self.values.insert(data, value.clone());
+        } else if value.ty.is_integer() {
+            self.ranges.learn_value(data, value, |expr| is_stable(expr, &self.assigned));
+        }
+    }
+
+    fn learn_extents(&mut self, array: DataId, extents: &[Expr]) {
+        for (dimension, extent) in extents.iter().enumerate() {
+            let given = if let ExprKind::Check(Check::Extent, operands) = &extent.kind { &operands[0] } else { extent };
+            if let Some(known) = extent.as_integer() {
+                self.data[array].shape[dimension] = Some(known);
+            } else if self.is_copyable(given) {
+                self.ranges.learn_not_negative(given);
+                let extent = self.simplify(given.clone().cast(Element::Long));
+                self.extents.insert((array, dimension), extent);
+            }
+        }
+    }
+
+    fn at_most(&self, left: &Expr, right: &Expr) -> bool {
+        self.ranges.is_not_negative(self.ranges.exact(right) - self.ranges.exact(left))
+    }
+
+    /// The value of a check that cannot fail.
+    fn proven(&self, check: Check, value: &Expr, bound: &Expr) -> Option<Expr> {
+        let form = Linear::of(value);
+        let holds = |form: Linear| self.ranges.is_not_negative(form);
+        let is_exact =
+            || holds(form.clone()) && holds(Linear::from(value.ty.range().1.min(i64::MAX.into())) - form.clone());
+        let passes = match check {
+            Check::Index | Check::FitsInt => is_exact() && holds(self.ranges.exact(bound) - form.clone() - 1.into()),
+            Check::Extent => is_exact(),
+            Check::SameExtent => Linear::difference(value, bound) == Some(0),
+            Check::Divisor => {
+                let (low, high) = self.ranges.interval(value);
+                return (low > 0 || high < 0).then(|| value.clone());
+            }
+            Check::Depth | Check::Returned => false,
+        };
+        (passes && !bound.can_fault()).then(|| self.as_long(value, form))
+    }
+
+    /// `form` equals `value`, but may have lost a check that cancelled out.
+    fn as_long(&self, value: &Expr, form: Linear) -> Expr {
+        if value.can_fault() { value.clone().cast(Element::Long) } else { form.to_long(value.span) }
+    }
+
+    fn simplify(&self, expr: Expr) -> Expr {
+        let is_long = expr.ty == Element::Long;
+        let simpler = match (&expr.kind, expr.operands()) {
+            (ExprKind::Check(check, _), [value, bound]) => {
+                self.proven(*check, value, bound).map(|value| match value.ty {
+                    Element::Long => value.narrow(expr.ty),
+                    _ => value,
+                })
+            }
+            (ExprKind::Cast(_), [inner]) if is_long && inner.ty.is_integer() => {
+                let form = Linear::of(inner);
+                self.ranges.fits(&form, inner.ty).then(|| self.as_long(inner, form))
+            }
+            (ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, _), _) if is_long && !expr.can_fault() => {
+                Some(Linear::of(&expr).to_long(expr.span))
+            }
+            (ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), _), [left, right])
+                if expr.ty.is_integer() && !expr.can_fault() =>
+            {
+                let orders = [(left, right), (right, left)];
+                let ordered = orders.into_iter().find(|(low, high)| self.at_most(low, high));
+                ordered.map(|(low, high)| if *op == BinaryOp::Min { low.clone() } else { high.clone() })
+            }
+            (ExprKind::Load(place), _) => self.cell(place).map(|bits| Expr::constant(expr.ty, bits, expr.span)),
+            _ => None,
+        };
+        simpler.unwrap_or(expr)
+    }
+
+    fn cell(&self, place: &Place) -> Option<u64> {
+        let table = self.tables.get(&place.data)?;
+        let mut dimensions = place.subscripts.iter().zip(&self.data[place.data].shape);
+        let position =
+            dimensions.try_fold(0, |position, (index, extent)| Some(position * (*extent)? + index.as_integer()?))?;
+        *table.get(position as usize)?
+    }
+
+    /// Appends what is left of a simplified statement.
+    fn keep(stmt: Stmt, out: &mut Block) {
+        let is_empty = |axis: &Axis| Linear::difference(&axis.end, &axis.start).is_some_and(|width| width <= 0);
+        let can_fault = |axis: &Axis| axis.start.can_fault() || axis.end.can_fault();
+        match stmt.kind {
+            StmtKind::Branch(mut cases) => {
+                cases.retain(|case| case.condition.as_ref().and_then(Expr::as_const) != Some(0));
+                if let Some(certain) =
+                    cases.iter().position(|case| case.condition.iter().all(|test| test.as_const().is_some()))
+                {
+                    cases.truncate(certain + 1);
+                    cases[certain].condition = None;
+                }
+                match &mut cases[..] {
+                    [] => {}
+                    [BranchCase { condition: None, body }] => out.append(body),
+                    _ => out.push(Stmt::new(StmtKind::Branch(cases), stmt.span)),
+                }
+            }
+            StmtKind::Nest(nest) if nest.axes.iter().any(is_empty) && !nest.axes.iter().any(can_fault) => {}
+            _ => out.push(stmt),
+        }
+    }
+}
+
+impl Rewriter for Propagator<'_> {
+    fn block(&mut self, block: &mut Block) {
+        let mark = self.ranges.mark();
+        for mut stmt in std::mem::take(block) {
+            self.stmt(&mut stmt);
+            Self::keep(stmt, block);
+        }
+        self.ranges.rewind(mark);
+    }
+
+    fn stmt(&mut self, stmt: &mut Stmt) {
+        let mark = self.ranges.mark();
+        self.walk_stmt(stmt);
+        self.ranges.rewind(mark);
+        let StmtKind::Declare { data, init } = &stmt.kind else { return };
+        match init {
+            Init::Array { extents, .. } => self.learn_extents(*data, extents),
+            _ if self.assigned.contains(data) => {}
+            Init::Scalar(value) => self.learn_scalar(*data, value),
+            Init::Cells(cells) => drop(self.tables.insert(*data, cells.iter().map(Expr::as_const).collect())),
+            Init::File(_) => {}
+        }
+    }
+
+    fn axis(&mut self, axis: &mut Axis) {
+        self.expr(&mut axis.start);
+        self.expr(&mut axis.end);
+        self.ranges.learn_axis(axis, |expr| is_stable(expr, &self.assigned));
+    }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        let known = match expr.kind {
+            ExprKind::Extent(array, dimension) => Some(
+                self.extents
+                    .get(&(array, dimension))
+                    .cloned()
+                    .unwrap_or_else(|| self.data.extent(array, dimension, expr.span)),
+            ),
+            _ => expr.as_variable().and_then(|variable| self.values.get(&variable)).cloned(),
+        };
+        if let Some(known) = known {
+            *expr = Expr { span: expr.span, ..known };
+            return;
+        }
+        self.walk_expr(expr);
+        *expr = self.simplify(expr.take().refold());
+    }
+}
