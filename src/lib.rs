@@ -2,12 +2,14 @@
 
 mod analysis;
 mod apt;
+mod backend;
 mod cli;
 mod diagnostic;
 mod driver;
 mod interp;
 mod limits;
 mod maths;
+mod passes;
 mod sema;
 mod source;
 mod syntax;

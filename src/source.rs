@@ -54,6 +54,10 @@ impl Sources {
         self.files.get(file as usize).expect("spans name loaded files").name()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (0..).map_while(|file| self.files.get(file).ok()).map(|file| file.name().as_str())
+    }
+
     pub fn text(&self, file: u32) -> &str {
         self.files.get(file as usize).expect("spans name loaded files").source()
     }

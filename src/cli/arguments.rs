@@ -64,7 +64,7 @@ pub struct Compile {
     /// Print the time and the bandwidth of each pattern when the program ends
     #[arg(long)]
     pub profile: bool,
-    /// The processor to compile for: an LLVM name such as x86-64-v3, or for ptx such as sm_90 [default: this CPU, sm_75]
+    /// The processor to compile for: native, generic or a level such as x86-64-v3; for ptx, such as sm_90
     #[arg(long)]
     pub arch: Option<String>,
 }

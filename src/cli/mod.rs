@@ -3,17 +3,20 @@
 mod arguments;
 
 use std::io::{self, IsTerminal as _, Write as _};
+use std::path::Path;
 use std::process::ExitCode;
 
+use aptc_runtime::abi::Settings;
 use clap::Parser as _;
 use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
 
 use self::arguments::*;
 use crate::apt::Program;
-use crate::driver::{self, Checked};
+use crate::backend::llvm::Product;
+use crate::driver::{self, Checked, Compilation, Options, Target};
 use crate::source::Sources;
 use crate::tree::Tree;
-use crate::{apt, diagnostic, interp, limits, syntax};
+use crate::{apt, diagnostic, limits, passes, syntax};
 
 /// Why a command did not do its work.
 struct Failure {
@@ -52,23 +55,68 @@ pub fn main() -> ExitCode {
     }
 }
 
+impl From<driver::Error> for Failure {
+    fn from(error: driver::Error) -> Self {
+        match error {
+            driver::Error::Usage(message) => Self::usage(message),
+            driver::Error::Surroundings(message) => Self::surroundings(message),
+        }
+    }
+}
+
 fn execute(command: Command) -> Result<i32, Failure> {
     match command {
         Command::Check(input) => program(check(&input, true)?).map(|_| 0),
-        Command::Run(run) => {
-            let (program, sources) = executable(&run.compile.input)?;
-            Ok(interp::run(&program, program.main.unwrap(), &sources, run.arguments))
-        }
-        Command::Dump(dump) => {
-            let checked = check(&dump.compile.input, false)?;
-            if let (Stage::Ast, Some(root)) = (dump.stage, checked.modules.first()) {
-                return show_tree(&syntax::to_tree(root), dump.format, &checked.sources);
+        Command::Run(Run { compile, device, threads, arguments }) => {
+            if device.is_some() && compile.target != Target::Ptx {
+                return Err(Failure::usage("--device goes with --target ptx"));
             }
-            let (program, sources) = program(checked)?;
-            show_tree(&apt::to_tree(&program), dump.format, &sources)
+            Ok(executable(&compile)?.run(Settings { arguments, threads })?)
         }
-        _ => Err(Failure::usage("todo")),
+        Command::Build(build) => self::build(build),
+        Command::Dump(dump) => self::dump(dump),
+        Command::Explain(compile) => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
     }
+}
+
+fn build(Build { compile, output }: Build) -> Result<i32, Failure> {
+    let compilation = executable(&compile)?;
+    let output = output.unwrap_or_else(|| compile.input.file.file_stem().unwrap_or_default().into());
+    let existing = output.canonicalize().ok();
+    if existing.is_some() && compilation.sources.names().any(|source| Path::new(source).canonicalize().ok() == existing)
+    {
+        return Err(Failure::usage(format!(
+            "{} is part of the program; name another output with -o",
+            output.display()
+        )));
+    }
+    if existing.is_some_and(|existing| !existing.is_file()) {
+        return Err(Failure::usage(format!("{} is not a file; name another output with -o", output.display())));
+    }
+    Ok(compilation.build(&output).map(|()| 0)?)
+}
+
+fn dump(Dump { compile, stage, format, after }: Dump) -> Result<i32, Failure> {
+    let product = match stage {
+        Stage::Ast | Stage::Apt | Stage::Opt => None,
+        Stage::Llvm => Some(Product::Ir),
+        Stage::Asm | Stage::Ptx => Some(Product::Assembly),
+    };
+    if product.is_some() && format != Format::Text || after.is_some() && stage != Stage::Opt {
+        return Err(Failure::usage("--format goes with the stages ast, apt and opt, and --after with opt"));
+    }
+    let checked = check(&compile.input, false)?;
+    if let (Stage::Ast, Some(root)) = (stage, checked.modules.first()) {
+        return show_tree(&syntax::to_tree(root), format, &checked.sources);
+    }
+    let mut compilation = compilation(checked, &compile)?;
+    if let Some(product) = product {
+        return show(&String::from_utf8_lossy(&compilation.generate(product)?.0));
+    }
+    if stage == Stage::Opt {
+        compilation.optimise(after.as_deref())?;
+    }
+    show_tree(&apt::to_tree(&compilation.program), format, &compilation.sources)
 }
 
 /// Reports the diagnostics. As JSON they go to standard output if they are the command's `result`.
@@ -80,7 +128,7 @@ fn check(input: &Input, result: bool) -> Result<Checked, Failure> {
     if input.message_format == MessageFormat::Json {
         let lines: String = diagnostics.iter().map(|one| format!("{}\n", diagnostic::to_json(one, sources))).collect();
         if result {
-            drop(show(&lines)?)
+            _ = show(&lines)?
         } else {
             drop(io::stderr().write_all(lines.as_bytes()))
         }
@@ -103,17 +151,26 @@ fn check(input: &Input, result: bool) -> Result<Checked, Failure> {
 
 fn program(checked: Checked) -> Result<(Program, Sources), Failure> {
     let program = checked.program.ok_or(Failure { status: 1, message: None })?;
-    if let Err((span, broken)) = apt::verify(&program) {
-        panic!("{}: {broken}", checked.sources.locate(span))
-    }
+    driver::insist(passes::verify_after("checking", &program), &checked.sources);
     Ok((program, checked.sources))
 }
 
-fn executable(input: &Input) -> Result<(Program, Sources), Failure> {
-    let (program, sources) = program(check(input, false)?)?;
-    let library =
-        || Failure::input(format!("{} has no `seq main()`, so there is nothing to run", input.file.display()));
-    program.main.map(|_| (program, sources)).ok_or_else(library)
+fn compilation(checked: Checked, compile: &Compile) -> Result<Compilation, Failure> {
+    let (program, sources) = program(checked)?;
+    let &Compile { target, level, strict_fp, unchecked, profile, ref arch, .. } = compile;
+    let optimise = level.map_or(target != Target::Interp, |level| level > 0);
+    Ok(Compilation::new(
+        program,
+        sources,
+        Options { target, optimise, strict_fp, unchecked, profile, arch: arch.clone() },
+    )?)
+}
+
+fn executable(compile: &Compile) -> Result<Compilation, Failure> {
+    let compilation = compilation(check(&compile.input, false)?, compile)?;
+    let file = compile.input.file.display();
+    let library = || Failure::input(format!("{file} has no `seq main()`, so there is nothing to run"));
+    compilation.program.main.map(|_| compilation).ok_or_else(library)
 }
 
 fn show(text: &str) -> Result<i32, Failure> {

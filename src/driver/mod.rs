@@ -1,8 +1,18 @@
 //! From a file name to a result. All of the compiler's input and output is here and in `cli`.
 
+mod explain;
+mod link;
 mod load;
 
+use std::path::Path;
+
+use aptc_runtime::abi::{Image, Settings};
 pub use load::{Checked, check};
+
+use crate::apt::Program;
+use crate::backend::llvm::{self, Machine, Product};
+use crate::passes::{self, Pass};
+use crate::source::Sources;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
@@ -12,4 +22,99 @@ pub enum Target {
     Ptx,
     /// The reference interpreter
     Interp,
+}
+
+pub struct Options {
+    pub target: Target,
+    pub optimise: bool,
+    pub strict_fp: bool,
+    pub unchecked: bool,
+    pub profile: bool,
+    pub arch: Option<String>,
+}
+
+pub enum Error {
+    /// The options do not make sense.
+    Usage(String),
+    /// Something that the machine should provide is missing or fails.
+    Surroundings(String),
+}
+
+/// A checked program on its way to a target.
+pub struct Compilation {
+    pub program: Program,
+    pub sources: Sources,
+    options: Options,
+    machine: Machine,
+}
+
+/// A broken invariant stops the compiler, since going on could give a wrong number.
+pub fn insist(verified: Result<(), passes::Bug>, sources: &Sources) {
+    if let Err(passes::Bug { after, span, broken }) = verified {
+        panic!("bug in aptc: after `{after}`, at {}: {broken}", sources.locate(span));
+    }
+}
+
+impl Compilation {
+    pub fn new(program: Program, sources: Sources, options: Options) -> Result<Self, Error> {
+        let machine = Machine::host(options.arch.as_deref(), options.optimise).map_err(Error::Usage)?;
+        Ok(Self { program, sources, options, machine })
+    }
+
+    /// The interpreter takes the APT as it is, unless it is asked to run what the CPU would.
+    fn pipeline(&self) -> Vec<Pass> {
+        match self.options.target {
+            Target::Interp if !self.options.optimise && !self.options.profile => Vec::new(),
+            _ => [passes::SHARED, passes::cpu::PASSES].concat(),
+        }
+    }
+
+    /// Runs the passes, or those up to the first that is named `last`.
+    pub fn optimise(&mut self, last: Option<&str>) -> Result<(), Error> {
+        let mut pipeline = self.pipeline();
+        if let Some(last) = last {
+            let Some(position) = pipeline.iter().position(|pass| pass.name == last) else {
+                let names: Vec<_> = pipeline.iter().map(|pass| pass.name).collect();
+                return Err(Error::Usage(format!("there is no pass `{last}`; the passes are {}", names.join(", "))));
+            };
+            pipeline.truncate(position + 1);
+        }
+        let Options { optimise, strict_fp, profile, .. } = self.options;
+        let options = passes::Options { optimise, strict_fp, profile, vector_bytes: self.machine.vector_bytes() };
+        let context = passes::Context { options, sources: &self.sources };
+        insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);
+        Ok(())
+    }
+
+    pub fn generate(&mut self, product: Product) -> Result<(Vec<u8>, Image), Error> {
+        if self.options.target == Target::Interp {
+            return Err(Error::Usage(
+                "the interpreter generates no code; use `aptc run`, or another target".to_owned(),
+            ));
+        }
+        self.optimise(None)?;
+        let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };
+        Ok(llvm::compile(&self.program, &self.sources, &self.machine, options, product))
+    }
+
+    /// The program has a `main`. Gives its exit status.
+    pub fn run(mut self, settings: Settings) -> Result<i32, Error> {
+        if self.options.target == Target::Interp {
+            self.optimise(None)?;
+            let main = self.program.main.expect("the caller has checked");
+            return Ok(crate::interp::run(&self.program, main, &self.sources, settings.arguments));
+        }
+        let (object, image) = self.generate(Product::Object)?;
+        llvm::jit::run(&object, image, settings).map_err(Error::Surroundings)
+    }
+
+    pub fn build(mut self, output: &Path) -> Result<(), Error> {
+        link::link(&self.generate(Product::Executable)?.0, output).map_err(Error::Surroundings)
+    }
+
+    pub fn explain(mut self) -> Result<String, Error> {
+        let domains = explain::domains(&self.program);
+        self.optimise(None)?;
+        Ok(explain::render(&[domains, self.program.remarks].concat(), &self.sources))
+    }
 }

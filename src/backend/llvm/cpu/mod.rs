@@ -1,0 +1,229 @@
+//! Code for the CPU: the functions of the program, and their calls into the runtime.
+
+mod arrays;
+mod threads;
+
+use std::collections::{HashMap, HashSet};
+
+use aptc_runtime::abi::Image;
+use inkwell::IntPredicate as Int;
+use inkwell::attributes::AttributeLoc;
+use inkwell::module::Linkage;
+use inkwell::values::FunctionValue;
+
+use super::emit::{Emitter, Failure, Flags, Platform, Value};
+use super::ir::{Ir, Op, Ty, Val};
+use crate::apt::*;
+use crate::source::{Sources, Span};
+
+pub const MAIN: &str = "aptc_main";
+
+pub struct Cpu<'a, 'c> {
+    sources: &'a Sources,
+    functions: Vec<FunctionValue<'c>>,
+    sites: HashMap<Span, Val<'c>>,
+    /// Arrays that are returned or swapped, and so cannot live on the stack.
+    travelling: HashSet<DataId>,
+    /// What the current function may still put on the stack.
+    stack_bytes: i64,
+}
+
+pub fn emit<'c>(ir: &Ir<'c>, program: &Program, sources: &Sources, flags: Flags) {
+    let (travelling, graph) = (arrays::travelling(program), CallGraph::new(program));
+    let cpu = Cpu { sources, functions: Vec::new(), sites: HashMap::new(), travelling, stack_bytes: 0 };
+    let mut emitter = Emitter::new(ir, program, flags, cpu);
+    emitter.platform.functions = program.functions.iter().map(|function| emitter.declare_function(function)).collect();
+    for id in program.function_ids() {
+        emitter.define_function(id, graph.is_recursive(id));
+    }
+}
+
+/// Adds the C `main` of an executable.
+pub fn add_entry_point(ir: &Ir, image: &Image) {
+    let (int, pointer) = (ir.ty(Element::Int), ir.pointer_ty());
+    let main = ir.module.add_function("main", ir.function_ty(Some(int), [int, pointer]), None);
+    let start = ir.module.add_function("aptc_start", ir.function_ty(Some(int), [int, pointer, pointer, pointer]), None);
+    ir.enter(ir.context.append_basic_block(main, "entry"));
+    let program = ir.module.get_function(MAIN).expect("an executable has a main").as_global_value().as_pointer_value();
+    let image = ir.bytes(&serde_json::to_vec(image).expect("an image is plain data"), 1);
+    let arguments = [main.get_params(), vec![program.into(), image]].concat();
+    ir.finish(ir.call(start, &arguments).try_as_basic_value().basic());
+}
+
+impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
+    fn fail(emitter: &mut Emitter<'_, 'c, Self>, Failure { check, ty, value, bound, span }: Failure<'c>) {
+        let (ir, site) = (emitter.ir, emitter.site(span));
+        emitter.runtime("aptc_fail", &[site, ir.long(check as i64), ir.long(ty as i64), value, bound]);
+        ir.unreachable();
+    }
+
+    fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool {
+        match &stmt.kind {
+            StmtKind::Declare { init: Init::Scalar(_), .. } => return false,
+            StmtKind::Declare { data, init } => emitter.declare_array(*data, init, stmt.span),
+            StmtKind::Copy { to, from } => emitter.copy(to, from),
+            StmtKind::Call(call @ Call { callee: Callee::Function(callee), .. }) => emitter.call(*callee, call),
+            StmtKind::Call(call @ Call { callee: Callee::Service(service), .. }) => {
+                emitter.serve(*service, call, stmt.span)
+            }
+            StmtKind::Print { file, items } => emitter.print(file.as_ref(), items, stmt.span),
+            StmtKind::Read { target, file } => {
+                let (site, file, view) =
+                    (emitter.site(stmt.span), emitter.scalar(file), emitter.item(&Argument::Array(target.clone())));
+                emitter.runtime("aptc_read", &[site, file, emitter.ir.words(&view)]);
+            }
+            StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => emitter.on_threads(nest, stmt.span),
+            StmtKind::Sweep(sweep) => emitter.sweep(sweep, stmt.span),
+            _ => return false,
+        }
+        true
+    }
+
+    fn release(emitter: &mut Emitter<'_, 'c, Self>, array: DataId) {
+        emitter.runtime("aptc_release", &[emitter.cells(array)]);
+    }
+}
+
+impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
+    /// An internal function with these parameters and then `extra`. No two arrays that it is passed overlap if one
+    /// of them is written.
+    fn add_function(
+        &self,
+        name: &str,
+        result: Option<Ty<'c>>,
+        parameters: &[DataId],
+        extra: &[Ty<'c>],
+    ) -> FunctionValue<'c> {
+        let types: Vec<_> =
+            parameters.iter().flat_map(|&data| self.passed_types(data)).chain(extra.iter().copied()).collect();
+        let function =
+            self.ir.module.add_function(name, self.ir.function_ty(result, types.clone()), Some(Linkage::Internal));
+        for (_, position) in types.iter().zip(0..).filter(|(ty, _)| ty.is_pointer_type()) {
+            self.ir.mark(function, AttributeLoc::Param(position), "noalias");
+        }
+        function
+    }
+
+    fn declare_function(&self, function: &Function) -> FunctionValue<'c> {
+        let result = function.result.map(|result| self.passed_types(result)[0]);
+        let extents = Vec::from_iter(result.filter(|result| result.is_pointer_type()));
+        // A dot keeps the user's names apart from those of C.
+        let name = if function.kind == FunctionKind::Main { MAIN.to_owned() } else { format!("apt.{}", function.name) };
+        let declared = self.add_function(&name, result, &function.parameters, &extents);
+        if function.kind == FunctionKind::Main {
+            declared.set_linkage(Linkage::External);
+        }
+        declared
+    }
+
+    fn define_function(&mut self, id: FunctionId, is_recursive: bool) {
+        let (ir, function, declared) = (self.ir, &self.program[id], self.platform.functions[id.0 as usize]);
+        self.platform.stack_bytes = if is_recursive { 0 } else { arrays::FUNCTION_STACK };
+        self.define(declared, &function.body, |emitter| {
+            let mut passed = declared.get_param_iter();
+            function.parameters.iter().for_each(|&parameter| emitter.receive(parameter, &mut passed));
+            emitter.frame.result_extents = passed.next();
+            if let Some(depth) = function.depth {
+                emitter.guard_stack(depth, function.span);
+            }
+            emitter.block(&function.body);
+            if function.result.is_some() { ir.unreachable() } else { ir.finish(None) }
+        });
+    }
+
+    fn guard_stack(&mut self, depth: DataId, span: Span) {
+        const CALLS_BETWEEN_LOOKS: i64 = 64;
+        let (ir, depth) = (self.ir, self.capture(depth)[0]);
+        let phase = ir.op(Op::And, depth, ir.long(CALLS_BETWEEN_LOOKS - 1));
+        let is_due = ir.unlikely(ir.compare(Int::EQ, phase, ir.long(CALLS_BETWEEN_LOOKS - 1)));
+        self.where_(Value::Uniform(is_due), |emitter| {
+            let site = emitter.site(span);
+            emitter.runtime("aptc_guard_stack", &[site, depth]);
+        });
+    }
+
+    /// Where a fault says that it happened.
+    fn site(&mut self, span: Span) -> Val<'c> {
+        let Cpu { sites, sources, .. } = &mut self.platform;
+        *sites.entry(span).or_insert_with(|| self.ir.bytes(sources.quote(span).as_bytes(), 1))
+    }
+
+    fn runtime_function(&self, name: &str, result: Option<Ty<'c>>, arguments: &[Val<'c>]) -> FunctionValue<'c> {
+        self.ir.module.get_function(name).unwrap_or_else(|| {
+            let ty = self.ir.function_ty(result, arguments.iter().map(|argument| argument.get_type()));
+            let function = self.ir.module.add_function(name, ty, None);
+            if name == "aptc_fail" {
+                ["cold", "noreturn"]
+                    .into_iter()
+                    .for_each(|trait_| self.ir.mark(function, AttributeLoc::Function, trait_));
+            }
+            if result.is_some_and(|result| result.is_pointer_type()) {
+                self.ir.mark(function, AttributeLoc::Return, "noalias");
+            }
+            function
+        })
+    }
+
+    fn runtime(&self, name: &str, arguments: &[Val<'c>]) {
+        self.ir.call(self.runtime_function(name, None, arguments), arguments);
+    }
+
+    fn ask_runtime(&self, name: &str, result: Ty<'c>, arguments: &[Val<'c>]) -> Val<'c> {
+        self.ir
+            .call(self.runtime_function(name, Some(result), arguments), arguments)
+            .try_as_basic_value()
+            .unwrap_basic()
+    }
+
+    fn call(&mut self, callee: FunctionId, Call { result, arguments, .. }: &Call) {
+        let (ir, function) = (self.ir, self.platform.functions[callee.0 as usize]);
+        let parameters = arguments.iter().zip(&self.program[callee].parameters);
+        let mut passed: Vec<_> = parameters.flat_map(|(argument, &parameter)| self.pass(argument, parameter)).collect();
+        match *result {
+            Some(array) if self.program.data[array].is_array() => self.adopt(array, |_, extents| {
+                passed.push(extents);
+                ir.call(function, &passed).try_as_basic_value().unwrap_basic()
+            }),
+            _ => {
+                let value = ir.call(function, &passed).try_as_basic_value().basic();
+                result.zip(value).inspect(|&(result, value)| self.declare_scalar(result, Value::Uniform(value)));
+            }
+        }
+    }
+
+    fn serve(&mut self, service: Service, Call { result, arguments, .. }: &Call, span: Span) {
+        let (ir, element) = (self.ir, self.program.data.service_element(service, *result, arguments));
+        let mut passed = vec![self.site(span), ir.long(service as i64), ir.long(element as i64)];
+        for argument in arguments {
+            let Argument::Scalar(value) = argument else { unreachable!("services take scalars") };
+            passed.push(ir.to_bits(self.scalar(value), value.ty));
+        }
+        passed.resize(6, ir.long(0));
+        let bits = self.ask_runtime("aptc_serve", ir.long_ty(), &passed);
+        if let Some(result) = *result {
+            self.declare_scalar(result, Value::Uniform(ir.of_bits(bits, self.program.data[result].element)));
+        }
+    }
+
+    /// The words of the runtime's `View`.
+    fn item(&mut self, item: &Argument) -> [Val<'c>; 4] {
+        let ir = self.ir;
+        let (element, (cells, extents)) = match item {
+            Argument::Scalar(value) => (value.ty, (ir.words(&[ir.to_bits(self.scalar(value), value.ty)]), Vec::new())),
+            Argument::Array(place) | Argument::Mutable(place) => {
+                (self.program.data[place.data].element, self.view(place))
+            }
+        };
+        [ir.long(element as i64), ir.long(extents.len() as i64), ir.words(&extents), cells]
+    }
+
+    fn print(&mut self, file: Option<&Expr>, items: &[Argument], span: Span) {
+        let (ir, name) = (self.ir, file.map_or(self.ir.long(0), |file| self.scalar(file)));
+        let views: Vec<_> = items.iter().flat_map(|item| self.item(item)).collect();
+        let site = self.site(span);
+        self.runtime(
+            "aptc_print",
+            &[site, ir.long(file.is_some().into()), name, ir.long(items.len() as i64), ir.words(&views)],
+        );
+    }
+}

@@ -1,0 +1,134 @@
+//! Outlines nests into kernels that the runtime calls on its threads, each time for one box of iterations.
+
+use aptc_runtime::parallel::WORK_PER_CHUNK;
+
+use super::*;
+use crate::analysis::work;
+use crate::apt::visit::Uses;
+
+/// A nest that is not vectorised takes about this many times as long for each operation.
+const SCALAR_SLOWNESS: i64 = 4;
+
+fn work_per_point(nest: &Nest, span: Span) -> Expr {
+    match nest.schedule {
+        Schedule { threads: Threads::ByPoint, .. } => Expr::long(WORK_PER_CHUNK, span),
+        Schedule { lanes: 0, .. } => work(nest, span) * SCALAR_SLOWNESS,
+        _ => work(nest, span),
+    }
+}
+
+/// What a kernel uses of the function around it, as words.
+struct Captured {
+    variables: Vec<DataId>,
+    /// In a sweep, the index of time, whose first value is the last word.
+    time: Option<DataId>,
+    swaps: Vec<[DataId; 2]>,
+}
+
+impl Captured {
+    fn by<'n>(nests: impl Iterator<Item = &'n Nest>, sweep: Option<&Sweep>) -> Self {
+        let (time, swaps) =
+            (sweep.map(|sweep| sweep.time.index), sweep.map_or(Vec::new(), |sweep| sweep.swaps.clone()));
+        let mut variables: std::collections::BTreeSet<_> = swaps.as_flattened().iter().copied().collect();
+        for nest in nests {
+            let indices = nest.indices();
+            variables.extend(
+                Uses::of(&nest.body).all.into_iter().filter(|data| !indices.contains(data) && Some(*data) != time),
+            );
+        }
+        Self { variables: variables.into_iter().collect(), time, swaps }
+    }
+}
+
+impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
+    fn bounds(&mut self, nest: &Nest) -> Vec<Val<'c>> {
+        nest.axes.iter().flat_map(|axis| [self.scalar(&axis.start), self.scalar(&axis.end)]).collect()
+    }
+
+    fn capture_all(&mut self, captured: &Captured) -> Vec<Val<'c>> {
+        captured.variables.iter().flat_map(|&data| self.capture(data)).collect()
+    }
+
+    pub(super) fn on_threads(&mut self, nest: &Nest, span: Span) {
+        let (ir, captured) = (self.ir, Captured::by([nest].into_iter(), None));
+        let (words, domain) = (ir.words(&self.capture_all(&captured)), ir.words(&self.bounds(nest)));
+        let (kernel, work) = (self.kernel(nest, &captured), self.scalar(&work_per_point(nest, span)));
+        self.runtime("aptc_parallel", &[kernel, words, ir.long(nest.axes.len() as i64), domain, work]);
+    }
+
+    pub(super) fn sweep(&mut self, sweep: &Sweep, span: Span) {
+        let (ir, captured) = (self.ir, Captured::by(sweep.nests(), Some(sweep)));
+        let words = [self.capture_all(&captured), vec![self.scalar(&sweep.time.start)]].concat();
+        let kernels: Vec<_> = sweep.nests().map(|nest| self.kernel(nest, &captured)).collect();
+        let domains: Vec<_> = sweep.nests().flat_map(|nest| self.bounds(nest)).collect();
+        let reach: Vec<_> = sweep.reach.iter().map(|&reach| ir.long(reach)).collect();
+        let steps = self.scalar(&sweep.time.width().at_least(0));
+        let work = sweep.nests().fold(Expr::long(0, span), |sum, nest| sum + work_per_point(nest, span));
+        let (work, data) = (self.scalar(&work), &self.program.data);
+        let point_bytes = |&array: &DataId| {
+            let inner = data.extents(&array.into(), span).into_iter().skip(reach.len());
+            (data[array].shape.len() >= reach.len()).then(|| {
+                inner.fold(Expr::long(data[array].element.size() as i64, span), |bytes, extent| bytes * extent)
+            })
+        };
+        let rewritten = Uses::of(&sweep.stages).written;
+        let is_field = |array: &&DataId| data[**array].shape.len() == reach.len() || rewritten.contains(array);
+        let bytes = captured
+            .variables
+            .iter()
+            .filter(is_field)
+            .filter_map(point_bytes)
+            .fold(Expr::long(0, span), |sum, bytes| sum + bytes);
+        let counts = [kernels.len(), reach.len()].map(|count| ir.long(count as i64));
+        let lists = [kernels, words, domains, reach].map(|list| ir.words(&list));
+        let call = [&counts[..], &lists, &[steps, self.scalar(&bytes), work]].concat();
+        self.runtime("aptc_sweep", &[ir.words(&call)]);
+        self.where_(Value::Uniform(ir.resize(steps, ir.ty(Element::Bool), false)), |emitter| {
+            sweep.swaps.iter().for_each(|&[first, second]| emitter.swap(first, second));
+        });
+    }
+
+    /// The function that the runtime calls. It unpacks the words for a second one, whose parameters can say that the
+    /// arrays do not overlap.
+    fn kernel(&mut self, nest: &Nest, captured: &Captured) -> Val<'c> {
+        let (ir, long) = (self.ir, self.ir.long_ty());
+        let parameters: Vec<_> = captured.variables.iter().copied().chain(captured.time).collect();
+        let name = format!("apt.{}", nest.origins.first().map_or("chunk", |origin| &origin.name));
+        let loops = self.add_function(&name, None, &parameters, &vec![long; 2 * nest.axes.len()]);
+        ir.mark(loops, AttributeLoc::Function, "noinline");
+        let outer_stack = std::mem::replace(&mut self.platform.stack_bytes, arrays::KERNEL_STACK);
+        self.define(loops, &nest.body, |emitter| {
+            let mut passed = loops.get_param_iter();
+            parameters.iter().for_each(|&data| emitter.receive(data, &mut passed));
+            let bounds: Vec<_> = passed.map(Value::Uniform).collect();
+            emitter.nest(nest, bounds.as_chunks().0);
+            ir.finish(None);
+        });
+        self.platform.stack_bytes = outer_stack;
+
+        let kernel = self.add_function(&format!("{name}.box"), None, &[], &[ir.pointer_ty(), ir.pointer_ty(), long]);
+        self.define(kernel, &Vec::new(), |emitter| {
+            let &[words, bounds, step] = &kernel.get_params()[..] else { unreachable!("it has three parameters") };
+            let (mut passed, mut first_words) = (Vec::new(), HashMap::new());
+            for &data in &parameters {
+                first_words.insert(data, passed.len());
+                emitter
+                    .passed_types(data)
+                    .into_iter()
+                    .for_each(|ty| passed.push(ir.load(ty, ir.word(words, passed.len()))));
+            }
+            let is_odd = ir.resize(step, ir.ty(Element::Bool), false);
+            for [first, second] in captured.swaps.iter().map(|pair| pair.map(|array| first_words[&array])) {
+                let (a, b) = (passed[first], passed[second]);
+                (passed[first], passed[second]) = (ir.select(is_odd, b, a), ir.select(is_odd, a, b));
+            }
+            if let Some(time) = captured.time.map(|time| first_words[&time]) {
+                passed[time] = ir.op(Op::Add, passed[time], step);
+            }
+            passed.extend((0..2 * nest.axes.len()).map(|position| ir.load(long, ir.word(bounds, position))));
+            ir.call(loops, &passed);
+            ir.finish(None);
+        });
+        kernel.as_global_value().as_pointer_value().into()
+    }
+}

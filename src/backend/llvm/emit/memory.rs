@@ -1,0 +1,201 @@
+//! Loads and stores. Inactive lanes never touch memory.
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::values::CallSiteValue;
+
+use super::*;
+use crate::backend::llvm::ir::{Op, lanes_of, widen};
+
+#[derive(Clone, Copy)]
+pub(super) enum Address<'c> {
+    /// The cell of the first lane, and the distance in cells to that of the next. 0 outside vector nests.
+    Strided(Val<'c>, i64),
+    /// A vector of addresses.
+    Scattered(Val<'c>),
+}
+
+/// Up to this stride, whole registers are moved and shuffled, which beats a gather.
+const SHUFFLED_STRIDES: std::ops::RangeInclusive<i64> = -1..=4;
+
+impl<'c> Ir<'c> {
+    fn all_lanes(&self, mask: Option<Val<'c>>, ty: Ty<'c>) -> Val<'c> {
+        mask.unwrap_or_else(|| self.constant(widen(self.ty(Element::Bool), lanes_of(ty)), 1))
+    }
+
+    fn aligned(&self, call: CallSiteValue<'c>, argument: u32, alignment: u32) -> CallSiteValue<'c> {
+        call.add_attribute(AttributeLoc::Param(argument), self.attribute("align", alignment.into()));
+        call
+    }
+
+    /// From one address for a run of cells, or from a vector of addresses. Inactive lanes give zero.
+    pub fn gather(&self, ty: Ty<'c>, from: Val<'c>, mask: Option<Val<'c>>, alignment: u32) -> Val<'c> {
+        if mask.is_none() && from.is_pointer_value() {
+            return self.load_aligned(ty, from, alignment);
+        }
+        let name = if from.is_pointer_value() { "llvm.masked.load" } else { "llvm.masked.gather" };
+        let call =
+            self.call_intrinsic(name, &[ty, from.get_type()], &[from, self.all_lanes(mask, ty), self.constant(ty, 0)]);
+        self.aligned(call, 0, alignment).try_as_basic_value().unwrap_basic()
+    }
+
+    fn scatter(&self, to: Val<'c>, value: Val<'c>, mask: Option<Val<'c>>, alignment: u32) {
+        if mask.is_none() && to.is_pointer_value() {
+            return self.store_aligned(to, value, alignment);
+        }
+        let (name, ty) =
+            (if to.is_pointer_value() { "llvm.masked.store" } else { "llvm.masked.scatter" }, value.get_type());
+        self.aligned(
+            self.call_intrinsic(name, &[ty, to.get_type()], &[value, to, self.all_lanes(mask, ty)]),
+            1,
+            alignment,
+        );
+    }
+}
+
+impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
+    /// The first cell and the extents of an array or sub-array, outside vector nests.
+    pub fn view(&mut self, place: &Place) -> (Val<'c>, Vec<Val<'c>>) {
+        let Address::Strided(cells, 0) = self.address(place) else { unreachable!("lanes do not work on whole arrays") };
+        (cells, self.array(place.data).extents[place.subscripts.len()..].to_vec())
+    }
+
+    pub(super) fn address(&mut self, place: &Place) -> Address<'c> {
+        let (ir, data) = (self.ir, &self.program.data[place.data]);
+        let subscripts: Vec<_> = place.subscripts.iter().map(|subscript| self.expr(subscript)).collect();
+        let (array, cell) = (self.array(place.data), ir.cell_ty(data.element));
+        let unit = if array.per_lane { i64::from(self.lane_count()) } else { 1 };
+        let (mut pitch, mut known_pitch) = (ir.long(unit), Some(unit));
+        let (mut first, mut stride, mut varying) = (ir.long(0), i64::from(array.per_lane), None);
+        for dimension in (0..array.extents.len()).rev() {
+            if let Some(&subscript) = subscripts.get(dimension) {
+                let mut rest = Some(subscript);
+                if let Some(own) = subscript.stride() {
+                    first = ir.op(Op::Add, first, ir.op(Op::Mul, subscript.first(), pitch));
+                    rest = (own != 0 && known_pitch.is_none()).then(|| Value::Affine(ir.long(0), own));
+                    stride = stride.wrapping_add(own.wrapping_mul(known_pitch.unwrap_or(0)));
+                }
+                if let Some(rest) = rest {
+                    let offsets = ir.op(Op::Mul, self.spread(rest), ir.splat(pitch, self.lane_count()));
+                    varying = Some(varying.map_or(offsets, |sum| ir.op(Op::Add, sum, offsets)));
+                }
+            }
+            pitch = ir.op(Op::Mul, pitch, array.extents[dimension]);
+            known_pitch = known_pitch.zip(data.shape[dimension]).map(|(pitch, extent)| pitch.wrapping_mul(extent));
+        }
+        let first = ir.offset(cell, self.cells(place.data), first);
+        if varying.is_none() && SHUFFLED_STRIDES.contains(&stride) {
+            return Address::Strided(first, stride);
+        }
+        let even = self.spread(Value::evenly(ir.long(0), stride));
+        let mut offsets = varying.map_or(even, |varying| ir.op(Op::Add, varying, even));
+        if known_pitch.is_some_and(|cells| (0..1 << 31).contains(&cells)) {
+            // One gather then does twice the lanes.
+            offsets = ir.resize(offsets, ir.ty_like(Element::Int, offsets), true);
+        }
+        Address::Scattered(ir.offset(cell, first, offsets))
+    }
+
+    /// For a strided access as a run of cells: where the run starts, and for each of its cells the lane, if any.
+    fn run_of_cells(&self, element: Element, first: Val<'c>, stride: i64) -> (Val<'c>, Vec<Option<u32>>) {
+        let lanes = self.lane_count();
+        if stride < 0 {
+            let start = self.ir.offset(self.ir.cell_ty(element), first, self.ir.long(1 - i64::from(lanes)));
+            return (start, (0..lanes).rev().map(Some).collect());
+        }
+        let stride = stride as u32;
+        (first, (0..lanes * stride).map(|cell| cell.is_multiple_of(stride).then_some(cell / stride)).collect())
+    }
+
+    /// Moves each lane of `vector` to its cell of the run, with zeros between.
+    fn lay_out(&self, vector: Val<'c>, run: &[Option<u32>]) -> Val<'c> {
+        self.ir.shuffle(
+            vector,
+            self.ir.constant_like(vector, 0),
+            run.iter().map(|lane| lane.unwrap_or(self.lane_count())),
+        )
+    }
+
+    fn mask_of_run(&self, run: &[Option<u32>]) -> Option<Val<'c>> {
+        let everywhere = || self.spread(Value::Uniform(self.ir.constant(self.ir.ty(Element::Bool), 1)));
+        self.mask().or_else(|| run.contains(&None).then(everywhere)).map(|mask| self.lay_out(mask, run))
+    }
+
+    pub(super) fn load(&mut self, place: &Place) -> Value<'c> {
+        match self.frame.variables[&place.data] {
+            Variable::Fixed(value) => value,
+            Variable::Slot { slot, ty, .. } if ty.is_vector_type() => Value::Varying(self.ir.load(ty, slot)),
+            Variable::Slot { slot, ty, .. } => Value::Uniform(self.ir.load(ty, slot)),
+            Variable::Array(_) => {
+                let address = self.address(place);
+                self.load_at(address, self.program.data[place.data].element)
+            }
+        }
+    }
+
+    pub(super) fn load_at(&self, address: Address<'c>, element: Element) -> Value<'c> {
+        let (ir, cell, size) = (self.ir, self.ir.cell_ty(element), element.size() as u32);
+        let cells = match address {
+            Address::Strided(pointer, 0) => Value::Uniform(ir.load(cell, pointer)),
+            Address::Strided(pointer, 1) | Address::Scattered(pointer) => {
+                Value::Varying(ir.gather(widen(cell, Some(self.lane_count())), pointer, self.mask(), size))
+            }
+            Address::Strided(first, stride) => {
+                let (start, run) = self.run_of_cells(element, first, stride);
+                let cells = ir.gather(widen(cell, Some(run.len() as u32)), start, self.mask_of_run(&run), size);
+                let cell_of =
+                    |lane| run.iter().position(|&own| own == Some(lane)).expect("each lane has a cell") as u32;
+                Value::Varying(ir.shuffle(cells, cells, (0..self.lane_count()).map(cell_of)))
+            }
+        };
+        if element == Element::Bool {
+            self.lanewise([cells], |[cells]| ir.convert(cells, Element::UInt8, element))
+        } else {
+            cells
+        }
+    }
+
+    pub(super) fn store(&mut self, place: &Place, value: Value<'c>) {
+        match self.frame.variables[&place.data] {
+            Variable::Slot { slot, ty, mask } if ty.is_vector_type() => {
+                let new = self.spread(value);
+                let narrower = self.mask().filter(|&now| Some(now) != mask);
+                self.ir.store(slot, narrower.map_or(new, |now| self.ir.select(now, new, self.ir.load(ty, slot))));
+            }
+            Variable::Slot { slot, .. } => self.ir.store(slot, value.first()),
+            _ => {
+                let address = self.address(place);
+                self.store_at(address, self.program.data[place.data].element, value);
+            }
+        }
+    }
+
+    pub(super) fn store_at(&self, address: Address<'c>, element: Element, mut value: Value<'c>) {
+        let (ir, size) = (self.ir, element.size() as u32);
+        if element == Element::Bool {
+            value = self.lanewise([value], |[value]| ir.convert(value, element, Element::UInt8));
+        }
+        match (address, value) {
+            (Address::Strided(pointer, 0), Value::Uniform(value)) => ir.store(pointer, value),
+            (Address::Strided(_, 0), _) => {
+                ir.scatter(self.addresses(address, element), self.spread(value), self.mask(), size)
+            }
+            (Address::Strided(pointer, 1) | Address::Scattered(pointer), _) => {
+                ir.scatter(pointer, self.spread(value), self.mask(), size)
+            }
+            (Address::Strided(first, stride), _) => {
+                let (start, run) = self.run_of_cells(element, first, stride);
+                ir.scatter(start, self.lay_out(self.spread(value), &run), self.mask_of_run(&run), size);
+            }
+        }
+    }
+
+    /// The address of each lane.
+    pub(super) fn addresses(&self, address: Address<'c>, element: Element) -> Val<'c> {
+        match address {
+            Address::Scattered(addresses) => addresses,
+            Address::Strided(first, stride) => {
+                self.ir.offset(self.ir.cell_ty(element), first, self.spread(Value::evenly(self.ir.long(0), stride)))
+            }
+        }
+    }
+}

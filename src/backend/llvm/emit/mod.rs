@@ -1,0 +1,191 @@
+//! Emits the statements and expressions of the APT as LLVM IR, for every platform.
+//!
+//! The same code serves one iteration or a vector of them. In a vector nest each value is known to be the same in all
+//! lanes, to rise evenly from lane to lane, or to vary, and control flow that varies becomes a mask of active lanes.
+//! Code under a mask runs only if some lane is active.
+
+mod arithmetic;
+mod control;
+mod expr;
+mod maths;
+mod memory;
+mod stmt;
+mod vector;
+
+use std::collections::{HashMap, HashSet};
+
+use inkwell::values::FunctionValue;
+
+use self::control::Exit;
+use self::vector::Lanes;
+use super::ir::{Ir, Ty, Val};
+use crate::apt::*;
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Value<'c> {
+    /// One scalar for all lanes. Outside vector nests there is no other kind.
+    Uniform(Val<'c>),
+    /// An integer: the scalar in the first lane, and so much more in each next one.
+    Affine(Val<'c>, i64),
+    Varying(Val<'c>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Variable<'c> {
+    /// A scalar that is never assigned.
+    Fixed(Value<'c>),
+    /// A scalar on the stack. In a vector nest it is a vector, declared under `mask`.
+    Slot {
+        slot: Val<'c>,
+        ty: Ty<'c>,
+        mask: Option<Val<'c>>,
+    },
+    Array(Array<'c>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Array<'c> {
+    /// Holds the address of the cells, which a swap changes.
+    pub slot: Val<'c>,
+    pub pointer_ty: Ty<'c>,
+    pub extents: Vec<Val<'c>>,
+    /// Each lane has its own array, and their cells alternate.
+    pub per_lane: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Flags {
+    /// `a * b + c` becomes one FMA. That is decided here and not by LLVM, so that it is the same in every copy of a loop.
+    pub contract: bool,
+    pub check_bounds: bool,
+}
+
+/// What the CPU and the GPU do differently.
+pub trait Platform<'c>: Sized {
+    /// Reports a failed check and ends the current block. `value` and `bound` are 64 bits wide.
+    fn fail(emitter: &mut Emitter<'_, 'c, Self>, failure: Failure<'c>);
+
+    /// Emits the statement if it is one of the platform's own: calls, input and output, whole arrays, parallel nests.
+    fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool;
+
+    /// Gives back the storage of an array that is in [`Frame::owned`].
+    fn release(emitter: &mut Emitter<'_, 'c, Self>, array: DataId);
+}
+
+pub struct Failure<'c> {
+    pub check: Check,
+    pub ty: Element,
+    pub value: Val<'c>,
+    pub bound: Val<'c>,
+    pub span: Span,
+}
+
+/// The state of emitting one LLVM function.
+#[derive(Default)]
+pub struct Frame<'c> {
+    pub variables: HashMap<DataId, Variable<'c>>,
+    /// What is written after its declaration.
+    pub assigned: HashSet<DataId>,
+    /// The arrays that must be released, oldest first.
+    pub owned: Vec<DataId>,
+    /// Where a function that returns an array stores its extents.
+    pub result_extents: Option<Val<'c>>,
+    exits: Vec<Exit<'c>>,
+    lanes: Option<Lanes<'c>>,
+}
+
+pub struct Emitter<'a, 'c, P> {
+    pub ir: &'a Ir<'c>,
+    pub program: &'a Program,
+    pub flags: Flags,
+    pub platform: P,
+    pub frame: Frame<'c>,
+}
+
+impl<'a, 'c, P: Platform<'c>> Emitter<'a, 'c, P> {
+    pub fn new(ir: &'a Ir<'c>, program: &'a Program, flags: Flags, platform: P) -> Self {
+        Self { ir, program, flags, platform, frame: Frame::default() }
+    }
+
+    /// Emits the code of `function`, whose statements are `body`, and then goes on where it was.
+    pub fn define(&mut self, function: FunctionValue<'c>, body: &Block, emit: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.frame, Frame { assigned: visit::assigned(body), ..Frame::default() });
+        let resume = self.ir.builder.get_insert_block();
+        self.ir.enter(self.ir.context.append_basic_block(function, "entry"));
+        emit(self);
+        self.frame = outer;
+        resume.inspect(|&block| self.ir.enter(block));
+    }
+
+    pub fn bind(&mut self, data: DataId, value: Value<'c>) {
+        self.frame.variables.insert(data, Variable::Fixed(value));
+    }
+
+    pub fn bind_array(&mut self, data: DataId, cells: Val<'c>, extents: Vec<Val<'c>>) {
+        let array = Array { slot: self.ir.slot(cells), pointer_ty: cells.get_type(), extents, per_lane: false };
+        self.frame.variables.insert(data, Variable::Array(array));
+    }
+
+    pub fn array(&self, data: DataId) -> &Array<'c> {
+        match &self.frame.variables[&data] {
+            Variable::Array(array) => array,
+            _ => unreachable!("a scalar is used as an array"),
+        }
+    }
+
+    pub fn cells(&self, data: DataId) -> Val<'c> {
+        let array = self.array(data);
+        self.ir.load(array.pointer_ty, array.slot)
+    }
+
+    /// The extents of an array, those that its shape does not give coming from `unknown`.
+    pub fn extents_from(&self, data: DataId, mut unknown: impl FnMut(usize) -> Val<'c>) -> Vec<Val<'c>> {
+        let extents = self.program.data[data].shape.iter().enumerate();
+        extents
+            .map(|(dimension, extent)| extent.map_or_else(|| unknown(dimension), |extent| self.ir.long(extent)))
+            .collect()
+    }
+
+    /// The types in which a variable is passed: a scalar's value, or an array's address and unknown extents.
+    pub fn passed_types(&self, data: DataId) -> Vec<Ty<'c>> {
+        let data = &self.program.data[data];
+        let first = if data.is_array() { self.ir.pointer_ty() } else { self.ir.ty(data.element) };
+        [first]
+            .into_iter()
+            .chain(data.shape.iter().filter(|extent| extent.is_none()).map(|_| self.ir.long_ty()))
+            .collect()
+    }
+
+    /// The values of [`Self::passed_types`] that pass `argument` as `parameter`.
+    pub fn pass(&mut self, argument: &Argument, parameter: DataId) -> Vec<Val<'c>> {
+        match argument {
+            Argument::Scalar(value) => vec![self.scalar(value)],
+            Argument::Array(place) | Argument::Mutable(place) => {
+                let (cells, extents) = self.view(place);
+                let unknown =
+                    extents.into_iter().zip(&self.program.data[parameter].shape).filter(|(_, known)| known.is_none());
+                [cells].into_iter().chain(unknown.map(|(extent, _)| extent)).collect()
+            }
+        }
+    }
+
+    /// Passes a variable as itself, to an outlined nest.
+    pub fn capture(&mut self, data: DataId) -> Vec<Val<'c>> {
+        match self.program.data[data].is_array() {
+            true => self.pass(&Argument::Array(data.into()), data),
+            false => vec![self.scalar(&self.program.data.load(data, Span::default()))],
+        }
+    }
+
+    /// Binds a variable to the next values that were passed.
+    pub fn receive(&mut self, data: DataId, passed: &mut impl Iterator<Item = Val<'c>>) {
+        let mut next = || passed.next().expect("the caller passes what the callee takes");
+        let first = next();
+        if self.program.data[data].is_array() {
+            self.bind_array(data, first, self.extents_from(data, |_| next()));
+        } else {
+            self.bind(data, Value::Uniform(first));
+        }
+    }
+}

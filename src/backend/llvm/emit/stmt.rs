@@ -1,0 +1,176 @@
+//! Blocks, and the statements that do not branch.
+
+use super::memory::Address;
+use super::*;
+use crate::apt::visit::Uses;
+use crate::backend::llvm::ir::{Op, widen};
+
+impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
+    pub fn block(&mut self, block: &[Stmt]) {
+        let (depth, mask) = (self.frame.owned.len(), self.mask());
+        let (mut last_uses, mut skipped) = (None, None);
+        for (position, stmt) in block.iter().enumerate() {
+            self.stmt(stmt);
+            // An array goes after its last use, so that the next one can have its storage.
+            if self.frame.owned.len() > depth {
+                let last_uses = last_uses.get_or_insert_with(|| self::last_uses(block));
+                let is_live = |array: &DataId| last_uses.get(array).is_some_and(|&last| last > position);
+                let (live, done): (Vec<_>, Vec<_>) = self.frame.owned.drain(depth..).partition(is_live);
+                self.frame.owned.extend(live);
+                done.into_iter().for_each(|array| P::release(self, array));
+            }
+            if self.frame.lanes.is_some() && position + 1 < block.len() && stmt.jumps_out() {
+                let end = *skipped.get_or_insert_with(|| self.ir.block(""));
+                self.drop_departed_lanes(end);
+            }
+        }
+        skipped.inspect(|&end| self.ir.fall_into(end));
+        self.set_mask(mask);
+    }
+
+    pub fn stmt(&mut self, stmt: &Stmt) {
+        if self.frame.lanes.is_none() && P::statement(self, stmt) {
+            return;
+        }
+        match &stmt.kind {
+            StmtKind::Declare { data, init: Init::Scalar(value) } => {
+                let value = self.expr(value);
+                self.declare_scalar(*data, value);
+            }
+            StmtKind::Declare { data, init } => self.declare_on_stack(*data, init),
+            StmtKind::Assign { place, value } => {
+                let value = self.expr(value);
+                self.store(place, value);
+            }
+            StmtKind::Combine(combine) => self.combine(combine),
+            StmtKind::Swap(first, second) => self.swap(*first, *second),
+            StmtKind::Branch(cases) => self.branch(cases),
+            StmtKind::ForLoop { init, condition, update, body } => {
+                self.scope_of(init, |emitter| emitter.repeat(condition, body, update));
+            }
+            StmtKind::WhileLoop { condition, body } => self.repeat(condition, body, &[]),
+            StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => self.jump(&stmt.kind),
+            StmtKind::Inlined(body) => self.inlined(body),
+            StmtKind::Nest(nest) => {
+                let bounds: Vec<_> =
+                    nest.axes.iter().map(|axis| [self.expr(&axis.start), self.expr(&axis.end)]).collect();
+                self.nest(nest, &bounds);
+            }
+            _ => unreachable!("passes have removed it, or it is the platform's to emit"),
+        }
+    }
+
+    /// Emits `declarations`, then `rest` in their scope.
+    pub(super) fn scope_of<T>(&mut self, declarations: &Block, rest: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.frame.owned.len();
+        declarations.iter().for_each(|stmt| self.stmt(stmt));
+        let result = rest(self);
+        self.frame.owned.split_off(depth).into_iter().for_each(|array| P::release(self, array));
+        result
+    }
+
+    pub fn declare_scalar(&mut self, data: DataId, value: Value<'c>) {
+        if self.frame.assigned.contains(&data) { self.declare_slot(data, value) } else { self.bind(data, value) }
+    }
+
+    pub fn declare_slot(&mut self, data: DataId, value: Value<'c>) {
+        let value = if self.frame.lanes.is_some() { self.spread(value) } else { value.first() };
+        let variable = Variable::Slot { slot: self.ir.slot(value), ty: value.get_type(), mask: self.mask() };
+        self.frame.variables.insert(data, variable);
+    }
+
+    pub fn swap(&mut self, first: DataId, second: DataId) {
+        let cells = [self.cells(first), self.cells(second)];
+        self.ir.store(self.array(first).slot, cells[1]);
+        self.ir.store(self.array(second).slot, cells[0]);
+    }
+
+    /// An array of known shape.
+    pub fn declare_on_stack(&mut self, data: DataId, init: &Init) {
+        let (ir, declared) = (self.ir, &self.program.data[data]);
+        let (element, extents) = (declared.element, self.extents_from(data, |_| unreachable!("the shape is known")));
+        if let Some(table) = self.constant_table(element, init).filter(|_| !self.frame.assigned.contains(&data)) {
+            return self.bind_array(data, table, extents);
+        }
+        let count = declared.bytes().expect("the shape is known") / element.size() as i64;
+        let lanes = self.frame.lanes.as_ref().map(|_| self.lane_count());
+        let cells = ir.reserve(ir.cell_ty(element), (count as u32 * lanes.unwrap_or(1)).max(2), 64);
+        let array = Array { slot: ir.slot(cells), pointer_ty: cells.get_type(), extents, per_lane: lanes.is_some() };
+        self.frame.variables.insert(data, Variable::Array(array));
+        match init {
+            Init::Cells(values) => self.store_cells(data, values),
+            Init::Array { fill: Some(fill), .. } => {
+                let fill = self.expr(fill);
+                self.count([ir.long(0), ir.long(count)], |emitter, position| emitter.store_cell(data, position, fill));
+            }
+            _ => {}
+        }
+    }
+
+    /// A read-only global with the cells of a list of constants.
+    pub fn constant_table(&self, element: Element, init: &Init) -> Option<Val<'c>> {
+        let Init::Cells(cells) = init else { return None };
+        let bits = cells.iter().map(Expr::as_const).collect::<Option<Vec<_>>>()?;
+        let bytes = bits.into_iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(element.size()));
+        Some(self.ir.bytes(&bytes.collect::<Vec<_>>(), 8))
+    }
+
+    pub fn store_cells(&mut self, array: DataId, values: &[Expr]) {
+        for (position, value) in values.iter().enumerate() {
+            let value = self.expr(value);
+            self.store_cell(array, self.ir.long(position as i64), value);
+        }
+    }
+
+    fn store_cell(&self, array: DataId, position: Val<'c>, value: Value<'c>) {
+        let (element, per_lane) = (self.program.data[array].element, self.array(array).per_lane);
+        let unit = self.ir.long(if per_lane { self.lane_count().into() } else { 1 });
+        let cell = self.ir.offset(self.ir.cell_ty(element), self.cells(array), self.ir.op(Op::Mul, position, unit));
+        self.store_at(Address::Strided(cell, per_lane.into()), element, value);
+    }
+
+    fn combined(&mut self, combine: &Combine, old: Value<'c>) -> Value<'c> {
+        if !combine.is_real_extremum() || !combine.value_first {
+            return self.apply(combine.op, old, &combine.value);
+        }
+        let value = self.expr(&combine.value);
+        self.lanewise([value, old], |[value, old]| self.ir.binary(combine.op, combine.value.ty, value, old))
+    }
+
+    fn combine(&mut self, combine: &Combine) {
+        let (ir, Combine { place, value, op, .. }) = (self.ir, combine);
+        if self.is_scanned(place.data) {
+            return self.scan_step(combine);
+        }
+        if place.subscripts.is_empty() {
+            let old = self.load(place);
+            let new = self.combined(combine, old);
+            return self.store(place, new);
+        }
+        let address = self.address(place);
+        let may_clash = matches!(address, Address::Strided(_, 0) | Address::Scattered(_));
+        if self.frame.lanes.is_none() || !may_clash || self.array(place.data).per_lane {
+            let new = self.combined(combine, self.load_at(address, value.ty));
+            return self.store_at(address, value.ty, new);
+        }
+        // Lanes may name the same cell, so they take turns.
+        let (ty, values) = (value.ty, self.expr(value));
+        let addresses = self.addresses(address, ty);
+        let addresses = ir.slot(ir.cast(Op::PtrToInt, addresses, widen(ir.long_ty(), Some(self.lane_count()))));
+        let values = self.spread(values);
+        let values = ir.slot(if ty == Element::Bool { ir.convert(values, ty, Element::UInt8) } else { values });
+        self.each_active_lane(|emitter, lane| {
+            let cell =
+                ir.cast(Op::IntToPtr, ir.load(ir.long_ty(), ir.offset(ir.long_ty(), addresses, lane)), ir.pointer_ty());
+            let [old, new] = [cell, ir.offset(ir.cell_ty(ty), values, lane)]
+                .map(|at| emitter.load_at(Address::Strided(at, 0), ty).first());
+            emitter.store_at(Address::Strided(cell, 0), ty, Value::Uniform(ir.binary(*op, ty, old, new)));
+        });
+    }
+}
+
+/// The position of the last statement that names each data element.
+fn last_uses(block: &[Stmt]) -> HashMap<DataId, usize> {
+    let uses = |(position, stmt)| Uses::of_stmt(stmt).all.into_iter().map(move |data| (data, position));
+    block.iter().enumerate().flat_map(uses).collect()
+}

@@ -1,0 +1,235 @@
+//! Runs the last axis of a nest in vector lanes.
+
+use inkwell::IntPredicate as Int;
+
+use super::memory::Address;
+use super::*;
+use crate::apt::visit::{Uses, each_stmt};
+use crate::backend::llvm::ir::{Op, widen};
+
+/// A body of up to this many nodes is emitted twice: without masks for full vectors, and with them for the ends.
+const LARGEST_DOUBLED: usize = 600;
+const CACHE_LINE: i64 = 64;
+
+pub(super) struct Lanes<'c> {
+    count: u32,
+    /// `None` if all lanes are active.
+    mask: Option<Val<'c>>,
+    /// In a scan, the running value, and a variable that holds in all lanes what came before this vector.
+    scan: Option<(DataId, Val<'c>)>,
+}
+
+impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
+    pub(super) fn lane_count(&self) -> u32 {
+        self.frame.lanes.as_ref().expect("this is in a vector nest").count
+    }
+
+    pub(super) fn mask(&self) -> Option<Val<'c>> {
+        self.frame.lanes.as_ref()?.mask
+    }
+
+    pub(super) fn set_mask(&mut self, mask: Option<Val<'c>>) {
+        self.frame.lanes.iter_mut().for_each(|lanes| lanes.mask = mask);
+    }
+
+    pub(super) fn mask_ty(&self) -> Ty<'c> {
+        widen(self.ir.ty(Element::Bool), Some(self.lane_count()))
+    }
+
+    /// Those of `lanes` that are active.
+    pub(super) fn active(&self, lanes: Val<'c>) -> Val<'c> {
+        self.mask().map_or(lanes, |mask| self.ir.select(mask, lanes, self.ir.constant_like(lanes, 0)))
+    }
+
+    /// The value as a vector.
+    pub(super) fn spread(&self, value: Value<'c>) -> Val<'c> {
+        let (ir, lanes) = (self.ir, self.lane_count());
+        match value {
+            Value::Uniform(scalar) => ir.splat(scalar, lanes),
+            Value::Affine(first, stride) => {
+                let steps = ir.vector(first.get_type(), (0..lanes).map(|lane| stride.wrapping_mul(lane.into())));
+                ir.op(Op::Add, ir.splat(first, lanes), steps)
+            }
+            Value::Varying(vector) => vector,
+        }
+    }
+
+    /// A mask as the bits of a `Long`.
+    fn bits(&self, mask: Val<'c>) -> Val<'c> {
+        let padded =
+            self.ir.shuffle(mask, self.ir.constant_like(mask, 0), (0..64).map(|lane: u32| lane.min(self.lane_count())));
+        self.ir.cast(Op::BitCast, padded, self.ir.long_ty())
+    }
+
+    fn lowest_bit(&self, bits: Val<'c>) -> Val<'c> {
+        self.ir.apply("llvm.cttz", &[bits, self.ir.constant(self.ir.ty(Element::Bool), 1)])
+    }
+
+    pub(super) fn first_lane(&self, mask: Val<'c>) -> Val<'c> {
+        self.lowest_bit(self.bits(mask))
+    }
+
+    pub(super) fn each_active_lane(&mut self, emit: impl FnOnce(&mut Self, Val<'c>)) {
+        let ir = self.ir;
+        let Some(mask) = self.mask() else { return self.count([ir.long(0), ir.long(self.lane_count().into())], emit) };
+        let (waiting, head, after) = (ir.slot(self.bits(mask)), ir.block("lanes"), ir.block(""));
+        ir.fall_into(head);
+        let bits = ir.load(ir.long_ty(), waiting);
+        ir.proceed_if(ir.compare(Int::NE, bits, ir.long(0)), after);
+        emit(self, self.lowest_bit(bits));
+        ir.store(waiting, ir.op(Op::And, bits, ir.op(Op::Sub, bits, ir.long(1))));
+        ir.jump(head);
+        ir.enter(after);
+    }
+
+    pub(super) fn vector_nest(&mut self, nest: &Nest, bounds: &[[Val<'c>; 2]]) {
+        let (ir, uses) = (self.ir, Uses::of(&nest.body));
+        let mut accumulators = std::collections::BTreeMap::new();
+        each_stmt(&nest.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Combine(Combine { place, op, value, .. })
+                if place.subscripts.is_empty() && uses.written.contains(&place.data) =>
+            {
+                accumulators.insert(
+                    place.data,
+                    (*op, value.ty, self.frame.variables[&place.data].clone(), self.load(place).first()),
+                );
+            }
+            _ => {}
+        });
+        self.frame.lanes = Some(Lanes { count: nest.schedule.lanes, mask: None, scan: None });
+        let mut scan = None;
+        for (&data, &(op, ty, _, before)) in &accumulators {
+            match nest.order {
+                Order::Scan => scan = Some((data, ir.slot(ir.splat(before, self.lane_count())))),
+                _ => self.declare_slot(data, Value::Uniform(ir.constant(ir.ty(ty), value::neutral(op, ty)))),
+            }
+        }
+        self.frame.lanes.iter_mut().for_each(|lanes| lanes.scan = scan);
+        // Where lanes are added up, they must not depend on addresses.
+        let aligned = aligned_store(nest, &uses).filter(|_| accumulators.is_empty());
+        self.rows(nest, bounds, aligned);
+        let mut results = Vec::new();
+        for (data, (op, ty, variable, before)) in accumulators {
+            let after = match scan {
+                Some((_, carry)) => ir.lane(ir.load(widen(ir.ty(ty), Some(self.lane_count())), carry), ir.long(0)),
+                None => {
+                    let lanes = self.load(&data.into());
+                    ir.binary(op, ty, before, self.merge_lanes(op, ty, self.spread(lanes)))
+                }
+            };
+            results.push((data, variable, after));
+        }
+        self.frame.lanes = None;
+        for (data, variable, after) in results {
+            self.frame.variables.insert(data, variable);
+            self.store(&data.into(), Value::Uniform(after));
+        }
+    }
+
+    fn merge_lanes(&self, op: BinaryOp, ty: Element, mut vector: Val<'c>) -> Val<'c> {
+        let halves = std::iter::successors(Some(self.lane_count() / 2), |half| Some(half / 2));
+        for half in halves.take_while(|&half| half > 0) {
+            let [low, high] = [0, half].map(|first| self.ir.shuffle(vector, vector, first..first + half));
+            vector = self.ir.binary(op, ty, low, high);
+        }
+        self.ir.lane(vector, self.ir.long(0))
+    }
+
+    fn rows(&mut self, nest: &Nest, bounds: &[[Val<'c>; 2]], aligned: Option<&Place>) {
+        let index = nest.axes[nest.axes.len() - bounds.len()].index;
+        match bounds {
+            [last] => self.row(index, *last, &nest.body, aligned),
+            _ => self.count(bounds[0], |emitter, value| {
+                emitter.bind(index, Value::Uniform(value));
+                emitter.rows(nest, &bounds[1..], aligned);
+            }),
+        }
+    }
+
+    /// How many cells the store of the first iteration lies past the start of a vector in memory.
+    fn misalignment(&mut self, index: DataId, start: Val<'c>, store: &Place) -> Option<Val<'c>> {
+        self.bind(index, Value::Affine(start, 1));
+        let Address::Strided(cell, 1) = self.address(store) else { return None };
+        let (ir, size) = (self.ir, self.program.data[store.data].element.size() as i64);
+        let cells = ir.op(Op::UDiv, ir.cast(Op::PtrToInt, cell, ir.long_ty()), ir.long(size));
+        Some(ir.op(Op::And, cells, ir.long((CACHE_LINE / size).min(self.lane_count().into()) - 1)))
+    }
+
+    fn row(&mut self, index: DataId, [start, end]: [Val<'c>; 2], body: &Block, aligned: Option<&Place>) {
+        let (ir, lanes) = (self.ir, i64::from(self.lane_count()));
+        let [head, partial, after] = ["row", "partial", "row.done"].map(|name| ir.block(name));
+        ir.proceed_if(ir.compare(Int::SLT, start, end), after);
+        // A first vector that starts before the row aligns the rest, which pays only if there is enough of a rest.
+        let early = aligned.and_then(|store| self.misalignment(index, start, store)).map(|early| {
+            let is_long = ir.compare(Int::SGE, ir.op(Op::Sub, end, start), ir.long(3 * lanes));
+            ir.select(is_long, early, ir.long(0))
+        });
+        let position = ir.slot(early.map_or(start, |early| ir.op(Op::Sub, start, early)));
+        let step = |emitter: &mut Self, first: Val<'c>, mask: Option<Val<'c>>| {
+            emitter.bind(index, Value::Affine(first, 1));
+            emitter.set_mask(mask);
+            emitter.block(body);
+            emitter.set_mask(None);
+            ir.store(position, ir.op(Op::Add, first, ir.long(lanes)));
+        };
+        ir.fall_into(head);
+        if visit::size(body) <= LARGEST_DOUBLED {
+            let (full, last_full) = (ir.block("full"), ir.op(Op::Sub, end, ir.long(lanes)));
+            ir.branch(ir.compare(Int::SGE, ir.load(ir.long_ty(), position), start), full, partial);
+            ir.enter(full);
+            let first = ir.load(ir.long_ty(), position);
+            ir.proceed_if(ir.compare(Int::SLE, first, last_full), partial);
+            step(self, first, None);
+            ir.jump(full);
+            ir.leave_loop_alone();
+        } else {
+            ir.jump(partial);
+        }
+        ir.enter(partial);
+        let first = ir.load(ir.long_ty(), position);
+        ir.proceed_if(ir.compare(Int::SLT, first, end), after);
+        let numbers = ir.vector(ir.ty(Element::Int), 0..lanes);
+        let lanes_before = |bound: Val<'c>| {
+            let count = ir.apply(
+                "llvm.smin",
+                &[ir.apply("llvm.smax", &[ir.op(Op::Sub, bound, first), ir.long(0)]), ir.long(lanes)],
+            );
+            ir.compare(Int::ULT, numbers, ir.splat(ir.resize(count, ir.ty(Element::Int), false), lanes as u32))
+        };
+        let mask = early.map_or(lanes_before(end), |_| ir.op(Op::Xor, lanes_before(start), lanes_before(end)));
+        step(self, first, Some(mask));
+        // Without an early start, full vectors never follow a partial one.
+        ir.jump(if early.is_some() || visit::size(body) > LARGEST_DOUBLED { head } else { after });
+        ir.leave_loop_alone();
+        ir.enter(after);
+    }
+
+    pub(super) fn is_scanned(&self, data: DataId) -> bool {
+        self.frame.lanes.as_ref().and_then(|lanes| lanes.scan).is_some_and(|(running, _)| running == data)
+    }
+
+    /// Gives each lane the combination up to it, in as many steps as the logarithm of the lanes.
+    pub(super) fn scan_step(&mut self, Combine { op, value, .. }: &Combine) {
+        let (running, carry) = self.frame.lanes.as_ref().and_then(|lanes| lanes.scan).expect("this is in a scan");
+        let (ir, lanes, ty, values) = (self.ir, self.lane_count(), value.ty, self.expr(value));
+        let values = self.spread(values);
+        let neutral = ir.constant(values.get_type(), value::neutral(*op, ty));
+        let mut prefix = self.mask().map_or(values, |mask| ir.select(mask, values, neutral));
+        for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
+            prefix = ir.binary(*op, ty, ir.shuffle(neutral, prefix, lanes - distance..2 * lanes - distance), prefix);
+        }
+        let before = ir.load(values.get_type(), carry);
+        ir.store(carry, ir.binary(*op, ty, before, ir.shuffle(prefix, prefix, (0..lanes).map(|_| lanes - 1))));
+        self.bind(running, Value::Varying(ir.binary(*op, ty, before, prefix)));
+    }
+}
+
+/// A store of every iteration whose address is known before the body runs.
+fn aligned_store<'n>(nest: &'n Nest, uses: &Uses) -> Option<&'n Place> {
+    nest.body.iter().find_map(|stmt| match &stmt.kind {
+        StmtKind::Assign { place, .. } if !place.subscripts.is_empty() && uses.written.contains(&place.data) => {
+            place.subscripts.iter().all(|subscript| uses.leaves_alone(subscript)).then_some(place)
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,75 @@
+//! Links an object file into this process with LLVM's ORC, so that `run` executes the very code that `build` writes.
+
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
+
+use aptc_runtime::abi::{self, Image, Settings};
+use inkwell::llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
+use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
+use inkwell::llvm_sys::orc2::lljit::*;
+use inkwell::llvm_sys::orc2::*;
+
+struct Jit(LLVMOrcLLJITRef);
+
+fn succeeded(error: LLVMErrorRef) -> Result<(), String> {
+    if error.is_null() {
+        return Ok(());
+    }
+    // SAFETY: a non-null error is ours to consume, and its message ours to dispose of.
+    unsafe {
+        let message = LLVMGetErrorMessage(error);
+        let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+        LLVMDisposeErrorMessage(message);
+        Err(format!("cannot load the compiled program: {text}"))
+    }
+}
+
+impl Jit {
+    fn load(object: &[u8]) -> Result<Self, String> {
+        let mut jit = null_mut();
+        // SAFETY: a null builder means the defaults, which also resolve C's functions in this process.
+        succeeded(unsafe { LLVMOrcCreateLLJIT(&mut jit, null_mut()) })?;
+        let jit = Self(jit);
+        let symbol = |(name, address): (&str, usize)| {
+            let name = CString::new(name).expect("a symbol has no NUL");
+            let flags = LLVMJITSymbolGenericFlags::LLVMJITSymbolGenericFlagsExported as u8;
+            let definition = LLVMJITEvaluatedSymbol {
+                Address: address as u64,
+                Flags: LLVMJITSymbolFlags { GenericFlags: flags, TargetFlags: 0 },
+            };
+            // SAFETY: the JIT is alive, and it copies the name.
+            LLVMOrcCSymbolMapPair {
+                Name: unsafe { LLVMOrcLLJITMangleAndIntern(jit.0, name.as_ptr()) },
+                Sym: definition,
+            }
+        };
+        let mut symbols: Vec<_> = abi::symbols().into_iter().map(symbol).collect();
+        // SAFETY: the JIT is alive, the lengths are those of the slices, and it takes over what is created here.
+        unsafe {
+            let library = LLVMOrcLLJITGetMainJITDylib(jit.0);
+            succeeded(LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(symbols.as_mut_ptr(), symbols.len())))?;
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRangeCopy(object.as_ptr().cast(), object.len(), c"program".as_ptr());
+            succeeded(LLVMOrcLLJITAddObjectFile(jit.0, library, buffer))?;
+        }
+        Ok(jit)
+    }
+}
+
+impl Drop for Jit {
+    fn drop(&mut self) {
+        // SAFETY: none of its code runs any more.
+        let _ = succeeded(unsafe { LLVMOrcDisposeLLJIT(self.0) });
+    }
+}
+
+/// Runs the `main` of an object file from [`super::compile`], and gives its exit status.
+pub fn run(object: &[u8], image: Image, settings: Settings) -> Result<i32, String> {
+    let (jit, mut address) = (Jit::load(object)?, 0);
+    let name = CString::new(super::cpu::MAIN).expect("a symbol has no NUL");
+    // SAFETY: the symbol is a generated function of that type, and `jit` keeps it mapped until the run is over.
+    unsafe {
+        succeeded(LLVMOrcLLJITLookup(jit.0, &mut address, name.as_ptr()))?;
+        Ok(abi::run(std::mem::transmute::<usize, abi::Main>(address as usize), image, settings))
+    }
+}

@@ -1,0 +1,109 @@
+//! The processor that code is made for: LLVM's optimiser and code generator, set up for it.
+
+use inkwell::OptimizationLevel;
+use inkwell::attributes::AttributeLoc;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
+
+use super::ir::Ir;
+
+pub struct Machine {
+    target: TargetMachine,
+    cpu: String,
+    /// By LLVM's names.
+    pub features: Vec<String>,
+    optimise: bool,
+}
+
+const X86_LEVELS: [(&str, &[&str]); 4] = [
+    ("x86-64", &[]),
+    ("x86-64-v2", &["sse4.2"]),
+    ("x86-64-v3", &["avx", "avx2", "fma", "bmi2"]),
+    ("x86-64-v4", &["avx512f"]),
+];
+
+impl Machine {
+    /// This machine's CPU, or with `arch` any of that level.
+    pub fn host(arch: Option<&str>, optimise: bool) -> Result<Self, String> {
+        Target::initialize_native(&InitializationConfig::default())?;
+        let (cpu, listed, features): (_, _, Vec<_>) = match arch.filter(|&arch| arch != "native") {
+            None => {
+                let listed = TargetMachine::get_host_cpu_features().to_string();
+                let present =
+                    listed.split(',').filter_map(|feature| feature.strip_prefix('+')).map(str::to_owned).collect();
+                (TargetMachine::get_host_cpu_name().to_string(), listed, present)
+            }
+            Some("generic") => ("generic".to_owned(), String::new(), Vec::new()),
+            Some(arch) => {
+                let level = X86_LEVELS.iter().position(|(name, _)| *name == arch && cfg!(target_arch = "x86_64"));
+                let known = "native, generic, and on x86-64 the levels x86-64, x86-64-v2, x86-64-v3 and x86-64-v4";
+                let level = level.ok_or_else(|| format!("`{arch}` is no CPU that aptc knows; there are {known}"))?;
+                (
+                    arch.to_owned(),
+                    String::new(),
+                    X86_LEVELS[..=level].iter().flat_map(|(_, new)| *new).map(|&name| name.to_owned()).collect(),
+                )
+            }
+        };
+        let triple = TargetMachine::get_default_triple();
+        let level = if optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
+        let target = Target::from_triple(&triple).map_err(|error| error.to_string())?;
+        let target = target.create_target_machine(&triple, &cpu, &listed, level, RelocMode::PIC, CodeModel::Small);
+        Ok(Self { target: target.ok_or("LLVM cannot generate code for this machine")?, cpu, features, optimise })
+    }
+
+    fn has(&self, feature: &str) -> bool {
+        self.features.iter().any(|own| own == feature)
+    }
+
+    pub fn vector_bytes(&self) -> u32 {
+        [("avx512f", 64), ("avx2", 32)]
+            .into_iter()
+            .find(|(feature, _)| self.has(feature))
+            .map_or(16, |(_, bytes)| bytes)
+    }
+
+    pub fn has_fma(&self) -> bool {
+        self.has("fma") || cfg!(target_arch = "aarch64")
+    }
+
+    pub(super) fn adopt(&self, ir: &Ir) {
+        ir.module.set_triple(&self.target.get_triple());
+        ir.module.set_data_layout(&self.target.get_target_data().get_data_layout());
+    }
+
+    pub(super) fn optimise(&self, ir: &Ir) {
+        const ASYNCHRONOUS: u64 = 2;
+        let vector_bits = (8 * self.vector_bytes()).to_string();
+        for function in ir.module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+            let settings = [
+                ("target-cpu", self.cpu.as_str()),
+                ("min-legal-vector-width", &vector_bits),
+                ("probe-stack", "inline-asm"),
+            ];
+            for (key, value) in settings {
+                function.add_attribute(AttributeLoc::Function, ir.context.create_string_attribute(key, value));
+            }
+            // Faults unwind through generated code.
+            function.add_attribute(AttributeLoc::Function, ir.attribute("uwtable", ASYNCHRONOUS));
+        }
+        if let Err(error) = ir.module.verify() {
+            panic!("aptc generated invalid LLVM IR: {}", error.to_string());
+        }
+        let options = PassBuilderOptions::create();
+        options.set_loop_slp_vectorization(false);
+        let passes = std::env::var("PIPE").unwrap_or("default<O2>".into());
+        let passes = if self.optimise { &passes } else { "function(mem2reg)" };
+        ir.module.run_passes(passes, &self.target, options).expect("LLVM knows these passes");
+    }
+
+    pub(super) fn generate(&self, ir: &Ir, file_type: FileType) -> Vec<u8> {
+        let code =
+            self.target.write_to_memory_buffer(&ir.module, file_type).expect("LLVM generates code for a valid module");
+        code.as_slice()
+            .strip_suffix(&[0])
+            .filter(|_| file_type == FileType::Assembly)
+            .unwrap_or(code.as_slice())
+            .to_vec()
+    }
+}

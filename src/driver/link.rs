@@ -1,0 +1,40 @@
+//! Links an object file and the runtime into an executable.
+
+use std::io::{self, Write as _};
+use std::path::Path;
+use std::process::Command;
+
+const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libaptc_runtime.a"));
+
+/// The folder for a file that replaces `output` by renaming, so that a failure leaves the old one whole.
+fn beside(output: &Path) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new()
+        .prefix(".aptc")
+        .tempdir_in(output.parent().filter(|parent| parent != &"").unwrap_or(".".as_ref()))
+}
+
+fn unwritable(output: &Path) -> impl Fn(io::Error) -> String {
+    move |error| format!("cannot write {}: {}", output.display(), error.kind())
+}
+
+pub fn link(object: &[u8], output: &Path) -> Result<(), String> {
+    let (inputs, staging) =
+        (tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?, beside(output).map_err(unwritable(output))?);
+    let [program, runtime] = ["program.o", "runtime.a"].map(|name| inputs.path().join(name));
+    for (path, contents) in [(&program, object), (&runtime, RUNTIME)] {
+        std::fs::File::create(path).and_then(|mut file| file.write_all(contents)).map_err(unwritable(path))?;
+    }
+    let (linker, linked) = (std::env::var_os("CC").unwrap_or("cc".into()), staging.path().join("linked"));
+    let mut command = Command::new(&linker);
+    command.args([&program, &runtime]).args(["-Wl,--gc-sections", "-s", "-lm", "-lpthread", "-ldl", "-o"]).arg(&linked);
+    let result = command.output().map_err(|error| {
+        format!(
+            "cannot run the linker `{}`: {error}\ninstall a C compiler (apt-get install gcc), or name one in CC",
+            linker.display()
+        )
+    })?;
+    if !result.status.success() {
+        return Err(format!("the linker failed:\n{}", String::from_utf8_lossy(&result.stderr).trim_end()));
+    }
+    std::fs::rename(linked, output).map_err(unwritable(output))
+}
