@@ -1,0 +1,141 @@
+//! Runs programs of RWTH-HPC/PPL, always in a temporary copy.
+//!
+//! `APTC_PPL` names a checkout of that repository, and `APTC_PYTHON` a Python with NumPy. A test is skipped if one
+//! that it needs is not set.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use support::process::{self, Outcome};
+use support::{compare, copy_files, entries, repository, scratch_copy};
+
+type Test = fn() -> Result<(), Failed>;
+
+const CHECKOUT: &str = "APTC_PPL";
+const PYTHON: &str = "APTC_PYTHON";
+
+/// Name, the variables that it needs, and the test.
+const TESTS: &[(&str, &[&str], Test)] = &[
+    ("nn::interp", &[CHECKOUT], || nn(&["--target", "interp"])),
+    ("nn::cpu", &[CHECKOUT], || nn(&[])),
+    ("myocyte::unchecked", &[CHECKOUT], myocyte_unchecked),
+    ("myocyte::checked", &[CHECKOUT], myocyte_checked),
+    ("hotspot", &[CHECKOUT, PYTHON], || against_numpy("Hotspot", "hotspot")),
+    ("kmeans", &[CHECKOUT, PYTHON], || against_numpy("Kmeans", "Kmeans")),
+    ("lud", &[CHECKOUT, PYTHON], || against_numpy("lud", "lud")),
+    ("bfs", &[CHECKOUT, PYTHON], || against_numpy("Breadth-First-Search", "bfs")),
+    ("lulesh", &[CHECKOUT], lulesh),
+];
+
+fn samples() -> PathBuf {
+    Path::new(&env::var_os(CHECKOUT).unwrap()).join("Samples")
+}
+
+/// A copy of one Rodinia program, with the library that it includes from the directory above.
+struct Sample {
+    original: PathBuf,
+    directory: PathBuf,
+    _scratch: tempfile::TempDir,
+}
+
+impl Sample {
+    /// The copy lacks the recorded `results`, so that a run that writes nothing cannot pass.
+    fn new(name: &str, results: &[&str]) -> Self {
+        let rodinia = samples().join("rodinia-ppl");
+        let scratch = scratch_copy(&rodinia);
+        let (original, directory) = (rodinia.join(name), scratch.path().join(name));
+        copy_files(&original, &directory);
+        for stale in results.iter().map(|result| directory.join(result)).filter(|path| path.exists()) {
+            fs::remove_file(stale).unwrap();
+        }
+        Self { original, directory, _scratch: scratch }
+    }
+
+    fn run(&self, program: impl AsRef<Path>, flags: &[&str]) -> Result<Outcome, String> {
+        process::run(process::aptc(&self.directory).arg("run").arg(program.as_ref()).args(flags))
+    }
+
+    fn expect_recorded(&self, result: &str) -> Result<(), Failed> {
+        let recorded = fs::read_to_string(self.original.join(result))?;
+        let written = fs::read_to_string(self.directory.join(result))?;
+        Ok(compare::output(&recorded, &written, None).map_err(|lines| format!("{result}: {lines}"))?)
+    }
+}
+
+fn nn(flags: &[&str]) -> Result<(), Failed> {
+    let results = ["dists.txt", "canes.txt"];
+    let sample = Sample::new("nn", &results);
+    sample.run("nn.par", flags)?.success()?;
+    results.iter().try_for_each(|result| sample.expect_recorded(result))
+}
+
+/// The program writes one row past an array, which lands in the spare row that unchecked code leaves there.
+fn myocyte_unchecked() -> Result<(), Failed> {
+    let sample = Sample::new("myocyte", &["x.txt"]);
+    sample.run("myocyte.par", &["--unchecked"])?.success()?;
+    sample.expect_recorded("x.txt")
+}
+
+fn myocyte_checked() -> Result<(), Failed> {
+    let Outcome { status, stderr, .. } = Sample::new("myocyte", &[]).run("myocyte.par", &[])?;
+    let is_located = stderr.contains("error: index 300 is out of bounds for an extent of 300\n  at myocyte.par:");
+    if status == 3 && is_located { Ok(()) } else { Err(format!("exit status {status}\n{stderr}").into()) }
+}
+
+fn against_numpy(directory: &str, program: &str) -> Result<(), Failed> {
+    let sample = Sample::new(directory, &["result.txt"]);
+    let helpers = repository().join("tests/ppl");
+    let model = |action: &str| {
+        let mut python = Command::new(env::var_os(PYTHON).unwrap());
+        python.current_dir(&sample.directory).arg(helpers.join("rodinia.py")).args([action, program]);
+        process::run(&mut python)?.success()
+    };
+    model("generate")?;
+    sample.run(helpers.join("random.apt"), &["--target", "interp"])?.success()?;
+    let stdout = sample.run(format!("{program}.par"), &[])?.success()?;
+    fs::write(sample.directory.join("stdout.txt"), stdout)?;
+    model("check")?;
+    Ok(())
+}
+
+fn lulesh() -> Result<(), Failed> {
+    const EDITS: [(&str, &str); 4] = [
+        // Elements and nodes along an edge, and elements in all.
+        ("240", "6"),
+        ("241", "7"),
+        ("13824000", "216"),
+        // This comment stands before the block that makes one time step. With twenty, the shock moves.
+        ("// var Double elapsedTimeTest2 = 0", "for var Int cycle = 0; cycle < 20; cycle++"),
+    ];
+    let scratch = scratch_copy(&samples().join("lulesh-ppl"));
+    for file in entries(scratch.path()).iter().filter(|file| file.extension().is_some_and(|ending| ending == "par")) {
+        fs::write(file, EDITS.iter().fold(fs::read_to_string(file)?, |text, (old, new)| text.replace(old, new)))?;
+    }
+    let run = |flags: &[&str]| -> Result<String, String> {
+        let stdout = process::run(process::aptc(scratch.path()).args(["run", "lulesh.par"]).args(flags))?.success()?;
+        let is_measurement = |line: &&str| line.starts_with("Elapsed time") || line.starts_with("MAX RSS");
+        Ok(stdout.split_inclusive('\n').filter(|line| !is_measurement(line)).collect())
+    };
+    let interpreted = run(&["--target", "interp"])?;
+    if !interpreted.contains("Iteration count     =  20\n") || interpreted.contains("nan") {
+        return Err(format!("it did not run to a proper end:\n{interpreted}").into());
+    }
+    compare::output(&interpreted, &run(&["--strict-fp"])?, None)?;
+    Ok(compare::output(&interpreted, &run(&[])?, Some(1e-5))?)
+}
+
+fn main() -> ExitCode {
+    let trial = |&(name, variables, test): &(&str, &[&str], Test)| {
+        let Some(unset) = variables.iter().find(|variable| env::var_os(variable).is_none()) else {
+            return Trial::test(name, test);
+        };
+        let reason = format!("{unset} is not set");
+        eprintln!("skipping {name}: {reason}");
+        Trial::test(name, || Err(reason.into())).with_ignored_flag(true)
+    };
+    libtest_mimic::run(&Arguments::from_args(), TESTS.iter().map(trial).collect()).exit_code()
+}

@@ -1,0 +1,89 @@
+//! Runs every program under `tests/programs` in every configuration, and compares with the `.out` file beside it.
+//!
+//! A case is named `group/program::configuration`, so `cargo test --test programs -- faults/` picks some.
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use support::directives::Directives;
+use support::process::{self, Outcome};
+use support::{compare, entries, repository, scratch_copy};
+
+/// How reals must come out in a program that states a tolerance. All other programs must match exactly.
+#[derive(Clone, Copy, PartialEq)]
+enum Reals {
+    Exact,
+    Close,
+    /// Close, and exactly as under these other flags.
+    SameAs(&'static str),
+}
+
+const ONE_THREAD: &str = "--target cpu --threads 1";
+
+/// Name, flags of `aptc run`, and how reals must come out.
+const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
+    ("interp-O0", "--target interp", Reals::Exact),
+    ("interp-O2", "--target interp -O2", Reals::Close),
+    ("cpu-O0-t1", "--target cpu -O0 --threads 1", Reals::Close),
+    ("cpu-O0-t2", "--target cpu -O0 --threads 2", Reals::Close),
+    ("cpu-O0-t7", "--target cpu -O0 --threads 7", Reals::Close),
+    ("cpu-O2-t1", ONE_THREAD, Reals::Close),
+    ("cpu-O2-t2", "--target cpu --threads 2", Reals::SameAs(ONE_THREAD)),
+    ("cpu-O2-t7", "--target cpu --threads 7", Reals::SameAs(ONE_THREAD)),
+    ("cpu-strict", "--target cpu --strict-fp --threads 3", Reals::Exact),
+];
+
+/// Programs in `huge` take gigabytes, so they run in this configuration only, and only with `--ignored`.
+const HUGE_CONFIGURATION: &str = "cpu-O2-t2";
+
+fn root() -> PathBuf {
+    repository().join("tests/programs")
+}
+
+fn run(program: &Path, flags: &str, directives: &Directives) -> Result<Outcome, String> {
+    let scratch = scratch_copy(&root().join("data"));
+    let mut command = process::aptc(scratch.path());
+    command.arg("run").arg(program).args(flags.split(' '));
+    command.args(directives.flags.iter().filter(|own| flags.split(' ').all(|flag| flag != *own)));
+    process::run(command.arg("--").args(&directives.args))
+}
+
+fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
+    let directives = Directives::parse(&fs::read_to_string(program)?)?;
+    let expected = fs::read_to_string(program.with_extension("out")).map_err(|error| format!("no .out: {error}"))?;
+    let Outcome { status, stdout, stderr } = run(program, flags, &directives)?;
+    if status != directives.status {
+        return Err(format!("exit status {status}, expected {}\n{stderr}", directives.status).into());
+    }
+    if let Some(missing) = directives.stderr.iter().find(|text| !stderr.contains(*text)) {
+        return Err(format!("standard error lacks `{missing}`:\n{stderr}").into());
+    }
+    compare::output(&expected, &stdout, directives.tolerance.filter(|_| reals != Reals::Exact))?;
+    if let (Reals::SameAs(other), Some(_)) = (reals, directives.tolerance) {
+        let reference = run(program, other, &directives)?.stdout;
+        compare::output(&reference, &stdout, None).map_err(|lines| format!("differs from `{other}`:\n{lines}"))?;
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let is_group = |path: &PathBuf| path.is_dir() && !path.ends_with("lib") && !path.ends_with("data");
+    let is_program = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
+    let mut trials = Vec::new();
+    for group in entries(&root()).into_iter().filter(is_group) {
+        let is_huge = group.ends_with("huge");
+        for program in entries(&group).into_iter().filter(is_program) {
+            let stem = program.strip_prefix(root()).unwrap().with_extension("");
+            for &(name, flags, reals) in CONFIGURATIONS.iter().filter(|row| !is_huge || row.0 == HUGE_CONFIGURATION) {
+                let program = program.clone();
+                let trial = Trial::test(format!("{}::{name}", stem.display()), move || check(&program, flags, reals));
+                trials.push(trial.with_ignored_flag(is_huge));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

@@ -1,0 +1,39 @@
+//! What the drivers share: running a command in a scratch directory, and comparing its output.
+
+// Each driver uses a part of this.
+#![allow(dead_code)]
+
+pub mod compare;
+pub mod directives;
+pub mod process;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// What a directory holds, in a fixed order.
+pub fn entries(directory: &Path) -> Vec<PathBuf> {
+    let listing = fs::read_dir(directory).unwrap_or_else(|error| panic!("{}: {error}", directory.display()));
+    let mut paths: Vec<_> = listing.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Copies the files of a directory, but not its subdirectories.
+pub fn copy_files(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for file in entries(from).iter().filter(|path| path.is_file()) {
+        // Unlike `fs::copy`, this leaves the copy writable.
+        fs::write(to.join(file.file_name().unwrap()), fs::read(file).unwrap()).unwrap();
+    }
+}
+
+/// A temporary directory that starts with the files of `inputs`.
+pub fn scratch_copy(inputs: &Path) -> tempfile::TempDir {
+    let scratch = tempfile::tempdir().unwrap();
+    copy_files(inputs, scratch.path());
+    scratch
+}
