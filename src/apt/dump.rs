@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use super::*;
 use crate::tree::Tree;
@@ -9,14 +10,35 @@ use crate::tree::Tree;
 /// Shows parts of a program. Data elements that share a name are told apart as `x`, `x.1`, in order of appearance.
 struct Printer<'a> {
     program: &'a Program,
-    named: RefCell<HashMap<&'a str, Vec<DataId>>>,
-    seen: RefCell<Vec<DataId>>,
+    data: RefCell<Namesakes<'a, DataId>>,
+    functions: RefCell<Namesakes<'a, FunctionId>>,
+}
+
+struct Namesakes<'a, Id> {
+    counts: HashMap<&'a str, usize>,
+    numbers: HashMap<Id, usize>,
+    in_order: Vec<Id>,
+}
+
+impl<'a, Id: Copy + Eq + Hash> Namesakes<'a, Id> {
+    fn new() -> RefCell<Self> {
+        RefCell::new(Self { counts: HashMap::new(), numbers: HashMap::new(), in_order: Vec::new() })
+    }
+
+    fn distinct_name(&mut self, id: Id, name: &'a str) -> String {
+        let number = *self.numbers.entry(id).or_insert_with(|| {
+            self.in_order.push(id);
+            *self.counts.entry(name).and_modify(|count| *count += 1).or_default()
+        });
+        if number == 0 { name.to_owned() } else { format!("{name}.{number}") }
+    }
 }
 
 pub fn to_tree(program: &Program) -> Tree {
     let printer = Printer::new(program);
     let functions: Vec<_> = program.function_ids().map(|id| printer.function(id)).collect();
-    let table = printer.seen.take().into_iter().map(|id| {
+    let seen = printer.data.borrow().in_order.clone();
+    let table = seen.into_iter().map(|id| {
         let data = &program.data[id];
         let shape = if data.is_array() { format!(" {}", show_shape(&data.shape)) } else { String::new() };
         Tree::new("Data", format!("{}: {}{shape}", printer.name(id), data.element), data.span)
@@ -37,27 +59,15 @@ fn list<T>(items: impl IntoIterator<Item = T>, show: impl FnMut(T) -> String) ->
 
 impl<'a> Printer<'a> {
     fn new(program: &'a Program) -> Self {
-        Self { program, named: RefCell::default(), seen: RefCell::default() }
+        Self { program, data: Namesakes::new(), functions: Namesakes::new() }
     }
 
     fn name(&self, data: DataId) -> String {
-        let name = self.program.data[data].name.as_str();
-        let mut named = self.named.borrow_mut();
-        let namesakes = named.entry(name).or_default();
-        let number = namesakes.iter().rposition(|&other| other == data).unwrap_or_else(|| {
-            namesakes.push(data);
-            self.seen.borrow_mut().push(data);
-            namesakes.len() - 1
-        });
-        if number == 0 { name.to_owned() } else { format!("{name}.{number}") }
+        self.data.borrow_mut().distinct_name(data, &self.program.data[data].name)
     }
 
     fn function_name(&self, id: FunctionId) -> String {
-        let name = &self.program[id].name;
-        match self.program.functions[..id.0 as usize].iter().filter(|other| other.name == *name).count() {
-            0 => name.clone(),
-            number => format!("{name}.{number}"),
-        }
+        self.functions.borrow_mut().distinct_name(id, &self.program[id].name)
     }
 
     fn function(&self, id: FunctionId) -> Tree {
