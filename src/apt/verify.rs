@@ -265,3 +265,6 @@ impl Visitor for Verifier<'_> {
         self.enter(data, State::Variable);
     }
 }
+
+#[cfg(test)]
+mod tests;
