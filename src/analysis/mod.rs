@@ -1,6 +1,7 @@
 //! Questions about the APT that passes, lints and back ends share. An answer may be too cautious, never too bold.
 
 mod accumulate;
+mod data_flow;
 mod dependence;
 mod effects;
 mod linear;
@@ -9,6 +10,7 @@ mod region;
 mod work;
 
 pub use accumulate::as_combine;
+pub use data_flow::DataFlow;
 pub use dependence::Relation;
 pub use effects::Effects;
 pub use linear::Linear;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Linear;
+use super::{Linear, Relation};
 use crate::apt::visit::{Access, Uses, Visitor};
 use crate::apt::*;
 
@@ -35,6 +35,8 @@ pub struct Reference {
     pub access: Access,
     /// It is the place of a `Combine`.
     pub combines: bool,
+    /// Tells apart the outermost loops inside the body.
+    pub inner_loop: Option<usize>,
     /// It happens in every iteration.
     pub certain: bool,
     pub span: crate::source::Span,
@@ -67,7 +69,8 @@ impl Footprint {
         let uses = Uses::of(body);
         let assigned = visit::assigned(body);
         let (values, references, span) = Default::default();
-        let mut collector = Collector { indices, uses: &uses, assigned, values, references, certain: true, span };
+        let mut collector =
+            Collector { indices, uses: &uses, assigned, values, references, certain: true, inner_loop: None, span };
         collector.block(body);
         Self { references: collector.references, uses }
     }
@@ -76,15 +79,27 @@ impl Footprint {
         self.references.iter().filter(move |reference| reference.data == data)
     }
 
-    /// Whether running the body again would store the same: it reads no array that it writes, other than to combine.
+    /// Whether running the body again without its `Combine`s would store the same.
     pub fn is_repeatable(&self, data: &DataTable) -> bool {
-        let reads_array = |own: &&Reference| own.access != Access::Write && !own.combines && data[own.data].is_array();
-        self.references.iter().filter(reads_array).all(|read| !self.uses.written.contains(&read.data))
+        let combined = self.combined();
+        self.references.iter().filter(|own| data[own.data].is_array() && !own.combines).all(|own| {
+            !combined.contains(&own.data) && (own.access == Access::Write || !self.uses.written.contains(&own.data))
+        })
     }
 
-    /// What the body combines into, each once.
-    pub fn accumulators(&self) -> BTreeSet<DataId> {
+    /// What the body combines into.
+    pub fn combined(&self) -> BTreeSet<DataId> {
         self.references.iter().filter(|reference| reference.combines).map(|reference| reference.data).collect()
+    }
+
+    /// What different iterations combine into. That leaves out a row which only the nests inside one iteration share.
+    pub fn accumulators(&self, axes: &[Axis]) -> BTreeSet<DataId> {
+        let clash = |a: &Reference, b| a.subscripts.is_empty() || !Relation::between(a, b, axes).is_independent();
+        let is_shared = |&data: &DataId| {
+            self.to(data).all(|own| own.combines || own.subscripts.is_empty())
+                && self.to(data).any(|a| self.to(data).any(|b| clash(a, b)))
+        };
+        self.combined().into_iter().filter(is_shared).collect()
     }
 
     /// Whether `nest` is sure to write every cell of `array`, which it does not read.
@@ -110,6 +125,7 @@ struct Collector<'a> {
     values: HashMap<DataId, Linear>,
     references: Vec<Reference>,
     certain: bool,
+    inner_loop: Option<usize>,
     span: crate::source::Span,
 }
 
@@ -146,6 +162,7 @@ impl Collector<'_> {
                 subscripts,
                 access,
                 combines: false,
+                inner_loop: self.inner_loop,
                 certain: self.certain,
                 span: self.span,
             });
@@ -158,7 +175,10 @@ impl Visitor for Collector<'_> {
         let was_certain = self.certain;
         self.span = stmt.span;
         self.certain &= stmt.blocks().is_empty();
+        let outer_loop = self.inner_loop;
+        self.inner_loop = outer_loop.or(stmt.repeats().then_some(self.references.len()));
         self.walk_stmt(stmt);
+        self.inner_loop = outer_loop;
         if let (StmtKind::Combine(combine), Some(last)) = (&stmt.kind, self.references.last_mut()) {
             last.combines |= last.data == combine.place.data;
         }

@@ -13,9 +13,7 @@ const CEILING: i64 = 1 << 24;
 
 /// A `Long` that can be evaluated before the nest.
 pub fn work(nest: &Nest, span: Span) -> Expr {
-    let mut inside = Uses::of(&nest.body);
-    inside.declared.extend(nest.axes.iter().map(|axis| axis.index));
-    Estimate { inside, span }.block(&nest.body) + 1
+    Estimate { inside: Uses::of_iteration(nest), span }.block(&nest.body) + 1
 }
 
 struct Estimate {

@@ -14,6 +14,7 @@ pub mod value;
 mod verify;
 pub mod visit;
 
+use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 use aptc_runtime::data::Severity;
@@ -61,12 +62,16 @@ impl Data {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct DataTable(Vec<Data>);
+pub struct DataTable {
+    elements: Vec<Data>,
+    /// Extents that only the run knows, in terms of variables that are in scope wherever the array is.
+    symbolic_extents: HashMap<(DataId, usize), Expr>,
+}
 
 impl DataTable {
     pub fn add(&mut self, name: &str, element: Element, shape: Shape, span: Span) -> DataId {
-        self.0.push(Data { name: name.to_owned(), element, shape, span });
-        DataId(self.0.len() as u32 - 1)
+        self.elements.push(Data { name: name.to_owned(), element, shape, span });
+        DataId(self.elements.len() as u32 - 1)
     }
 
     pub fn scalar(&mut self, name: &str, element: Element, span: Span) -> DataId {
@@ -75,12 +80,12 @@ impl DataTable {
 
     /// A new element that looks like `original`.
     pub fn duplicate(&mut self, original: DataId) -> DataId {
-        self.0.push(self[original].clone());
-        DataId(self.0.len() as u32 - 1)
+        self.elements.push(self[original].clone());
+        DataId(self.elements.len() as u32 - 1)
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.elements.len()
     }
 
     /// The shape of the sub-array or element that `place` names.
@@ -94,9 +99,18 @@ impl DataTable {
     }
 
     pub fn extent(&self, array: DataId, dimension: usize, span: Span) -> Expr {
-        match self[array].shape[dimension] {
-            Some(extent) => Expr::long(extent, span),
-            None => Expr { kind: ExprKind::Extent(array, dimension), ty: Element::Long, span },
+        match (self[array].shape[dimension], self.symbolic_extents.get(&(array, dimension))) {
+            (Some(extent), _) => Expr::long(extent, span),
+            (None, Some(extent)) => Expr { span, ..extent.clone() },
+            (None, None) => Expr { kind: ExprKind::Extent(array, dimension), ty: Element::Long, span },
+        }
+    }
+
+    /// Records an extent as a `Long` that cannot fault and reads only variables that are never assigned.
+    pub fn learn_extent(&mut self, array: DataId, dimension: usize, extent: Expr) {
+        match extent.as_integer() {
+            Some(known) => self[array].shape[dimension] = Some(known),
+            None => _ = self.symbolic_extents.insert((array, dimension), extent),
         }
     }
 
@@ -145,6 +159,18 @@ impl DataTable {
         Nest::new(axes, vec![body], order, Vec::new())
     }
 
+    /// Whether two arrays are known to have the same extents.
+    pub fn same_shape(&self, first: &Place, second: &Place) -> bool {
+        self.extents(first, Span::default()) == self.extents(second, Span::default())
+    }
+
+    /// A copy between arrays of one shape, cell by cell.
+    pub fn copy_as_nest(&mut self, to: &Place, from: &Place, span: Span) -> Nest {
+        self.each_cell(to, Order::Independent, span, |data, cell| {
+            Stmt::assign(to.clone().at(cell.clone()), data.load(from.clone().at(cell), span))
+        })
+    }
+
     /// Declares an array in `block` that is a copy of `original`.
     pub fn snapshot(&mut self, original: Place, span: Span, block: &mut Block) -> DataId {
         let copy = self.array_like(&original, None, span, block);
@@ -157,13 +183,13 @@ impl Index<DataId> for DataTable {
     type Output = Data;
 
     fn index(&self, id: DataId) -> &Data {
-        &self.0[id.0 as usize]
+        &self.elements[id.0 as usize]
     }
 }
 
 impl IndexMut<DataId> for DataTable {
     fn index_mut(&mut self, id: DataId) -> &mut Data {
-        &mut self.0[id.0 as usize]
+        &mut self.elements[id.0 as usize]
     }
 }
 

@@ -304,6 +304,13 @@ impl Uses {
         Self::of(std::slice::from_ref(stmt))
     }
 
+    /// Of the body of `nest`, with its indices among what is declared.
+    pub fn of_iteration(nest: &Nest) -> Self {
+        let mut uses = Self { declared: nest.indices().into_iter().collect(), ..Self::default() };
+        uses.block(&nest.body);
+        uses
+    }
+
     pub fn touches(&self, data: DataId) -> bool {
         self.read.contains(&data) || self.written.contains(&data)
     }

@@ -7,23 +7,28 @@ use std::collections::BTreeSet;
 
 use super::Unit;
 use crate::analysis::Footprint;
-use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, each_stmt_mut, replace_stmts};
+use crate::apt::visit::{Rewriter, Substitution, each_stmt, each_stmt_mut, replace_stmts};
 use crate::apt::*;
 use crate::source::Span;
 
 /// Runs after nests have their schedules, since one without a schedule runs in order anyway.
 pub fn run(body: &mut Block, unit: &mut Unit) {
-    guard(body, &BTreeSet::new(), unit);
+    guard(body, &BTreeSet::new(), false, unit);
 }
 
-fn guard(block: &mut Block, guarded: &BTreeSet<DataId>, unit: &mut Unit) {
+fn guard(block: &mut Block, guarded: &BTreeSet<DataId>, nested: bool, unit: &mut Unit) {
     for mut stmt in std::mem::take(block) {
         let regrouped = stmt.as_nest().filter(|nest| nest.schedule != Schedule::default());
         let extrema = regrouped.map_or_else(BTreeSet::new, |nest| &shared_extrema(nest) - guarded);
+        let inner_nested = nested || regrouped.is_some();
         match stmt.kind {
+            // The rest of such an array belongs to other iterations, so it cannot be copied.
+            StmtKind::Nest(nest) if nested && extrema.iter().any(|&data| unit.data[data].is_array()) => {
+                block.append(&mut in_order(*nest, stmt.span))
+            }
             StmtKind::Nest(nest) if !extrema.is_empty() => rewrite(*nest, &extrema, guarded, stmt.span, unit, block),
             _ => {
-                stmt.blocks_mut().into_iter().for_each(|inner| guard(inner, guarded, unit));
+                stmt.blocks_mut().into_iter().for_each(|inner| guard(inner, guarded, inner_nested, unit));
                 block.push(stmt);
             }
         }
@@ -37,7 +42,7 @@ pub fn shared_extrema(nest: &Nest) -> BTreeSet<DataId> {
         StmtKind::Combine(combine) if combine.is_real_extremum() => _ = extrema.insert(combine.place.data),
         _ => {}
     });
-    if extrema.is_empty() { extrema } else { &extrema & &Uses::of(&nest.body).written }
+    if extrema.is_empty() { extrema } else { &extrema & &Footprint::of(nest).accumulators(&nest.axes) }
 }
 
 fn in_order(nest: Nest, span: Span) -> Block {
@@ -66,7 +71,7 @@ fn rewrite(
     }
     let data = &mut *unit.data;
     let mut again = Substitution::renewing(data).copy_of(&in_order(nest.clone(), span));
-    let finished = &footprint.accumulators() - extrema;
+    let finished = &footprint.combined() - extrema;
     replace_stmts(&mut again, &mut |stmt, out| match &stmt.kind {
         StmtKind::Combine(combine) if finished.contains(&combine.place.data) => {}
         _ => out.push(stmt),
@@ -110,6 +115,6 @@ fn rewrite(
         guarded.insert(copy);
     }
     let finish = Stmt::branch(data.load(seen, span), again, commit);
-    guard(&mut nest.body, &guarded, unit);
+    guard(&mut nest.body, &guarded, true, unit);
     out.extend([Stmt::nest(nest, span), finish]);
 }

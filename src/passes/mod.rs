@@ -1,16 +1,21 @@
 //! Passes from APT to APT. Each has a name, and the verifier runs after each.
 
 mod coalesce;
+mod copies;
 pub mod cpu;
 mod dead_code;
 mod expand;
 pub mod extrema;
+mod flatten;
+mod fuse;
 mod inline;
 mod loops;
 mod narrow;
 mod open_arrays;
 mod parallelise;
 mod propagate;
+mod storage;
+mod time_loops;
 
 use aptc_runtime::data::Severity;
 
@@ -55,6 +60,10 @@ impl Pass {
         Self { name, run: Run::EachFunction(run), required: false }
     }
 
+    pub const fn if_optimising(self) -> Self {
+        Self { required: false, ..self }
+    }
+
     pub const fn whole(name: &'static str, run: fn(&mut Program, &Context)) -> Self {
         Self { name, run: Run::Program(run), required: true }
     }
@@ -91,6 +100,13 @@ impl Unit<'_> {
 
 pub const PROPAGATE: Pass = Pass::required("propagate", propagate::run);
 pub const DEAD_CODE: Pass = Pass::optional("dead-code", dead_code::run);
+const OPEN_ARRAYS: Pass = Pass::required("open-arrays", open_arrays::run);
+const FLATTEN: Pass = Pass::optional("flatten", flatten::run);
+const FUSE: Pass = Pass::optional("fuse", fuse::run);
+const CONTRACT: Pass = Pass::optional("contract", storage::contract);
+const DROP_FILLS: Pass = Pass::optional("drop-fills", storage::drop_fills);
+const SINK: Pass = Pass::optional("sink", storage::sink);
+const HOIST: Pass = Pass::optional("hoist", storage::hoist);
 
 /// The passes that every compiled target begins with.
 pub const SHARED: &[Pass] = &[
@@ -104,8 +120,32 @@ pub const SHARED: &[Pass] = &[
     PROPAGATE,
     DEAD_CODE,
     Pass::required("parallelise", parallelise::run),
-    Pass::required("open-arrays", open_arrays::run),
+    Pass::optional("find-copies", copies::recognise),
+    FLATTEN,
+    Pass::optional("elide-copies", copies::elide),
+    OPEN_ARRAYS,
     PROPAGATE,
+    DEAD_CODE,
+    SINK,
+    // A temporary that the first round shrinks to a row can go altogether in the second.
+    FLATTEN,
+    FUSE,
+    CONTRACT,
+    PROPAGATE.if_optimising(),
+    DEAD_CODE,
+    DROP_FILLS,
+    OPEN_ARRAYS.if_optimising(),
+    PROPAGATE.if_optimising(),
+    FUSE,
+    CONTRACT,
+    DEAD_CODE,
+    FLATTEN,
+    HOIST,
+    Pass::optional("time-loops", time_loops::run),
+    OPEN_ARRAYS.if_optimising(),
+    PROPAGATE.if_optimising(),
+    Pass::optional("last-copies", copies::last_copies),
+    DEAD_CODE,
 ];
 
 /// A pass, or the front end, made an APT that breaks an invariant. That is a bug in aptc.

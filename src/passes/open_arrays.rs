@@ -21,12 +21,8 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
 fn open(mut stmt: Stmt, out: &mut Block, unit: &mut Unit) {
     let (span, data) = (stmt.span, &mut *unit.data);
     let nest = match &mut stmt.kind {
-        StmtKind::Copy { to, from }
-            if unit.severity == Severity::Strict || data.extents(to, span) == data.extents(from, span) =>
-        {
-            data.each_cell(to, Order::Independent, span, |data, cell| {
-                Stmt::assign(to.clone().at(cell.clone()), data.load(from.clone().at(cell), span))
-            })
+        StmtKind::Copy { to, from } if unit.severity == Severity::Strict || data.same_shape(to, from) => {
+            data.copy_as_nest(to, from, span)
         }
         StmtKind::Declare { data: array, init: Init::Array { fill: fill @ Some(_), .. } } => {
             let (array, value) = (Place::from(*array), fill.take().expect("the pattern has a fill"));

@@ -50,7 +50,7 @@ fn free(nest: &mut Nest, unit: &Unit) -> Result<Order, Obstacle> {
             _ => {}
         }
     }
-    if order == Order::Scan && Footprint::of_body(&body, &nest.indices()).accumulators().len() > 1 {
+    if order == Order::Scan && Footprint::of_body(&body, &nest.indices()).combined().len() > 1 {
         return Err(Obstacle::Fold);
     }
     nest.body = body;

@@ -14,15 +14,14 @@ struct Propagator<'a> {
     data: &'a mut DataTable,
     assigned: HashSet<DataId>,
     values: HashMap<DataId, Expr>,
-    extents: HashMap<(DataId, usize), Expr>,
     /// List literals that are never written.
     tables: HashMap<DataId, Vec<Option<u64>>>,
     ranges: Ranges,
 }
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
-    let (values, extents, tables, ranges) = Default::default();
-    Propagator { data: unit.data, assigned: visit::assigned(body), values, extents, tables, ranges }.block(body);
+    let (values, tables, ranges) = Default::default();
+    Propagator { data: unit.data, assigned: visit::assigned(body), values, tables, ranges }.block(body);
 }
 
 fn is_stable(expr: &Expr, assigned: &HashSet<DataId>) -> bool {
@@ -50,12 +49,9 @@ impl Propagator<'_> {
     fn learn_extents(&mut self, array: DataId, extents: &[Expr]) {
         for (dimension, extent) in extents.iter().enumerate() {
             let given = if let ExprKind::Check(Check::Extent, operands) = &extent.kind { &operands[0] } else { extent };
-            if let Some(known) = extent.as_integer() {
-                self.data[array].shape[dimension] = Some(known);
-            } else if self.is_copyable(given) {
+            if self.is_copyable(given) && given.as_integer().is_none_or(|known| known >= 0) {
                 self.ranges.learn_not_negative(given);
-                let extent = self.simplify(given.clone().cast(Element::Long));
-                self.extents.insert((array, dimension), extent);
+                self.data.learn_extent(array, dimension, self.simplify(given.clone().cast(Element::Long)));
             }
         }
     }
@@ -182,12 +178,7 @@ impl Rewriter for Propagator<'_> {
 
     fn expr(&mut self, expr: &mut Expr) {
         let known = match expr.kind {
-            ExprKind::Extent(array, dimension) => Some(
-                self.extents
-                    .get(&(array, dimension))
-                    .cloned()
-                    .unwrap_or_else(|| self.data.extent(array, dimension, expr.span)),
-            ),
+            ExprKind::Extent(array, dimension) => Some(self.data.extent(array, dimension, expr.span)),
             _ => expr.as_variable().and_then(|variable| self.values.get(&variable)).cloned(),
         };
         if let Some(known) = known {

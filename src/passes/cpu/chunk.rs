@@ -37,7 +37,7 @@ struct Accumulator {
 }
 
 fn accumulators(nest: &Nest) -> Vec<Accumulator> {
-    let (mut shared, mut found) = (Footprint::of(nest).accumulators(), Vec::new());
+    let (mut shared, mut found) = (Footprint::of(nest).accumulators(&nest.axes), Vec::new());
     each_stmt(&nest.body, &mut |stmt| match &stmt.kind {
         StmtKind::Combine(Combine { place, op, .. }) if shared.remove(&place.data) => {
             found.push(Accumulator { data: place.data, op: *op })

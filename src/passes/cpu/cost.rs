@@ -57,18 +57,6 @@ impl Model<'_> {
         found
     }
 
-    /// How many lanes of the nest's widest type fill a register.
-    pub fn lanes_in_register(&self, nest: &Nest) -> u32 {
-        let mut widest = 4;
-        EachExpr(|expr: &Expr| {
-            let is_data =
-                expr.ty.is_real() || matches!(&expr.kind, ExprKind::Load(place) if !place.subscripts.is_empty());
-            widest = widest.max(if is_data { expr.ty.size() as u32 } else { 0 });
-        })
-        .block(&nest.body);
-        self.vector_bytes / widest
-    }
-
     fn width(&self, axis: &Axis) -> f64 {
         Linear::difference(&axis.end, &axis.start).unwrap_or(self.unknown_width).max(1) as f64
     }
@@ -84,7 +72,7 @@ impl Model<'_> {
     /// The whole nest, with its last axis in lanes.
     fn in_lanes(&self, nest: &Nest) -> f64 {
         let (last, outer) = nest.axes.split_last().expect("a nest has an axis");
-        let lanes = f64::from(self.lanes_in_register(nest));
+        let lanes = f64::from(lanes_in_register(nest, self.vector_bytes));
         let spreads = HashMap::from([(last.index, Spread::Stride(1))]);
         let mut walk = LaneWalk {
             model: *self,
@@ -124,6 +112,17 @@ impl Model<'_> {
         };
         block.iter().map(cost).sum()
     }
+}
+
+/// How many lanes of the nest's widest type fill a register.
+pub fn lanes_in_register(nest: &Nest, vector_bytes: u32) -> u32 {
+    let mut widest = 4;
+    EachExpr(|expr: &Expr| {
+        let is_data = expr.ty.is_real() || matches!(&expr.kind, ExprKind::Load(place) if !place.subscripts.is_empty());
+        widest = widest.max(if is_data { expr.ty.size() as u32 } else { 0 });
+    })
+    .block(&nest.body);
+    vector_bytes / widest
 }
 
 fn weight(expr: &Expr) -> f64 {

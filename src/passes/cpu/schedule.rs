@@ -2,7 +2,7 @@
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
-use super::cost::Model;
+use super::cost::{Model, lanes_in_register};
 use crate::analysis::{Linear, work};
 use crate::apt::visit::{self, Substitution, Uses, each_stmt};
 use crate::apt::*;
@@ -60,7 +60,7 @@ fn vectorise(block: &mut Block, unit: &mut Unit) {
     for stmt in block {
         match &mut stmt.kind {
             StmtKind::Nest(nest) if nest.schedule.lanes > 0 => {}
-            StmtKind::Nest(nest) if nest.is_parallel() => {
+            StmtKind::Nest(nest) if nest.is_parallel() && nest.schedule.threads != Threads::ByPoint => {
                 if let Some(versions) = choose(nest, stmt.span, unit) {
                     *stmt = versions;
                 }
@@ -113,8 +113,7 @@ fn prefers_lanes_if_short(nest: &Nest, unit: &Unit) -> bool {
 
 /// The width of an innermost parallel nest, if it is the same in all iterations but not a constant.
 fn unknown_inner_width(nest: &Nest) -> Option<Expr> {
-    let mut inside = Uses::of(&nest.body);
-    inside.declared.extend(nest.indices());
+    let inside = Uses::of_iteration(nest);
     let mut found = None;
     each_stmt(&nest.body, &mut |stmt| {
         let innermost = stmt.as_nest().filter(|inner| inner.is_parallel() && !has_parallel_nest(&inner.body));
@@ -146,7 +145,7 @@ fn settle(nest: &mut Nest, in_lanes: bool, unit: &mut Unit) {
 fn lanes(nest: &Nest, unit: &Unit) -> u32 {
     const LIGHT_BODY: usize = 48;
     const HEAVY_BODY: usize = 400;
-    let in_register = model(unit, LONG).lanes_in_register(nest);
+    let in_register = lanes_in_register(nest, unit.options.vector_bytes);
     let (size, uses) = (visit::size(&nest.body), Uses::of(&nest.body));
     let reduces = uses.written.iter().any(|&data| !unit.data[data].is_array());
     let registers = match nest.order {

@@ -1,0 +1,34 @@
+//! Which statements of a run have to stay before which.
+
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Dfs, Reversed, Walker};
+
+use crate::apt::visit::Uses;
+
+/// The nodes are positions in a run of statements that has no input, output or jump.
+pub struct DataFlow(DiGraphMap<usize, ()>);
+
+impl DataFlow {
+    pub fn new(statements: &[&Uses]) -> Self {
+        let mut graph = DiGraphMap::new();
+        for (later, uses) in statements.iter().enumerate() {
+            graph.add_node(later);
+            graph.extend(
+                (0..later).filter(|&earlier| statements[earlier].precedes(uses)).map(|earlier| (earlier, later)),
+            );
+        }
+        Self(graph)
+    }
+
+    /// For the first and the last statement to become one, those between them have to make way. Gives those that
+    /// must go before, or a statement that can go neither before nor after.
+    pub fn make_way(&self) -> Result<Vec<usize>, usize> {
+        let (graph, last) = (&self.0, self.0.node_count() - 1);
+        let is_between = |position: &usize| (1..last).contains(position);
+        let needed: Vec<_> = Dfs::new(Reversed(graph), last).iter(Reversed(graph)).filter(is_between).collect();
+        match Dfs::new(graph, 0).iter(graph).find(|dependent| needed.contains(dependent)) {
+            Some(stuck) => Err(stuck),
+            None => Ok(needed),
+        }
+    }
+}

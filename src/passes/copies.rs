@@ -1,0 +1,149 @@
+//! Removes copies of whole arrays, or turns them into swaps.
+
+use std::collections::HashSet;
+
+use super::Unit;
+use super::storage::{Lifetime, lifetimes};
+use crate::analysis::{Footprint, Relation};
+use crate::apt::visit::{Rewriter, Substitution, Uses, each_block_mut, each_stmt_mut};
+use crate::apt::*;
+
+/// Smaller arrays are copied, so that they can stay on the stack.
+const SWAPPED_FROM_BYTES: i64 = 1 << 10;
+
+/// Finds the patterns that do nothing but copy an array.
+pub fn recognise(body: &mut Block, unit: &mut Unit) {
+    for stmt in body {
+        match stmt.as_nest().filter(|nest| nest.is_parallel()).map(|nest| (nest, as_copy(nest, unit.data))) {
+            Some((nest, Some(copy))) => {
+                unit.remark(nest, "is a plain copy");
+                stmt.kind = copy;
+            }
+            Some(_) => {}
+            None => stmt.blocks_mut().into_iter().for_each(|inner| recognise(inner, unit)),
+        }
+    }
+}
+
+fn as_copy(nest: &Nest, data: &DataTable) -> Option<StmtKind> {
+    let [Stmt { kind: StmtKind::Assign { place, value: Expr { kind: ExprKind::Load(source), .. } }, .. }] =
+        &nest.body[..]
+    else {
+        return None;
+    };
+    let (to, from) = (Place::from(place.data), Place::from(source.data));
+    let is_copy = place.subscripts == source.subscripts
+        && data.same_shape(&to, &from)
+        && Footprint::of(nest).overwrites(nest, to.data, data);
+    is_copy.then_some(StmtKind::Copy { to, from })
+}
+
+/// Reads the original in the stead of a copy that is only read, for as long as the two cannot differ.
+pub fn elide(body: &mut Block, unit: &mut Unit) {
+    each_block_mut(body, &mut |block| {
+        // An array that has taken over another's uses has more users than its lifetime says.
+        let (mut elided, mut renamed) = (Vec::new(), HashSet::new());
+        for Lifetime { array, users, .. } in lifetimes(block).into_iter().rev() {
+            let ([copied_at, .., last], false) = (&users[..], renamed.contains(&array)) else { continue };
+            let (copied_at, last) = (*copied_at, *last);
+            let StmtKind::Copy { to, from } = block[copied_at].kind.clone() else { continue };
+            let lifetime = &block[copied_at + 1..=last];
+            let uses = Uses::of(lifetime);
+            let is_alias = to.whole() == Some(array)
+                && unit.data.same_shape(&to, &from)
+                && from.subscripts.iter().all(|subscript| uses.leaves_alone(subscript))
+                && !uses.written.contains(&array)
+                && !lifetime.iter().any(Stmt::returns);
+            let is_overwritten = uses.written.contains(&from.data);
+            let overwriter = block[last].as_nest().filter(|nest| {
+                is_alias
+                    && is_overwritten
+                    && !Uses::of(&block[copied_at + 1..last]).written.contains(&from.data)
+                    && works_in_place(nest, array, &from)
+            });
+            if is_alias && (!is_overwritten || overwriter.is_some()) {
+                overwriter.inspect(|nest| unit.remark(nest, "works in place"));
+                block[copied_at + 1..=last]
+                    .iter_mut()
+                    .for_each(|stmt| Substitution::renaming(array, from.clone()).stmt(stmt));
+                elided.push(copied_at);
+                renamed.insert(from.data);
+            }
+        }
+        let mut positions = 0..;
+        block.retain(|_| positions.next().is_some_and(|position| !elided.contains(&position)));
+    });
+}
+
+/// Whether no cell is read from `copy` after the nest may have written it in `original`.
+fn works_in_place(nest: &Nest, copy: DataId, original: &Place) -> bool {
+    let before = Footprint::of(nest);
+    let after =
+        Footprint::of_body(&Substitution::renaming(copy, original.clone()).copy_of(&nest.body), &nest.indices());
+    let was_copy =
+        before.references.iter().filter(|own| [copy, original.data].contains(&own.data)).map(|own| own.data == copy);
+    let references: Vec<_> = after.to(original.data).zip(was_copy).collect();
+    let is_safe = |read_at: usize, written_at: usize| {
+        let (read, write) = (references[read_at].0, references[written_at].0);
+        match Relation::between(read, write, &nest.axes) {
+            Relation::SamePoint => {
+                read_at < written_at && (read.inner_loop.is_none() || read.inner_loop != write.inner_loop)
+            }
+            relation => relation == Relation::Disjoint,
+        }
+    };
+    let (reads, writes) = (|at: &usize| references[*at].1, |at: &usize| references[*at].0.writes());
+    // A callee must not see one array under two names, and a scan's first pass must not see what its body stores.
+    let calls = nest.body.iter().any(|stmt| stmt.any(&|stmt| stmt.callee().is_some()));
+    nest.is_parallel()
+        && !calls
+        && (nest.order == Order::Independent || references.iter().filter(|(own, _)| own.writes()).count() == 1)
+        && (super::extrema::shared_extrema(nest).is_empty() && !before.combined().contains(&original.data))
+        && (0..references.len())
+            .filter(reads)
+            .all(|read| (0..references.len()).filter(writes).all(|write| is_safe(read, write)))
+}
+
+/// Whether the function may exchange the storage of the two sides of a copy.
+pub fn swappable(to: &Place, from: &Place, unit: &Unit) -> Option<[DataId; 2]> {
+    let pair = [to.whole()?, from.whole()?];
+    let is_large = unit.data[to.data].bytes().is_none_or(|bytes| bytes >= SWAPPED_FROM_BYTES);
+    let is_owned = pair.iter().all(|array| !unit.function.parameters.contains(array));
+    (is_large && is_owned && pair[0] != pair[1] && unit.data.same_shape(to, from)).then_some(pair)
+}
+
+/// Drops a copy whose target is not used again, and swaps in the stead of one whose source is not.
+pub fn last_copies(body: &mut Block, unit: &mut Unit) {
+    finish(body, HashSet::new(), unit);
+    each_stmt_mut(body, &mut |stmt| {
+        if let Some(body) = super::storage::loop_body(stmt) {
+            finish(body, HashSet::new(), unit);
+        }
+    });
+}
+
+/// `dead` holds the arrays from outside that nothing uses after the block.
+fn finish(block: &mut Block, mut dead: HashSet<DataId>, unit: &mut Unit) {
+    dead.extend(block.iter().filter_map(Stmt::declared));
+    for mut stmt in std::mem::take(block).into_iter().rev() {
+        let can_fault = matches!(stmt.kind, StmtKind::Copy { .. }) && visit::can_fault(&stmt);
+        match &mut stmt.kind {
+            StmtKind::Copy { to, .. } if dead.contains(&to.data) && !can_fault => continue,
+            StmtKind::Copy { to, from } if dead.contains(&from.data) => {
+                if let Some([first, second]) = swappable(to, from, unit) {
+                    unit.remark_at(
+                        stmt.span,
+                        format!("`{}` is handed over rather than copied", unit.data[second].name),
+                    );
+                    stmt.kind = StmtKind::Swap(first, second);
+                }
+            }
+            StmtKind::Branch(cases) => cases.iter_mut().for_each(|case| finish(&mut case.body, dead.clone(), unit)),
+            _ => {}
+        }
+        let uses = Uses::of_stmt(&stmt);
+        uses.read.iter().for_each(|read| _ = dead.remove(read));
+        block.push(stmt);
+    }
+    block.reverse();
+}

@@ -1,0 +1,57 @@
+//! Brings nests into one form: a pattern that only runs another becomes one nest with the axes of both, and indices
+//! count the cells that are stored to.
+
+use super::Unit;
+use crate::analysis::Footprint;
+use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt_mut};
+use crate::apt::*;
+
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    each_stmt_mut(body, &mut |stmt| {
+        if let StmtKind::Nest(nest) = &mut stmt.kind
+            && nest.order == Order::Independent
+        {
+            flatten(nest, unit);
+            align(nest, unit.data);
+        }
+    });
+}
+
+fn flatten(outer: &mut Nest, unit: &mut Unit) -> Option<()> {
+    let (last, before) = outer.body.split_last()?;
+    let inner = last.as_nest().filter(|inner| inner.order == Order::Independent)?;
+    let written = Uses::of_stmt(last).written;
+    // What comes before the inner nest will be computed at each of its points.
+    let is_cheap = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Declare { data, init: Init::Scalar(value) } => {
+            let is_costly = |part: &Expr| part.is_check() || matches!(part.kind, ExprKind::Maths(..));
+            !written.contains(data) && !value.any(&is_costly) && !value.reads(&|data| written.contains(&data))
+        }
+        _ => false,
+    };
+    let inside = Uses::of_iteration(outer);
+    let is_box = inner.axes.iter().all(|axis| inside.leaves_alone(&axis.start) && inside.leaves_alone(&axis.end));
+    let has_own_histogram =
+        !Footprint::of(inner).accumulators(&inner.axes).is_subset(&Footprint::of(outer).accumulators(&outer.axes));
+    if !is_box || has_own_histogram || !before.iter().all(is_cheap) {
+        return None;
+    }
+    let StmtKind::Nest(mut inner) = outer.body.pop()?.kind else { return None };
+    unit.remark(&inner, format!("flattened into {}", unit.cite(outer)));
+    outer.axes.append(&mut inner.axes);
+    outer.body.append(&mut inner.body);
+    Some(())
+}
+
+/// `out[i + 3] = ..` over `0..n` becomes `out[i] = ..` over `3..n + 3`.
+fn align(nest: &mut Nest, data: &DataTable) -> Option<()> {
+    let footprint = Footprint::of(nest);
+    let offsets = footprint.references.iter().find(|reference| reference.writes())?.offsets(nest.axes.len())?;
+    let mut shift = Substitution::default();
+    for (axis, offset) in nest.axes.iter_mut().zip(offsets).filter(|&(_, offset)| offset != 0) {
+        (axis.start, axis.end) = (axis.start.take() + offset, axis.end.take() + offset);
+        shift.values.insert(axis.index, data.load(axis.index, axis.end.span) - offset);
+    }
+    shift.block(&mut nest.body);
+    Some(())
+}

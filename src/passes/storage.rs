@@ -1,0 +1,189 @@
+//! Where and how large arrays are: temporaries shrink to what one iteration needs, fills that are overwritten go,
+//! and allocations leave loops.
+
+use std::collections::HashMap;
+
+use super::Unit;
+use crate::analysis::{Footprint, Relation};
+use crate::apt::visit::{Access, EachPlace, Rewriter, Touches, Uses, Visitor, each_block_mut, replace_stmts};
+use crate::apt::*;
+
+/// An array that a block declares by its extents, and the statements after that which read or write it.
+pub struct Lifetime {
+    pub array: DataId,
+    pub declared_at: usize,
+    pub fill: Option<Expr>,
+    pub users: Vec<usize>,
+}
+
+/// The arrays of `block` that have no fill or a constant one.
+pub fn lifetimes(block: &Block) -> Vec<Lifetime> {
+    let (mut lifetimes, mut numbers) = (Vec::<Lifetime>::new(), HashMap::<_, usize>::new());
+    for (position, stmt) in block.iter().enumerate() {
+        if !lifetimes.is_empty() {
+            let uses = Uses::of_stmt(stmt);
+            let touched = uses.read.union(&uses.written).filter_map(|array| numbers.get(array));
+            touched.for_each(|&number| lifetimes[number].users.push(position));
+        }
+        if let StmtKind::Declare { data, init: Init::Array { fill, .. } } = &stmt.kind
+            && fill.iter().all(|fill| fill.as_const().is_some())
+        {
+            numbers.insert(*data, lifetimes.len());
+            lifetimes.push(Lifetime { array: *data, declared_at: position, fill: fill.clone(), users: Vec::new() });
+        }
+    }
+    lifetimes
+}
+
+/// A temporary of which each iteration of one nest uses only its own cell or row becomes a local of the iteration.
+pub fn contract(body: &mut Block, unit: &mut Unit) {
+    each_block_mut(body, &mut |block| {
+        for Lifetime { array, fill, users, .. } in lifetimes(block) {
+            if let [user] = users[..]
+                && let Stmt { kind: StmtKind::Nest(nest), span } = &mut block[user]
+                && let Some(own) = own_part(nest, array)
+            {
+                let (mut declaration, zero) = (Vec::new(), Expr::constant(unit.data[array].element, 0, *span));
+                let local = unit.data.array_like(&own, fill.clone(), *span, &mut declaration);
+                if !unit.data[local].is_array() {
+                    declaration = vec![Stmt::declare(local, fill.unwrap_or(zero))];
+                }
+                Shorten { own, local }.block(&mut nest.body);
+                nest.body.splice(0..0, declaration);
+            }
+        }
+    });
+}
+
+/// The sub-array that all uses of `array` in an iteration lie in, if no other iteration touches it.
+fn own_part(nest: &Nest, array: DataId) -> Option<Place> {
+    let (rank, inside) = (nest.axes.len(), Uses::of(&nest.body));
+    let mut prefixes = Vec::new();
+    EachPlace(|place: &Place, _| {
+        prefixes.extend((place.data == array).then(|| place.subscripts.get(..rank).map(<[Expr]>::to_vec)))
+    })
+    .block(&nest.body);
+    let footprint = Footprint::of(nest);
+    let mut first = footprint.to(array).next()?.clone();
+    first.subscripts.truncate(rank);
+    let own = prefixes.first()?.clone().filter(|own| own.iter().all(|subscript| inside.leaves_alone(subscript)))?;
+    let is_shared =
+        prefixes.len() != footprint.to(array).count() || prefixes.iter().any(|other| other.as_ref() != Some(&own));
+    (!is_shared && Relation::between(&first, &first, &nest.axes) == Relation::SamePoint)
+        .then(|| Place::from(array).at(own))
+}
+
+struct Shorten {
+    own: Place,
+    local: DataId,
+}
+
+impl Rewriter for Shorten {
+    fn place(&mut self, place: &mut Place, access: Access) {
+        self.walk_place(place, access);
+        if place.data == self.own.data {
+            *place = Place { data: self.local, subscripts: place.subscripts.split_off(self.own.subscripts.len()) };
+        }
+    }
+}
+
+pub fn drop_fills(body: &mut Block, unit: &mut Unit) {
+    each_block_mut(body, &mut |block| {
+        for Lifetime { array, declared_at, users, .. } in lifetimes(block) {
+            let is_overwritten = users.first().is_some_and(|&first| match &block[first].kind {
+                StmtKind::Nest(nest) if nest.order != Order::Loop => {
+                    Footprint::of(nest).overwrites(nest, array, unit.data)
+                }
+                StmtKind::Copy { to, from } => {
+                    to.whole() == Some(array) && from.data != array && unit.data.same_shape(to, from)
+                }
+                _ => false,
+            });
+            if let (true, StmtKind::Declare { init: Init::Array { fill, .. }, .. }) =
+                (is_overwritten, &mut block[declared_at].kind)
+            {
+                *fill = None;
+            }
+        }
+    });
+}
+
+/// The body of a loop that runs its rounds one after another.
+pub fn loop_body(stmt: &mut Stmt) -> Option<&mut Block> {
+    match &mut stmt.kind {
+        StmtKind::Nest(nest) if !nest.is_parallel() => Some(&mut nest.body),
+        StmtKind::ForLoop { body, .. } | StmtKind::WhileLoop { body, .. } => Some(body),
+        _ => None,
+    }
+}
+
+/// Whether `stmt`, in a loop that has `uses`, stores to the same cells of `array` in every round and reads none.
+pub fn writes_same_cells(stmt: &Stmt, array: DataId, uses: &Uses) -> bool {
+    let (footprint, axes) = match &stmt.kind {
+        StmtKind::Nest(nest) if nest.order != Order::Loop => (Footprint::of(nest), &nest.axes[..]),
+        StmtKind::Assign { .. } => (Footprint::of_body(&vec![stmt.clone()], &[]), &[][..]),
+        _ => return false,
+    };
+    let is_fixed = |subscript: &Option<crate::analysis::Subscript>| {
+        subscript.as_ref().is_some_and(|subscript| subscript.rest.terms.iter().all(|(atom, _)| uses.leaves_alone(atom)))
+    };
+    axes.iter().all(|axis| uses.leaves_alone(&axis.start) && uses.leaves_alone(&axis.end))
+        && footprint
+            .to(array)
+            .all(|own| own.access == Access::Write && own.certain && own.subscripts.iter().all(is_fixed))
+}
+
+/// Whether a round of a loop sees the same in `array` as it would in a newly filled one.
+fn keeps_no_history(array: DataId, body: &[Stmt], uses: &Uses) -> bool {
+    let mut users = body.iter().map(|stmt| (stmt, Uses::of_stmt(stmt))).filter(|(_, uses)| uses.touches(array));
+    users.next().is_some_and(|(first, _)| writes_same_cells(first, array, uses))
+        && users.all(|(stmt, uses)| !uses.written.contains(&array) && !stmt.returns())
+}
+
+/// Moves a temporary into the one loop that uses it, where it can be fused away. [`hoist`] takes back what is not.
+pub fn sink(block: &mut Block, unit: &mut Unit) {
+    let mut moved = Vec::new();
+    for Lifetime { array, declared_at, users, .. } in lifetimes(block) {
+        let [user] = users[..] else { continue };
+        let (declaration, uses) = (block[declared_at].clone(), Uses::of_stmt(&block[user]));
+        let extents = Uses::of_stmt(&declaration).read;
+        let stays_alike = extents.iter().all(|&data| !unit.data[data].is_array())
+            && extents.is_disjoint(&Uses::of(&block[declared_at..=user]).written);
+        let touches = Touches::of(&block[declared_at..]).count(array);
+        if let Some(body) = loop_body(&mut block[user])
+            && stays_alike
+            && !visit::can_fault(&declaration)
+            && Touches::of(body).count(array) == touches
+            && keeps_no_history(array, body, &uses)
+        {
+            body.insert(0, declaration);
+            moved.push(array);
+        }
+    }
+    block.retain(|stmt| stmt.declared().is_none_or(|array| !moved.contains(&array)));
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| sink(inner, unit));
+}
+
+pub fn hoist(body: &mut Block, unit: &mut Unit) {
+    replace_stmts(body, &mut |mut stmt, out| {
+        let uses = if stmt.repeats() { Uses::of_stmt(&stmt) } else { Uses::default() };
+        if let Some(body) = loop_body(&mut stmt) {
+            for Lifetime { array, declared_at, fill, .. } in lifetimes(body).into_iter().rev() {
+                if has_fixed_size(&body[declared_at], &uses) && (fill.is_none() || keeps_no_history(array, body, &uses))
+                {
+                    unit.remark_at(
+                        unit.data[array].span,
+                        format!("`{}` is allocated once, outside its loop", unit.data[array].name),
+                    );
+                    out.push(body.remove(declared_at));
+                }
+            }
+        }
+        out.push(stmt);
+    });
+}
+
+/// Whether `stmt` declares an array that has the same extents in every round of a loop that has `uses`.
+pub fn has_fixed_size(stmt: &Stmt, uses: &Uses) -> bool {
+    matches!(&stmt.kind, StmtKind::Declare { init: Init::Array { extents, .. }, .. } if extents.iter().all(|extent| uses.leaves_alone(extent)))
+}
