@@ -327,6 +327,11 @@ impl Uses {
         })
     }
 
+    /// Whether `stmt` declares an array whose extents these statements leave alone.
+    pub fn has_fixed_size(&self, stmt: &Stmt) -> bool {
+        matches!(&stmt.kind, StmtKind::Declare { init: Init::Array { extents, .. }, .. } if extents.iter().all(|extent| self.leaves_alone(extent)))
+    }
+
     /// Whether `later` has to stay after these statements for the sake of the data.
     pub fn precedes(&self, later: &Uses) -> bool {
         self.written.iter().any(|&data| later.touches(data))

@@ -169,8 +169,7 @@ pub fn hoist(body: &mut Block, unit: &mut Unit) {
         let uses = if stmt.repeats() { Uses::of_stmt(&stmt) } else { Uses::default() };
         if let Some(body) = loop_body(&mut stmt) {
             for Lifetime { array, declared_at, fill, .. } in lifetimes(body).into_iter().rev() {
-                if has_fixed_size(&body[declared_at], &uses) && (fill.is_none() || keeps_no_history(array, body, &uses))
-                {
+                if uses.has_fixed_size(&body[declared_at]) && (fill.is_none() || keeps_no_history(array, body, &uses)) {
                     unit.remark_at(
                         unit.data[array].span,
                         format!("`{}` is allocated once, outside its loop", unit.data[array].name),
@@ -181,9 +180,4 @@ pub fn hoist(body: &mut Block, unit: &mut Unit) {
         }
         out.push(stmt);
     });
-}
-
-/// Whether `stmt` declares an array that has the same extents in every round of a loop that has `uses`.
-pub fn has_fixed_size(stmt: &Stmt, uses: &Uses) -> bool {
-    matches!(&stmt.kind, StmtKind::Declare { init: Init::Array { extents, .. }, .. } if extents.iter().all(|extent| uses.leaves_alone(extent)))
 }

@@ -1,5 +1,6 @@
 //! Shares the iterations of patterns out among threads.
 
+mod placement;
 mod pool;
 mod sweep;
 

@@ -297,6 +297,29 @@ impl<'c> Ir<'c> {
         store.set_alignment(alignment).expect("a store has an alignment");
     }
 
+    pub fn load_volatile(&self, ty: Ty<'c>, pointer: Val<'c>) -> Val<'c> {
+        let value = self.load(ty, pointer);
+        value.as_instruction_value().and_then(|load| load.set_volatile(true).ok()).expect("a load can be volatile");
+        value
+    }
+
+    /// A store that does not bring its lines into the cache.
+    pub fn store_bypassing(&self, pointer: Val<'c>, value: Val<'c>, alignment: u32) {
+        self.store_aligned(pointer, value, alignment);
+        let store = self.here().get_last_instruction().expect("it was just built");
+        let one = self.context.metadata_node(&[self.context.i32_type().const_int(1, false).into()]);
+        store.set_metadata(one, self.context.get_kind_id("nontemporal")).expect("it is a node");
+        // Keeps LLVM from merging it with a plain store in another branch, which would drop the mark.
+        self.call_intrinsic("llvm.sideeffect", &[], &[]);
+    }
+
+    /// Orders stores that went round the cache before all later ones.
+    pub fn fence_stores(&self) {
+        if cfg!(target_arch = "x86_64") {
+            self.call_intrinsic("llvm.x86.sse.sfence", &[], &[]);
+        }
+    }
+
     /// Room on the stack for `count` values, reserved once on entry to the function.
     pub fn reserve(&self, ty: Ty<'c>, count: u32, alignment: u32) -> Val<'c> {
         let builder = self.context.create_builder();

@@ -213,7 +213,7 @@ impl Visitor for LaneWalk<'_> {
                     self.lanes
                 }
                 Spread::Stride(0 | 1) => 0.0,
-                Spread::Stride(stride @ (-1 | 2..=4)) => 2.0 * stride.abs() as f64,
+                Spread::Stride(stride @ (-1 | 2..=8)) => 2.0 * stride.abs() as f64,
                 _ => self.lanes * if access == visit::Access::Read { GATHER } else { SCATTER },
             };
         self.walk_place(place, access);

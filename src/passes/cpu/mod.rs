@@ -5,6 +5,7 @@ mod cost;
 mod instrument;
 mod pipeline;
 mod product;
+mod rows;
 mod schedule;
 mod side_by_side;
 

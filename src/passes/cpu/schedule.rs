@@ -3,6 +3,7 @@
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
 use super::cost::{Model, lanes_in_register};
+use super::rows;
 use crate::analysis::{Linear, work};
 use crate::apt::visit::{self, Substitution, Uses, each_stmt};
 use crate::apt::*;
@@ -11,10 +12,9 @@ use crate::source::Span;
 
 /// A last axis this narrow is a loop inside each lane, and an outer one this narrow leaves threads to the nests inside.
 const NARROW: i64 = 4;
-/// Stand-ins for a width that only the run knows, and the width at which the code for one gives way to the other.
+/// Stand-ins for a width that only the run knows.
 const SHORT: i64 = 4;
 const LONG: i64 = 256;
-const SHORT_UP_TO: i64 = 24;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
     share(body, unit);
@@ -89,19 +89,24 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
     {
         nest.body = vec![Stmt::nest(Nest::counted(index, start, end, std::mem::take(&mut nest.body)), span)];
     }
+    let mut short = nest.clone();
+    let mut lengths = rows::stage(&mut short, span, unit.data);
+    if lengths.is_empty() && model(unit, LONG).prefers_lanes(&short) {
+        *nest = short;
+        settle(nest, true, unit);
+        return None;
+    }
     let in_lanes = model(unit, LONG).prefers_lanes(nest);
-    let inner_width = unknown_inner_width(nest).filter(|_| !in_lanes && prefers_lanes_if_short(nest, unit));
-    let Some(width) = inner_width else {
+    lengths.extend(unknown_inner_width(nest).filter(|_| !in_lanes));
+    let Some(longest) = lengths.into_iter().reduce(Expr::max).filter(|_| prefers_lanes_if_short(&short, unit)) else {
         settle(nest, in_lanes, unit);
         return None;
     };
-    let mut short = Substitution::renewing(unit.data).copy_of(&[Stmt::nest(nest.clone(), span)]);
-    if let StmtKind::Nest(short) = &mut short[0].kind {
-        short.schedule.lanes = lanes(short, unit);
-    }
-    unit.remark(nest, format!("vectorised if the patterns inside are up to {SHORT_UP_TO} wide; otherwise those are"));
-    vectorise(&mut nest.body, unit);
-    let is_short = width.binary(BinaryOp::Le, Expr::long(SHORT_UP_TO, span));
+    short.schedule.lanes = lanes(&short, unit);
+    let short = Substitution::renewing(unit.data).copy_of(&[Stmt::nest(short, span)]);
+    unit.remark(nest, format!("vectorised if its rows are at most {} long; for longer ones:", rows::LONGEST));
+    settle(nest, in_lanes, unit);
+    let is_short = longest.binary(BinaryOp::Le, Expr::long(rows::LONGEST, span));
     Some(Stmt::branch(is_short, short, vec![Stmt::nest(nest.clone(), span)]))
 }
 

@@ -5,6 +5,7 @@ use aptc_runtime::parallel::WORK_PER_CHUNK;
 use super::*;
 use crate::analysis::work;
 use crate::apt::visit::Uses;
+use crate::backend::llvm::emit::Traffic;
 
 /// A nest that is not vectorised takes about this many times as long for each operation.
 const SCALAR_SLOWNESS: i64 = 4;
@@ -101,7 +102,19 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             let mut passed = loops.get_param_iter();
             parameters.iter().for_each(|&data| emitter.receive(data, &mut passed));
             let bounds: Vec<_> = passed.map(Value::Uniform).collect();
-            emitter.nest(nest, bounds.as_chunks().0);
+            emitter.frame.traffic = if captured.time.is_some() { Traffic::Stepping } else { Traffic::Streaming };
+            // An array of each iteration's own is allocated once for the box.
+            let inside = Uses::of_iteration(nest);
+            let is_scratch = |stmt: &Stmt| {
+                nest.schedule.lanes == 0
+                    && inside.has_fixed_size(stmt)
+                    && matches!(stmt.kind, StmtKind::Declare { init: Init::Array { fill: None, .. }, .. })
+            };
+            let (scratch, body) = nest.body.iter().cloned().partition(is_scratch);
+            emitter.scope_of(&scratch, |emitter| emitter.nest(&Nest { body, ..nest.clone() }, bounds.as_chunks().0));
+            if emitter.frame.has_bypassed {
+                ir.fence_stores();
+            }
             ir.finish(None);
         });
         self.platform.stack_bytes = outer_stack;

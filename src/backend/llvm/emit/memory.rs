@@ -10,12 +10,12 @@ use crate::backend::llvm::ir::{Op, lanes_of, widen};
 pub(super) enum Address<'c> {
     /// The cell of the first lane, and the distance in cells to that of the next. 0 outside vector nests.
     Strided(Val<'c>, i64),
-    /// A vector of addresses.
-    Scattered(Val<'c>),
+    /// A cell, and a vector of distances in cells from it.
+    Scattered(Val<'c>, Val<'c>),
 }
 
 /// Up to this stride, whole registers are moved and shuffled, which beats a gather.
-const SHUFFLED_STRIDES: std::ops::RangeInclusive<i64> = -1..=4;
+const SHUFFLED_STRIDES: std::ops::RangeInclusive<i64> = -1..=8;
 
 impl<'c> Ir<'c> {
     fn all_lanes(&self, mask: Option<Val<'c>>, ty: Ty<'c>) -> Val<'c> {
@@ -92,7 +92,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             // One gather then does twice the lanes.
             offsets = ir.resize(offsets, ir.ty_like(Element::Int, offsets), true);
         }
-        Address::Scattered(ir.offset(cell, first, offsets))
+        Address::Scattered(first, offsets)
     }
 
     /// For a strided access as a run of cells: where the run starts, and for each of its cells the lane, if any.
@@ -136,9 +136,12 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let (ir, cell, size) = (self.ir, self.ir.cell_ty(element), element.size() as u32);
         let cells = match address {
             Address::Strided(pointer, 0) => Value::Uniform(ir.load(cell, pointer)),
-            Address::Strided(pointer, 1) | Address::Scattered(pointer) => {
-                Value::Varying(ir.gather(widen(cell, Some(self.lane_count())), pointer, self.mask(), size))
-            }
+            Address::Strided(_, 1) | Address::Scattered(..) => Value::Varying(ir.gather(
+                widen(cell, Some(self.lane_count())),
+                self.pointers(address, element),
+                self.mask(),
+                size,
+            )),
             Address::Strided(first, stride) => {
                 let (start, run) = self.run_of_cells(element, first, stride);
                 let cells = ir.gather(widen(cell, Some(run.len() as u32)), start, self.mask_of_run(&run), size);
@@ -164,7 +167,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Variable::Slot { slot, .. } => self.ir.store(slot, value.first()),
             _ => {
                 let address = self.address(place);
-                self.store_at(address, self.program.data[place.data].element, value);
+                self.store_or_bypass(place.data, address, value);
             }
         }
     }
@@ -176,11 +179,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
         match (address, value) {
             (Address::Strided(pointer, 0), Value::Uniform(value)) => ir.store(pointer, value),
-            (Address::Strided(_, 0), _) => {
-                ir.scatter(self.addresses(address, element), self.spread(value), self.mask(), size)
-            }
-            (Address::Strided(pointer, 1) | Address::Scattered(pointer), _) => {
-                ir.scatter(pointer, self.spread(value), self.mask(), size)
+            (Address::Strided(_, 0 | 1) | Address::Scattered(..), _) => {
+                ir.scatter(self.pointers(address, element), self.spread(value), self.mask(), size);
             }
             (Address::Strided(first, stride), _) => {
                 let (start, run) = self.run_of_cells(element, first, stride);
@@ -189,13 +189,21 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
-    /// The address of each lane.
-    pub(super) fn addresses(&self, address: Address<'c>, element: Element) -> Val<'c> {
+    /// A cell, and the distance of each lane's from it.
+    pub(super) fn offsets(&self, address: Address<'c>) -> (Val<'c>, Val<'c>) {
         match address {
-            Address::Scattered(addresses) => addresses,
-            Address::Strided(first, stride) => {
-                self.ir.offset(self.ir.cell_ty(element), first, self.spread(Value::evenly(self.ir.long(0), stride)))
-            }
+            Address::Scattered(first, offsets) => (first, offsets),
+            Address::Strided(first, stride) => (first, self.spread(Value::evenly(self.ir.long(0), stride))),
+        }
+    }
+
+    /// One address for a run of cells, and otherwise a vector of them.
+    fn pointers(&self, address: Address<'c>, element: Element) -> Val<'c> {
+        let (first, offsets) = self.offsets(address);
+        if matches!(address, Address::Strided(_, 1)) {
+            first
+        } else {
+            self.ir.offset(self.ir.cell_ty(element), first, offsets)
         }
     }
 }

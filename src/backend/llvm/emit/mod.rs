@@ -10,6 +10,8 @@ mod expr;
 mod maths;
 mod memory;
 mod stmt;
+mod streams;
+mod turns;
 mod vector;
 
 use std::collections::{HashMap, HashSet};
@@ -17,6 +19,7 @@ use std::collections::{HashMap, HashSet};
 use inkwell::values::FunctionValue;
 
 use self::control::Exit;
+pub use self::streams::Traffic;
 use self::vector::Lanes;
 use super::ir::{Ir, Ty, Val};
 use crate::apt::*;
@@ -91,6 +94,9 @@ pub struct Frame<'c> {
     pub owned: Vec<DataId>,
     /// Where a function that returns an array stores its extents.
     pub result_extents: Option<Val<'c>>,
+    pub traffic: Traffic,
+    /// Some store went round the cache, and so needs a fence before other threads read it.
+    pub has_bypassed: bool,
     exits: Vec<Exit<'c>>,
     lanes: Option<Lanes<'c>>,
 }

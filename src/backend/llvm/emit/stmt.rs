@@ -3,7 +3,7 @@
 use super::memory::Address;
 use super::*;
 use crate::apt::visit::Uses;
-use crate::backend::llvm::ir::{Op, widen};
+use crate::backend::llvm::ir::Op;
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     pub fn block(&mut self, block: &[Stmt]) {
@@ -51,6 +51,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             StmtKind::WhileLoop { condition, body } => self.repeat(condition, body, &[]),
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => self.jump(&stmt.kind),
             StmtKind::Inlined(body) => self.inlined(body),
+            StmtKind::Nest(_) if self.loop_in_turn(stmt) => {}
             StmtKind::Nest(nest) => {
                 let bounds: Vec<_> =
                     nest.axes.iter().map(|axis| [self.expr(&axis.start), self.expr(&axis.end)]).collect();
@@ -61,7 +62,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     /// Emits `declarations`, then `rest` in their scope.
-    pub(super) fn scope_of<T>(&mut self, declarations: &Block, rest: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn scope_of<T>(&mut self, declarations: &Block, rest: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self.frame.owned.len();
         declarations.iter().for_each(|stmt| self.stmt(stmt));
         let result = rest(self);
@@ -138,7 +139,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     fn combine(&mut self, combine: &Combine) {
-        let (ir, Combine { place, value, op, .. }) = (self.ir, combine);
+        let Combine { place, value, .. } = combine;
         if self.is_scanned(place.data) {
             return self.scan_step(combine);
         }
@@ -148,24 +149,12 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             return self.store(place, new);
         }
         let address = self.address(place);
-        let may_clash = matches!(address, Address::Strided(_, 0) | Address::Scattered(_));
+        let may_clash = matches!(address, Address::Strided(_, 0) | Address::Scattered(..));
         if self.frame.lanes.is_none() || !may_clash || self.array(place.data).per_lane {
             let new = self.combined(combine, self.load_at(address, value.ty));
             return self.store_at(address, value.ty, new);
         }
-        // Lanes may name the same cell, so they take turns.
-        let (ty, values) = (value.ty, self.expr(value));
-        let addresses = self.addresses(address, ty);
-        let addresses = ir.slot(ir.cast(Op::PtrToInt, addresses, widen(ir.long_ty(), Some(self.lane_count()))));
-        let values = self.spread(values);
-        let values = ir.slot(if ty == Element::Bool { ir.convert(values, ty, Element::UInt8) } else { values });
-        self.each_active_lane(|emitter, lane| {
-            let cell =
-                ir.cast(Op::IntToPtr, ir.load(ir.long_ty(), ir.offset(ir.long_ty(), addresses, lane)), ir.pointer_ty());
-            let [old, new] = [cell, ir.offset(ir.cell_ty(ty), values, lane)]
-                .map(|at| emitter.load_at(Address::Strided(at, 0), ty).first());
-            emitter.store_at(Address::Strided(cell, 0), ty, Value::Uniform(ir.binary(*op, ty, old, new)));
-        });
+        self.combine_in_turn(combine, address);
     }
 }
 

@@ -3,13 +3,13 @@
 use inkwell::IntPredicate as Int;
 
 use super::memory::Address;
+use super::streams::{CACHE_LINE, Streams};
 use super::*;
 use crate::apt::visit::{Uses, each_stmt};
 use crate::backend::llvm::ir::{Op, widen};
 
 /// A body of up to this many nodes is emitted twice: without masks for full vectors, and with them for the ends.
 const LARGEST_DOUBLED: usize = 600;
-const CACHE_LINE: i64 = 64;
 
 pub(super) struct Lanes<'c> {
     count: u32,
@@ -17,11 +17,16 @@ pub(super) struct Lanes<'c> {
     mask: Option<Val<'c>>,
     /// In a scan, the running value, and a variable that holds in all lanes what came before this vector.
     scan: Option<(DataId, Val<'c>)>,
+    pub streams: Streams<'c>,
 }
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
+    pub(super) fn lanes(&self) -> &Lanes<'c> {
+        self.frame.lanes.as_ref().expect("this is in a vector nest")
+    }
+
     pub(super) fn lane_count(&self) -> u32 {
-        self.frame.lanes.as_ref().expect("this is in a vector nest").count
+        self.lanes().count
     }
 
     pub(super) fn mask(&self) -> Option<Val<'c>> {
@@ -55,31 +60,18 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     /// A mask as the bits of a `Long`.
-    fn bits(&self, mask: Val<'c>) -> Val<'c> {
+    pub(super) fn bits(&self, mask: Val<'c>) -> Val<'c> {
         let padded =
             self.ir.shuffle(mask, self.ir.constant_like(mask, 0), (0..64).map(|lane: u32| lane.min(self.lane_count())));
         self.ir.cast(Op::BitCast, padded, self.ir.long_ty())
     }
 
-    fn lowest_bit(&self, bits: Val<'c>) -> Val<'c> {
+    pub(super) fn lowest_bit(&self, bits: Val<'c>) -> Val<'c> {
         self.ir.apply("llvm.cttz", &[bits, self.ir.constant(self.ir.ty(Element::Bool), 1)])
     }
 
     pub(super) fn first_lane(&self, mask: Val<'c>) -> Val<'c> {
         self.lowest_bit(self.bits(mask))
-    }
-
-    pub(super) fn each_active_lane(&mut self, emit: impl FnOnce(&mut Self, Val<'c>)) {
-        let ir = self.ir;
-        let Some(mask) = self.mask() else { return self.count([ir.long(0), ir.long(self.lane_count().into())], emit) };
-        let (waiting, head, after) = (ir.slot(self.bits(mask)), ir.block("lanes"), ir.block(""));
-        ir.fall_into(head);
-        let bits = ir.load(ir.long_ty(), waiting);
-        ir.proceed_if(ir.compare(Int::NE, bits, ir.long(0)), after);
-        emit(self, self.lowest_bit(bits));
-        ir.store(waiting, ir.op(Op::And, bits, ir.op(Op::Sub, bits, ir.long(1))));
-        ir.jump(head);
-        ir.enter(after);
     }
 
     pub(super) fn vector_nest(&mut self, nest: &Nest, bounds: &[[Val<'c>; 2]]) {
@@ -96,7 +88,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
             _ => {}
         });
-        self.frame.lanes = Some(Lanes { count: nest.schedule.lanes, mask: None, scan: None });
+        self.frame.lanes =
+            Some(Lanes { count: nest.schedule.lanes, mask: None, scan: None, streams: self.find_streams(nest) });
         let mut scan = None;
         for (&data, &(op, ty, _, before)) in &accumulators {
             match nest.order {
@@ -168,6 +161,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let step = |emitter: &mut Self, first: Val<'c>, mask: Option<Val<'c>>| {
             emitter.bind(index, Value::Affine(first, 1));
             emitter.set_mask(mask);
+            if mask.is_none() {
+                emitter.prefetch();
+            }
             emitter.block(body);
             emitter.set_mask(None);
             ir.store(position, ir.op(Op::Add, first, ir.long(lanes)));
