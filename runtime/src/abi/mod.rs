@@ -7,6 +7,7 @@
 #![allow(clippy::missing_safety_doc, reason = "the contract above holds for every function")]
 
 mod arrays;
+mod gpu;
 mod io;
 mod start;
 mod threads;
@@ -26,6 +27,7 @@ use crate::parallel::Pool;
 struct Run {
     host: Mutex<Host>,
     pool: Pool,
+    gpu: Option<Mutex<gpu::Gpu>>,
     image: Image,
 }
 
@@ -47,8 +49,16 @@ impl Run {
         STACK_TOP.set(STACK_TOP.get().max(stack_position()));
     }
 
+    /// Kernels finish first, so that no output follows a fault and clocks count their time.
     fn host(&self) -> MutexGuard<'_, Host> {
+        if let Some(Err(stop)) = self.gpu().map(|mut gpu| gpu.queue.settle()) {
+            std::panic::resume_unwind(Box::new(stop));
+        }
         self.host.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn gpu(&self) -> Option<MutexGuard<'_, gpu::Gpu>> {
+        self.gpu.as_ref().map(|gpu| gpu.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -92,7 +102,7 @@ pub extern "C-unwind" fn aptc_guard_stack(site: Site, depth: u64) {
 
 /// The name and address of each function, for code that is linked in memory.
 pub fn symbols() -> Vec<(&'static str, usize)> {
-    use {arrays::*, io::*, threads::*};
+    use {arrays::*, gpu::*, io::*, threads::*};
     macro_rules! table {
         ($($function:ident),*) => { vec![$((stringify!($function), $function as *const () as usize)),*] };
     }
@@ -106,6 +116,15 @@ pub fn symbols() -> Vec<(&'static str, usize)> {
         aptc_print,
         aptc_read,
         aptc_open,
+        aptc_gpu_allocate,
+        aptc_gpu_adopt,
+        aptc_gpu_release,
+        aptc_gpu_copy,
+        aptc_use_on_host,
+        aptc_use_on_device,
+        aptc_is_on_device,
+        aptc_launch,
+        aptc_gave_up,
         aptc_parallel,
         aptc_sweep
     ]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::data::Severity;
+use crate::gpu::{DeviceKind, Kernels};
 use crate::strings::Strings;
 
 pub type Main = unsafe extern "C-unwind" fn() -> i32;
@@ -23,6 +24,8 @@ pub struct Image {
     pub unchecked: bool,
     /// The CPU features that the code uses, by LLVM's names.
     pub features: Vec<String>,
+    /// Only a program for the GPU has them.
+    pub kernels: Option<Kernels>,
 }
 
 impl Image {
@@ -63,6 +66,7 @@ impl Image {
 pub struct Settings {
     pub arguments: Vec<String>,
     pub threads: Option<NonZeroUsize>,
+    pub device: Option<DeviceKind>,
 }
 
 fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
@@ -78,7 +82,7 @@ fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
 }
 
 /// Runs `main`, reports a fault on standard error, and gives the exit status.
-pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
+pub unsafe fn run(main: Main, mut image: Image, settings: Settings) -> i32 {
     let mut strings = Strings::default();
     image.strings.iter().for_each(|literal| _ = strings.intern(literal));
     let severity = if image.tolerant { Severity::Tolerant } else { Severity::Strict };
@@ -92,7 +96,11 @@ pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
         Ok(threads) => Pool::new(threads, image.stack_bytes()),
         Err(stop) => return host.finish(Err(stop)),
     };
-    let run = Run { host: Mutex::new(host), pool, image };
+    let gpu = match image.kernels.take().map(|kernels| gpu::Gpu::open(kernels, settings.device, image.unchecked)) {
+        Some(Err(stop)) => return host.finish(Err(stop)),
+        opened => opened.and_then(Result::ok).map(Mutex::new),
+    };
+    let run = Run { host: Mutex::new(host), pool, gpu, image };
     let body = || {
         run.enter();
         // SAFETY: the module's contract.
@@ -104,7 +112,10 @@ pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
         let thread = thread.map_err(|error| Stop::fault(format!("cannot start the program: {error}")))?;
         thread.join().unwrap_or_else(|panic| resume_unwind(panic))
     });
-    run.host().finish(outcome)
+    let mut host = run.host.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(mut gpu) = run.gpu() else { return host.finish(outcome) };
+    host.profile = std::mem::take(&mut gpu.queue.profile);
+    host.finish(gpu.finish(outcome))
 }
 
 /// What an executable's `main` calls.

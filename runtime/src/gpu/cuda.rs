@@ -157,6 +157,13 @@ impl Device for Cuda {
         })))
     }
 
+    fn reserve_stack(&mut self, bytes: usize) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the context is bound, and the call takes only numbers.
+        let status = unsafe { sys::cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes) };
+        status.result().map_err(failed_to("reserve the threads' stacks"))
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<DevicePtr> {
         self.bind()?;
         // SAFETY: the memory is never read as a Rust value. The driver refuses a size of zero, hence the minimum.

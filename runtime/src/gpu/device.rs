@@ -10,7 +10,7 @@ pub type Result<T> = std::result::Result<T, DeviceError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DeviceError {
-    #[error("no CUDA device is available: {reason}; use `--device sim` to run the kernels in the simulator")]
+    #[error("no CUDA device is available: {reason}; use `--device sim` (for a built program, APTC_DEVICE=sim) to run the kernels in the simulator")]
     Unavailable { reason: String },
     #[error("out of device memory while allocating {bytes} bytes")]
     OutOfMemory { bytes: usize },
@@ -89,6 +89,9 @@ pub trait Device: Send {
     fn load_module(&mut self, ptx: &str) -> Result<Module>;
 
     fn kernel(&mut self, module: Module, name: &str) -> Result<Kernel>;
+
+    /// Gives each thread a stack of this size, for kernels whose need the driver cannot work out.
+    fn reserve_stack(&mut self, bytes: usize) -> Result<()>;
 
     /// Returns unwritten memory, aligned to 256 bytes. Zero bytes may be allocated, and are freed like any others.
     fn allocate(&mut self, bytes: usize) -> Result<DevicePtr>;

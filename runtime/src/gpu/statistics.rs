@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 /// The unit in which a GPU moves global memory.
 pub const SECTOR_BYTES: u64 = 32;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statistics {
     pub to_device: Transfers,
     pub to_host: Transfers,
@@ -30,7 +32,7 @@ impl Statistics {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transfers {
     pub count: u64,
     pub bytes: u64,
@@ -44,7 +46,7 @@ impl Transfers {
 }
 
 /// Totals over a kernel's launches. A real GPU counts only `launches`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelStatistics {
     pub launches: u64,
     pub warp_instructions: u64,
@@ -57,7 +59,7 @@ pub struct KernelStatistics {
     pub shared_bank_conflicts: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sectors {
     /// The distinct sectors of each warp instruction, summed.
     pub requested: u64,

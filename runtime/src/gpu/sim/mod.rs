@@ -99,6 +99,11 @@ impl Device for Simulator {
         Ok(Kernel(self.kernels.len() - 1))
     }
 
+    /// The simulator's stacks are always large.
+    fn reserve_stack(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<DevicePtr> {
         let address = self.machine.memory.allocate(bytes, false).ok_or(DeviceError::OutOfMemory { bytes })?;
         self.statistics.allocations += 1;

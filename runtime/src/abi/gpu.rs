@@ -1,0 +1,96 @@
+//! Kernels, and the arrays that they use.
+
+use super::*;
+use crate::gpu::{DeviceKind, Kernels, Mirrors, Need, Queue, Region, environment};
+
+pub(super) struct Gpu {
+    pub queue: Queue,
+    mirrors: Mirrors,
+}
+
+impl Gpu {
+    pub fn open(kernels: Kernels, chosen: Option<DeviceKind>, unchecked: bool) -> Result<Self, Stop> {
+        let kind = chosen.map_or_else(environment::device_kind, Ok)?;
+        let queue = Queue::new(environment::open_device(kind)?, kernels)?;
+        Ok(Self { queue, mirrors: Mirrors::new(kind == DeviceKind::Sim, unchecked) })
+    }
+
+    /// A kernel's fault comes before whatever the host has done since the launch.
+    pub fn finish(&mut self, outcome: Result<i32, Stop>) -> Result<i32, Stop> {
+        self.queue.settle().and(environment::write_counts(self.queue.statistics())).and(outcome)
+    }
+}
+
+fn with_gpu<T>(work: impl FnOnce(&mut Mirrors, &mut Queue) -> T) -> T {
+    let Gpu { queue, mirrors } = &mut *Run::current().gpu().expect("only a program with kernels asks for the GPU");
+    work(mirrors, queue)
+}
+
+/// Like `aptc_allocate`, but the cells are filled only on the side that first uses them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn aptc_gpu_allocate(
+    site: Site,
+    ty: u64,
+    rank: usize,
+    shape: *const i64,
+    filled: u64,
+    bits: u64,
+) -> *mut u8 {
+    // SAFETY: the module's contract.
+    let shape = unsafe { std::slice::from_raw_parts(shape, rank) };
+    let (cells, bytes) = site.expect(arrays::allocate(element(ty), shape, None));
+    let fill = (filled != 0 || Run::current().image.unchecked).then_some(bits);
+    // SAFETY: the array is new, and generated code ends it with `aptc_gpu_release`.
+    with_gpu(|mirrors, _| unsafe { mirrors.add(cells as usize, bytes, element(ty), fill) });
+    cells
+}
+
+/// Mirrors an array that `aptc_open` has filled.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn aptc_gpu_adopt(site: Site, cells: usize, bytes: i64, ty: u64) {
+    site.expect(with_gpu(|mirrors, queue| {
+        // SAFETY: the module's contract; generated code ends the array with `aptc_gpu_release`.
+        unsafe { mirrors.add(cells, bytes as usize, element(ty), None) };
+        mirrors.use_on_host(Region { cells, offset: 0, bytes }, Need::Replace, queue)
+    }));
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn aptc_gpu_release(cells: *mut u8) {
+    with_gpu(|mirrors, _| mirrors.remove(cells as usize));
+    // SAFETY: the module's contract.
+    unsafe { arrays::aptc_release(cells) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn aptc_gpu_copy(site: Site, to: usize, from: usize, bytes: usize) {
+    site.expect(with_gpu(|mirrors, queue| mirrors.copy(to, from, bytes, queue)));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn aptc_use_on_host(site: Site, cells: usize, offset: i64, bytes: i64, need: Need) {
+    site.expect(with_gpu(|mirrors, queue| mirrors.use_on_host(Region { cells, offset, bytes }, need, queue)));
+}
+
+/// Gives the address that a kernel takes for `cells`.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn aptc_use_on_device(site: Site, cells: usize, offset: i64, bytes: i64, need: Need) -> u64 {
+    site.expect(with_gpu(|mirrors, queue| mirrors.use_on_device(Region { cells, offset, bytes }, need, queue))).0
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn aptc_is_on_device(cells: usize, offset: i64, bytes: i64, need: Need) -> u64 {
+    with_gpu(|mirrors, _| mirrors.is_on_device(Region { cells, offset, bytes }, need)).into()
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn aptc_launch(site: Site, kernel: usize, blocks: u64, count: usize, words: *const u64) {
+    // SAFETY: the module's contract.
+    let parameters = unsafe { std::slice::from_raw_parts(words, count) };
+    site.expect(with_gpu(|_, queue| queue.launch(kernel, blocks, parameters)));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn aptc_gave_up(site: Site) -> u64 {
+    site.expect(with_gpu(|_, queue| queue.gave_up())).into()
+}
