@@ -30,7 +30,8 @@ const RUNS: &[(&str, &str, &[&str])] = &[
 ];
 
 /// Name, and flags of `aptc run`.
-const TARGETS: &[(&str, &str)] = &[("interp", "--target interp"), ("cpu", "--target cpu")];
+const TARGETS: &[(&str, &str)] =
+    &[("interp", "--target interp"), ("cpu", "--target cpu"), ("ptx", "--target ptx --device sim")];
 
 /// The last of six printed digits may differ.
 const TOLERANCE: Option<f64> = Some(1e-5);

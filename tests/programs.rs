@@ -18,11 +18,12 @@ use support::{compare, entries, repository, scratch_copy};
 enum Reals {
     Exact,
     Close,
-    /// Close, and exactly as under these other flags.
+    /// Close, and exactly as in a second run, under these flags.
     SameAs(&'static str),
 }
 
 const ONE_THREAD: &str = "--target cpu --threads 1";
+const SIMULATOR: &str = "--target ptx --device sim";
 
 /// Name, flags of `aptc run`, and how reals must come out.
 const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
@@ -35,7 +36,14 @@ const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
     ("cpu-O2-t2", "--target cpu --threads 2", Reals::SameAs(ONE_THREAD)),
     ("cpu-O2-t7", "--target cpu --threads 7", Reals::SameAs(ONE_THREAD)),
     ("cpu-strict", "--target cpu --strict-fp --threads 3", Reals::Exact),
+    ("ptx-O0", "--target ptx --device sim -O0", Reals::Close),
+    ("ptx-O2", SIMULATOR, Reals::SameAs(SIMULATOR)),
+    ("ptx-strict", "--target ptx --device sim --strict-fp", Reals::Exact),
 ];
+
+/// Each program of these groups must launch a kernel, but for the one whose patterns all print.
+const GROUPS_OF_PATTERNS: [&str; 2] = ["patterns", "optimiser"];
+const WITHOUT_KERNELS: &str = "printing_bodies.apt";
 
 /// Programs in `huge` take gigabytes, so they run in this configuration only, and only with `--ignored`.
 const HUGE_CONFIGURATION: &str = "cpu-O2-t2";
@@ -44,18 +52,27 @@ fn root() -> PathBuf {
     repository().join("tests/programs")
 }
 
-fn run(program: &Path, flags: &str, directives: &Directives) -> Result<Outcome, String> {
+/// The simulator looks for races, in an order of warps that `seed` chooses.
+fn run(program: &Path, flags: &str, directives: &Directives, seed: u32) -> Result<Outcome, String> {
     let scratch = scratch_copy(&root().join("data"));
     let mut command = process::aptc(scratch.path());
     command.arg("run").arg(program).args(flags.split(' '));
     command.args(directives.flags.iter().filter(|own| flags.split(' ').all(|flag| flag != *own)));
-    process::run(command.arg("--").args(&directives.args))
+    let counts = scratch.path().join("device_counts.json");
+    command.env("APTC_SIM_RACES", seed.to_string()).env("APTC_DEVICE_COUNTS", &counts);
+    let outcome = process::run(command.arg("--").args(&directives.args))?;
+    let has_patterns = GROUPS_OF_PATTERNS.iter().any(|group| program.starts_with(root().join(group)))
+        && !program.ends_with(WITHOUT_KERNELS);
+    if flags.starts_with(SIMULATOR) && has_patterns && outcome.status == 0 && support::counts(&counts).launches() == 0 {
+        return Err("no kernel was launched".to_owned());
+    }
+    Ok(outcome)
 }
 
 fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
     let directives = Directives::parse(&fs::read_to_string(program)?)?;
     let expected = fs::read_to_string(program.with_extension("out")).map_err(|error| format!("no .out: {error}"))?;
-    let Outcome { status, stdout, stderr } = run(program, flags, &directives)?;
+    let Outcome { status, stdout, stderr } = run(program, flags, &directives, 1)?;
     if status != directives.status {
         return Err(format!("exit status {status}, expected {}\n{stderr}", directives.status).into());
     }
@@ -64,7 +81,7 @@ fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
     }
     compare::output(&expected, &stdout, directives.tolerance.filter(|_| reals != Reals::Exact))?;
     if let (Reals::SameAs(other), Some(_)) = (reals, directives.tolerance) {
-        let reference = run(program, other, &directives)?.stdout;
+        let reference = run(program, other, &directives, 2)?.stdout;
         compare::output(&reference, &stdout, None).map_err(|lines| format!("differs from `{other}`:\n{lines}"))?;
     }
     Ok(())

@@ -202,8 +202,11 @@ impl<'a> Printer<'a> {
         if !nest.origins.is_empty() {
             label += &format!(" ({})", nest.name());
         }
-        if nest.schedule.threads != Threads::One {
-            label += " threads";
+        match nest.schedule.threads {
+            Threads::One => {}
+            Threads::ByWork | Threads::ByPoint => label += " threads",
+            Threads::Grid(grid) => label += &format!(" blocks of {}", grid.threads),
+            Threads::Among(member) => label += &format!(" one for each {member:?}"),
         }
         if nest.schedule.lanes > 0 {
             label += " vector";

@@ -24,7 +24,7 @@ use aptc_runtime::strings::Strings;
 pub use dump::to_tree;
 pub use expr::{BinaryOp, Expr, ExprKind, Place, UnaryOp};
 pub use graph::CallGraph;
-pub use nest::{Axis, Nest, Obstacle, Order, Origin, Schedule, Sweep, Threads};
+pub use nest::{Axis, Grid, Nest, Obstacle, Order, Origin, Schedule, Sweep, Team, Threads};
 pub use stmt::{
     Argument, Block, BranchCase, Call, Callee, Combine, Condition, Init, ParallelCall, Service, Stmt, StmtKind,
 };

@@ -1,6 +1,9 @@
 //! Patterns after expansion. The body stands at the call and names the caller's data, so passes can work across calls.
 
-use super::{Block, DataId, Expr, FunctionKind, Stmt};
+use std::collections::BTreeMap;
+
+use super::visit::{Uses, each_stmt};
+use super::{BinaryOp, Block, Combine, DataId, Expr, FunctionKind, Stmt, StmtKind};
 use crate::source::Span;
 
 /// `index` is a `Long` that runs from `start` up to but not including `end`.
@@ -28,11 +31,13 @@ pub struct Nest {
     /// The pattern calls that it stands for, several after fusion.
     pub origins: Vec<Origin>,
     pub schedule: Schedule,
+    /// In a launch, arrays of which it writes every cell and reads none, so that their old cells need not move.
+    pub overwritten: Vec<DataId>,
 }
 
 impl Nest {
     pub fn new(axes: Vec<Axis>, body: Block, order: Order, origins: Vec<Origin>) -> Self {
-        Self { axes, body, order, origins, schedule: Schedule::default() }
+        Self { axes, body, order, origins, schedule: Schedule::default(), overwritten: Vec::new() }
     }
 
     /// `for index in start..end`
@@ -56,6 +61,18 @@ impl Nest {
 
     pub fn is_parallel(&self) -> bool {
         matches!(self.order, Order::Independent | Order::Scan)
+    }
+
+    /// What the body combines into and does not declare, each with its operation.
+    pub fn combiners(&self) -> BTreeMap<DataId, BinaryOp> {
+        let (outside, mut found) = (Uses::of(&self.body).written, BTreeMap::new());
+        each_stmt(&self.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Combine(Combine { place, op, .. }) if outside.contains(&place.data) => {
+                _ = found.insert(place.data, *op)
+            }
+            _ => {}
+        });
+        found
     }
 
     /// `blur + sharpen`
@@ -109,7 +126,7 @@ pub struct Origin {
     pub span: Span,
 }
 
-/// How the CPU runs a parallel nest.
+/// How a parallel nest runs. No schedule changes what the nest means when it is run in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
     pub threads: Threads,
@@ -125,6 +142,39 @@ pub enum Threads {
     ByWork,
     /// Each point is a chunk or a tile, worth a thread by itself.
     ByPoint,
+    /// A launch on the GPU, with one axis from 0. A block of threads runs each point, as one.
+    Grid(Grid),
+    /// In a launch: the points of the one axis are dealt to the warps or the threads of the team that runs this nest.
+    /// Every `Combine` into an array of a team is atomic, and a scan has one point for each thread of the block.
+    Among(Team),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    /// In each block: a power of two, and at least a warp.
+    pub threads: u32,
+    /// The host runs it, unless that would make its arrays move.
+    pub follows_data: bool,
+}
+
+impl Grid {
+    /// The room in shared memory for an array of a block whose shape only the run knows.
+    pub const UNSIZED_SHARED_BYTES: i64 = 16 << 10;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Team {
+    Warp,
+    Thread,
+}
+
+impl Team {
+    pub const fn threads(self) -> u32 {
+        match self {
+            Self::Warp => 32,
+            Self::Thread => 1,
+        }
+    }
 }
 
 /// A time loop of independent nests in which no cell affects one far away, so that it can run tile by tile.
@@ -141,6 +191,12 @@ pub struct Sweep {
 }
 
 impl Sweep {
+    /// The same steps, stage by stage.
+    pub fn into_loop(self, span: Span) -> Nest {
+        let swaps = self.swaps.iter().map(|&[first, second]| Stmt::new(StmtKind::Swap(first, second), span));
+        Nest::new(vec![self.time], self.stages.into_iter().chain(swaps).collect(), Order::Loop, Vec::new())
+    }
+
     pub fn nests(&self) -> impl Iterator<Item = &Nest> {
         self.stages.iter().filter_map(Stmt::as_nest)
     }

@@ -1,6 +1,6 @@
 //! Statements.
 
-use super::{Axis, BinaryOp, DataId, Expr, FunctionId, Nest, Place, Sweep};
+use super::{Axis, BinaryOp, DataId, Expr, FunctionId, Grid, Nest, Place, Sweep, Threads};
 use crate::source::Span;
 
 /// What a block declares lives until its end.
@@ -202,6 +202,11 @@ impl Stmt {
             StmtKind::Nest(nest) => Some(nest),
             _ => None,
         }
+    }
+
+    pub fn as_launch(&self) -> Option<(&Nest, Grid)> {
+        let nest = self.as_nest()?;
+        if let Threads::Grid(grid) = nest.schedule.threads { Some((nest, grid)) } else { None }
     }
 
     /// The data element that this statement adds to its block.

@@ -102,6 +102,9 @@ impl Verifier<'_> {
             Order::Loop => self.require(nest.axes.len() == 1, "a counted loop has one axis"),
             _ => self.require(!nest.body.iter().any(Stmt::jumps_out), "a jump leaves a pattern"),
         }
+        if matches!(nest.schedule.threads, Threads::Grid(_) | Threads::Among(_)) {
+            self.require(nest.is_parallel() && nest.axes.len() == 1, "a GPU shares out one parallel axis");
+        }
         if nest.is_parallel() {
             let shared = Uses::of(&nest.body).written;
             each_stmt(&nest.body, &mut |stmt| match &stmt.kind {

@@ -73,7 +73,7 @@ pub struct Compile {
 pub struct Run {
     #[command(flatten)]
     pub compile: Compile,
-    /// What runs the kernels of --target ptx
+    /// What runs the kernels of --target ptx [default: APTC_DEVICE, or cuda]
     #[arg(long, value_enum)]
     pub device: Option<Device>,
     /// [default: APTC_THREADS, or one for each core]

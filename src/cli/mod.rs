@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use aptc_runtime::abi::Settings;
+use aptc_runtime::gpu::DeviceKind;
 use clap::Parser as _;
 use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
 
@@ -71,7 +72,8 @@ fn execute(command: Command) -> Result<i32, Failure> {
             if device.is_some() && compile.target != Target::Ptx {
                 return Err(Failure::usage("--device goes with --target ptx"));
             }
-            Ok(executable(&compile)?.run(Settings { arguments, threads })?)
+            let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
+            Ok(executable(&compile)?.run(Settings { arguments, threads, device })?)
         }
         Command::Build(build) => self::build(build),
         Command::Dump(dump) => self::dump(dump),
@@ -96,7 +98,7 @@ fn build(Build { compile, output }: Build) -> Result<i32, Failure> {
     Ok(compilation.build(&output).map(|()| 0)?)
 }
 
-fn dump(Dump { compile, stage, format, after }: Dump) -> Result<i32, Failure> {
+fn dump(Dump { mut compile, stage, format, after }: Dump) -> Result<i32, Failure> {
     let product = match stage {
         Stage::Ast | Stage::Apt | Stage::Opt => None,
         Stage::Llvm => Some(Product::Ir),
@@ -105,13 +107,18 @@ fn dump(Dump { compile, stage, format, after }: Dump) -> Result<i32, Failure> {
     if product.is_some() && format != Format::Text || after.is_some() && stage != Stage::Opt {
         return Err(Failure::usage("--format goes with the stages ast, apt and opt, and --after with opt"));
     }
+    if stage == Stage::Ptx {
+        compile.target = Target::Ptx;
+    }
     let checked = check(&compile.input, false)?;
     if let (Stage::Ast, Some(root)) = (stage, checked.modules.first()) {
         return show_tree(&syntax::to_tree(root), format, &checked.sources);
     }
     let mut compilation = compilation(checked, &compile)?;
     if let Some(product) = product {
-        return show(&String::from_utf8_lossy(&compilation.generate(product)?.0));
+        let (code, image) = compilation.generate(product)?;
+        let ptx = image.kernels.filter(|_| stage == Stage::Ptx).map(|kernels| kernels.ptx);
+        return show(&ptx.unwrap_or_else(|| String::from_utf8_lossy(&code).into_owned()));
     }
     if stage == Stage::Opt {
         compilation.optimise(after.as_deref())?;

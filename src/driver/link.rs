@@ -17,6 +17,14 @@ fn unwritable(output: &Path) -> impl Fn(io::Error) -> String {
     move |error| format!("cannot write {}: {}", output.display(), error.kind())
 }
 
+pub fn replace(output: &Path, contents: &[u8]) -> Result<(), String> {
+    let write = |staging: tempfile::TempDir| {
+        let staged = staging.path().join("written");
+        std::fs::write(&staged, contents).and_then(|()| std::fs::rename(staged, output))
+    };
+    beside(output).and_then(write).map_err(unwritable(output))
+}
+
 pub fn link(object: &[u8], output: &Path) -> Result<(), String> {
     let (inputs, staging) =
         (tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?, beside(output).map_err(unwritable(output))?);

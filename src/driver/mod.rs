@@ -4,13 +4,14 @@ mod explain;
 mod link;
 mod load;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use aptc_runtime::abi::{Image, Settings};
+use aptc_runtime::gpu::Kernels;
 pub use load::{Checked, check};
 
 use crate::apt::Program;
-use crate::backend::llvm::{self, Machine, Product};
+use crate::backend::llvm::{self, GpuMachine, Machine, Product};
 use crate::passes::{self, Pass};
 use crate::source::Sources;
 
@@ -46,6 +47,7 @@ pub struct Compilation {
     pub sources: Sources,
     options: Options,
     machine: Machine,
+    gpu: Option<GpuMachine>,
 }
 
 /// A broken invariant stops the compiler, since going on could give a wrong number.
@@ -55,16 +57,28 @@ pub fn insist(verified: Result<(), passes::Bug>, sources: &Sources) {
     }
 }
 
+/// Where `build` writes the kernels of the executable `output`.
+fn ptx_path(output: &Path) -> PathBuf {
+    let mut name = output.as_os_str().to_owned();
+    name.push(".ptx");
+    name.into()
+}
+
 impl Compilation {
     pub fn new(program: Program, sources: Sources, options: Options) -> Result<Self, Error> {
-        let machine = Machine::host(options.arch.as_deref(), options.optimise).map_err(Error::Usage)?;
-        Ok(Self { program, sources, options, machine })
+        let arch = options.arch.as_deref();
+        let gpu = (options.target == Target::Ptx).then(|| GpuMachine::new(arch)).transpose().map_err(Error::Usage)?;
+        // The machine with the GPU is seldom the one that compiles.
+        let cpu = if gpu.is_some() { Some("generic") } else { arch };
+        let machine = Machine::host(cpu, options.optimise).map_err(Error::Usage)?;
+        Ok(Self { program, sources, options, machine, gpu })
     }
 
     /// The interpreter takes the APT as it is, unless it is asked to run what the CPU would.
     fn pipeline(&self) -> Vec<Pass> {
         match self.options.target {
             Target::Interp if !self.options.optimise && !self.options.profile => Vec::new(),
+            Target::Ptx => [passes::SHARED, passes::gpu::PASSES].concat(),
             _ => [passes::SHARED, passes::cpu::PASSES].concat(),
         }
     }
@@ -94,7 +108,9 @@ impl Compilation {
         }
         self.optimise(None)?;
         let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };
-        Ok(llvm::compile(&self.program, &self.sources, &self.machine, options, product))
+        let kernels = self.gpu.as_ref().map(|gpu| llvm::compile_kernels(&self.program, &self.sources, gpu, options));
+        let kernels = kernels.map(|kernels| Kernels { profile: self.options.profile, ..kernels });
+        Ok(llvm::compile(&self.program, &self.sources, &self.machine, options, kernels, product))
     }
 
     /// The program has a `main`. Gives its exit status.
@@ -109,7 +125,10 @@ impl Compilation {
     }
 
     pub fn build(mut self, output: &Path) -> Result<(), Error> {
-        link::link(&self.generate(Product::Executable)?.0, output).map_err(Error::Surroundings)
+        let (object, image) = self.generate(Product::Executable)?;
+        link::link(&object, output).map_err(Error::Surroundings)?;
+        let written = image.kernels.map_or(Ok(()), |kernels| link::replace(&ptx_path(output), kernels.ptx.as_bytes()));
+        written.map_err(Error::Surroundings)
     }
 
     pub fn explain(mut self) -> Result<String, Error> {

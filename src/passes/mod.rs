@@ -8,6 +8,7 @@ mod expand;
 pub mod extrema;
 mod flatten;
 mod fuse;
+pub mod gpu;
 mod inline;
 mod loops;
 mod narrow;

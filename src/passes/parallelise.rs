@@ -3,7 +3,7 @@
 
 use super::Unit;
 use crate::analysis::{Footprint, Reference, Relation, as_combine};
-use crate::apt::visit::{Touches, Uses, each_stmt_mut};
+use crate::apt::visit::{Touches, Uses, each_stmt_mut, replace_stmts};
 use crate::apt::*;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
@@ -91,4 +91,17 @@ pub fn is_scan(body: &[Stmt], running: DataId, data: &DataTable) -> bool {
     !before.touches(running)
         && !after.written.contains(&running)
         && before.written.iter().all(|array| data[*array].is_array() && !read.contains(array) && !calls)
+}
+
+/// The reduction in a scan: its body up to the `Combine`, without the stores that the second pass will make.
+pub fn totalling_part(scan: &Nest, running: DataId) -> Nest {
+    let mut nest = Nest { order: Order::Independent, ..scan.clone() };
+    let combine = nest.body.iter().position(|stmt| Uses::of_stmt(stmt).written.contains(&running));
+    nest.body.truncate(combine.expect("a scan combines") + 1);
+    let shared = Uses::of(&nest.body).written;
+    replace_stmts(&mut nest.body, &mut |stmt, out| match &stmt.kind {
+        StmtKind::Assign { place, .. } | StmtKind::Copy { to: place, .. } if shared.contains(&place.data) => {}
+        _ => out.push(stmt),
+    });
+    nest
 }

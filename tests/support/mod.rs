@@ -14,6 +14,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// What a run has written to the file that `APTC_DEVICE_COUNTS` names.
+pub fn counts(file: &Path) -> aptc_runtime::gpu::Statistics {
+    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
+}
+
 /// What a directory holds, in a fixed order.
 pub fn entries(directory: &Path) -> Vec<PathBuf> {
     let listing = fs::read_dir(directory).unwrap_or_else(|error| panic!("{}: {error}", directory.display()));

@@ -10,7 +10,9 @@ pub type Result<T> = std::result::Result<T, DeviceError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DeviceError {
-    #[error("no CUDA device is available: {reason}; use `--device sim` (for a built program, APTC_DEVICE=sim) to run the kernels in the simulator")]
+    #[error(
+        "no CUDA device is available: {reason}; use `--device sim` (for a built program, APTC_DEVICE=sim) to run the kernels in the simulator"
+    )]
     Unavailable { reason: String },
     #[error("out of device memory while allocating {bytes} bytes")]
     OutOfMemory { bytes: usize },

@@ -88,7 +88,13 @@ impl Mirror {
         Ok(())
     }
 
-    fn send(&mut self, range: Range<usize>, device: DevicePtr, clears_unset: bool, queue: &mut Queue) -> Result<(), Stop> {
+    fn send(
+        &mut self,
+        range: Range<usize>,
+        device: DevicePtr,
+        clears_unset: bool,
+        queue: &mut Queue,
+    ) -> Result<(), Stop> {
         let missing: Vec<_> = self.residence.runs(range).filter(|(_, state)| !state.on_device).collect();
         for (run, state) in missing {
             let (to, size) = (device.offset(run.start), self.element.size());
@@ -194,7 +200,9 @@ impl Mirrors {
             let (skipped, length) = (run.start - first, run.len());
             let start = to - target.host + skipped;
             let copied = match source_device.filter(|_| state.on_device) {
-                _ if state.fill.is_some() || state == State::default() => State { fill: state.fill, ..State::default() },
+                _ if state.fill.is_some() || state == State::default() => {
+                    State { fill: state.fill, ..State::default() }
+                }
                 Some(source) if !state.on_host || length > PAGE_BYTES => {
                     let to = target.device_address(&mut self.pool, queue)?.offset(start);
                     let from = source.offset(run.start);

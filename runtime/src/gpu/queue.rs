@@ -93,13 +93,19 @@ impl Queue {
         }
         let entry = &self.kernels.entries[number];
         let blocks = i32::try_from(blocks).map_err(|_| Stop::fault(format!("a grid cannot have {blocks} blocks")))?;
-        let (config, bytes) = (LaunchConfig::linear(blocks as u32, entry.threads), std::mem::take(&mut self.staged_bytes));
+        let (config, bytes) =
+            (LaunchConfig::linear(blocks as u32, entry.threads), std::mem::take(&mut self.staged_bytes));
         self.unchecked_launches += u32::from(entry.can_fault);
         self.busy = true;
         let start = self.kernels.profile.then(|| self.device.record_event()).transpose()?;
-        if let Err(error) = self.device.launch(self.handles[number], &config, &[parameters, &[self.status.0]].concat()) {
+        if let Err(error) = self.device.launch(self.handles[number], &config, &[parameters, &[self.status.0]].concat())
+        {
             // After a failed check, the simulator may stumble on what that thread left unwritten.
-            return if matches!(error, DeviceError::Fault(_)) && self.read_status()? { Ok(()) } else { Err(error.into()) };
+            return if matches!(error, DeviceError::Fault(_)) && self.read_status()? {
+                Ok(())
+            } else {
+                Err(error.into())
+            };
         }
         if let Some(start) = start {
             let end = self.device.record_event()?;

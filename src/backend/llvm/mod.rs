@@ -2,12 +2,15 @@
 
 mod cpu;
 mod emit;
+mod gpu;
 mod ir;
 pub mod jit;
 mod machine;
 
 use aptc_runtime::abi::Image;
 use aptc_runtime::data::Severity;
+use aptc_runtime::gpu::Kernels;
+pub use gpu::GpuMachine;
 use inkwell::context::Context;
 use inkwell::targets::FileType;
 pub use machine::Machine;
@@ -34,12 +37,18 @@ pub enum Product {
     Executable,
 }
 
-/// `program` has been through the CPU's passes.
+/// The device code of a program that has been through the GPU's passes.
+pub fn compile_kernels(program: &Program, sources: &Sources, machine: &GpuMachine, options: Options) -> Kernels {
+    gpu::compile(program, sources, machine, Flags { contract: !options.strict_fp, check_bounds: !options.unchecked })
+}
+
+/// The host's code. `program` has been through the CPU's passes, or through the GPU's to give `kernels`.
 pub fn compile(
     program: &Program,
     sources: &Sources,
     machine: &Machine,
     options: Options,
+    kernels: Option<Kernels>,
     product: Product,
 ) -> (Vec<u8>, Image) {
     let graph = CallGraph::new(program);
@@ -49,6 +58,7 @@ pub fn compile(
         recursive: program.function_ids().any(|id| graph.is_recursive(id)),
         unchecked: options.unchecked,
         features: machine.features.clone(),
+        kernels,
     };
     let context = Context::create();
     let ir = Ir::new(&context, "program");

@@ -4,9 +4,10 @@
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
 use crate::analysis::{Footprint, work};
-use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, replace_stmts};
+use crate::apt::visit::{Rewriter, Substitution, each_stmt, replace_stmts};
 use crate::apt::*;
 use crate::passes::Unit;
+use crate::passes::parallelise::totalling_part;
 use crate::source::Span;
 
 const MOST_CHUNKS: i64 = 256;
@@ -189,17 +190,4 @@ impl Splitter<'_> {
         body.push(pass(self, nest, false));
         out.push(Stmt::nest(self.up_to(group_index, groups, body), span));
     }
-}
-
-/// The reduction in a scan: its body up to the `Combine`, without the stores that the second pass will make.
-fn totalling_part(scan: &Nest, running: DataId) -> Nest {
-    let mut nest = Nest { order: Order::Independent, ..scan.clone() };
-    let combine = nest.body.iter().position(|stmt| Uses::of_stmt(stmt).written.contains(&running));
-    nest.body.truncate(combine.expect("a scan combines") + 1);
-    let shared = Uses::of(&nest.body).written;
-    replace_stmts(&mut nest.body, &mut |stmt, out| match &stmt.kind {
-        StmtKind::Assign { place, .. } | StmtKind::Copy { to: place, .. } if shared.contains(&place.data) => {}
-        _ => out.push(stmt),
-    });
-    nest
 }

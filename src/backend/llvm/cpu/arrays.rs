@@ -1,5 +1,7 @@
 //! Where arrays live, and copies of them.
 
+use aptc_runtime::gpu::Need;
+
 use super::*;
 
 /// What a function may keep on the stack, and an outlined nest, whose frames do not pile up.
@@ -24,8 +26,11 @@ pub fn travelling(program: &Program) -> HashSet<DataId> {
 impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     pub(super) fn declare_array(&mut self, data: DataId, init: &Init, span: Span) {
         let (ir, declared) = (self.ir, &self.program.data[data]);
-        let may_stay =
-            self.flags.check_bounds && !self.platform.travelling.contains(&data) && !matches!(init, Init::File(_));
+        let is_mirrored = self.is_mirrored(data);
+        let may_stay = self.flags.check_bounds
+            && !is_mirrored
+            && !self.platform.travelling.contains(&data)
+            && !matches!(init, Init::File(_));
         if let Some(bytes) = declared.bytes().filter(|&bytes| may_stay && bytes <= self.platform.stack_bytes / 4) {
             self.platform.stack_bytes -= bytes;
             return self.declare_on_stack(data, init);
@@ -35,9 +40,14 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let (extents, fill) = match init {
             Init::File(name) => {
                 let name = self.scalar(name);
-                return self.adopt(data, |emitter, extents| {
+                self.adopt(data, |emitter, extents| {
                     emitter.ask_runtime("aptc_open", ir.pointer_ty(), &[site, name, element, rank, extents])
                 });
+                if is_mirrored {
+                    let (cells, bytes) = self.byte_range(&data.into());
+                    self.runtime("aptc_gpu_adopt", &[site, cells, bytes, element]);
+                }
+                return;
             }
             Init::Array { extents, fill } => {
                 let extents = extents.iter().map(|extent| self.scalar(extent)).collect();
@@ -47,9 +57,16 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         };
         let arguments =
             [site, element, rank, ir.words(&extents), ir.long(fill.is_some().into()), fill.unwrap_or(ir.long(0))];
-        let cells = self.ask_runtime("aptc_allocate", ir.pointer_ty(), &arguments);
+        let cells = self.ask_runtime(
+            if is_mirrored { "aptc_gpu_allocate" } else { "aptc_allocate" },
+            ir.pointer_ty(),
+            &arguments,
+        );
         self.bind_array(data, cells, extents);
         self.frame.owned.push(data);
+        if is_mirrored && matches!(init, Init::Cells(_)) {
+            self.use_on_host(&data.into(), Need::Replace, span);
+        }
         match (self.constant_table(declared.element, init), init) {
             (Some(table), _) => {
                 self.copy_bytes(cells, table, ir.long(declared.bytes().expect("a list has a known shape")))
@@ -72,19 +89,19 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         self.frame.owned.push(data);
     }
 
-    pub(super) fn copy(&mut self, to: &Place, from: &Place) {
-        let (ir, size) = (self.ir, self.program.data[to.data].element.size() as i64);
-        let [(to, room), (from, offered)] = [to, from].map(|place| {
-            let (cells, extents) = self.view(place);
-            (cells, extents.into_iter().fold(ir.long(size), |bytes, extent| ir.op(Op::Mul, bytes, extent)))
-        });
-        self.copy_bytes(to, from, ir.binary(BinaryOp::Min, Element::Long, room, offered));
+    pub(super) fn copy(&mut self, target: &Place, source: &Place, span: Span) {
+        let [to, from, bytes] = self.copied_range(target, source);
+        if self.is_mirrored(target.data) {
+            let site = self.site(span);
+            self.runtime("aptc_gpu_copy", &[site, to, from, bytes]);
+        } else {
+            self.copy_bytes(to, from, bytes);
+        }
     }
 
     fn copy_bytes(&self, to: Val<'c>, from: Val<'c>, bytes: Val<'c>) {
         if bytes.into_int_value().get_sign_extended_constant().is_some_and(|bytes| bytes <= INLINE_COPY) {
-            let arguments = [to, from, bytes, self.ir.constant(self.ir.ty(Element::Bool), 0)];
-            self.ir.call_intrinsic("llvm.memmove", &[to.get_type(), from.get_type(), bytes.get_type()], &arguments);
+            self.ir.move_bytes(to, from, bytes);
         } else {
             self.runtime("aptc_copy", &[to, from, bytes]);
         }

@@ -1,6 +1,7 @@
 //! Code for the CPU: the functions of the program, and their calls into the runtime.
 
 mod arrays;
+mod offload;
 mod threads;
 
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use inkwell::values::FunctionValue;
 
 use super::emit::{Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Ty, Val};
+use crate::analysis::Offload;
 use crate::apt::*;
 use crate::source::{Sources, Span};
 
@@ -26,11 +28,19 @@ pub struct Cpu<'a, 'c> {
     travelling: HashSet<DataId>,
     /// What the current function may still put on the stack.
     stack_bytes: i64,
+    offload: Offload,
+    /// By the index of each launch.
+    kernel_numbers: HashMap<DataId, usize>,
+    /// Mirrored arrays whose use a statement around the current one has announced.
+    announced: HashSet<DataId>,
 }
 
 pub fn emit<'c>(ir: &Ir<'c>, program: &Program, sources: &Sources, flags: Flags) {
     let (travelling, graph) = (arrays::travelling(program), CallGraph::new(program));
-    let cpu = Cpu { sources, functions: Vec::new(), sites: HashMap::new(), travelling, stack_bytes: 0 };
+    let launches = super::gpu::launches(program).into_iter().filter_map(Stmt::as_nest);
+    let kernel_numbers = launches.map(|grid| grid.axes[0].index).zip(0..).collect();
+    let (offload, (functions, sites, announced)) = (Offload::new(program), Default::default());
+    let cpu = Cpu { sources, functions, sites, travelling, stack_bytes: 0, offload, kernel_numbers, announced };
     let mut emitter = Emitter::new(ir, program, flags, cpu);
     emitter.platform.functions = program.functions.iter().map(|function| emitter.declare_function(function)).collect();
     for id in program.function_ids() {
@@ -58,10 +68,13 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
     }
 
     fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool {
+        if emitter.announce_around(stmt) {
+            return true;
+        }
         match &stmt.kind {
             StmtKind::Declare { init: Init::Scalar(_), .. } => return false,
             StmtKind::Declare { data, init } => emitter.declare_array(*data, init, stmt.span),
-            StmtKind::Copy { to, from } => emitter.copy(to, from),
+            StmtKind::Copy { to, from } => emitter.copy(to, from, stmt.span),
             StmtKind::Call(call @ Call { callee: Callee::Function(callee), .. }) => emitter.call(*callee, call),
             StmtKind::Call(call @ Call { callee: Callee::Service(service), .. }) => {
                 emitter.serve(*service, call, stmt.span)
@@ -72,7 +85,11 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
                     (emitter.site(stmt.span), emitter.scalar(file), emitter.item(&Argument::Array(target.clone())));
                 emitter.runtime("aptc_read", &[site, file, emitter.ir.words(&view)]);
             }
-            StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => emitter.on_threads(nest, stmt.span),
+            StmtKind::Nest(nest) => match nest.schedule.threads {
+                Threads::ByWork | Threads::ByPoint => emitter.on_threads(nest, stmt.span),
+                Threads::Grid(_) => emitter.launch(stmt),
+                Threads::One | Threads::Among(_) => return false,
+            },
             StmtKind::Sweep(sweep) => emitter.sweep(sweep, stmt.span),
             _ => return false,
         }
@@ -80,7 +97,12 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
     }
 
     fn release(emitter: &mut Emitter<'_, 'c, Self>, array: DataId) {
-        emitter.runtime("aptc_release", &[emitter.cells(array)]);
+        let name = if emitter.is_mirrored(array) { "aptc_gpu_release" } else { "aptc_release" };
+        emitter.runtime(name, &[emitter.cells(array)]);
+    }
+
+    fn before_load(emitter: &mut Emitter<'_, 'c, Self>, array: DataId, cell: Val<'c>) {
+        emitter.announce_load(array, cell, emitter.program.data[array].span);
     }
 }
 
@@ -98,7 +120,9 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             parameters.iter().flat_map(|&data| self.passed_types(data)).chain(extra.iter().copied()).collect();
         let function =
             self.ir.module.add_function(name, self.ir.function_ty(result, types.clone()), Some(Linkage::Internal));
-        for (_, position) in types.iter().zip(0..).filter(|(ty, _)| ty.is_pointer_type()) {
+        // The runtime reaches mirrored arrays by addresses of its own.
+        let is_exclusive = !parameters.iter().any(|&data| self.is_mirrored(data));
+        for (_, position) in types.iter().zip(0..).filter(|(ty, _)| ty.is_pointer_type() && is_exclusive) {
             self.ir.mark(function, AttributeLoc::Param(position), "noalias");
         }
         function
@@ -157,7 +181,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
                     .into_iter()
                     .for_each(|trait_| self.ir.mark(function, AttributeLoc::Function, trait_));
             }
-            if result.is_some_and(|result| result.is_pointer_type()) {
+            if result.is_some_and(|result| result.is_pointer_type()) && self.platform.offload.mirrored.is_empty() {
                 self.ir.mark(function, AttributeLoc::Return, "noalias");
             }
             function
@@ -177,8 +201,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
 
     fn call(&mut self, callee: FunctionId, Call { result, arguments, .. }: &Call) {
         let (ir, function) = (self.ir, self.platform.functions[callee.0 as usize]);
-        let parameters = arguments.iter().zip(&self.program[callee].parameters);
-        let mut passed: Vec<_> = parameters.flat_map(|(argument, &parameter)| self.pass(argument, parameter)).collect();
+        let mut passed = self.pass_all(arguments, callee);
         match *result {
             Some(array) if self.program.data[array].is_array() => self.adopt(array, |_, extents| {
                 passed.push(extents);

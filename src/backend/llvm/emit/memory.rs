@@ -27,6 +27,11 @@ impl<'c> Ir<'c> {
         call
     }
 
+    pub fn move_bytes(&self, to: Val<'c>, from: Val<'c>, bytes: Val<'c>) {
+        let arguments = [to, from, bytes, self.constant(self.ty(Element::Bool), 0)];
+        self.call_intrinsic("llvm.memmove", &[to.get_type(), from.get_type(), bytes.get_type()], &arguments);
+    }
+
     /// From one address for a run of cells, or from a vector of addresses. Inactive lanes give zero.
     pub fn gather(&self, ty: Ty<'c>, from: Val<'c>, mask: Option<Val<'c>>, alignment: u32) -> Val<'c> {
         if mask.is_none() && from.is_pointer_value() {
@@ -57,6 +62,23 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     pub fn view(&mut self, place: &Place) -> (Val<'c>, Vec<Val<'c>>) {
         let Address::Strided(cells, 0) = self.address(place) else { unreachable!("lanes do not work on whole arrays") };
         (cells, self.array(place.data).extents[place.subscripts.len()..].to_vec())
+    }
+
+    /// The first cell and the size in bytes of an array, sub-array or element.
+    pub fn byte_range(&mut self, place: &Place) -> (Val<'c>, Val<'c>) {
+        let (ir, (cells, extents)) = (self.ir, self.view(place));
+        let size = ir.long(self.program.data[place.data].element.size() as i64);
+        (cells, extents.into_iter().fold(size, |bytes, extent| ir.op(Op::Mul, bytes, extent)))
+    }
+
+    /// Where a `Copy` writes, where it reads, and how many bytes.
+    pub fn copied_range(&mut self, to: &Place, from: &Place) -> [Val<'c>; 3] {
+        let [(to, room), (from, offered)] = [to, from].map(|place| self.byte_range(place));
+        [to, from, self.ir.binary(BinaryOp::Min, Element::Long, room, offered)]
+    }
+
+    pub fn assign(&mut self, variable: DataId, value: Val<'c>) {
+        self.store(&variable.into(), Value::Uniform(value));
     }
 
     pub(super) fn address(&mut self, place: &Place) -> Address<'c> {
@@ -127,6 +149,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Variable::Slot { slot, ty, .. } => Value::Uniform(self.ir.load(ty, slot)),
             Variable::Array(_) => {
                 let address = self.address(place);
+                if let Address::Strided(cell, 0) = address {
+                    P::before_load(self, place.data, cell);
+                }
                 self.load_at(address, self.program.data[place.data].element)
             }
         }

@@ -74,6 +74,9 @@ pub trait Platform<'c>: Sized {
 
     /// Gives back the storage of an array that is in [`Frame::owned`].
     fn release(emitter: &mut Emitter<'_, 'c, Self>, array: DataId);
+
+    /// Comes before the load of a single cell of an array.
+    fn before_load(_emitter: &mut Emitter<'_, 'c, Self>, _array: DataId, _cell: Val<'c>) {}
 }
 
 pub struct Failure<'c> {
@@ -174,6 +177,11 @@ impl<'a, 'c, P: Platform<'c>> Emitter<'a, 'c, P> {
                 [cells].into_iter().chain(unknown.map(|(extent, _)| extent)).collect()
             }
         }
+    }
+
+    pub fn pass_all(&mut self, arguments: &[Argument], callee: FunctionId) -> Vec<Val<'c>> {
+        let parameters = arguments.iter().zip(&self.program[callee].parameters);
+        parameters.flat_map(|(argument, &parameter)| self.pass(argument, parameter)).collect()
     }
 
     /// Passes a variable as itself, to an outlined nest.

@@ -1,0 +1,98 @@
+//! The host's part in a program with kernels: it launches them, and announces each use of an array that they share.
+
+use aptc_runtime::gpu::Need;
+
+use super::*;
+use crate::analysis::regions;
+use crate::backend::llvm::gpu;
+
+impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
+    pub(super) fn is_mirrored(&self, array: DataId) -> bool {
+        self.platform.offload.mirrored.contains(&array)
+    }
+
+    /// The words of the runtime's `Region`, and the need.
+    fn region(&mut self, place: &Place, need: Need) -> [Val<'c>; 4] {
+        let (ir, cells, (first, bytes)) = (self.ir, self.cells(place.data), self.byte_range(place));
+        let [from, to] = [cells, first].map(|address| ir.cast(Op::PtrToInt, address, ir.long_ty()));
+        [cells, ir.op(Op::Sub, to, from), bytes, ir.long(need as i64)]
+    }
+
+    pub(super) fn use_on_host(&mut self, place: &Place, need: Need, span: Span) {
+        let arguments = [&[self.site(span)][..], &self.region(place, need)].concat();
+        self.runtime("aptc_use_on_host", &arguments);
+    }
+
+    /// A read that no statement around it has announced.
+    pub(super) fn announce_load(&mut self, array: DataId, cell: Val<'c>, span: Span) {
+        if self.is_mirrored(array) && !self.platform.announced.contains(&array) {
+            let (ir, size) = (self.ir, self.program.data[array].element.size() as i64);
+            let arguments = [self.site(span), cell, ir.long(0), ir.long(size), ir.long(Need::Read as i64)];
+            self.runtime("aptc_use_on_host", &arguments);
+        }
+    }
+
+    /// Announces at once all that `stmt` uses, and emits it. Gives `false` if there is nothing to announce, or if it
+    /// is better left to the parts of the statement.
+    pub(super) fn announce_around(&mut self, stmt: &Stmt) -> bool {
+        use StmtKind::{Branch, Declare, Inlined, Return};
+        let Cpu { offload, announced, .. } = &self.platform;
+        if offload.mirrored.is_empty()
+            || matches!(stmt.kind, Branch(_) | Inlined(_) | Declare { .. } | Return(_))
+            || offload.may_move_arrays(stmt)
+        {
+            return false;
+        }
+        let mut regions = regions(stmt, &self.program.data);
+        regions.retain(|array, _| offload.mirrored.contains(array) && !announced.contains(array));
+        if regions.is_empty() {
+            return false;
+        }
+        regions.values().for_each(|(place, need)| self.use_on_host(place, *need, stmt.span));
+        self.platform.announced.extend(regions.keys());
+        self.stmt(stmt);
+        self.platform.announced.retain(|array| !regions.contains_key(array));
+        true
+    }
+
+    pub(super) fn launch(&mut self, stmt: &Stmt) {
+        let (ir, (nest, grid)) = (self.ir, stmt.as_launch().expect("the caller has checked"));
+        let (regions, blocks) = (regions(stmt, &self.program.data), self.scalar(&nest.axes[0].end));
+        let (on_host, done) = (ir.block("on_host"), ir.block("launched"));
+        let is_set = |word| ir.compare(Int::NE, word, ir.long(0));
+        ir.proceed_if(ir.compare(Int::SGT, blocks, ir.long(0)), done);
+        if grid.follows_data {
+            let answers = regions.values().fold(ir.long(0), |answers, (place, need)| {
+                let region = self.region(place, *need);
+                ir.op(Op::Or, answers, self.ask_runtime("aptc_is_on_device", ir.long_ty(), &region))
+            });
+            ir.proceed_if(is_set(answers), on_host);
+        }
+        let (site, mut words) = (self.site(stmt.span), Vec::new());
+        for data in gpu::parameters(nest) {
+            let mut passed = self.capture(data);
+            passed[0] = match regions.get(&data) {
+                Some((place, need)) => {
+                    let arguments = [&[site][..], &self.region(place, *need)].concat();
+                    self.ask_runtime("aptc_use_on_device", ir.long_ty(), &arguments)
+                }
+                None if self.program.data[data].is_array() => ir.long(0),
+                None => ir.to_bits(passed[0], self.program.data[data].element),
+            };
+            words.extend(passed);
+        }
+        let number = ir.long(self.platform.kernel_numbers[&nest.axes[0].index] as i64);
+        self.runtime("aptc_launch", &[site, number, blocks, ir.long(words.len() as i64), ir.words(&words)]);
+        let may_give_up = self.platform.offload.recurses(stmt);
+        if may_give_up {
+            ir.branch(is_set(self.ask_runtime("aptc_gave_up", ir.long_ty(), &[site])), on_host, done);
+        } else {
+            ir.jump(done);
+        }
+        ir.enter(on_host);
+        if may_give_up || grid.follows_data {
+            self.stmt(&Stmt::nest(Nest { schedule: Schedule::default(), ..nest.clone() }, stmt.span));
+        }
+        ir.fall_into(done);
+    }
+}

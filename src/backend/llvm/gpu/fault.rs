@@ -1,0 +1,75 @@
+//! A thread that fails a check claims the status record, fills it in and exits. Barriers and shuffles do not wait for
+//! threads that have exited, so the rest of the kernel runs to its end.
+
+use aptc_runtime::gpu::{DEVICE_DEPTH, GAVE_UP};
+use inkwell::AtomicOrdering::Monotonic;
+use inkwell::basic_block::BasicBlock;
+use inkwell::values::BasicValue;
+
+use super::*;
+
+/// The one place in a function that writes the record, and the variables that hold the words for it.
+#[derive(Clone, Copy)]
+pub struct Failing<'c> {
+    block: BasicBlock<'c>,
+    words: [Val<'c>; 3],
+}
+
+impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
+    pub(super) fn status(&self) -> Val<'c> {
+        self.ir.function().get_last_param().expect("every function takes the status record")
+    }
+
+    pub(super) fn prepare_to_fail(&mut self) {
+        let (ir, status, resume) = (self.ir, self.status(), self.ir.here());
+        let failing = Failing { block: ir.block("failed"), words: [(); 3].map(|()| ir.reserve(ir.long_ty(), 1, 8)) };
+        ir.enter(failing.block);
+        let ([what, value, bound], leave) = (failing.words.map(|word| ir.load(ir.long_ty(), word)), ir.block(""));
+        let claim = ir.builder.build_cmpxchg(status.into_pointer_value(), ir.long(0), what, Monotonic, Monotonic);
+        let is_first = claim.and_then(|claim| ir.builder.build_extract_value(claim, 1, ""));
+        ir.proceed_if(is_first.expect("a word can be exchanged"), leave);
+        ir.store(ir.word(status, 1), value);
+        ir.store(ir.word(status, 2), bound);
+        ir.fall_into(leave);
+        self.exit();
+        ir.enter(resume);
+        self.platform.failing = Some(failing);
+    }
+
+    fn exit(&self) {
+        self.ir.call_intrinsic("llvm.nvvm.exit", &[], &[]);
+        self.ir.unreachable();
+    }
+
+    fn fail_with(&self, record: [Val<'c>; 3]) {
+        let Failing { block, words } = self.platform.failing.expect("every function prepares to fail");
+        words.into_iter().zip(record).for_each(|(word, value)| self.ir.store(word, value));
+        self.ir.jump(block);
+    }
+
+    pub(super) fn report_failure(&mut self, Failure { check, ty, value, bound, span }: Failure<'c>) {
+        let Gpu { sites, sources, .. } = &mut self.platform;
+        let site = FaultSite { check: check as u8, element: ty as u8, location: sources.quote(span) };
+        let number = sites.iter().rposition(|known| *known == site).unwrap_or_else(|| {
+            sites.push(site);
+            sites.len() - 1
+        });
+        self.fail_with([self.ir.long(number as i64 + 1), value, bound]);
+    }
+
+    pub(super) fn give_up_if_deep(&mut self, depth: DataId) {
+        let (ir, depth, shallow) = (self.ir, self.capture(depth)[0], self.ir.block(""));
+        ir.proceed_if(ir.unlikely(ir.compare(Int::SGE, depth, ir.constant_like(depth, DEVICE_DEPTH))), shallow);
+        self.fail_with([GAVE_UP as i64, 0, 0].map(|word| ir.long(word)));
+        ir.enter(shallow);
+    }
+
+    pub(super) fn leave_after_fault(&mut self) {
+        let (ir, fine) = (self.ir, self.ir.block(""));
+        let what = ir.load(ir.long_ty(), self.status());
+        what.as_instruction_value().and_then(|load| load.set_volatile(true).ok()).expect("a load can be volatile");
+        ir.proceed_if(ir.compare(Int::NE, what, ir.long(0)), fine);
+        self.exit();
+        ir.enter(fine);
+    }
+}

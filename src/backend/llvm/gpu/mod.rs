@@ -1,0 +1,201 @@
+//! Code for the GPU: a kernel for each nest that is scheduled as a grid, and the functions that kernels call.
+
+mod collective;
+mod fault;
+mod machine;
+mod remainder;
+mod team;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use aptc_runtime::gpu::{Entry, FaultSite, Kernels};
+use inkwell::IntPredicate as Int;
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::module::Linkage;
+use inkwell::values::FunctionValue;
+pub use machine::GpuMachine;
+
+use super::emit::{Emitter, Failure, Flags, Platform, Value};
+use super::ir::{Ir, Op, Val};
+use crate::apt::visit::{Uses, can_fault, each_stmt};
+use crate::apt::*;
+use crate::source::Sources;
+
+const PTX_KERNEL_CONVENTION: u32 = 71;
+/// What the address of a whole array is a multiple of, as far as it matters to loads and stores.
+const ARRAY_ALIGNMENT: u64 = 16;
+
+pub struct Gpu<'a, 'c> {
+    sources: &'a Sources,
+    functions: HashMap<FunctionId, FunctionValue<'c>>,
+    sites: Vec<FaultSite>,
+    /// Of the current function.
+    failing: Option<fault::Failing<'c>>,
+    block: team::BlockState<'c>,
+}
+
+/// The launches of a program, in the order that gives the kernels their numbers.
+pub fn launches(program: &Program) -> Vec<&Stmt> {
+    let mut found = Vec::new();
+    for function in &program.functions {
+        each_stmt(&function.body, &mut |stmt| found.extend(stmt.as_launch().map(|_| stmt)));
+    }
+    found
+}
+
+/// What a kernel takes: a word for each scalar, and for each array its address and unknown extents. The address of
+/// the status record follows.
+pub fn parameters(grid: &Nest) -> Vec<DataId> {
+    Uses::of(&grid.body).all.into_iter().filter(|&data| data != grid.axes[0].index).collect()
+}
+
+/// A name that PTX accepts and that no other symbol has, whatever the user's name is.
+fn symbol(kind: &str, number: usize, name: &str) -> String {
+    const LONGEST: usize = 40;
+    let plain = name.chars().take(LONGEST).map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
+    format!("{kind}{number}_{}", plain.collect::<String>())
+}
+
+pub fn compile(program: &Program, sources: &Sources, machine: &GpuMachine, flags: Flags) -> Kernels {
+    let (context, graph, launches) = (Context::create(), CallGraph::new(program), launches(program));
+    let ir = Ir::new(&context, "kernels");
+    machine.adopt(&ir);
+    let mut called = BTreeSet::new();
+    for &launch in &launches {
+        each_stmt(std::slice::from_ref(launch), &mut |stmt| {
+            called.extend(stmt.callee().into_iter().flat_map(|callee| graph.reachable(callee)))
+        });
+    }
+    let gpu = Gpu { sources, functions: HashMap::new(), sites: Vec::new(), failing: None, block: Default::default() };
+    let mut emitter = Emitter::new(&ir, program, flags, gpu);
+    emitter.platform.functions = called.iter().map(|&id| (id, emitter.declare_function(id))).collect();
+    called.iter().for_each(|&id| emitter.define_function(id));
+    let borrowed = program.functions.iter().flat_map(|function| function.parameters.iter().copied()).collect();
+    let entries = launches.iter().enumerate().map(|(number, stmt)| emitter.kernel(number, stmt, &borrowed)).collect();
+    remainder::make_exact(&ir);
+    let recursive = called.iter().any(|&id| graph.is_recursive(id));
+    Kernels { ptx: machine.generate(&ir), entries, sites: emitter.platform.sites, recursive, profile: false }
+}
+
+impl<'c> Platform<'c> for Gpu<'_, 'c> {
+    fn fail(emitter: &mut Emitter<'_, 'c, Self>, failure: Failure<'c>) {
+        emitter.report_failure(failure);
+    }
+
+    fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool {
+        if emitter.as_team(stmt) {
+            return true;
+        }
+        match &stmt.kind {
+            StmtKind::Combine(combine) if emitter.is_common(combine.place.data) => emitter.atomically(combine),
+            StmtKind::Copy { to, from } => {
+                let [to, from, bytes] = emitter.copied_range(to, from);
+                emitter.ir.move_bytes(to, from, bytes);
+            }
+            StmtKind::Call(Call { result, callee: Callee::Function(callee), arguments }) => {
+                let mut passed = emitter.pass_all(arguments, *callee);
+                passed.push(emitter.status());
+                let value = emitter.ir.call(emitter.platform.functions[callee], &passed).try_as_basic_value().basic();
+                result.zip(value).inspect(|&(result, value)| emitter.declare_scalar(result, Value::Uniform(value)));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn release(_: &mut Emitter<'_, 'c, Self>, _: DataId) {
+        unreachable!("device code has no heap");
+    }
+}
+
+impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
+    fn declare_function(&self, id: FunctionId) -> FunctionValue<'c> {
+        let (ir, function) = (self.ir, &self.program[id]);
+        let types = function.parameters.iter().flat_map(|&data| self.passed_types(data)).chain([ir.pointer_ty()]);
+        let ty = ir.function_ty(function.result.map(|result| self.passed_types(result)[0]), types);
+        ir.module.add_function(&symbol("function", id.0 as usize, &function.name), ty, Some(Linkage::Internal))
+    }
+
+    fn define_function(&mut self, id: FunctionId) {
+        let (ir, function, declared) = (self.ir, &self.program[id], self.platform.functions[&id]);
+        self.define(declared, &function.body, |emitter| {
+            let mut passed = declared.get_param_iter();
+            function.parameters.iter().for_each(|&parameter| emitter.receive(parameter, &mut passed));
+            emitter.prepare_to_fail();
+            function.depth.inspect(|&depth| emitter.give_up_if_deep(depth));
+            emitter.block(&function.body);
+            if function.result.is_some() { ir.unreachable() } else { ir.finish(None) }
+        });
+    }
+
+    /// `borrowed` holds the parameters of functions, which may be rows of other arrays.
+    fn kernel(&mut self, number: usize, stmt: &Stmt, borrowed: &HashSet<DataId>) -> Entry {
+        let (ir, program, (nest, grid)) = (self.ir, self.program, stmt.as_launch().expect("it is a launch"));
+        let parameters = parameters(nest);
+        let types_of = |&data: &DataId| match program.data[data].is_array() {
+            true => self.passed_types(data),
+            false => vec![ir.long_ty()],
+        };
+        let ty = ir.function_ty(None, parameters.iter().flat_map(types_of).chain([ir.pointer_ty()]));
+        let name = symbol("kernel", number, nest.origins.first().map_or("statements", |origin| &origin.name));
+        let kernel = ir.module.add_function(&name, ty, None);
+        kernel.set_call_conventions(PTX_KERNEL_CONVENTION);
+        let size = ir.context.create_string_attribute("nvvm.reqntid", &grid.threads.to_string());
+        kernel.add_attribute(AttributeLoc::Function, size);
+        self.define(kernel, &nest.body, |emitter| {
+            emitter.enter_block(nest, grid.threads);
+            let mut position = 0;
+            for &data in &parameters {
+                let mut passed = kernel.get_params().split_off(position as usize);
+                if program.data[data].is_array() {
+                    // LLVM moves accesses to a `noalias` array across barriers.
+                    if !emitter.is_exchanged(data) {
+                        ir.mark(kernel, AttributeLoc::Param(position), "noalias");
+                    }
+                    if !borrowed.contains(&data) {
+                        kernel.add_attribute(AttributeLoc::Param(position), ir.attribute("align", ARRAY_ALIGNMENT));
+                    }
+                } else {
+                    passed[0] = ir.of_bits(passed[0], program.data[data].element);
+                }
+                emitter.receive(data, &mut passed.into_iter());
+                position += emitter.passed_types(data).len() as u32;
+            }
+            ir.mark(kernel, AttributeLoc::Param(position), "noalias");
+            emitter.prepare_to_fail();
+            if may_be_held_up(nest, &program.data) {
+                emitter.leave_after_fault();
+            }
+            let block = emitter.special_register("ctaid.x", nest.axes[0].end.as_integer().unwrap_or(i32::MAX.into()));
+            emitter.bind(nest.axes[0].index, Value::Uniform(ir.resize(block, ir.long_ty(), false)));
+            emitter.block(&nest.body);
+            ir.finish(None);
+        });
+        let can_fault = nest.body.iter().any(can_fault) || stmt.any(&|stmt| stmt.callee().is_some());
+        Entry { name, location: self.platform.sources.locate(stmt.span), threads: grid.threads, can_fault }
+    }
+
+    /// An `Int` that is known to be below `end`.
+    fn special_register(&self, name: &str, end: i64) -> Val<'c> {
+        let value = self.ir.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}"), &[], &[]);
+        let is_below = self.ir.compare(Int::ULT, value, self.ir.constant_like(value, end.clamp(1, i32::MAX.into())));
+        self.ir.call_intrinsic("llvm.assume", &[], &[is_below]);
+        value
+    }
+}
+
+/// Whether the kernel could run for ever on the cells that an earlier one has left unwritten by its fault.
+fn may_be_held_up(grid: &Nest, data: &DataTable) -> bool {
+    let (mut from_memory, mut found) = (visit::assigned(&grid.body), false);
+    each_stmt(&grid.body, &mut |stmt| {
+        let is_loaded = |expr: &Expr| expr.reads(&|own| data[own].is_array() || from_memory.contains(&own));
+        match &stmt.kind {
+            StmtKind::Declare { data, init: Init::Scalar(value) } if is_loaded(value) => _ = from_memory.insert(*data),
+            StmtKind::Nest(nest) => found |= nest.axes.iter().any(|axis| is_loaded(&axis.width())),
+            StmtKind::WhileLoop { .. } | StmtKind::ForLoop { .. } | StmtKind::Call(_) => found = true,
+            _ => {}
+        }
+    });
+    found
+}

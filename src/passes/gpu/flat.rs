@@ -1,0 +1,175 @@
+//! The kernel that serves any independent nest. Its points are numbered in row-major order and cut into tiles, which
+//! the blocks take in a grid-stride loop. Neighbouring threads get neighbouring points, so their accesses coalesce.
+
+use super::builder::*;
+use super::reduction::MOST_BLOCKS;
+use super::sharing::{self, Accumulator, Sharing};
+use super::unroll::Unrolling;
+use super::{histogram, locals};
+use crate::apt::*;
+
+/// Without a reduction, more blocks cost nothing, and spare the threads the loop.
+const MOST_PLAIN_BLOCKS: i64 = 1 << 20;
+/// The device memory for arrays that threads have to themselves, and the size of a block of such threads.
+const SPILL_BYTES: i64 = 256 << 20;
+const SPILLING_THREADS: i64 = 64;
+
+/// What runs one point.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Worker {
+    Thread,
+    Warp,
+    Block,
+}
+
+struct Tiling {
+    numbering: Numbering,
+    worker: Worker,
+    threads: i64,
+    unrolling: Unrolling,
+}
+
+impl Tiling {
+    /// In a block.
+    fn workers(&self) -> i64 {
+        match self.worker {
+            Worker::Thread => self.threads,
+            Worker::Warp => self.threads / WARP,
+            Worker::Block => 1,
+        }
+    }
+
+    /// The points in a tile.
+    fn size(&self) -> i64 {
+        self.workers() * self.unrolling.points
+    }
+}
+
+impl Builder<'_, '_> {
+    pub fn flat(&mut self, nest: &Nest, worker: Worker) -> Block {
+        let accumulators = sharing::accumulators(nest, self.unit.data);
+        self.by_size_of_bins(nest, &accumulators, |b, in_shared| {
+            b.flat_kernel(nest.clone(), worker, &accumulators, in_shared)
+        })
+    }
+
+    fn flat_kernel(&mut self, mut nest: Nest, worker: Worker, accumulators: &[Accumulator], in_shared: bool) -> Block {
+        let mut out = Vec::new();
+        let numbering = self.number(&nest.axes, &mut out);
+        let spilled = locals::spilled(&nest, self.unit.data).expect("`place` has checked");
+        let private: Vec<_> = accumulators.iter().filter(|own| own.sharing == Sharing::Private).collect();
+        let reductions = self.take_reductions(&mut nest, accumulators);
+        if worker == Worker::Thread {
+            let is_atomic = |data| accumulators.iter().any(|own| own.data == data && own.sharing == Sharing::Atomic);
+            sharing::make_plain(&mut nest.body, |combine| !is_atomic(combine.place.data));
+        } else {
+            self.share_inner(&mut nest.body);
+        }
+        let row = (!spilled.is_empty() || !private.is_empty())
+            .then(|| self.unit.data.scalar("row", Element::Long, self.span));
+        let threads = match (worker, numbering.count.as_integer()) {
+            _ if row.is_some() => SPILLING_THREADS,
+            (Worker::Thread, Some(points)) => (points.clamp(WARP, THREADS) as u64).next_power_of_two() as i64,
+            _ => THREADS,
+        };
+        let may_unroll = self.unit.options.optimise && worker == Worker::Thread && row.is_none();
+        let unrolling = if may_unroll { self.unrolling(&nest, &numbering.count) } else { Unrolling::NONE };
+        let tiling = Tiling { numbering, worker, threads, unrolling };
+
+        let mut stride = self.long(if accumulators.is_empty() { MOST_PLAIN_BLOCKS } else { MOST_BLOCKS });
+        for own in &spilled {
+            stride = stride.min(self.long(SPILL_BYTES / threads) / own.bytes(self.unit.data).at_least(1));
+        }
+        for own in &private {
+            stride = stride.min(histogram::most_copies(self, own.data, &tiling.numbering.count) / threads);
+        }
+        let stride = self.bind("stride", stride.at_least(1), &mut out);
+        let tiles = self.bind("tiles", tiling.numbering.count.clone().pieces(tiling.size()), &mut out);
+        let blocks = self.bind("blocks", tiles.clone().min(stride.clone()), &mut out);
+        let mut merges = Vec::new();
+        if let Some(row) = row.map(|row| self.load(row)) {
+            let rows = blocks.clone() * threads;
+            spilled.into_iter().for_each(|own| self.spill(own, &mut nest, &rows, &row, &mut out));
+            merges.extend(private.iter().map(|own| self.bins_for_each_thread(own, &mut nest, &rows, &row, &mut out)));
+        }
+        self.describe(&tiling, accumulators, in_shared);
+
+        let [before, after] =
+            if in_shared { self.bins_for_each_block(accumulators, &mut nest) } else { Default::default() };
+        out.extend(self.launch_reducing(&nest, &reductions, &blocks, threads, |b, block| {
+            let rounds = match tiles == blocks {
+                true => b.long(1),
+                false => (tiles.clone() - block.clone() + stride.clone() - 1) / stride.clone(),
+            };
+            let work = |b: &mut Self, rank: Expr| {
+                let own_row = row.map(|row| Stmt::declare(row, block.clone() * threads + rank.clone()));
+                let tiles = b.repeat("round", rounds, |b, round| {
+                    let mut body = Vec::new();
+                    let first = b.bind("first", (block + round * stride) * tiling.size(), &mut body);
+                    [body, b.tile(&nest, &tiling, first, rank)].concat()
+                });
+                own_row.into_iter().chain(tiles).collect()
+            };
+            let work = match worker {
+                Worker::Thread => vec![b.among(Team::Thread, b.long(tiling.workers()), work)],
+                Worker::Warp => vec![b.among(Team::Warp, b.long(tiling.workers()), work)],
+                Worker::Block => work(b, b.long(0)),
+            };
+            [before, work, after].concat()
+        }));
+        merges.into_iter().for_each(|merge| self.lower(merge, &mut out));
+        out
+    }
+
+    /// What the worker of this `rank` does in the tile that starts at the point `first`.
+    fn tile(&mut self, nest: &Nest, tiling: &Tiling, first: Expr, rank: Expr) -> Block {
+        let Tiling { numbering, unrolling, .. } = tiling;
+        let is_full = match unrolling.points {
+            1 => Expr::boolean(false, self.span),
+            _ => up_to(first.clone() + tiling.size(), numbering.count.clone()),
+        };
+        let unrolled = |b: &mut Self| {
+            let (mut body, mut points) = (Vec::new(), Vec::new());
+            for run in 0..unrolling.points / unrolling.run {
+                let number = first.clone() + (rank.clone() + run * tiling.workers()) * unrolling.run;
+                let indices = b.coordinates(numbering, number, &mut body);
+                let (last, outer) = indices.split_last().expect("a nest has an axis");
+                points.extend((0..unrolling.run).map(|step| [outer, &[last.clone() + step]].concat()));
+            }
+            [body, b.loads_first(nest, points)].concat()
+        };
+        let one_by_one = |b: &mut Self| {
+            b.repeat("turn", b.long(unrolling.points), |b, turn| {
+                let (mut body, mut inside) = (Vec::new(), Vec::new());
+                let number = b.bind("number", first.clone() + turn * tiling.workers() + rank.clone(), &mut body);
+                let indices = b.coordinates(numbering, number.clone(), &mut inside);
+                inside.extend(b.point(nest, indices));
+                body.push(only_if(below(number, numbering.count.clone()), inside));
+                body
+            })
+        };
+        self.choose(is_full, unrolled, one_by_one)
+    }
+
+    fn describe(&mut self, tiling: &Tiling, accumulators: &[Accumulator], in_shared: bool) {
+        let Unrolling { points, run } = tiling.unrolling;
+        self.remark(match (tiling.worker, points, run) {
+            (Worker::Block, ..) => "on the device, a block for each point, which shares the patterns inside".to_owned(),
+            (Worker::Warp, ..) => "on the device, a warp for each point, which shares the patterns inside".to_owned(),
+            (_, 1, _) => "on the device, a thread for each point".to_owned(),
+            (_, _, 1) => format!("on the device, {points} points for each thread"),
+            _ => format!("on the device, {points} points for each thread, in runs of {run} neighbours"),
+        });
+        for own in accumulators {
+            let name = &self.unit.data[own.data].name;
+            self.remark(match own.sharing {
+                Sharing::Reduction(_) => format!("`{name}` is reduced by warp shuffles, and then across blocks"),
+                Sharing::Atomic if in_shared => {
+                    format!("each block has a copy of `{name}` in shared memory, if it fits")
+                }
+                Sharing::Atomic => format!("`{name}` is updated atomically in device memory, if it is large"),
+                Sharing::Private => format!("each thread has a copy of `{name}`, so that the order is fixed"),
+            });
+        }
+    }
+}
