@@ -30,6 +30,7 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="*", choices=list(PEER_TITLES), default=list(PEER_TITLES), help="default: all")
     add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="default: one for each core")
     add("--repeats", type=positive, default=5, help="timed runs after the warm-up (default: %(default)s)")
+    add("--rounds", type=positive, default=3, help="turns that each implementation gets (default: %(default)s)")
     add("--aptc", type=Path, default=BENCHES.parent / "target/release/aptc", help="default: the release build")
     add("--tiny", action="store_true", help="only check the results, at tiny sizes")
     add("--target", default="cpu", help="aptc's target; any but cpu implies --tiny")
@@ -55,6 +56,7 @@ def benchmark(options: argparse.Namespace, scratch: Path) -> int:
         device=options.device,
         threads=options.threads,
         repeats=options.repeats,
+        rounds=options.rounds,
         tiny=options.tiny or options.target != "cpu",
         scratch=scratch,
     )

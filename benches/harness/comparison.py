@@ -1,6 +1,6 @@
 """Runs one program in every implementation, and checks that they agree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -54,6 +54,22 @@ def available_peers(wanted: list[str], compilers: list[openmp.Compiler]) -> dict
 
 
 def compare(program: Program, peers: dict[str, Peer], settings: Settings) -> Comparison:
+    """The implementations take turns for several rounds, since a shared machine has slow and fast spells."""
+    rounds = [one_round(program, peers, settings) for _ in range(settings.rounds)]
+    return Comparison(
+        program.name,
+        fastest_of(each.aptc for each in rounds),
+        fastest_of(each.run_time_sized for each in rounds),
+        rounds[0].build,
+        {peer: fastest_of(each.peers[peer] for each in rounds if peer in each.peers) for peer in rounds[0].peers},
+    )
+
+
+def fastest_of(measurements: Iterable[Measurement]) -> Measurement:
+    return min(measurements, key=lambda measurement: measurement.seconds)
+
+
+def one_round(program: Program, peers: dict[str, Peer], settings: Settings) -> Comparison:
     literal = aptc.measure_literal(program, settings)
 
     def checked(measurement: Measurement) -> Measurement:
@@ -66,7 +82,7 @@ def compare(program: Program, peers: dict[str, Peer], settings: Settings) -> Com
     fastest = {}
     for name, peer in peers.items():
         if variants := [checked(variant) for variant in peer(program, settings)]:
-            fastest[name] = min(variants, key=lambda variant: variant.seconds)
+            fastest[name] = fastest_of(variants)
     return Comparison(program.name, literal.measurement, run_time_sized, literal.build, fastest)
 
 

@@ -11,5 +11,6 @@ class Settings:
     device: str | None
     threads: int
     repeats: int
+    rounds: int
     tiny: bool
     scratch: Path

@@ -23,7 +23,7 @@ def _conditions(bandwidth: dict[str, float], settings: Settings) -> str:
     model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     text = (
         f"{model[1] if model else 'Unknown processor'}; target: {settings.target}; threads: {settings.threads}; "
-        f"best of {settings.repeats} after a warm-up."
+        f"best of {settings.rounds} rounds of {settings.repeats} runs after a warm-up."
     )
     if bandwidth:
         rates = ", ".join(f"{kernel} {rate:.1f}" for kernel, rate in bandwidth.items())

@@ -1,6 +1,5 @@
 //! Shares the iterations of patterns out among threads.
 
-mod placement;
 mod pool;
 mod sweep;
 

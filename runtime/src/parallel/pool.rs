@@ -9,10 +9,8 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-
-use super::placement::Placement;
 
 const SPINS: u32 = 300;
 const STAY_AWAKE: Duration = Duration::from_millis(2);
@@ -50,9 +48,9 @@ pub struct Pool {
     stack_bytes: usize,
     shared: Arc<Shared>,
     /// Started by the first job that needs them.
-    workers: OnceLock<Vec<JoinHandle<()>>>,
+    workers: OnceLock<Vec<Thread>>,
     /// Held by the thread whose job is posted.
-    posting: Mutex<Placement>,
+    posting: Mutex<()>,
 }
 
 impl Job<'_> {
@@ -115,13 +113,7 @@ impl Shared {
 
 impl Pool {
     pub fn new(threads: usize, stack_bytes: usize) -> Self {
-        Self {
-            threads,
-            stack_bytes,
-            shared: Arc::default(),
-            workers: OnceLock::new(),
-            posting: Mutex::new(Placement::new()),
-        }
+        Self { threads, stack_bytes, shared: Arc::default(), workers: OnceLock::new(), posting: Mutex::new(()) }
     }
 
     /// How many threads a job posted from here would get.
@@ -130,35 +122,35 @@ impl Pool {
     }
 
     /// A thread that cannot be started is done without: the others take its chunks.
-    fn workers(&self) -> &[JoinHandle<()>] {
+    fn workers(&self) -> &[Thread] {
         let start = |own| {
             let shared = self.shared.clone();
-            thread::Builder::new().stack_size(self.stack_bytes).spawn(move || shared.serve(own)).ok()
+            let worker = thread::Builder::new().stack_size(self.stack_bytes).spawn(move || shared.serve(own));
+            Some(worker.ok()?.thread().clone())
         };
         self.workers.get_or_init(|| (1..self.threads).map_while(start).collect())
     }
 
     /// Calls `work` once with each number below `chunks`. If calls unwind, so does this, as the first of them did.
     pub fn run(&self, chunks: usize, work: &(dyn Fn(usize) + Sync)) {
-        let Some(Ok(mut placement)) = (chunks > 1 && self.threads() > 1).then(|| self.posting.try_lock()) else {
+        let Some(Ok(_posting)) = (chunks > 1 && self.threads() > 1).then(|| self.posting.try_lock()) else {
             return (0..chunks).for_each(work);
         };
         let edge = |thread: usize| (chunks * thread).div_ceil(self.threads);
         let shares = (0..self.threads).map(|own| Share { next: edge(own).into(), end: edge(own + 1) }).collect();
         let job = Job { work, shares, first_failed: usize::MAX.into(), failure: Mutex::new(None) };
         let (shared, workers) = (&self.shared, self.workers());
-        placement.make_room(workers);
         shared.job.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
         shared.jobs_posted.fetch_add(1, SeqCst);
         if shared.sleepers.load(SeqCst) > 0 {
-            workers.iter().for_each(|worker| worker.thread().unpark());
+            workers.iter().for_each(Thread::unpark);
         }
         job.take_part(0);
         shared.job.store(std::ptr::null_mut(), SeqCst);
         while !poll(STAY_AWAKE, || shared.visitors.load(SeqCst) == 0) {
             thread::sleep(Duration::from_micros(50));
         }
-        drop(placement);
+        drop(_posting);
         if let Some(failure) = job.failure.into_inner().unwrap_or_else(PoisonError::into_inner) {
             resume_unwind(failure);
         }
@@ -168,7 +160,7 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.shared.closed.store(true, SeqCst);
-        self.workers.get().into_iter().flatten().for_each(|worker| worker.thread().unpark());
+        self.workers.get().into_iter().flatten().for_each(Thread::unpark);
     }
 }
 

@@ -49,7 +49,8 @@ impl Sweep<'_> {
         Some(hull)
     }
 
-    /// A tile stays in the first-level cache from stage to stage, and what a band leaves behind it in the second.
+    /// A tile takes half of the second-level cache, or with one axis of the first, and a band about twice the second.
+    /// Long rows matter more than small tiles, since each row begins and ends with a partial vector.
     pub fn tiling(&self, threads: usize) -> Tiling {
         let widths = self.hull().unwrap_or([[0, 1]; 3]).map(|[start, end]| end - start);
         let [first, second] = CACHE_BYTES.map(|bytes| bytes / self.bytes_per_point.max(1));
@@ -57,17 +58,16 @@ impl Sweep<'_> {
             (widths[axis] as u64).div_ceil((widths[axis] as u64).div_ceil(most.max(1) as u64)) as i64
         };
         let reach = |axis: usize| self.reach[axis].max(1);
-        let env = |name: &str, default: i64| std::env::var(name).map_or(default, |v| v.parse().unwrap());
         let (depth, tile) = match self.reach.len() {
-            1 => (env("D", 256) / reach(0), [env("T0", first / 2), 1, 1]),
+            1 => (256 / reach(0), [(first / 2).max(1), 1, 1]),
             2 => {
-                let row = even(1, env("T1", first / 8));
-                (env("D", second / 2 / row) / reach(0), [env("T0", (first * 2 / 3 / row).max(2)), row, 1])
+                let row = even(1, second / 16);
+                ((2 * second / row).min(256) / reach(0), [(second / 2 / row).max(1), row, 1])
             }
             _ => {
-                let row = even(2, 1024);
-                let side = (second * 2 / 3 / row).max(16).isqrt();
-                (env("D", side / 2) / reach(0).max(reach(1)), [env("T0", 1), env("T1", side), row])
+                let row = even(2, second / 64);
+                let side = (second / row).max(1).isqrt();
+                (side / reach(0).max(reach(1)), [(side / 5).max(1), 3 * side, row])
             }
         };
         let work = widths.iter().fold(self.work_per_point, |work, &width| work.saturating_mul(width));
@@ -83,13 +83,21 @@ impl Sweep<'_> {
     /// With several parts, each must be at least twice as wide as a band reaches.
     pub fn run(&self, pool: &Pool, tiling: Tiling, work: &(dyn Fn(usize, u64, &[Bounds]) + Sync)) {
         let Some(hull) = self.hull() else { return };
-        let total = u128::from(self.steps) * self.stages().count() as u128;
+        let stages = self.stages().count() as u128;
+        let total = u128::from(self.steps) * stages;
         let seam = |part: i64| hull[0][0] + (hull[0][1] - hull[0][0]) * part / tiling.parts;
         let (mut first, reach) = (0, self.reach[0]);
         while first < total {
             // Bands of equal depth do better than full ones and a thin last one.
             let depth = (total - first).div_ceil((total - first).div_ceil(tiling.depth as u128)) as i64;
-            let band = Band { sweep: self, hull, tile: tiling.tile, first, depth, work };
+            let band = Band {
+                sweep: self,
+                hull,
+                tile: tiling.tile,
+                first: ((first / stages) as u64, (first % stages) as usize),
+                depth,
+                work,
+            };
             pool.run(tiling.parts as usize, &|part| {
                 let part = part as i64;
                 let slopes = [if part > 0 { reach } else { 0 }, if part + 1 < tiling.parts { -reach } else { 0 }];
@@ -105,46 +113,45 @@ struct Band<'a> {
     sweep: &'a Sweep<'a>,
     hull: [Bounds; 3],
     tile: [i64; 3],
-    first: u128,
+    /// The step and the stage that it starts with.
+    first: (u64, usize),
     depth: i64,
     work: &'a (dyn Fn(usize, u64, &[Bounds]) + Sync),
 }
 
 impl Band<'_> {
+    /// How far tiles lean back along an axis at each stage. An axis that one tile spans needs no leaning.
+    fn lean(&self, axis: usize) -> i64 {
+        let is_spanned = axis > 0 && self.tile[axis] >= self.hull[axis][1] - self.hull[axis][0];
+        self.sweep.reach.get(axis).copied().filter(|_| !is_spanned).unwrap_or(0)
+    }
+
     /// Covers the region whose first axis starts out as `base`, and whose two edges move by `slopes` at each stage.
     fn cover(&self, base: Bounds, slopes: [i64; 2]) {
-        let rank = self.sweep.reach.len();
-        let stages = self.sweep.domains.len() / rank;
-        let lean = |axis: usize| self.sweep.reach.get(axis).copied().unwrap_or(0);
-        // An axis that one tile spans needs no leaning.
-        let lean = [0, 1, 2].map(|axis| {
-            if axis > 0 && self.tile[axis] >= self.hull[axis][1] - self.hull[axis][0] { 0 } else { lean(axis) }
-        });
-        let corners = |axis: usize, [start, end]: Bounds, growth: i64| {
-            (start..end + (self.depth - 1) * (lean[axis] + growth)).step_by(self.tile[axis] as usize)
-        };
-        let (first_step, first_stage) = ((self.first / stages as u128) as u64, (self.first % stages as u128) as usize);
-        for third in corners(2, self.hull[2], 0) {
-            for second in corners(1, self.hull[1], 0) {
-                for first in corners(0, base, slopes[1]) {
-                    let (mut step, mut stage) = (first_step, first_stage);
-                    for level in 0..self.depth {
-                        let mut part = [first, second, third].map(|corner| [corner; 2]);
-                        for (axis, (own, domain)) in
-                            part.iter_mut().zip(&self.sweep.domains[stage * rank..][..rank]).enumerate()
-                        {
-                            let start = own[0] - level * lean[axis];
-                            *own = [start.max(domain[0]), (start + self.tile[axis]).min(domain[1])];
-                        }
-                        part[0] =
-                            [part[0][0].max(base[0] + level * slopes[0]), part[0][1].min(base[1] + level * slopes[1])];
-                        if part[..rank].iter().all(|[start, end]| start < end) {
-                            (self.work)(stage, step, &part[..rank]);
-                        }
-                        (step, stage) = if stage + 1 == stages { (step + 1, 0) } else { (step, stage + 1) };
-                    }
-                }
+        let end = |axis: usize, end: i64, growth: i64| end + (self.depth - 1) * (self.lean(axis) + growth);
+        let ends = [end(0, base[1], slopes[1]), end(1, self.hull[1][1], 0), end(2, self.hull[2][1], 0)];
+        let corners = |axis: usize, start: i64| (start..ends[axis]).step_by(self.tile[axis] as usize);
+        for third in corners(2, self.hull[2][0]) {
+            for second in corners(1, self.hull[1][0]) {
+                corners(0, base[0]).for_each(|first| self.run_tile([first, second, third], base, slopes));
             }
+        }
+    }
+
+    fn run_tile(&self, corner: [i64; 3], base: Bounds, slopes: [i64; 2]) {
+        let (rank, lean) = (self.sweep.reach.len(), [0, 1, 2].map(|axis| self.lean(axis)));
+        let (stages, (mut step, mut stage)) = (self.sweep.domains.len() / rank, self.first);
+        for level in 0..self.depth {
+            let mut part = [[0; 2]; 3];
+            for (axis, domain) in self.sweep.domains[stage * rank..][..rank].iter().enumerate() {
+                let start = corner[axis] - level * lean[axis];
+                part[axis] = [start.max(domain[0]), (start + self.tile[axis]).min(domain[1])];
+            }
+            part[0] = [part[0][0].max(base[0] + level * slopes[0]), part[0][1].min(base[1] + level * slopes[1])];
+            if part[..rank].iter().all(|[start, end]| start < end) {
+                (self.work)(stage, step, &part[..rank]);
+            }
+            (step, stage) = if stage + 1 == stages { (step + 1, 0) } else { (step, stage + 1) };
         }
     }
 }

@@ -1,5 +1,7 @@
-//! Runs a chain of stencils tile by tile. The arrays between them shrink to a tile and its halo, which stay in the
-//! cache, at the price of computing the halos once for each tile that needs them.
+//! Runs a chain of stencils tile by tile, at the price of computing halos once for each tile that needs them.
+//!
+//! Inside a tile the stages advance together along the first axis, each as many rows ahead as the later ones look.
+//! An array between two stages then shrinks to a ring of a few short rows, which stays in the first-level cache.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,7 +11,6 @@ use crate::apt::*;
 use crate::passes::Unit;
 use crate::passes::extrema::shared_extrema;
 use crate::passes::storage::{Lifetime, lifetimes};
-use crate::source::Span;
 
 /// How many statements back producers are looked for.
 const WINDOW: usize = 64;
@@ -46,8 +47,7 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
 }
 
 fn tile_size(rank: usize) -> Option<Vec<i64>> {
-    let env = |name: &str, default: i64| std::env::var(name).map_or(default, |v| v.parse().unwrap());
-    [vec![4096], vec![env("TH", 32), env("TW", 256)], vec![12, 16, 128]].into_iter().nth(rank - 1)
+    [vec![4096], vec![96, 480], vec![48, 16, 128]].into_iter().nth(rank - 1)
 }
 
 /// The nest at `last`, and before it, latest first, the producers whose results only the others use.
@@ -84,13 +84,11 @@ fn gather(
             .and_then(|nest| as_producer(nest, position, &stages, temporaries, unit.data));
         let cells = |halo: &Halo| halo.iter().zip(&tile).map(|([low, high], size)| size + high - low).product::<i64>();
         let needed = |stage: &Stage| {
-            stage
-                .footprint
-                .uses
-                .written
-                .iter()
-                .map(|&array| cells(&stage.halo) * unit.data[array].element.size() as i64)
-                .sum::<i64>()
+            let bytes = |&array: &DataId| {
+                scratch_extents(array, stage, &stages, &tile, unit.data).iter().product::<i64>()
+                    * unit.data[array].element.size() as i64
+            };
+            stage.footprint.uses.written.iter().map(bytes).sum::<i64>()
         };
         match stage.filter(|stage| {
             2 * cells(&stage.halo) <= 3 * tile.iter().product::<i64>() && bytes + needed(stage) <= SCRATCH_BYTES
@@ -137,63 +135,116 @@ fn as_producer(
     Some(Stage { position, footprint, halo: halo? })
 }
 
-/// Sends references to the temporaries to their scratch arrays, whose first cells stand for `corners`.
-struct ToScratch(BTreeMap<DataId, (DataId, Vec<Expr>)>);
+/// The extents of what stands in for a temporary. With more than one axis, the first is a ring whose length is a
+/// power of two.
+fn scratch_extents(array: DataId, producer: &Stage, stages: &[Stage], size: &[i64], data: &DataTable) -> Vec<i64> {
+    const CACHE_LINE: u64 = 64;
+    let mut extents: Vec<_> = size.iter().zip(&producer.halo).map(|(size, [low, high])| size + high - low).collect();
+    let rows = stages
+        .iter()
+        .flat_map(|stage| stage.footprint.to(array).filter_map(|read| Some(stage.halo[0][1] + read.offsets(1)?[0])));
+    if let [ring, _, ..] = &mut extents[..] {
+        let newest = producer.halo[0][1];
+        *ring = ((newest - rows.fold(newest, i64::min) + 1) as u64).next_power_of_two() as i64;
+    }
+    let row = extents.last_mut().expect("a tile has an axis");
+    *row = (*row as u64).next_multiple_of(CACHE_LINE / data[array].element.size() as u64) as i64;
+    extents
+}
+
+struct Scratch {
+    data: DataId,
+    /// The point that its first cell stands for.
+    corner: Vec<Expr>,
+    ring: Option<i64>,
+}
+
+impl Scratch {
+    fn position(&self, axis: usize, index: Expr) -> Expr {
+        match self.ring.filter(|_| axis == 0) {
+            Some(1) => index.like(0),
+            Some(ring) => index.clone().binary(BinaryOp::And, index.like(ring - 1)),
+            None => index - self.corner[axis].clone(),
+        }
+    }
+}
+
+/// Sends references to the temporaries to their scratch arrays.
+struct ToScratch(BTreeMap<DataId, Scratch>);
 
 impl Rewriter for ToScratch {
     fn place(&mut self, place: &mut Place, access: Access) {
         self.walk_place(place, access);
-        if let Some((scratch, corners)) = self.0.get(&place.data) {
-            place.data = *scratch;
-            place
-                .subscripts
-                .iter_mut()
-                .zip(corners)
-                .for_each(|(subscript, corner)| *subscript = subscript.take() - corner.clone());
+        if let Some(scratch) = self.0.get(&place.data) {
+            let subscripts = place.subscripts.drain(..).enumerate().map(|(axis, index)| scratch.position(axis, index));
+            *place = Place::from(scratch.data).at(subscripts);
         }
     }
 }
 
 fn tile(block: &Block, stages: &[Stage], temporaries: &HashMap<DataId, Lifetime>, unit: &mut Unit) -> Stmt {
     let nest_of = |stage: &Stage| block[stage.position].as_nest().expect("a stage is a nest");
-    let (consumer, span) = (nest_of(&stages[0]), block[stages[0].position].span);
+    let (consumer, span, data) = (nest_of(&stages[0]), block[stages[0].position].span, &mut *unit.data);
     let size = tile_size(consumer.axes.len()).expect("`gather` has checked the rank");
     let (mut axes, mut body, mut edges) = (Vec::new(), Vec::new(), Vec::new());
     for (axis, &size) in consumer.axes.iter().zip(&size) {
-        let index = unit.data.scalar("tile", Element::Long, span);
+        let index = data.scalar("tile", Element::Long, span);
         axes.push(Axis { index, start: Expr::long(0, span), end: axis.width().pieces(size) });
-        let start = unit.data.bind("start", axis.start.clone() + unit.data.load(index, span) * size, &mut body);
-        edges.push([start.clone(), unit.data.bind("end", (start + size).min(axis.end.clone()), &mut body)]);
+        let start = data.bind("start", axis.start.clone() + data.load(index, span) * size, &mut body);
+        edges.push([start.clone(), data.bind("end", (start + size).min(axis.end.clone()), &mut body)]);
     }
-    let mut scratch = ToScratch(BTreeMap::new());
+    let row = (size.len() > 1).then(|| data.scalar("row", Element::Long, span));
+    let (mut scratches, mut steps) = (ToScratch(BTreeMap::new()), Vec::new());
     for stage in stages.iter().rev() {
         let mut nest = nest_of(stage).clone();
-        let region: Vec<_> = edges
+        let mut region: Vec<_> = edges
             .iter()
             .zip(&stage.halo)
             .map(|([start, end], [low, high])| [start.clone() + *low, end.clone() + *high])
             .collect();
+        let own_row = row.map(|row| data.load(row, span) + stage.halo[0][1]);
+        if let Some(own_row) = &own_row {
+            region[0] = [own_row.clone().max(region[0][0].take()), own_row.clone() + 1];
+        }
         for &array in stage.footprint.uses.written.iter().filter(|_| stage.position != stages[0].position) {
-            let own = declare_scratch(array, &size, &stage.halo, span, unit.data, &mut body);
-            scratch.0.insert(array, (own, region.iter().map(|[start, _]| start.clone()).collect()));
+            let extents = scratch_extents(array, stage, stages, &size, data);
+            let own = data.add(
+                &data[array].name.clone(),
+                data[array].element,
+                extents.iter().copied().map(Some).collect(),
+                span,
+            );
+            let init = Init::Array { extents: data.extents(&own.into(), span), fill: None };
+            body.push(Stmt::new(StmtKind::Declare { data: own, init }, span));
+            let scratch = Scratch {
+                data: own,
+                corner: region.iter().map(|[start, _]| start.clone()).collect(),
+                ring: row.map(|_| extents[0]),
+            };
             if let Some(fill) = &temporaries[&array].fill {
+                let part = Place::from(own).at(own_row.clone().map(|own_row| scratch.position(0, own_row)));
                 let is_stored = stage
                     .footprint
                     .to(array)
                     .next()
                     .is_some_and(|first| first.access == Access::Write && first.certain);
-                body.push(fill_scratch(own, fill, is_stored.then_some((&nest.axes[..], &region[..])), unit.data));
+                steps.push(fill_scratch(part, fill, is_stored.then_some((&nest.axes[..], &region[..])), data));
             }
+            scratches.0.insert(array, scratch);
         }
         for (axis, [start, end]) in nest.axes.iter_mut().zip(region) {
             (axis.start, axis.end) = (axis.start.take().max(start), axis.end.take().min(end));
         }
-        scratch.block(&mut nest.body);
-        body.push(Stmt::nest(nest, block[stage.position].span));
+        scratches.block(&mut nest.body);
+        steps.push(Stmt::nest(nest, block[stage.position].span));
+    }
+    if let Some(row) = row {
+        let run_up = stages.iter().map(|stage| stage.halo[0][1] - stage.halo[0][0]).fold(0, i64::max);
+        steps = vec![Stmt::nest(Nest::counted(row, edges[0][0].clone() - run_up, edges[0][1].clone(), steps), span)];
     }
     let origins = stages.iter().rev().flat_map(|stage| nest_of(stage).origins.clone()).collect();
     let schedule = Schedule { threads: Threads::ByPoint, ..Schedule::default() };
-    let tiles = Nest { schedule, ..Nest::new(axes, body, Order::Independent, origins) };
+    let tiles = Nest { schedule, ..Nest::new(axes, [body, steps].concat(), Order::Independent, origins) };
     let shape = show_shape(&size.into_iter().map(Some).collect::<Vec<_>>());
     unit.remark(
         &tiles,
@@ -202,31 +253,11 @@ fn tile(block: &Block, stages: &[Stage], temporaries: &HashMap<DataId, Lifetime>
     Stmt::nest(tiles, span)
 }
 
-fn declare_scratch(
-    array: DataId,
-    size: &[i64],
-    halo: &Halo,
-    span: Span,
-    data: &mut DataTable,
-    out: &mut Block,
-) -> DataId {
-    const CACHE_LINE: u64 = 64;
-    let mut extents: Vec<_> = size.iter().zip(halo).map(|(size, [low, high])| size + high - low).collect();
-    let row = extents.last_mut().expect("a tile has an axis");
-    *row = (*row as u64).next_multiple_of(CACHE_LINE / data[array].element.size() as u64) as i64;
-    let scratch = data.duplicate(array);
-    data[scratch].shape = extents.iter().copied().map(Some).collect();
-    let init =
-        Init::Array { extents: extents.into_iter().map(|extent| Expr::long(extent, span)).collect(), fill: None };
-    out.push(Stmt::new(StmtKind::Declare { data: scratch, init }, span));
-    scratch
-}
-
 /// With a domain in which every cell is stored and a region, fills only if the region is not all inside the domain.
-fn fill_scratch(scratch: DataId, fill: &Expr, stored: Option<(&[Axis], &[[Expr; 2]])>, data: &mut DataTable) -> Stmt {
+fn fill_scratch(part: Place, fill: &Expr, stored: Option<(&[Axis], &[[Expr; 2]])>, data: &mut DataTable) -> Stmt {
     let span = fill.span;
-    let store = |_: &DataTable, cell| Stmt::assign(Place::from(scratch).at(cell), fill.clone());
-    let filling = Stmt::nest(data.each_cell(&scratch.into(), Order::Independent, span, store), span);
+    let store = |_: &DataTable, cell| Stmt::assign(part.clone().at(cell), fill.clone());
+    let filling = Stmt::nest(data.each_cell(&part, Order::Independent, span, store), span);
     let Some((domain, region)) = stored else { return filling };
     let overhangs = domain.iter().zip(region).flat_map(|(axis, [start, end])| {
         [start.clone().binary(BinaryOp::Lt, axis.start.clone()), end.clone().binary(BinaryOp::Gt, axis.end.clone())]

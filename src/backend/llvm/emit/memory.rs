@@ -152,7 +152,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 if let Address::Strided(cell, 0) = address {
                     P::before_load(self, place.data, cell);
                 }
-                self.load_at(address, self.program.data[place.data].element)
+                self.load_beside_anchor(place, address)
+                    .unwrap_or_else(|| self.load_at(address, self.program.data[place.data].element))
             }
         }
     }

@@ -9,6 +9,7 @@ mod control;
 mod expr;
 mod maths;
 mod memory;
+mod neighbours;
 mod stmt;
 mod streams;
 mod turns;

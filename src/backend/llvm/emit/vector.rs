@@ -18,6 +18,7 @@ pub(super) struct Lanes<'c> {
     /// In a scan, the running value, and a variable that holds in all lanes what came before this vector.
     scan: Option<(DataId, Val<'c>)>,
     pub streams: Streams<'c>,
+    pub anchors: Vec<Place>,
 }
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
@@ -88,8 +89,16 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
             _ => {}
         });
-        self.frame.lanes =
-            Some(Lanes { count: nest.schedule.lanes, mask: None, scan: None, streams: self.find_streams(nest) });
+        // Where lanes are added up, they must not depend on addresses.
+        let aligned = aligned_store(nest, &uses).filter(|_| accumulators.is_empty());
+        let anchors = super::neighbours::anchors(nest, &uses, aligned);
+        self.frame.lanes = Some(Lanes {
+            count: nest.schedule.lanes,
+            mask: None,
+            scan: None,
+            streams: self.find_streams(nest),
+            anchors,
+        });
         let mut scan = None;
         for (&data, &(op, ty, _, before)) in &accumulators {
             match nest.order {
@@ -98,8 +107,6 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
         }
         self.frame.lanes.iter_mut().for_each(|lanes| lanes.scan = scan);
-        // Where lanes are added up, they must not depend on addresses.
-        let aligned = aligned_store(nest, &uses).filter(|_| accumulators.is_empty());
         self.rows(nest, bounds, aligned);
         let mut results = Vec::new();
         for (data, (op, ty, variable, before)) in accumulators {
