@@ -118,7 +118,7 @@ fn dump(Dump { mut compile, stage, format, after }: Dump) -> Result<i32, Failure
     if let Some(product) = product {
         let (code, image) = compilation.generate(product)?;
         let ptx = image.kernels.filter(|_| stage == Stage::Ptx).map(|kernels| kernels.ptx);
-        return show(&ptx.unwrap_or_else(|| String::from_utf8_lossy(&code).into_owned()));
+        return show(&ptx.unwrap_or_else(|| String::from_utf8_lossy(&code.concat()).into_owned()));
     }
     if stage == Stage::Opt {
         compilation.optimise(after.as_deref())?;

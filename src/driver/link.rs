@@ -1,6 +1,6 @@
-//! Links an object file and the runtime into an executable.
+//! Links object files and the runtime into an executable.
 
-use std::io::{self, Write as _};
+use std::io;
 use std::path::Path;
 use std::process::Command;
 
@@ -25,16 +25,19 @@ pub fn replace(output: &Path, contents: &[u8]) -> Result<(), String> {
     beside(output).and_then(write).map_err(unwritable(output))
 }
 
-pub fn link(object: &[u8], output: &Path) -> Result<(), String> {
+pub fn link(objects: &[Vec<u8>], output: &Path) -> Result<(), String> {
     let (inputs, staging) =
         (tempfile::tempdir().map_err(unwritable(&std::env::temp_dir()))?, beside(output).map_err(unwritable(output))?);
-    let [program, runtime] = ["program.o", "runtime.a"].map(|name| inputs.path().join(name));
-    for (path, contents) in [(&program, object), (&runtime, RUNTIME)] {
-        std::fs::File::create(path).and_then(|mut file| file.write_all(contents)).map_err(unwritable(path))?;
-    }
+    let objects = objects.iter().enumerate().map(|(number, object)| (format!("{number}.o"), &object[..]));
+    let write = |(name, contents)| {
+        let path = inputs.path().join(name);
+        std::fs::write(&path, contents).map_err(unwritable(&path))?;
+        Ok(path)
+    };
+    let files = objects.chain([("runtime.a".to_owned(), RUNTIME)]).map(write).collect::<Result<Vec<_>, String>>()?;
     let (linker, linked) = (std::env::var_os("CC").unwrap_or("cc".into()), staging.path().join("linked"));
     let mut command = Command::new(&linker);
-    command.args([&program, &runtime]).args(["-Wl,--gc-sections", "-s", "-lm", "-lpthread", "-ldl", "-o"]).arg(&linked);
+    command.args(files).args(["-Wl,--gc-sections", "-s", "-lm", "-lpthread", "-ldl", "-o"]).arg(&linked);
     let result = command.output().map_err(|error| {
         format!(
             "cannot run the linker `{}`: {error}\ninstall a C compiler (apt-get install gcc), or name one in CC",

@@ -100,7 +100,7 @@ impl Compilation {
         Ok(())
     }
 
-    pub fn generate(&mut self, product: Product) -> Result<(Vec<u8>, Image), Error> {
+    pub fn generate(&mut self, product: Product) -> Result<(Vec<Vec<u8>>, Image), Error> {
         if self.options.target == Target::Interp {
             return Err(Error::Usage(
                 "the interpreter generates no code; use `aptc run`, or another target".to_owned(),
@@ -120,13 +120,13 @@ impl Compilation {
             let main = self.program.main.expect("the caller has checked");
             return Ok(crate::interp::run(&self.program, main, &self.sources, settings.arguments));
         }
-        let (object, image) = self.generate(Product::Object)?;
-        llvm::jit::run(&object, image, settings).map_err(Error::Surroundings)
+        let (objects, image) = self.generate(Product::Object)?;
+        llvm::jit::run(&objects, image, settings).map_err(Error::Surroundings)
     }
 
     pub fn build(mut self, output: &Path) -> Result<(), Error> {
-        let (object, image) = self.generate(Product::Executable)?;
-        link::link(&object, output).map_err(Error::Surroundings)?;
+        let (objects, image) = self.generate(Product::Executable)?;
+        link::link(&objects, output).map_err(Error::Surroundings)?;
         let written = image.kernels.map_or(Ok(()), |kernels| link::replace(&ptx_path(output), kernels.ptx.as_bytes()));
         written.map_err(Error::Surroundings)
     }

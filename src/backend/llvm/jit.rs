@@ -1,4 +1,4 @@
-//! Links an object file into this process with LLVM's ORC, so that `run` executes the very code that `build` writes.
+//! Links object files into this process with LLVM's ORC, so that `run` executes the very code that `build` writes.
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
@@ -25,7 +25,7 @@ fn succeeded(error: LLVMErrorRef) -> Result<(), String> {
 }
 
 impl Jit {
-    fn load(object: &[u8]) -> Result<Self, String> {
+    fn load(objects: &[Vec<u8>]) -> Result<Self, String> {
         let mut jit = null_mut();
         // SAFETY: a null builder means the defaults, which also resolve C's functions in this process.
         succeeded(unsafe { LLVMOrcCreateLLJIT(&mut jit, null_mut()) })?;
@@ -48,9 +48,14 @@ impl Jit {
         unsafe {
             let library = LLVMOrcLLJITGetMainJITDylib(jit.0);
             succeeded(LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(symbols.as_mut_ptr(), symbols.len())))?;
-            let buffer =
-                LLVMCreateMemoryBufferWithMemoryRangeCopy(object.as_ptr().cast(), object.len(), c"program".as_ptr());
-            succeeded(LLVMOrcLLJITAddObjectFile(jit.0, library, buffer))?;
+            for object in objects {
+                let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+                    object.as_ptr().cast(),
+                    object.len(),
+                    c"program".as_ptr(),
+                );
+                succeeded(LLVMOrcLLJITAddObjectFile(jit.0, library, buffer))?;
+            }
         }
         Ok(jit)
     }
@@ -63,9 +68,9 @@ impl Drop for Jit {
     }
 }
 
-/// Runs the `main` of an object file from [`super::compile`], and gives its exit status.
-pub fn run(object: &[u8], image: Image, settings: Settings) -> Result<i32, String> {
-    let (jit, mut address) = (Jit::load(object)?, 0);
+/// Runs the `main` of the object files from [`super::compile`], and gives its exit status.
+pub fn run(objects: &[Vec<u8>], image: Image, settings: Settings) -> Result<i32, String> {
+    let (jit, mut address) = (Jit::load(objects)?, 0);
     let name = CString::new(super::cpu::MAIN).expect("a symbol has no NUL");
     // SAFETY: the symbol is a generated function of that type, and `jit` keeps it mapped until the run is over.
     unsafe {

@@ -8,12 +8,21 @@ use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Tar
 use super::ir::Ir;
 
 pub struct Machine {
-    target: TargetMachine,
     cpu: String,
+    /// The features as LLVM is told them.
+    listed: String,
     /// By LLVM's names.
     pub features: Vec<String>,
     optimise: bool,
 }
+
+/// Patterns arrive vectorised, so this is the part of LLVM's -O2 that still pays, at about half its compile time.
+/// The loop vectoriser is for the user's own sequential loops.
+const PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>),\
+    cgscc(inline,function-attrs,function(sroa,early-cse<memssa>)),\
+    function(reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,loop-vectorize,\
+    loop-mssa(licm),instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
 const X86_LEVELS: [(&str, &[&str]); 4] = [
     ("x86-64", &[]),
@@ -45,11 +54,17 @@ impl Machine {
                 )
             }
         };
+        Ok(Self { cpu, listed, features, optimise })
+    }
+
+    /// For one thread.
+    pub(super) fn target(&self) -> TargetMachine {
         let triple = TargetMachine::get_default_triple();
-        let level = if optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
-        let target = Target::from_triple(&triple).map_err(|error| error.to_string())?;
-        let target = target.create_target_machine(&triple, &cpu, &listed, level, RelocMode::PIC, CodeModel::Small);
-        Ok(Self { target: target.ok_or("LLVM cannot generate code for this machine")?, cpu, features, optimise })
+        let level = if self.optimise { OptimizationLevel::Less } else { OptimizationLevel::None };
+        let target = Target::from_triple(&triple).ok().and_then(|target| {
+            target.create_target_machine(&triple, &self.cpu, &self.listed, level, RelocMode::PIC, CodeModel::Small)
+        });
+        target.expect("`host` has set up the native target")
     }
 
     fn has(&self, feature: &str) -> bool {
@@ -67,17 +82,14 @@ impl Machine {
         self.has("fma") || cfg!(target_arch = "aarch64")
     }
 
-    pub(super) fn adopt(&self, ir: &Ir) {
-        ir.module.set_triple(&self.target.get_triple());
-        ir.module.set_data_layout(&self.target.get_target_data().get_data_layout());
-    }
-
-    pub(super) fn optimise(&self, ir: &Ir) {
+    pub(super) fn optimise(&self, target: &TargetMachine, ir: &Ir) {
         const ASYNCHRONOUS: u64 = 2;
         let vector_bits = (8 * self.vector_bytes()).to_string();
         for function in ir.module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+            // The scheduling models of particular CPUs cost compile time, and these CPUs reorder anyway.
             let settings = [
                 ("target-cpu", self.cpu.as_str()),
+                ("tune-cpu", "generic"),
                 ("min-legal-vector-width", &vector_bits),
                 ("probe-stack", "inline-asm"),
             ];
@@ -90,20 +102,18 @@ impl Machine {
         if let Err(error) = ir.module.verify() {
             panic!("aptc generated invalid LLVM IR: {}", error.to_string());
         }
-        let options = PassBuilderOptions::create();
-        options.set_loop_slp_vectorization(false);
-        let passes = std::env::var("PIPE").unwrap_or("default<O2>".into());
-        let passes = if self.optimise { &passes } else { "function(mem2reg)" };
-        ir.module.run_passes(passes, &self.target, options).expect("LLVM knows these passes");
+        let passes = if self.optimise { PASSES } else { "function(mem2reg)" };
+        let passes = format!("elim-avail-extern,globaldce,{passes}");
+        ir.module.run_passes(&passes, target, PassBuilderOptions::create()).expect("LLVM knows these passes");
     }
+}
 
-    pub(super) fn generate(&self, ir: &Ir, file_type: FileType) -> Vec<u8> {
-        let code =
-            self.target.write_to_memory_buffer(&ir.module, file_type).expect("LLVM generates code for a valid module");
-        code.as_slice()
-            .strip_suffix(&[0])
-            .filter(|_| file_type == FileType::Assembly)
-            .unwrap_or(code.as_slice())
-            .to_vec()
-    }
+pub(super) fn adopt(target: &TargetMachine, ir: &Ir) {
+    ir.module.set_triple(&target.get_triple());
+    ir.module.set_data_layout(&target.get_target_data().get_data_layout());
+}
+
+pub(super) fn generate(target: &TargetMachine, ir: &Ir, file_type: FileType) -> Vec<u8> {
+    let code = target.write_to_memory_buffer(&ir.module, file_type).expect("LLVM generates code for a valid module");
+    code.as_slice().strip_suffix(&[0]).filter(|_| file_type == FileType::Assembly).unwrap_or(code.as_slice()).to_vec()
 }

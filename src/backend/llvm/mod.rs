@@ -6,6 +6,7 @@ mod gpu;
 mod ir;
 pub mod jit;
 mod machine;
+mod split;
 
 use aptc_runtime::abi::Image;
 use aptc_runtime::data::Severity;
@@ -17,8 +18,13 @@ pub use machine::Machine;
 
 use self::emit::Flags;
 use self::ir::Ir;
+use self::split::Share;
 use crate::apt::{CallGraph, Program};
+use crate::limits;
 use crate::source::Sources;
+
+/// The most threads that compile one program.
+const MOST_SHARES: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -31,9 +37,9 @@ pub enum Product {
     /// Optimised IR, as text.
     Ir,
     Assembly,
-    /// An object file for [`jit::run`].
+    /// Object files for [`jit::run`].
     Object,
-    /// An object file with a C `main`, to be linked with the runtime.
+    /// Object files with a C `main`, to be linked with the runtime.
     Executable,
 }
 
@@ -50,7 +56,7 @@ pub fn compile(
     options: Options,
     kernels: Option<Kernels>,
     product: Product,
-) -> (Vec<u8>, Image) {
+) -> (Vec<Vec<u8>>, Image) {
     let graph = CallGraph::new(program);
     let image = Image {
         strings: program.strings.iter().map(str::to_owned).collect(),
@@ -60,23 +66,40 @@ pub fn compile(
         features: machine.features.clone(),
         kernels,
     };
-    let context = Context::create();
-    let ir = Ir::new(&context, "program");
-    machine.adopt(&ir);
-    cpu::emit(
-        &ir,
-        program,
-        sources,
-        Flags { contract: !options.strict_fp && machine.has_fma(), check_bounds: !options.unchecked },
-    );
-    if product == Product::Executable {
-        cpu::add_entry_point(&ir, &image);
-    }
-    machine.optimise(&ir);
-    let code = match product {
-        Product::Ir => ir.module.to_string().into_bytes(),
-        Product::Assembly => machine.generate(&ir, FileType::Assembly),
-        Product::Object | Product::Executable => machine.generate(&ir, FileType::Object),
+    let flags = Flags { contract: !options.strict_fp && machine.has_fma(), check_bounds: !options.unchecked };
+    let compile_share = |share: Share| {
+        let (context, target) = (Context::create(), machine.target());
+        let ir = Ir::new(&context, "program");
+        machine::adopt(&target, &ir);
+        let kernels = cpu::emit(&ir, program, sources, flags);
+        if product == Product::Executable {
+            cpu::add_entry_point(&ir, &image);
+        }
+        split::keep(&ir, &kernels, share);
+        machine.optimise(&target, &ir);
+        match product {
+            Product::Ir => ir.module.to_string().into_bytes(),
+            Product::Assembly => machine::generate(&target, &ir, FileType::Assembly),
+            Product::Object | Product::Executable => machine::generate(&target, &ir, FileType::Object),
+        }
     };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let count = if matches!(product, Product::Object | Product::Executable) { cores.min(MOST_SHARES) } else { 1 };
+    let code = std::thread::scope(|scope| {
+        let start = |number| {
+            let work = move || compile_share(Share { number, count });
+            std::thread::Builder::new()
+                .stack_size(limits::COMPILER_STACK / 2)
+                .spawn_scoped(scope, work)
+                .map_err(|_| work)
+        };
+        let others: Vec<_> = (1..count).map(start).collect();
+        let first = compile_share(Share { number: 0, count });
+        let others = others.into_iter().map(|other| match other {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(unstarted) => unstarted(),
+        });
+        [first].into_iter().chain(others).collect()
+    });
     (code, image)
 }

@@ -14,6 +14,7 @@ use inkwell::values::FunctionValue;
 
 use super::emit::{Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Ty, Val};
+use super::split::Kernel;
 use crate::analysis::Offload;
 use crate::apt::*;
 use crate::source::{Sources, Span};
@@ -23,6 +24,7 @@ pub const MAIN: &str = "aptc_main";
 pub struct Cpu<'a, 'c> {
     sources: &'a Sources,
     functions: Vec<FunctionValue<'c>>,
+    outlined: Vec<Kernel<'c>>,
     sites: HashMap<Span, Val<'c>>,
     /// Arrays that are returned or swapped, and so cannot live on the stack.
     travelling: HashSet<DataId>,
@@ -35,17 +37,28 @@ pub struct Cpu<'a, 'c> {
     announced: HashSet<DataId>,
 }
 
-pub fn emit<'c>(ir: &Ir<'c>, program: &Program, sources: &Sources, flags: Flags) {
+pub fn emit<'c>(ir: &Ir<'c>, program: &Program, sources: &Sources, flags: Flags) -> Vec<Kernel<'c>> {
     let (travelling, graph) = (arrays::travelling(program), CallGraph::new(program));
     let launches = super::gpu::launches(program).into_iter().filter_map(Stmt::as_nest);
     let kernel_numbers = launches.map(|grid| grid.axes[0].index).zip(0..).collect();
     let (offload, (functions, sites, announced)) = (Offload::new(program), Default::default());
-    let cpu = Cpu { sources, functions, sites, travelling, stack_bytes: 0, offload, kernel_numbers, announced };
+    let cpu = Cpu {
+        outlined: Vec::new(),
+        sources,
+        functions,
+        sites,
+        travelling,
+        stack_bytes: 0,
+        offload,
+        kernel_numbers,
+        announced,
+    };
     let mut emitter = Emitter::new(ir, program, flags, cpu);
     emitter.platform.functions = program.functions.iter().map(|function| emitter.declare_function(function)).collect();
     for id in program.function_ids() {
         emitter.define_function(id, graph.is_recursive(id));
     }
+    emitter.platform.outlined
 }
 
 /// Adds the C `main` of an executable.

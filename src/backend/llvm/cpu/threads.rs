@@ -142,6 +142,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             ir.call(loops, &passed);
             ir.finish(None);
         });
+        self.platform.outlined.push([kernel, loops]);
         kernel.as_global_value().as_pointer_value().into()
     }
 }

@@ -162,10 +162,25 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
+    /// The rounds of a loop in a vector nest that is worth writing out, which lets the lanes' arrays be registers.
+    fn few_rounds(&self, axis: &Axis, body: &Block) -> Option<std::ops::Range<i64>> {
+        const LARGEST_UNROLLED: i64 = 200;
+        let (start, end) = (axis.start.as_integer()?, axis.end.as_integer()?);
+        let is_innermost = self.frame.lanes.is_some() && !body.iter().any(|stmt| stmt.any(&Stmt::repeats));
+        (is_innermost && end.saturating_sub(start) <= LARGEST_UNROLLED / (visit::size(body) as i64 + 1))
+            .then_some(start..end)
+    }
+
     fn loops(&mut self, axes: &[Axis], bounds: &[[Value<'c>; 2]], body: &Block) {
         let Some((&[start, end], inner)) = bounds.split_first() else { return self.block(body) };
         let (ir, index) = (self.ir, axes[0].index);
         if let (Value::Uniform(start), Value::Uniform(end), false) = (start, end, body.iter().any(Stmt::jumps_out)) {
+            if let Some(rounds) = self.few_rounds(&axes[0], body).filter(|_| inner.is_empty()) {
+                return rounds.for_each(|round| {
+                    self.bind(index, Value::Uniform(ir.long(round)));
+                    self.block(body);
+                });
+            }
             return self.count([start, end], |emitter, value| {
                 emitter.bind(index, Value::Uniform(value));
                 emitter.loops(&axes[1..], inner, body);

@@ -105,7 +105,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             known_pitch = known_pitch.zip(data.shape[dimension]).map(|(pitch, extent)| pitch.wrapping_mul(extent));
         }
         let first = ir.offset(cell, self.cells(place.data), first);
-        if varying.is_none() && SHUFFLED_STRIDES.contains(&stride) {
+        // Spreading a mask over a long run costs more than the gather.
+        let is_run = SHUFFLED_STRIDES.contains(&stride) && (stride <= 2 || self.mask().is_none());
+        if varying.is_none() && is_run {
             return Address::Strided(first, stride);
         }
         let even = self.spread(Value::evenly(ir.long(0), stride));
@@ -153,6 +155,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                     P::before_load(self, place.data, cell);
                 }
                 self.load_beside_anchor(place, address)
+                    .or_else(|| self.load_column(place, address))
                     .unwrap_or_else(|| self.load_at(address, self.program.data[place.data].element))
             }
         }

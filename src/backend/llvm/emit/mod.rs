@@ -5,6 +5,7 @@
 //! Code under a mask runs only if some lane is active.
 
 mod arithmetic;
+mod columns;
 mod control;
 mod expr;
 mod maths;

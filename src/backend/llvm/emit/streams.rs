@@ -11,6 +11,7 @@ use crate::backend::llvm::ir::Op;
 
 pub(super) const CACHE_LINE: i64 = 64;
 const PREFETCH_DISTANCE: i64 = 2048;
+const LONGEST_PREFETCHED_ROW: i64 = 24;
 const PREFETCHED_FROM_BYTES: i64 = 4 << 20;
 /// A smaller result may still be in the cache when the next pattern wants it.
 const BYPASSING_FROM_BYTES: i64 = 32 << 20;
@@ -29,6 +30,7 @@ pub enum Traffic {
 
 #[derive(Default)]
 pub(super) struct Streams<'c> {
+    /// Cells and rows that the iterations read one after another.
     ahead: Vec<Place>,
     /// Arrays that are only stored to, each with whether it is large enough.
     bypassing: HashMap<DataId, Val<'c>>,
@@ -71,6 +73,21 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             })
             .stmt(stmt);
         }
+        let is_own_row = |row: &Place| {
+            let is_next = |last: &Expr| last.as_variable() == nest.axes.last().map(|axis| axis.index);
+            row.subscripts.last().is_some_and(is_next)
+                && row.subscripts.iter().all(|subscript| footprint.uses.leaves_alone(subscript))
+        };
+        EachPlace(|place: &Place, _| {
+            let row = Place::from(place.data).at(place.subscripts.iter().rev().skip(1).rev().cloned());
+            let is_large = traffic == Traffic::Streaming
+                && footprint.uses.read.contains(&row.data)
+                && is_at_least(row.data, PREFETCHED_FROM_BYTES);
+            if is_large && is_own_row(&row) && streams.ahead.iter().all(|own| own.data != row.data) {
+                streams.ahead.push(row);
+            }
+        })
+        .block(&nest.body);
         for &array in footprint
             .uses
             .written
@@ -96,15 +113,24 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     pub(super) fn prefetch(&mut self) {
-        let (ir, int) = (self.ir, |value| self.ir.constant(self.ir.ty(Element::Int), value));
-        let [read, keep_close, data_cache] = [0, 3, 1].map(int);
+        let ir = self.ir;
+        let [read, keep_close, data_cache] = [0, 3, 1].map(|value| ir.constant(ir.ty(Element::Int), value));
         for place in self.lanes().streams.ahead.clone() {
-            let Address::Strided(first, 1) = self.address(&place) else { continue };
-            let bytes = i64::from(self.lane_count()) * self.program.data[place.data].element.size() as i64;
-            for line in (0..bytes).step_by(CACHE_LINE as usize) {
-                let ahead = ir.offset(ir.ty(Element::UInt8), first, ir.long(PREFETCH_DISTANCE + line));
+            let (address, row) = (self.address(&place), self.array(place.data).extents.get(place.subscripts.len()));
+            let cells = match (address, row) {
+                (_, Some(&length)) => ir.binary(BinaryOp::Min, Element::Long, length, ir.long(LONGEST_PREFETCHED_ROW)),
+                (Address::Strided(_, 1), None) => ir.long(1),
+                _ => continue,
+            };
+            let lines = (i64::from(self.lane_count()) * self.program.data[place.data].element.size() as i64
+                / CACHE_LINE)
+                .max(1);
+            let (first, _) = self.offsets(address);
+            self.count([ir.long(0), ir.op(Op::Mul, cells, ir.long(lines))], |_, line| {
+                let distance = ir.op(Op::Add, ir.op(Op::Mul, line, ir.long(CACHE_LINE)), ir.long(PREFETCH_DISTANCE));
+                let ahead = ir.offset(ir.ty(Element::UInt8), first, distance);
                 ir.call_intrinsic("llvm.prefetch", &[ahead.get_type()], &[ahead, read, keep_close, data_cache]);
-            }
+            });
         }
     }
 

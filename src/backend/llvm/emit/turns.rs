@@ -41,9 +41,16 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
-    fn each_active_lane(&mut self, emit: impl FnOnce(&mut Self, Val<'c>)) {
+    /// With all lanes active, `together` of them are written out in each round of the loop.
+    fn each_active_lane(&mut self, together: u32, emit: impl Fn(&mut Self, Val<'c>)) {
         let ir = self.ir;
-        let Some(mask) = self.mask() else { return self.count([ir.long(0), ir.long(self.lane_count().into())], emit) };
+        let Some(mask) = self.mask() else {
+            let (lanes, together) = (i64::from(self.lane_count()), i64::from(together.min(self.lane_count())));
+            return self.count([ir.long(0), ir.long(lanes / together)], |emitter, round| {
+                let first = ir.op(Op::Mul, round, ir.long(together));
+                (0..together).for_each(|lane| emit(emitter, ir.op(Op::Add, first, ir.long(lane))));
+            });
+        };
         let (waiting, head, after) = (ir.slot(self.bits(mask)), ir.block("lanes"), ir.block(""));
         ir.fall_into(head);
         let bits = ir.load(ir.long_ty(), waiting);
@@ -61,7 +68,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             if offsets.get_type() == ir.ty_like(Element::Int, offsets) { Element::Int } else { Element::Long };
         let (offsets, values) = (self.spill(Value::Varying(offsets), offset_ty), self.spill(values, ty));
         let cell_ty = ir.cell_ty(self.program.data[place.data].element);
-        self.each_active_lane(|emitter, lane| {
+        self.each_active_lane(16, |emitter, lane| {
             let cell = Address::Strided(ir.offset(cell_ty, first, emitter.in_lane(offsets, lane)), 0);
             let new = ir.binary(*op, ty, emitter.load_at(cell, ty).first(), emitter.in_lane(values, lane));
             emitter.store_at(cell, ty, Value::Uniform(new));
@@ -93,7 +100,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             (scalar, self.spill(value, data[scalar].element), self.frame.variables[&scalar].clone())
         };
         let spilled: Vec<_> = scalars.into_iter().map(spill).collect();
-        self.each_active_lane(|emitter, lane| {
+        self.each_active_lane(1, |emitter, lane| {
             spilled
                 .iter()
                 .for_each(|&(scalar, value, _)| emitter.bind(scalar, Value::Uniform(emitter.in_lane(value, lane))));

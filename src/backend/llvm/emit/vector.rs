@@ -157,6 +157,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     fn row(&mut self, index: DataId, [start, end]: [Val<'c>; 2], body: &Block, aligned: Option<&Place>) {
         let (ir, lanes) = (self.ir, i64::from(self.lane_count()));
+        let is_doubled = visit::size(body) <= LARGEST_DOUBLED;
         let [head, partial, after] = ["row", "partial", "row.done"].map(|name| ir.block(name));
         ir.proceed_if(ir.compare(Int::SLT, start, end), after);
         // A first vector that starts before the row aligns the rest, which pays only if there is enough of a rest.
@@ -176,7 +177,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             ir.store(position, ir.op(Op::Add, first, ir.long(lanes)));
         };
         ir.fall_into(head);
-        if visit::size(body) <= LARGEST_DOUBLED {
+        if is_doubled {
             let (full, last_full) = (ir.block("full"), ir.op(Op::Sub, end, ir.long(lanes)));
             ir.branch(ir.compare(Int::SGE, ir.load(ir.long_ty(), position), start), full, partial);
             ir.enter(full);
@@ -202,7 +203,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let mask = early.map_or(lanes_before(end), |_| ir.op(Op::Xor, lanes_before(start), lanes_before(end)));
         step(self, first, Some(mask));
         // Without an early start, full vectors never follow a partial one.
-        ir.jump(if early.is_some() || visit::size(body) > LARGEST_DOUBLED { head } else { after });
+        ir.jump(if early.is_some() || !is_doubled { head } else { after });
         ir.leave_loop_alone();
         ir.enter(after);
     }
