@@ -4,8 +4,8 @@
 //! The latter are packed, a few vectors of j at a time, into a panel that stays in the cache. Several values of i
 //! then share each load from it, and all their sums stay in registers. The order of k does not change.
 
-use crate::analysis::Footprint;
-use crate::apt::visit::{self, EachExpr, MapExpr, Rewriter, Substitution, Uses, Visitor};
+use crate::analysis::Product;
+use crate::apt::visit::{MapExpr, Rewriter, Substitution};
 use crate::apt::*;
 use crate::passes::Unit;
 use crate::source::Span;
@@ -14,9 +14,6 @@ use crate::source::Span;
 const ROWS: i64 = 6;
 /// The rows that share the work of packing a panel.
 const ROWS_PER_TASK: i64 = 64 * ROWS;
-/// Narrower axes do not pay for the packing.
-const NARROWEST: i64 = 16;
-const LARGEST_BODY: usize = 160;
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
     for stmt in block {
@@ -29,65 +26,7 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
     }
 }
 
-struct Product<'a> {
-    before: &'a [Stmt],
-    inner: &'a Nest,
-    after: &'a [Stmt],
-    packed: Vec<Expr>,
-}
-
-impl<'a> Product<'a> {
-    fn recognise(nest: &'a Nest) -> Option<Self> {
-        let [.., i, j] = &nest.axes[..] else { return None };
-        let position = nest.body.iter().position(Stmt::repeats)?;
-        let (before, inner, after) =
-            (&nest.body[..position], nest.body[position].as_nest()?, &nest.body[position + 1..]);
-        let [k] = &inner.axes[..] else { return None };
-        let inside = Uses::of_iteration(nest);
-        let is_local = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Declare { init, .. } => matches!(init, Init::Scalar(_)),
-            StmtKind::Assign { place, .. } | StmtKind::Combine(Combine { place, .. }) => {
-                inside.declared.contains(&place.data)
-            }
-            _ => false,
-        };
-        let is_simple = |stmt: &Stmt| {
-            !stmt.any(&|stmt| !is_local(stmt) && !matches!(stmt.kind, StmtKind::Assign { .. } | StmtKind::Branch(_)))
-        };
-        let fits = nest.order == Order::Independent
-            && visit::size(&nest.body) <= LARGEST_BODY
-            && before.iter().chain(&inner.body).all(is_local)
-            && after.iter().all(is_simple)
-            && Footprint::of(nest).combined().is_empty()
-            && inside.leaves_alone(&k.start)
-            && inside.leaves_alone(&k.end)
-            && [i, j, k].iter().all(|axis| axis.width().as_integer().is_none_or(|width| width >= NARROWEST));
-        let (mut packed, mut is_reused, mut has_choice) = (Vec::new(), false, false);
-        EachExpr(|expr: &Expr| match &expr.kind {
-            ExprKind::Load(place) if !place.subscripts.is_empty() => {
-                let on = [i, j, k].map(|axis| expr.reads(&|data| data == axis.index));
-                let is_private = |data| {
-                    inside.written.contains(&data)
-                        || inside.declared.contains(&data) && data != k.index && !nest.indices().contains(&data)
-                };
-                if on == [false, true, true] && !expr.reads(&is_private) && !packed.contains(expr) {
-                    packed.push(expr.clone());
-                }
-                is_reused |= on == [true, false, true];
-            }
-            // A load that may fault must not be moved out of the choice that guards it.
-            ExprKind::Select(_) => has_choice |= expr.can_fault(),
-            _ => {}
-        })
-        .block(&inner.body);
-        (fits && is_reused && !has_choice && (1..=2).contains(&packed.len())).then_some(Self {
-            before,
-            inner,
-            after,
-            packed,
-        })
-    }
-
+impl Product<'_> {
     fn blocked(&self, nest: &Nest, span: Span, unit: &mut Unit) -> Stmt {
         let ([outer @ .., i, j], k) = (&nest.axes[..], &self.inner.axes[0]) else {
             unreachable!("`recognise` has found them")

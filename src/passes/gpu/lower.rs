@@ -1,25 +1,80 @@
 //! Replaces each nest that `place` has marked by launches, in the form that suits it.
 
+use std::collections::BTreeSet;
+
 use super::builder::Builder;
+use super::one_block::{has_marked_nest, is_small_update, origins};
 use super::sharing::{self, Sharing};
-use crate::analysis::Footprint;
-use crate::apt::visit::{Rewriter, Substitution, each_stmt_mut};
+use crate::analysis::{Footprint, regions};
+use crate::apt::visit::{Rewriter, Substitution, each_stmt, each_stmt_mut};
 use crate::apt::*;
 use crate::passes::Unit;
 
-pub fn run(block: &mut Block, unit: &mut Unit) {
-    for mut stmt in std::mem::take(block) {
-        let span = stmt.span;
-        open_sweep(&mut stmt);
-        match stmt.kind {
-            StmtKind::Nest(nest) if is_marked(&nest) => {
-                Builder { unit, span, origins: nest.origins.clone() }.lower(*nest, block)
+/// In one launch.
+const MOST_UPDATES: usize = 8;
+
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    let mut shared = BTreeSet::new();
+    each_stmt(body, &mut |stmt| {
+        if stmt.as_nest().is_some_and(is_marked) {
+            shared.extend(regions(stmt, unit.data).into_keys());
+        }
+    });
+    Lowering { shared: &shared, between_launches: false }.block(body, unit);
+}
+
+#[derive(Clone, Copy)]
+struct Lowering<'a> {
+    /// The arrays that the function's kernels use.
+    shared: &'a BTreeSet<DataId>,
+    /// The innermost loop around has launches.
+    between_launches: bool,
+}
+
+impl Lowering<'_> {
+    fn block(self, block: &mut Block, unit: &mut Unit) {
+        let mut rest = std::mem::take(block).into_iter().peekable();
+        while let Some(stmt) = rest.next() {
+            let (optimise, data) = (unit.options.optimise, &*unit.data);
+            let is_update = |stmt: &Stmt| optimise && self.between_launches && is_small_update(stmt, self.shared, data);
+            if is_update(&stmt) {
+                let (span, more) = (stmt.span, std::iter::from_fn(|| rest.next_if(is_update)).take(MOST_UPDATES - 1));
+                let updates = [stmt].into_iter().chain(more).collect();
+                block.push(Builder { unit, span, origins: Vec::new() }.small_updates(updates));
+                continue;
             }
-            _ => {
-                stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
-                block.push(stmt);
+            let mut builder = Builder { unit, span: stmt.span, origins: origins(&stmt) };
+            match stmt.kind {
+                StmtKind::Nest(nest) if is_marked(&nest) => builder.lower(*nest, block),
+                _ if optimise && stmt.repeats() && has_marked_nest(&stmt) => {
+                    let is_narrow = builder.is_narrow(&stmt).unwrap_or(Expr::boolean(false, stmt.span));
+                    block.extend(builder.choose(
+                        is_narrow,
+                        |b| b.in_one_block(&stmt),
+                        |b| self.on_host(stmt.clone(), b),
+                    ));
+                }
+                _ => block.extend(self.on_host(stmt, &mut builder)),
             }
         }
+    }
+
+    /// A statement that the host runs, with launches inside.
+    fn on_host(mut self, mut stmt: Stmt, builder: &mut Builder) -> Block {
+        let mut out = Vec::new();
+        if let StmtKind::Sweep(sweep) = &mut stmt.kind {
+            match builder.plan_time_tiles(sweep) {
+                Ok(plan) => sweep.time.start = builder.time_tiles(&plan, &mut out),
+                Err(reason) => builder.remark(format!("a launch for each step of its loop, because {reason}")),
+            }
+        }
+        open_sweep(&mut stmt);
+        if stmt.repeats() {
+            self.between_launches = has_marked_nest(&stmt);
+        }
+        stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner, builder.unit));
+        out.push(stmt);
+        out
     }
 }
 
@@ -57,7 +112,8 @@ impl Builder<'_, '_> {
                 results.push(Stmt::assign(accumulator.data, self.load(cell)));
             }
         }
-        out.extend(self.in_stencil_tiles(&nest).unwrap_or_else(|| self.by_rows(&nest)));
+        let tiled = self.unit.options.optimise.then(|| self.as_stencil(&nest).or_else(|| self.as_product(&nest)));
+        out.extend(tiled.flatten().unwrap_or_else(|| self.by_rows(&nest)));
         out.append(&mut results);
     }
 }

@@ -8,6 +8,7 @@ mod flat;
 mod histogram;
 mod locals;
 mod lower;
+mod one_block;
 mod place;
 mod reduction;
 mod report;
@@ -15,7 +16,8 @@ mod rows;
 mod scalars;
 mod scan;
 mod sharing;
-mod stencil;
+mod tiles;
+mod time_tiles;
 mod unroll;
 
 use super::{DEAD_CODE, PROPAGATE, Pass, extrema};

@@ -15,6 +15,31 @@ pub struct Failing<'c> {
     words: [Val<'c>; 3],
 }
 
+/// Whether wrong values, such as those that a thread leaves unwritten by its fault, could keep the kernel running for
+/// ever: they bound a loop, or choose between paths on which threads wait for one another.
+pub fn is_steered_by_data(grid: &Nest, data: &DataTable) -> bool {
+    let (mut from_memory, mut found) = (visit::assigned(&grid.body), false);
+    let is_by_threads =
+        |stmt: &Stmt| stmt.as_nest().is_some_and(|nest| nest.schedule.threads == Threads::Among(Team::Thread));
+    let mut in_threads = HashSet::new();
+    each_stmt(&grid.body, &mut |stmt| {
+        let is_loaded = |expr: &Expr| expr.reads(&|own| data[own].is_array() || from_memory.contains(&own));
+        if is_by_threads(stmt) {
+            each_stmt(std::slice::from_ref(stmt), &mut |inner| _ = in_threads.insert(std::ptr::from_ref(inner)));
+        }
+        match &stmt.kind {
+            StmtKind::Declare { data, init: Init::Scalar(value) } if is_loaded(value) => _ = from_memory.insert(*data),
+            StmtKind::Nest(nest) => found |= nest.axes.iter().any(|axis| is_loaded(&axis.width())),
+            StmtKind::Branch(cases) if !in_threads.contains(&std::ptr::from_ref(stmt)) => {
+                found |= cases.iter().flat_map(|case| &case.condition).any(is_loaded)
+            }
+            StmtKind::WhileLoop { .. } | StmtKind::ForLoop { .. } | StmtKind::Call(_) => found = true,
+            _ => {}
+        }
+    });
+    found
+}
+
 impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     pub(super) fn status(&self) -> Val<'c> {
         self.ir.function().get_last_param().expect("every function takes the status record")

@@ -143,8 +143,10 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         kernel.set_call_conventions(PTX_KERNEL_CONVENTION);
         let size = ir.context.create_string_attribute("nvvm.reqntid", &grid.threads.to_string());
         kernel.add_attribute(AttributeLoc::Function, size);
+        let can_fault = nest.body.iter().any(can_fault) || stmt.any(&|stmt| stmt.callee().is_some());
+        let steered_by_data = fault::is_steered_by_data(nest, &program.data);
         self.define(kernel, &nest.body, |emitter| {
-            emitter.enter_block(nest, grid.threads);
+            emitter.enter_block(nest, grid.threads, can_fault && steered_by_data);
             let mut position = 0;
             for &data in &parameters {
                 let mut passed = kernel.get_params().split_off(position as usize);
@@ -164,7 +166,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             }
             ir.mark(kernel, AttributeLoc::Param(position), "noalias");
             emitter.prepare_to_fail();
-            if may_be_held_up(nest, &program.data) {
+            if steered_by_data {
                 emitter.leave_after_fault();
             }
             let block = emitter.special_register("ctaid.x", nest.axes[0].end.as_integer().unwrap_or(i32::MAX.into()));
@@ -172,7 +174,6 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             emitter.block(&nest.body);
             ir.finish(None);
         });
-        let can_fault = nest.body.iter().any(can_fault) || stmt.any(&|stmt| stmt.callee().is_some());
         Entry { name, location: self.platform.sources.locate(stmt.span), threads: grid.threads, can_fault }
     }
 
@@ -183,19 +184,4 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         self.ir.call_intrinsic("llvm.assume", &[], &[is_below]);
         value
     }
-}
-
-/// Whether the kernel could run for ever on the cells that an earlier one has left unwritten by its fault.
-fn may_be_held_up(grid: &Nest, data: &DataTable) -> bool {
-    let (mut from_memory, mut found) = (visit::assigned(&grid.body), false);
-    each_stmt(&grid.body, &mut |stmt| {
-        let is_loaded = |expr: &Expr| expr.reads(&|own| data[own].is_array() || from_memory.contains(&own));
-        match &stmt.kind {
-            StmtKind::Declare { data, init: Init::Scalar(value) } if is_loaded(value) => _ = from_memory.insert(*data),
-            StmtKind::Nest(nest) => found |= nest.axes.iter().any(|axis| is_loaded(&axis.width())),
-            StmtKind::WhileLoop { .. } | StmtKind::ForLoop { .. } | StmtKind::Call(_) => found = true,
-            _ => {}
-        }
-    });
-    found
 }

@@ -15,6 +15,8 @@ pub struct BlockState<'c> {
     common: HashSet<DataId>,
     /// Those of them through which values may pass between threads.
     exchanged: HashSet<DataId>,
+    /// Threads look for a fault whenever they have worked apart, and all leave if there is one.
+    watches: bool,
     /// In a scan, the running value, the threads that share it, and a variable for its value after the nest.
     pub(super) scan: Option<(DataId, u32, Val<'c>)>,
 }
@@ -37,13 +39,13 @@ fn count_users(block: &[Stmt], weight: usize, users: &mut HashMap<DataId, usize>
 }
 
 impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
-    pub(super) fn enter_block(&mut self, grid: &Nest, threads: u32) {
+    pub(super) fn enter_block(&mut self, grid: &Nest, threads: u32, watches: bool) {
         let (uses, mut users) = (Uses::of(&grid.body), HashMap::new());
         count_users(&grid.body, 1, &mut users);
         let common: HashSet<_> = uses.all.into_iter().filter(|&data| self.program.data[data].is_array()).collect();
         let exchanged = uses.written.into_iter().filter(|data| common.contains(data) && users[data] > 1).collect();
         let thread = Some(self.special_register("tid.x", threads.into()));
-        self.platform.block = BlockState { threads, team: threads, thread, common, exchanged, scan: None };
+        self.platform.block = BlockState { threads, team: threads, thread, common, exchanged, watches, scan: None };
     }
 
     pub(super) fn is_common(&self, data: DataId) -> bool {
@@ -101,13 +103,18 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     /// The first barrier waits for those who read the old values, and the second holds back those who read the new.
     fn between_barriers(&mut self, stmt: &Stmt, emit: impl FnOnce(&mut Self)) {
-        let (team, written) = (self.platform.block.team, Uses::of_stmt(stmt).written);
-        if !written.into_iter().any(|data| self.is_exchanged(data)) {
-            return emit(self);
+        let BlockState { team, watches, .. } = self.platform.block;
+        let exchanges = Uses::of_stmt(stmt).written.into_iter().any(|data| self.is_exchanged(data));
+        if exchanges {
+            self.barrier(team);
         }
-        self.barrier(team);
         emit(self);
-        self.barrier(team);
+        if exchanges || watches {
+            self.barrier(team);
+        }
+        if watches {
+            self.leave_after_fault();
+        }
     }
 
     /// Each team of the block gets an array of its own. The passes have written out its fill.

@@ -1,0 +1,71 @@
+//! Recognises nests that have the form of a matrix product: at each point (i, j), a loop over k reads values that
+//! depend on i but not j, and values that depend on j but not i.
+
+use super::Footprint;
+use crate::apt::visit::{self, EachExpr, Uses, Visitor};
+use crate::apt::*;
+
+/// Narrower axes do not pay for blocking.
+const NARROWEST: i64 = 16;
+const LARGEST_BODY: usize = 160;
+
+pub struct Product<'a> {
+    pub before: &'a [Stmt],
+    pub inner: &'a Nest,
+    pub after: &'a [Stmt],
+    /// The loads that depend on j but not i.
+    pub packed: Vec<Expr>,
+}
+
+impl<'a> Product<'a> {
+    pub fn recognise(nest: &'a Nest) -> Option<Self> {
+        let [.., i, j] = &nest.axes[..] else { return None };
+        let position = nest.body.iter().position(Stmt::repeats)?;
+        let (before, inner, after) =
+            (&nest.body[..position], nest.body[position].as_nest()?, &nest.body[position + 1..]);
+        let [k] = &inner.axes[..] else { return None };
+        let inside = Uses::of_iteration(nest);
+        let is_local = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::Declare { init, .. } => matches!(init, Init::Scalar(_)),
+            StmtKind::Assign { place, .. } | StmtKind::Combine(Combine { place, .. }) => {
+                inside.declared.contains(&place.data)
+            }
+            _ => false,
+        };
+        let is_simple = |stmt: &Stmt| {
+            !stmt.any(&|stmt| !is_local(stmt) && !matches!(stmt.kind, StmtKind::Assign { .. } | StmtKind::Branch(_)))
+        };
+        let fits = nest.order == Order::Independent
+            && visit::size(&nest.body) <= LARGEST_BODY
+            && before.iter().chain(&inner.body).all(is_local)
+            && after.iter().all(is_simple)
+            && Footprint::of(nest).combined().is_empty()
+            && inside.leaves_alone(&k.start)
+            && inside.leaves_alone(&k.end)
+            && [i, j, k].iter().all(|axis| axis.width().as_integer().is_none_or(|width| width >= NARROWEST));
+        let (mut packed, mut is_reused, mut has_choice) = (Vec::new(), false, false);
+        EachExpr(|expr: &Expr| match &expr.kind {
+            ExprKind::Load(place) if !place.subscripts.is_empty() => {
+                let on = [i, j, k].map(|axis| expr.reads(&|data| data == axis.index));
+                let is_private = |data| {
+                    inside.written.contains(&data)
+                        || inside.declared.contains(&data) && data != k.index && !nest.indices().contains(&data)
+                };
+                if on == [false, true, true] && !expr.reads(&is_private) && !packed.contains(expr) {
+                    packed.push(expr.clone());
+                }
+                is_reused |= on == [true, false, true];
+            }
+            // A load that may fault must not be moved out of the choice that guards it.
+            ExprKind::Select(_) => has_choice |= expr.can_fault(),
+            _ => {}
+        })
+        .block(&inner.body);
+        (fits && is_reused && !has_choice && (1..=2).contains(&packed.len())).then_some(Self {
+            before,
+            inner,
+            after,
+            packed,
+        })
+    }
+}
