@@ -5,6 +5,7 @@
 
 pub mod compare;
 pub mod directives;
+pub mod gpu;
 pub mod process;
 
 use std::fs;

@@ -6,13 +6,23 @@ use crate::gpu::{DeviceKind, Kernels, Mirrors, Need, Queue, Region, environment}
 pub(super) struct Gpu {
     pub queue: Queue,
     mirrors: Mirrors,
+    uses_device_clock: bool,
 }
 
 impl Gpu {
     pub fn open(kernels: Kernels, chosen: Option<DeviceKind>, unchecked: bool) -> Result<Self, Stop> {
         let kind = chosen.map_or_else(environment::device_kind, Ok)?;
         let queue = Queue::new(environment::open_device(kind)?, kernels)?;
-        Ok(Self { queue, mirrors: Mirrors::new(kind == DeviceKind::Sim, unchecked) })
+        Ok(Self {
+            queue,
+            mirrors: Mirrors::new(kind == DeviceKind::Sim, unchecked),
+            uses_device_clock: environment::uses_device_clock(),
+        })
+    }
+
+    /// What `get_time_nano` gives, if that is the device's to say.
+    pub fn nanoseconds(&mut self) -> Option<Result<u64, Stop>> {
+        self.uses_device_clock.then(|| Ok(self.queue.read_clock()?.as_nanos() as u64))
     }
 
     /// A kernel's fault comes before whatever the host has done since the launch.
@@ -22,7 +32,7 @@ impl Gpu {
 }
 
 fn with_gpu<T>(work: impl FnOnce(&mut Mirrors, &mut Queue) -> T) -> T {
-    let Gpu { queue, mirrors } = &mut *Run::current().gpu().expect("only a program with kernels asks for the GPU");
+    let Gpu { queue, mirrors, .. } = &mut *Run::current().gpu().expect("only a program with kernels asks for the GPU");
     work(mirrors, queue)
 }
 

@@ -25,7 +25,9 @@ impl View {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u64, second: u64, third: u64) -> u64 {
-    let served = Run::current().host().serve(Service::ALL[service as usize], element(ty), [first, second, third]);
+    let (run, service) = (Run::current(), Service::ALL[service as usize]);
+    let by_device = run.gpu().filter(|_| service == Service::Nanoseconds).and_then(|mut gpu| gpu.nanoseconds());
+    let served = by_device.unwrap_or_else(|| run.host().serve(service, element(ty), [first, second, third]));
     site.expect(served)
 }
 

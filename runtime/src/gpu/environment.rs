@@ -19,6 +19,10 @@ pub fn device_kind() -> Result<DeviceKind, Stop> {
     }
 }
 
+pub fn uses_device_clock() -> bool {
+    std::env::var_os("APTC_CLOCK").is_some_and(|clock| clock == "device")
+}
+
 pub fn open_device(kind: DeviceKind) -> Result<Box<dyn Device>, Stop> {
     if kind == DeviceKind::Cuda {
         return Ok(open(kind)?);

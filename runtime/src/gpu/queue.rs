@@ -3,11 +3,11 @@
 //! A thread that fails a check claims the status record, fills it in and exits. Launches do not wait: the host reads
 //! the record only before it takes data from the device or does something that the user can see.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, DeviceError, DevicePtr, Kernel, LaunchConfig, Statistics};
+use super::{Device, DeviceError, DevicePtr, Event, Kernel, LaunchConfig, Statistics};
 use crate::element::Element;
 use crate::fault::{Check, Stop};
 use crate::profile::Profile;
@@ -61,6 +61,8 @@ pub struct Queue {
     /// The size of the arrays that have been made ready for the next launch.
     pub(super) staged_bytes: usize,
     pub profile: Profile,
+    /// The last reading of the device's clock.
+    clock: Option<(Event, Duration)>,
 }
 
 impl From<DeviceError> for Stop {
@@ -80,7 +82,17 @@ impl Queue {
         let status = device.allocate(size_of::<[u64; 3]>())?;
         device.zero(status, size_of::<[u64; 3]>())?;
         let profile = Profile::default();
-        Ok(Self { device, kernels, handles, status, unchecked_launches: 0, busy: false, staged_bytes: 0, profile })
+        Ok(Self {
+            device,
+            kernels,
+            handles,
+            status,
+            unchecked_launches: 0,
+            busy: false,
+            staged_bytes: 0,
+            profile,
+            clock: None,
+        })
     }
 
     pub fn statistics(&self) -> &Statistics {
@@ -113,6 +125,14 @@ impl Queue {
             self.profile.record(&label, self.device.elapsed(start, end)?, bytes as u64);
         }
         Ok(())
+    }
+
+    /// The device's time since the first call, when it has done the work so far. The driver gives an interval as a
+    /// `float`, so short ones are added up.
+    pub fn read_clock(&mut self) -> Result<Duration, Stop> {
+        let now = self.device.record_event()?;
+        let (before, time) = self.clock.unwrap_or((now, Duration::ZERO));
+        Ok(self.clock.insert((now, time + self.device.elapsed(before, now)?)).1)
     }
 
     /// Gives a kernel's fault as the error, and otherwise whether a kernel gave up.

@@ -1,0 +1,71 @@
+//! Passes the kernels of every test program, example and benchmark through NVIDIA's assembler, which `PTXAS` names.
+
+mod support;
+
+use std::fs;
+use std::io::Write as _;
+use std::path::Path;
+use std::process::Command;
+
+use support::directives::Directives;
+use support::{entries, process, repository};
+
+/// Gives the assembler's report on the resources of each kernel.
+fn assemble(ptxas: &Path, ptx: &str, arch: &str) -> Result<String, String> {
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("kernels.ptx"), ptx).unwrap();
+    let mut command = Command::new(ptxas);
+    let outcome = process::run(command.current_dir(&scratch).args(["-v", "-arch", arch, "kernels.ptx"]))?;
+    if outcome.status == 0 { Ok(outcome.stderr) } else { Err(outcome.stderr) }
+}
+
+/// Calls `inspect` on each program of the folders with each report.
+fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
+    let Some(ptxas) = std::env::var_os("PTXAS") else {
+        // Past the harness, which hides the output of a test that passes.
+        return writeln!(std::io::stderr(), "skipped {folders:?}: PTXAS does not name NVIDIA's assembler").unwrap();
+    };
+    let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
+    for program in folders.iter().flat_map(|folder| entries(&repository().join(folder))).filter(|path| is_program(path))
+    {
+        let flags = Directives::parse(&fs::read_to_string(&program).unwrap()).unwrap_or_default().flags;
+        let mut dump = process::aptc(repository());
+        let ptx = process::run(dump.arg("dump").arg(&program).args(["--stage", "ptx"]).args(flags))
+            .unwrap()
+            .success()
+            .unwrap();
+        // The assembler may fuse an operation on reals that does not state its rounding.
+        let is_loose = |word: &&str| ["add.f", "sub.f", "mul.f", "mad.f"].iter().any(|loose| word.starts_with(loose));
+        let inexact =
+            ptx.split_whitespace().find(|word| is_loose(word) || word.contains(".approx") || word.contains(".ftz"));
+        assert_eq!(inexact, None, "{}", program.display());
+        for arch in ["sm_75", "sm_90"] {
+            match assemble(ptxas.as_ref(), &ptx, arch) {
+                Ok(report) => inspect(&program, &report),
+                Err(message) => panic!("{} for {arch}:\n{message}", program.display()),
+            }
+        }
+    }
+}
+
+#[test]
+fn programs_of_patterns() {
+    assemble_all(&["tests/programs/patterns"], |_, _| {});
+}
+
+#[test]
+fn other_programs_and_examples() {
+    let groups = entries(&repository().join("tests/programs")).into_iter().filter(|path| path.is_dir());
+    let groups: Vec<_> = groups.filter(|path| !path.ends_with("patterns") && !path.ends_with("lib")).collect();
+    let folders: Vec<_> = groups.iter().map(|path| path.to_str().unwrap()).chain(["examples"]).collect();
+    assemble_all(&folders, |_, _| {});
+}
+
+#[test]
+fn benchmarks_neither_spill_nor_use_local_memory() {
+    assemble_all(&["benches/programs"], |program, report| {
+        let frames: Vec<_> = report.lines().filter(|line| line.contains("stack frame")).map(str::trim).collect();
+        let is_clean = |line: &&str| *line == "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads";
+        assert!(!frames.is_empty() && frames.iter().all(is_clean), "{}:\n{report}", program.display());
+    });
+}
