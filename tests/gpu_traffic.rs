@@ -56,6 +56,12 @@ fn time_steps_share_their_loads() {
 }
 
 #[test]
+fn a_chain_of_stencils_keeps_its_temporaries_in_the_block() {
+    let stages = ["blur_across", "blur_down", "sobel_across", "multiply", "window_sum", "corner_response"];
+    assert_traffic("harris", &[("ROWS", 191), ("COLUMNS", 315)], &stages, 2 * 4 * 191 * 315, 1.5);
+}
+
+#[test]
 fn a_volume_is_streamed_plane_by_plane() {
     let sizes = [("PLANES", 34), ("ROWS", 35), ("COLUMNS", 131), ("STEPS", 4)];
     assert_traffic("heat_3d", &sizes, &["diffuse"], 4 * 2 * 4 * 34 * 35 * 131, 1.3);
@@ -87,7 +93,6 @@ fn a_product_shares_its_loads() {
 #[test]
 fn the_other_benchmarks_give_the_interpreters_result() {
     Program::benchmark("nbody", &[("N", 301)]).checked_counts(TOLERANCE);
-    Program::benchmark("harris", &[("ROWS", 67), ("COLUMNS", 141)]).checked_counts(TOLERANCE);
     Program::benchmark("kmeans", &[("N", 5003), ("ROUNDS", 2)]).checked_counts(TOLERANCE);
 }
 

@@ -14,6 +14,7 @@ mod loops;
 mod narrow;
 mod open_arrays;
 mod parallelise;
+mod pipelines;
 mod propagate;
 mod storage;
 mod time_loops;

@@ -3,143 +3,50 @@
 //! Inside a tile the stages advance together along the first axis, each as many rows ahead as the later ones look.
 //! An array between two stages then shrinks to a ring of a few short rows, which stays in the first-level cache.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use crate::analysis::Footprint;
-use crate::apt::visit::{Access, Rewriter, Uses};
+use crate::apt::visit::{Access, Rewriter};
 use crate::apt::*;
 use crate::passes::Unit;
 use crate::passes::extrema::shared_extrema;
-use crate::passes::storage::{Lifetime, lifetimes};
+use crate::passes::pipelines::{self, Stage, Temporaries, Tiler};
 
-/// How many statements back producers are looked for.
-const WINDOW: usize = 64;
 /// Smaller domains stay in the cache anyway.
 const FEWEST_POINTS: i64 = 1 << 16;
 const SCRATCH_BYTES: i64 = 512 << 10;
 
-/// How far a region goes beyond the tile in each axis, downwards as a negative number and upwards.
-type Halo = Vec<[i64; 2]>;
-
-struct Stage {
-    position: usize,
-    footprint: Footprint,
-    halo: Halo,
-}
-
 pub fn run(block: &mut Block, unit: &mut Unit) {
-    for stmt in block
-        .iter_mut()
-        .filter(|stmt| !matches!(stmt.kind, StmtKind::Sweep(_)) && !stmt.as_nest().is_some_and(Nest::is_parallel))
-    {
-        stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
-    }
-    let temporaries: HashMap<_, _> = lifetimes(block).into_iter().map(|lifetime| (lifetime.array, lifetime)).collect();
-    let mut absorbed = vec![false; block.len()];
-    for last in (0..block.len()).rev().filter(|_| !temporaries.is_empty()) {
-        if let Some(stages) = gather(block, last, &absorbed, &temporaries, unit).filter(|stages| stages.len() > 1) {
-            block[last] = tile(block, &stages, &temporaries, unit);
-            stages[1..].iter().for_each(|stage| absorbed[stage.position] = true);
-        }
-    }
-    let mut absorbed = absorbed.into_iter();
-    block.retain(|_| absorbed.next() == Some(false));
+    pipelines::replace(block, &Tiler { admits, tile }, unit);
 }
 
 fn tile_size(rank: usize) -> Option<Vec<i64>> {
     [vec![4096], vec![96, 480], vec![48, 16, 128]].into_iter().nth(rank - 1)
 }
 
-/// The nest at `last`, and before it, latest first, the producers whose results only the others use.
-fn gather(
-    block: &Block,
-    last: usize,
-    absorbed: &[bool],
-    temporaries: &HashMap<DataId, Lifetime>,
-    unit: &Unit,
-) -> Option<Vec<Stage>> {
-    let consumer = block[last].as_nest().filter(|nest| nest.order == Order::Independent && !absorbed[last])?;
-    let (rank, tile) = (consumer.axes.len(), tile_size(consumer.axes.len())?);
-    let is_narrow = consumer.axes[rank - 1].width().as_integer().is_some_and(|width| width < 32);
-    if is_narrow
-        || consumer.points().as_integer().is_some_and(|points| points < FEWEST_POINTS)
-        || !shared_extrema(consumer).is_empty()
-    {
-        return None;
-    }
-    let mut stages = vec![Stage { position: last, footprint: Footprint::of(consumer), halo: vec![[0, 0]; rank] }];
-    // What the producers move past, the consumer's bounds included.
-    let (mut passed, mut bytes) = (Vec::new(), 0);
-    for position in (last.saturating_sub(WINDOW)..last).rev().take_while(|&position| !absorbed[position]) {
-        let (stmt, uses) = (&block[position], Uses::of_stmt(&block[position]));
-        if unit.effects.is_visible(stmt) || stmt.jumps_out() {
-            break;
-        }
-        let can_move = !passed.iter().any(|later| uses.precedes(later))
-            && uses.read.is_disjoint(&stages[0].footprint.uses.written);
-        let producer =
-            stmt.as_nest().filter(|nest| can_move && nest.order == Order::Independent && nest.axes.len() == rank);
-        let stage = producer
-            .filter(|_| unit.effects.is_pure(stmt))
-            .and_then(|nest| as_producer(nest, position, &stages, temporaries, unit.data));
-        let cells = |halo: &Halo| halo.iter().zip(&tile).map(|([low, high], size)| size + high - low).product::<i64>();
-        let needed = |stage: &Stage| {
-            let bytes = |&array: &DataId| {
-                scratch_extents(array, stage, &stages, &tile, unit.data).iter().product::<i64>()
-                    * unit.data[array].element.size() as i64
-            };
-            stage.footprint.uses.written.iter().map(bytes).sum::<i64>()
+fn admits(block: &Block, stages: &[Stage], data: &DataTable) -> bool {
+    let consumer = stages[0].nest(block);
+    let Some(tile) = tile_size(consumer.axes.len()) else { return false };
+    let [_, .., newest] = stages else {
+        return consumer.axes[tile.len() - 1].width().as_integer().is_none_or(|width| width >= 32)
+            && consumer.points().as_integer().is_none_or(|points| points >= FEWEST_POINTS)
+            && shared_extrema(consumer).is_empty();
+    };
+    let needed = |stage: &Stage| {
+        let bytes = |&array: &DataId| {
+            scratch_extents(array, stage, stages, &tile, data).iter().product::<i64>()
+                * data[array].element.size() as i64
         };
-        match stage.filter(|stage| {
-            2 * cells(&stage.halo) <= 3 * tile.iter().product::<i64>() && bytes + needed(stage) <= SCRATCH_BYTES
-        }) {
-            Some(stage) => {
-                bytes += needed(&stage);
-                stages.push(stage);
-            }
-            None => passed.push(uses),
-        }
-    }
-    Some(stages)
-}
-
-fn as_producer(
-    nest: &Nest,
-    position: usize,
-    consumers: &[Stage],
-    temporaries: &HashMap<DataId, Lifetime>,
-    data: &DataTable,
-) -> Option<Stage> {
-    const FURTHEST: i64 = 1 << 10;
-    let (footprint, rank) = (Footprint::of(nest), nest.axes.len());
-    let mut halo: Option<Halo> = None;
-    for &array in &footprint.uses.written {
-        let is_ours = |user: &usize| *user == position || consumers.iter().any(|consumer| consumer.position == *user);
-        let is_pointwise = footprint.to(array).all(|own| !own.combines && own.offsets(rank) == Some(vec![0; rank]));
-        if !temporaries.get(&array)?.users.iter().all(is_ours) || !is_pointwise || data[array].shape.len() != rank {
-            return None;
-        }
-        for (consumer, read) in
-            consumers.iter().flat_map(|consumer| consumer.footprint.to(array).map(move |read| (consumer, read)))
-        {
-            let offsets = read
-                .offsets(rank)
-                .filter(|offsets| !read.writes() && offsets.iter().all(|offset| offset.abs() < FURTHEST))?;
-            let needed = consumer.halo.iter().zip(offsets).map(|(own, offset)| own.map(|edge| edge + offset));
-            halo = Some(match halo {
-                None => needed.collect(),
-                Some(halo) => needed.zip(halo).map(|(a, b)| [a[0].min(b[0]), a[1].max(b[1])]).collect(),
-            });
-        }
-    }
-    Some(Stage { position, footprint, halo: halo? })
+        stage.footprint.uses.written.iter().map(bytes).sum::<i64>()
+    };
+    2 * newest.region(&tile).iter().product::<i64>() <= 3 * tile.iter().product::<i64>()
+        && stages[1..].iter().map(needed).sum::<i64>() <= SCRATCH_BYTES
 }
 
 /// The extents of what stands in for a temporary. With more than one axis, the first is a ring whose length is a
 /// power of two.
 fn scratch_extents(array: DataId, producer: &Stage, stages: &[Stage], size: &[i64], data: &DataTable) -> Vec<i64> {
     const CACHE_LINE: u64 = 64;
-    let mut extents: Vec<_> = size.iter().zip(&producer.halo).map(|(size, [low, high])| size + high - low).collect();
+    let mut extents = producer.region(size);
     let rows = stages
         .iter()
         .flat_map(|stage| stage.footprint.to(array).filter_map(|read| Some(stage.halo[0][1] + read.offsets(1)?[0])));
@@ -182,10 +89,9 @@ impl Rewriter for ToScratch {
     }
 }
 
-fn tile(block: &Block, stages: &[Stage], temporaries: &HashMap<DataId, Lifetime>, unit: &mut Unit) -> Stmt {
-    let nest_of = |stage: &Stage| block[stage.position].as_nest().expect("a stage is a nest");
-    let (consumer, span, data) = (nest_of(&stages[0]), block[stages[0].position].span, &mut *unit.data);
-    let size = tile_size(consumer.axes.len()).expect("`gather` has checked the rank");
+fn tile(block: &Block, stages: &[Stage], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
+    let (consumer, span, data) = (stages[0].nest(block), block[stages[0].position].span, &mut *unit.data);
+    let size = tile_size(consumer.axes.len()).expect("`admits` has checked the rank");
     let (mut axes, mut body, mut edges) = (Vec::new(), Vec::new(), Vec::new());
     for (axis, &size) in consumer.axes.iter().zip(&size) {
         let index = data.scalar("tile", Element::Long, span);
@@ -196,7 +102,7 @@ fn tile(block: &Block, stages: &[Stage], temporaries: &HashMap<DataId, Lifetime>
     let row = (size.len() > 1).then(|| data.scalar("row", Element::Long, span));
     let (mut scratches, mut steps) = (ToScratch(BTreeMap::new()), Vec::new());
     for stage in stages.iter().rev() {
-        let mut nest = nest_of(stage).clone();
+        let mut nest = stage.nest(block).clone();
         let mut region: Vec<_> = edges
             .iter()
             .zip(&stage.halo)
@@ -242,7 +148,7 @@ fn tile(block: &Block, stages: &[Stage], temporaries: &HashMap<DataId, Lifetime>
         let run_up = stages.iter().map(|stage| stage.halo[0][1] - stage.halo[0][0]).fold(0, i64::max);
         steps = vec![Stmt::nest(Nest::counted(row, edges[0][0].clone() - run_up, edges[0][1].clone(), steps), span)];
     }
-    let origins = stages.iter().rev().flat_map(|stage| nest_of(stage).origins.clone()).collect();
+    let origins = stages.iter().rev().flat_map(|stage| stage.nest(block).origins.clone()).collect();
     let schedule = Schedule { threads: Threads::ByPoint, ..Schedule::default() };
     let tiles = Nest { schedule, ..Nest::new(axes, [body, steps].concat(), Order::Independent, origins) };
     let shape = show_shape(&size.into_iter().map(Some).collect::<Vec<_>>());

@@ -42,6 +42,17 @@ pub fn up_to(value: Expr, last: Expr) -> Expr {
     value.binary(BinaryOp::Le, last)
 }
 
+pub fn is_within(axes: &[Axis], point: &[Expr]) -> Expr {
+    let is_on =
+        |(axis, at): (&Axis, &Expr)| up_to(axis.start.clone(), at.clone()).and(below(at.clone(), axis.end.clone()));
+    axes.iter().zip(point).map(is_on).reduce(Expr::and).expect("a nest has an axis")
+}
+
+/// `16x64`
+pub fn show_size(size: &[i64]) -> String {
+    show_shape(&size.iter().copied().map(Some).collect::<Vec<_>>())
+}
+
 pub fn only_if(condition: Expr, body: Block) -> Stmt {
     Stmt::branch(condition, body, Vec::new())
 }

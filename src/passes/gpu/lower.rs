@@ -16,7 +16,7 @@ const MOST_UPDATES: usize = 8;
 pub fn run(body: &mut Block, unit: &mut Unit) {
     let mut shared = BTreeSet::new();
     each_stmt(body, &mut |stmt| {
-        if stmt.as_nest().is_some_and(is_marked) {
+        if is_for_device(stmt) {
             shared.extend(regions(stmt, unit.data).into_keys());
         }
     });
@@ -70,7 +70,7 @@ impl Lowering<'_> {
         }
         open_sweep(&mut stmt);
         if stmt.repeats() {
-            self.between_launches = has_marked_nest(&stmt);
+            self.between_launches = stmt.blocks().into_iter().flatten().any(|inner| inner.any(&is_for_device));
         }
         stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner, builder.unit));
         out.push(stmt);
@@ -82,6 +82,10 @@ pub fn is_marked(nest: &Nest) -> bool {
     nest.schedule.threads == Threads::ByWork
 }
 
+fn is_for_device(stmt: &Stmt) -> bool {
+    stmt.as_launch().is_some() || stmt.as_nest().is_some_and(is_marked)
+}
+
 pub fn open_sweep(stmt: &mut Stmt) {
     if let StmtKind::Sweep(sweep) = &stmt.kind {
         *stmt = Stmt::nest(sweep.clone().into_loop(stmt.span), stmt.span);
@@ -89,15 +93,19 @@ pub fn open_sweep(stmt: &mut Stmt) {
 }
 
 impl Builder<'_, '_> {
-    pub fn lower(&mut self, mut nest: Nest, out: &mut Block) {
-        nest.schedule = Schedule::default();
-        each_stmt_mut(&mut nest.body, &mut open_sweep);
-        let footprint = Footprint::of(&nest);
-        let is_overwritten = |&array: &DataId| footprint.overwrites(&nest, array, self.unit.data);
+    pub fn find_overwritten(&self, nest: &mut Nest) {
+        let footprint = Footprint::of(nest);
+        let is_overwritten = |&array: &DataId| footprint.overwrites(nest, array, self.unit.data);
         // A kernel that gives up on a recursion has not written every cell.
         let calls = nest.body.iter().any(|stmt| stmt.any(&|stmt| stmt.callee().is_some()));
         let overwritten = footprint.uses.written.iter().copied().filter(|array| !calls && is_overwritten(array));
         nest.overwritten = overwritten.collect();
+    }
+
+    pub fn lower(&mut self, mut nest: Nest, out: &mut Block) {
+        nest.schedule = Schedule::default();
+        each_stmt_mut(&mut nest.body, &mut open_sweep);
+        self.find_overwritten(&mut nest);
         self.fix_bounds(&mut nest, out);
         if nest.order == Order::Scan {
             return self.scan(nest, out);

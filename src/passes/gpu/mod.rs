@@ -9,6 +9,7 @@ mod histogram;
 mod locals;
 mod lower;
 mod one_block;
+mod pipeline;
 mod place;
 mod reduction;
 mod report;
@@ -19,12 +20,17 @@ mod sharing;
 mod tiles;
 mod time_tiles;
 mod unroll;
+mod window;
 
-use super::{DEAD_CODE, PROPAGATE, Pass, extrema};
+use super::{DEAD_CODE, HOIST, PROPAGATE, Pass, SINK, extrema};
 
 /// They follow [`super::SHARED`].
 pub const PASSES: &[Pass] = &[
+    SINK,
     Pass::whole("place", place::run),
+    Pass::optional("tile-pipelines", pipeline::run),
+    DEAD_CODE,
+    HOIST,
     Pass::required("guard-extrema", extrema::run),
     Pass::optional("keep-scalars", scalars::run),
     Pass::required("launch", lower::run),

@@ -65,8 +65,7 @@ impl Builder<'_, '_> {
         if !reuses_rows || is_narrow || !footprint.combined().is_empty() {
             return None;
         }
-        let shape =
-            show_shape(&[&[threads[0] * depth], &threads[1..]].concat().into_iter().map(Some).collect::<Vec<_>>());
+        let shape = show_size(&[&[threads[0] * depth], &threads[1..]].concat());
         self.remark(format!(
             "on the device, in tiles of {shape}, each thread keeping a column of {depth} in registers"
         ));

@@ -8,12 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::builder::*;
 use super::lower::is_marked;
 use super::unroll::weight;
+use super::window::{SHARED_BYTES, WINDOW_THREADS, Windows};
 use crate::analysis::Footprint;
-use crate::apt::visit::{Access, Rewriter, Substitution};
+use crate::apt::visit::{Rewriter, Substitution};
 use crate::apt::*;
 
-const SHARED_BYTES: i64 = 48 << 10;
-const TILE_THREADS: i64 = 512;
 /// The cells of a tile in one dimension at most, and its width and greatest height in two.
 const LONGEST_LINE: i64 = 4096;
 const PLANE: [i64; 2] = [96, 64];
@@ -41,22 +40,6 @@ pub struct TimeTiles {
     shrink: Vec<i64>,
     /// In a launch.
     periods: i64,
-}
-
-/// Puts the copies in shared memory in the stead of the fields.
-struct InShared<'a> {
-    copies: &'a BTreeMap<DataId, Place>,
-    corner: &'a [Expr],
-}
-
-impl Rewriter for InShared<'_> {
-    fn place(&mut self, place: &mut Place, access: Access) {
-        self.walk_place(place, access);
-        if let Some(copy) = self.copies.get(&place.data) {
-            let subscripts = place.subscripts.drain(..).zip(self.corner);
-            *place = copy.clone().at(subscripts.map(|(subscript, corner)| subscript - corner.clone()));
-        }
-    }
 }
 
 fn same_box(first: &Nest, second: &Nest) -> bool {
@@ -128,8 +111,7 @@ impl Builder<'_, '_> {
     /// Appends the launches, and gives the step at which they stop. At least a period is left, which writes the
     /// fields that the launches do not store.
     pub fn time_tiles(&mut self, plan: &TimeTiles, out: &mut Block) -> Expr {
-        let (steps, shape) =
-            (plan.periods * plan.steps_in_period, show_shape(&plan.size.iter().copied().map(Some).collect::<Vec<_>>()));
+        let (steps, shape) = (plan.periods * plan.steps_in_period, show_size(&plan.size));
         self.remark(format!("{steps} steps of its loop in each launch, in tiles of {shape} in shared memory"));
         let periods = self.bind("periods", (plan.time.width() / plan.steps_in_period - 1).at_least(0), out);
         let (mut work, span) = (Vec::new(), self.span);
@@ -147,7 +129,7 @@ impl Builder<'_, '_> {
             let mut body = Vec::new();
             let first = b.bind("first", plan.time.start.clone() + launch.clone() * steps, &mut body);
             let count = b.bind("count", (periods.clone() - launch * plan.periods).at_most(plan.periods), &mut body);
-            let mut launch = b.launch(tiles.count.clone(), TILE_THREADS, |b, tile| {
+            let mut launch = b.launch(tiles.count.clone(), WINDOW_THREADS, |b, tile| {
                 let mut body = Vec::new();
                 let tile = b.coordinates(&tiles, tile, &mut body).into_iter().enumerate();
                 let corner: Vec<_> = tile
@@ -175,26 +157,17 @@ impl Builder<'_, '_> {
         first: Expr,
         count: Expr,
     ) -> Block {
-        let (mut out, mut copies, rank) = (Vec::new(), BTreeMap::new(), plan.size.len());
+        let (mut out, mut windows, rank) = (Vec::new(), Windows::default(), plan.size.len());
         let whole = |b: &Self, field: DataId| -> Vec<_> {
             b.unit.data.extents(&field.into(), b.span).into_iter().map(|extent| [b.long(0), extent]).collect()
         };
-        let in_shared = |copy: &Place, cell: &[Expr]| {
-            copy.clone().at(cell.iter().zip(corner).map(|(at, corner)| at.clone() - corner.clone()))
-        };
         for (&field, renewed) in &plan.fields {
-            let Data { name, element, .. } = self.unit.data[field].clone();
-            let copy =
-                self.array(&name, element, plan.size.iter().map(|&size| self.long(size)).collect(), None, &mut out);
+            windows.declare(self, field, corner, &plan.size, &mut out);
             out.extend(self.in_box(plan, corner, whole(self, field), vec![self.long(0); rank], |b, cell| {
-                let load = Stmt::assign(in_shared(&copy, &cell), b.load(Place::from(field).at(cell.clone())));
-                let is_outside = |(axis, at): (&Axis, &Expr)| {
-                    below(at.clone(), axis.start.clone()).or(up_to(axis.end.clone(), at.clone()))
-                };
-                let is_needed = renewed.iter().flatten().zip(&cell).map(is_outside).reduce(Expr::or);
+                let load = Stmt::assign(windows.cell(field, &cell), b.load(Place::from(field).at(cell.clone())));
+                let is_needed = renewed.as_ref().map(|written| is_within(written, &cell).unary(UnaryOp::Not));
                 vec![only_if(is_needed.unwrap_or(Expr::boolean(true, b.span)), vec![load])]
             }));
-            copies.insert(field, copy);
         }
         out.extend(self.repeat("period", count.clone(), |b, period| {
             // A launch of fewer periods starts further in, so that all end on the interior.
@@ -209,7 +182,7 @@ impl Builder<'_, '_> {
                     let mut body = b.point(nest, cell);
                     Substitution { values: [(plan.time.index, time)].into(), ..Substitution::default() }
                         .block(&mut body);
-                    InShared { copies: &copies, corner }.block(&mut body);
+                    windows.block(&mut body);
                     body
                 }));
             }
@@ -218,7 +191,7 @@ impl Builder<'_, '_> {
         for (&field, &spare) in spares {
             let halo = (0..rank).map(|axis| self.long(plan.halo(axis))).collect();
             out.extend(self.in_box(plan, corner, whole(self, field), halo, |b, cell| {
-                vec![Stmt::assign(Place::from(spare).at(cell.clone()), b.load(in_shared(&copies[&field], &cell)))]
+                vec![Stmt::assign(Place::from(spare).at(cell.clone()), b.load(windows.cell(field, &cell)))]
             }));
         }
         out
