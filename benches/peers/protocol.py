@@ -44,13 +44,13 @@ def report_runs(case: Case, repeats: int) -> None:
         if isinstance(result, np.ndarray):
             if weights is None:
                 weights = uniform(np.float32, 0, -0.5, 0.5, result.size)
-            checksum, norm = _checksum_and_norm(result.ravel(), weights)
+            checksum, norm = checksum_and_norm(result.ravel(), weights)
         else:
             checksum, norm = result, abs(result)
         print(f"nanoseconds {elapsed} checksum {checksum} norm {norm}")
 
 
-def _checksum_and_norm(values: Array, weights: Array) -> tuple[float, float]:
+def checksum_and_norm(values: Array, weights: Array) -> tuple[float, float]:
     checksum = squares = 0.0
     for first in range(0, len(values), PIECE):
         piece = values[first : first + PIECE].astype(np.float64)
