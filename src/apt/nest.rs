@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::visit::{Uses, each_stmt};
-use super::{BinaryOp, Block, Combine, DataId, Expr, FunctionKind, Stmt, StmtKind};
+use super::{BinaryOp, Block, Combine, DataId, Expr, Stmt, StmtKind};
 use crate::source::Span;
 
 /// `index` is a `Long` that runs from `start` up to but not including `end`.
@@ -121,7 +121,6 @@ impl Obstacle {
 
 #[derive(Clone, Debug)]
 pub struct Origin {
-    pub kind: FunctionKind,
     pub name: String,
     pub span: Span,
 }

@@ -34,10 +34,7 @@ pub enum Kind {
 pub enum Op1 {
     Neg,
     Abs,
-    Sqrt,
-    Floor,
     Trunc,
-    RoundEven,
     /// `Bool` only.
     Not,
 }
@@ -61,7 +58,6 @@ pub enum Op2 {
     /// Arithmetic shift.
     Sar,
     Lt,
-    Le,
     Eq,
     Ne,
     LtUnsigned,

@@ -97,10 +97,7 @@ macro_rules! real_unary {
         match $op {
             Op1::Neg => -$a,
             Op1::Abs => $a.abs(),
-            Op1::Sqrt => $a.sqrt(),
-            Op1::Floor => $a.floor(),
             Op1::Trunc => $a.trunc(),
-            Op1::RoundEven => $a.round_ties_even(),
             Op1::Not => unreachable!("not an operation on reals"),
         }
     };
@@ -114,7 +111,6 @@ macro_rules! real_binary {
             Op2::Mul => $wrap($a * $b),
             Op2::Div => $wrap($a / $b),
             Op2::Lt => Scalar::from_truth($a < $b),
-            Op2::Le => Scalar::from_truth($a <= $b),
             Op2::Eq => Scalar::from_truth($a == $b),
             Op2::Ne => Scalar::from_truth($a != $b),
             _ => unreachable!("not an operation on reals"),
@@ -136,7 +132,6 @@ fn integer_binary(op: Op2, a: Scalar, b: Scalar) -> Scalar {
         Op2::Shr => (a.bits >> right) as i64,
         Op2::Sar => left >> right,
         Op2::Lt => return Scalar::from_truth(left < right),
-        Op2::Le => return Scalar::from_truth(left <= right),
         Op2::Eq => return Scalar::from_truth(left == right),
         Op2::Ne => return Scalar::from_truth(left != right),
         Op2::LtUnsigned => return Scalar::from_truth(a.bits < b.bits),

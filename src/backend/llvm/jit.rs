@@ -38,10 +38,8 @@ impl Jit {
                 Flags: LLVMJITSymbolFlags { GenericFlags: flags, TargetFlags: 0 },
             };
             // SAFETY: the JIT is alive, and it copies the name.
-            LLVMOrcCSymbolMapPair {
-                Name: unsafe { LLVMOrcLLJITMangleAndIntern(jit.0, name.as_ptr()) },
-                Sym: definition,
-            }
+            let name = unsafe { LLVMOrcLLJITMangleAndIntern(jit.0, name.as_ptr()) };
+            LLVMOrcCSymbolMapPair { Name: name, Sym: definition }
         };
         let mut symbols: Vec<_> = abi::symbols().into_iter().map(symbol).collect();
         // SAFETY: the JIT is alive, the lengths are those of the slices, and it takes over what is created here.

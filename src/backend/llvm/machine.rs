@@ -21,7 +21,7 @@ pub struct Machine {
 const PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>),\
     cgscc(inline,function-attrs,function(sroa,early-cse<memssa>)),\
     function(reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,loop-vectorize,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,loop-vectorize,slp-vectorizer,\
     loop-mssa(licm),instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
 const X86_LEVELS: [(&str, &[&str]); 4] = [

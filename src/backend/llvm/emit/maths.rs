@@ -35,10 +35,7 @@ impl<'c> Arithmetic for Instructions<'_, 'c> {
             Op1::Neg => self.ir.negate(a),
             Op1::Not => self.ir.not(a),
             Op1::Abs => self.ir.apply("llvm.fabs", &[a]),
-            Op1::Sqrt => self.ir.apply("llvm.sqrt", &[a]),
-            Op1::Floor => self.ir.apply("llvm.floor", &[a]),
             Op1::Trunc => self.ir.apply("llvm.trunc", &[a]),
-            Op1::RoundEven => self.ir.apply("llvm.roundeven", &[a]),
         }
     }
 
@@ -54,7 +51,6 @@ impl<'c> Arithmetic for Instructions<'_, 'c> {
             Op2::Or => plain(BinaryOp::Or),
             Op2::Xor => plain(BinaryOp::Xor),
             Op2::Lt => plain(BinaryOp::Lt),
-            Op2::Le => plain(BinaryOp::Le),
             Op2::Eq => plain(BinaryOp::Eq),
             Op2::Ne => plain(BinaryOp::Ne),
             Op2::Shl => self.ir.op(Op::Shl, a, b),
