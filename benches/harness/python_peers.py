@@ -17,6 +17,9 @@ HALIDE_TIME_LIMIT = 60
 # Halide allocates its temporaries on each call. With these, glibc keeps their pages mapped, and makes them huge.
 HALIDE_MALLOC = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 36}"
 
+# Autoscheduling is slow, so after the first round only the fastest variant of each program is run.
+_fastest_variants: dict[str, tuple[str, int]] = {}
+
 
 def measure_numba(program: Program, settings: Settings) -> list[Measurement]:
     environment = openmp.environment(settings.threads) | {"NUMBA_NUM_THREADS": str(settings.threads)}
@@ -38,7 +41,9 @@ def measure_halide(program: Program, settings: Settings) -> list[Measurement]:
         # Li2018 computes every stage in full, so further stages gain it nothing.
         if steps == 1 or autoscheduler != "Li2018"
     ]
-    measurements = []
+    if program.name in _fastest_variants:
+        variants = [_fastest_variants[program.name]]
+    measurements: dict[tuple[str, int], Measurement] = {}
     for autoscheduler, steps in variants:
         label = autoscheduler if steps == 1 else f"{autoscheduler}, {steps} steps a call"
         command = _command("halide", program, settings, autoscheduler=autoscheduler, steps_per_call=steps)
@@ -47,10 +52,12 @@ def measure_halide(program: Program, settings: Settings) -> list[Measurement]:
         except BenchmarkError as error:
             note(f"  skipping {label}: {error}")
         else:
-            measurements.append(read_measurement(label, finished, settings.repeats))
+            measurements[autoscheduler, steps] = read_measurement(label, finished, settings.repeats)
     if variants and not measurements:
         raise BenchmarkError("none of Halide's autoschedulers gave a pipeline that runs")
-    return measurements
+    if measurements:
+        _fastest_variants[program.name] = min(measurements, key=lambda variant: measurements[variant].seconds)
+    return list(measurements.values())
 
 
 def _command(peer: str, program: Program, settings: Settings, **options: str | int) -> list[str]:
