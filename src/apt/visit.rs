@@ -269,6 +269,10 @@ impl Touches {
     pub fn count(&self, data: DataId) -> usize {
         self.0.get(&data).copied().unwrap_or(0)
     }
+
+    pub fn set(&mut self, data: DataId, count: usize) {
+        self.0.insert(data, count);
+    }
 }
 
 impl Visitor for Touches {

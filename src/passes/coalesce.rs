@@ -19,10 +19,10 @@ pub fn run(body: &mut Block, _: &mut Unit) {
             block.push(stmt);
         }
     });
-    let touches = Touches::of(body);
+    let mut touches = Touches::of(body);
     each_block_mut(body, &mut |block| {
         for stmt in std::mem::take(block) {
-            if work_in_place(&stmt, block, &touches).is_none() {
+            if work_in_place(&stmt, block, &mut touches).is_none() {
                 block.push(stmt);
             }
         }
@@ -49,7 +49,7 @@ fn absorb_temporary(stmt: &mut Stmt, before: &mut Block, touches: &Touches) {
 }
 
 /// `w = x; ..w..; x = w` becomes `..x..`.
-fn work_in_place(stmt: &Stmt, before: &mut Block, touches: &Touches) -> Option<()> {
+fn work_in_place(stmt: &Stmt, before: &mut Block, touches: &mut Touches) -> Option<()> {
     let StmtKind::Assign { place, value } = &stmt.kind else { return None };
     let (variable, working) = (place.whole()?, value.as_variable()?);
     let start = (0..before.len()).rev().take(WINDOW).find(|&position| before[position].declared() == Some(working))?;
@@ -59,6 +59,8 @@ fn work_in_place(stmt: &Stmt, before: &mut Block, touches: &Touches) -> Option<(
     if !is_copy || !is_private || Uses::of(between).all.contains(&variable) || between.iter().any(Stmt::jumps_out) {
         return None;
     }
+    // The variable loses the two copies, and gains the uses between them.
+    touches.set(variable, touches.count(variable) + touches.count(working) - 3);
     before.remove(start);
     before[start..].iter_mut().for_each(|stmt| Substitution::renaming(working, variable).stmt(stmt));
     Some(())
