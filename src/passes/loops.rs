@@ -1,6 +1,7 @@
 //! Turns loops whose rounds are known before they start into nests, so that other passes need know only one form.
 
 use super::Unit;
+use crate::analysis::Ranges;
 use crate::apt::visit::{Uses, replace_stmts};
 use crate::apt::*;
 
@@ -48,6 +49,7 @@ fn count(
     let is_exact = ty == Element::Int || ty == Element::Long && (sign, step, inclusive) == (1, 1, false);
     if !is_counter
         || !is_exact
+        || can_wrap(limit, sign * (step - i64::from(!inclusive)))
         || written.contains(counter)
         || limit.reads(&|data| data == *counter || written.contains(&data))
     {
@@ -67,4 +69,10 @@ fn count(
     };
     body.insert(0, Stmt::declare(*counter, value.narrow(ty)));
     Some(Nest::counted(index, start, end, std::mem::take(body)))
+}
+
+/// Whether a counter that ends up to `overshoot` past `limit` may leave its type, so that the loop goes on.
+fn can_wrap(limit: &Expr, overshoot: i64) -> bool {
+    let ((low, high), (least, greatest)) = (Ranges::default().interval(limit), limit.ty.range());
+    low + i128::from(overshoot) < least || high + i128::from(overshoot) > greatest
 }
