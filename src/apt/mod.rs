@@ -65,7 +65,14 @@ impl Data {
 pub struct DataTable {
     elements: Vec<Data>,
     /// Extents that only the run knows, in terms of variables that are in scope wherever the array is.
-    symbolic_extents: HashMap<(DataId, usize), Expr>,
+    symbolic_extents: HashMap<(DataId, usize), SymbolicExtent>,
+}
+
+#[derive(Clone, Debug)]
+struct SymbolicExtent {
+    value: Expr,
+    /// What the declaration said when this was learnt.
+    declared: Expr,
 }
 
 impl DataTable {
@@ -101,16 +108,26 @@ impl DataTable {
     pub fn extent(&self, array: DataId, dimension: usize, span: Span) -> Expr {
         match (self[array].shape[dimension], self.symbolic_extents.get(&(array, dimension))) {
             (Some(extent), _) => Expr::long(extent, span),
-            (None, Some(extent)) => Expr { span, ..extent.clone() },
+            (None, Some(extent)) => Expr { span, ..extent.value.clone() },
             (None, None) => Expr { kind: ExprKind::Extent(array, dimension), ty: Element::Long, span },
         }
     }
 
     /// Records an extent as a `Long` that cannot fault and reads only variables that are never assigned.
-    pub fn learn_extent(&mut self, array: DataId, dimension: usize, extent: Expr) {
-        match extent.as_integer() {
+    pub fn learn_extent(&mut self, array: DataId, dimension: usize, value: Expr, declared: Expr) {
+        match value.as_integer() {
             Some(known) => self[array].shape[dimension] = Some(known),
-            None => _ = self.symbolic_extents.insert((array, dimension), extent),
+            None => _ = self.symbolic_extents.insert((array, dimension), SymbolicExtent { value, declared }),
+        }
+    }
+
+    /// Forgets the extents that `stmt` no longer declares as it did, since their variables may be gone or shifted.
+    pub fn forget_rewritten_extents(&mut self, stmt: &Stmt) {
+        let StmtKind::Declare { data, init: Init::Array { extents, .. } } = &stmt.kind else { return };
+        for (dimension, extent) in extents.iter().enumerate() {
+            if self.symbolic_extents.get(&(*data, dimension)).is_some_and(|known| known.declared != *extent) {
+                self.symbolic_extents.remove(&(*data, dimension));
+            }
         }
     }
 

@@ -177,6 +177,7 @@ pub fn run(passes: &[Pass], program: &mut Program, context: &Context) -> Result<
                     let mut body = std::mem::take(&mut function.body);
                     let (options, sources, severity) = (context.options, context.sources, *severity);
                     run(&mut body, &mut Unit { function, data, effects, options, severity, sources, remarks });
+                    visit::each_stmt(&body, &mut |stmt| data.forget_rewritten_extents(stmt));
                     function.body = body;
                 }
             }

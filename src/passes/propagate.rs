@@ -51,7 +51,12 @@ impl Propagator<'_> {
             let given = if let ExprKind::Check(Check::Extent, operands) = &extent.kind { &operands[0] } else { extent };
             if self.is_copyable(given) && given.as_integer().is_none_or(|known| known >= 0) {
                 self.ranges.learn_not_negative(given);
-                self.data.learn_extent(array, dimension, self.simplify(given.clone().cast(Element::Long)));
+                self.data.learn_extent(
+                    array,
+                    dimension,
+                    self.simplify(given.clone().cast(Element::Long)),
+                    extent.clone(),
+                );
             }
         }
     }
@@ -160,6 +165,7 @@ impl Rewriter for Propagator<'_> {
         let mark = self.ranges.mark();
         self.walk_stmt(stmt);
         self.ranges.rewind(mark);
+        self.data.forget_rewritten_extents(stmt);
         let StmtKind::Declare { data, init } = &stmt.kind else { return };
         match init {
             Init::Array { extents, .. } => self.learn_extents(*data, extents),
