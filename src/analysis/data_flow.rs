@@ -3,19 +3,33 @@
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Reversed, Walker};
 
-use crate::apt::visit::Uses;
+use crate::apt::visit::{EachExpr, Uses, Visitor};
+use crate::apt::*;
+
+/// Whether `stmt` checks an extent. What follows relies on that without reading anything from it.
+pub fn guards_extents(stmt: &Stmt) -> bool {
+    let mut found = false;
+    if stmt.blocks().is_empty() {
+        EachExpr(|expr: &Expr| {
+            found |= matches!(expr.kind, ExprKind::Check(Check::Extent | Check::SameExtent | Check::FitsInt, _))
+        })
+        .stmt(stmt);
+    }
+    found
+}
 
 /// The nodes are positions in a run of statements that has no input, output or jump.
 pub struct DataFlow(DiGraphMap<usize, ()>);
 
 impl DataFlow {
-    pub fn new(statements: &[&Uses]) -> Self {
+    pub fn new(statements: &[(Stmt, Uses)]) -> Self {
         let mut graph = DiGraphMap::new();
-        for (later, uses) in statements.iter().enumerate() {
-            graph.add_node(later);
-            graph.extend(
-                (0..later).filter(|&earlier| statements[earlier].precedes(uses)).map(|earlier| (earlier, later)),
-            );
+        for (earlier, (stmt, uses)) in statements.iter().enumerate() {
+            graph.add_node(earlier);
+            let is_guard = guards_extents(stmt);
+            let followers =
+                (earlier + 1..statements.len()).filter(|&later| is_guard || uses.precedes(&statements[later].1));
+            graph.extend(followers.map(|later| (earlier, later)));
         }
         Self(graph)
     }

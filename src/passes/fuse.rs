@@ -46,7 +46,7 @@ fn fuse_with_last(run: &mut Vec<(Stmt, Uses)>, position: usize, unit: &mut Unit)
         return None;
     }
     let outcome = join(first, second, first_uses, second_uses, unit.data).and_then(|fused| {
-        let flow = DataFlow::new(&run[position..].iter().map(|(_, uses)| uses).collect::<Vec<_>>());
+        let flow = DataFlow::new(&run[position..]);
         let stuck =
             |stuck: usize| format!("line {} has to run between them", unit.sources.line(run[position + stuck].0.span));
         Ok((fused, flow.make_way().map_err(stuck)?))

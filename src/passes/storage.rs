@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::Unit;
-use crate::analysis::{Footprint, Relation};
+use crate::analysis::{Footprint, Relation, guards_extents};
 use crate::apt::visit::{Access, EachPlace, Rewriter, Touches, Uses, Visitor, each_block_mut, replace_stmts};
 use crate::apt::*;
 
@@ -164,12 +164,21 @@ pub fn sink(block: &mut Block, unit: &mut Unit) {
     block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| sink(inner, unit));
 }
 
+/// Whether one of the statements `before` a declaration may be what keeps its extents from being negative.
+fn relies_on_guard(declaration: &Stmt, before: &[Stmt]) -> bool {
+    let named = Uses::of_stmt(declaration).all;
+    !named.is_empty() && before.iter().any(|stmt| guards_extents(stmt) && !Uses::of_stmt(stmt).all.is_disjoint(&named))
+}
+
 pub fn hoist(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |mut stmt, out| {
         let uses = if stmt.repeats() { Uses::of_stmt(&stmt) } else { Uses::default() };
         if let Some(body) = loop_body(&mut stmt) {
             for Lifetime { array, declared_at, fill, .. } in lifetimes(body).into_iter().rev() {
-                if uses.has_fixed_size(&body[declared_at]) && (fill.is_none() || keeps_no_history(array, body, &uses)) {
+                if uses.has_fixed_size(&body[declared_at])
+                    && !relies_on_guard(&body[declared_at], &body[..declared_at])
+                    && (fill.is_none() || keeps_no_history(array, body, &uses))
+                {
                     unit.remark_at(
                         unit.data[array].span,
                         format!("`{}` is allocated once, outside its loop", unit.data[array].name),
