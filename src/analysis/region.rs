@@ -132,10 +132,16 @@ struct Collector<'a> {
 impl Collector<'_> {
     /// Checks and conversions are looked through: where they matter, the access does not happen.
     fn linear(&self, expr: &Expr) -> Linear {
+        // With larger numbers, a subscript can wrap from one valid value to another.
+        let stays_apart = |form: &Linear, ty: Element| {
+            let numbers = form.terms.iter().map(|&(_, factor)| factor).chain([form.constant]);
+            numbers.map(i128::abs).max() <= Some(ty.range().1)
+        };
+        let inside = |inner: &Expr| Some(self.linear(inner)).filter(|form| stays_apart(form, inner.ty));
         Linear::expanding(expr, &|atom| match &atom.kind {
-            ExprKind::Check(_, operands) => Some(self.linear(&operands[0])),
+            ExprKind::Check(_, operands) => inside(&operands[0]),
             ExprKind::Cast(inner) if inner.ty.is_integer() && inner.ty.size() >= 4 && atom.ty == Element::Long => {
-                Some(self.linear(inner))
+                inside(inner)
             }
             _ => self.values.get(&atom.as_variable()?).cloned(),
         })

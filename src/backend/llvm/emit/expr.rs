@@ -194,8 +194,12 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             ir.enter(passed);
         }
         match value {
-            // The active lanes are in range, so no lane between them has wrapped.
-            Value::Affine(first, stride) if ty.is_signed() && matches!(check, Check::Index | Check::FitsInt) => {
+            // The active lanes are in range, and short steps from them do not wrap.
+            Value::Affine(first, stride)
+                if ty.is_signed()
+                    && stride.unsigned_abs() < 1 << 16
+                    && matches!(check, Check::Index | Check::FitsInt) =>
+            {
                 Value::Affine(ir.convert(first, ty, expr.ty), stride)
             }
             _ if ty == expr.ty => value,
