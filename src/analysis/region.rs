@@ -33,6 +33,8 @@ pub struct Reference {
     /// `None` where it depends on data or on an inner loop. A whole sub-array has fewer than the rank.
     pub subscripts: Vec<Option<Subscript>>,
     pub access: Access,
+    /// A subscript comes from the cells of an array, or from a call.
+    pub follows_data: bool,
     /// It is the place of a `Combine`.
     pub combines: bool,
     /// Tells apart the outermost loops inside the body.
@@ -68,9 +70,18 @@ impl Footprint {
     pub fn of_body(body: &Block, indices: &[DataId]) -> Self {
         let uses = Uses::of(body);
         let assigned = visit::assigned(body);
-        let (values, references, span) = Default::default();
-        let mut collector =
-            Collector { indices, uses: &uses, assigned, values, references, certain: true, inner_loop: None, span };
+        let (values, from_data, references, span) = Default::default();
+        let mut collector = Collector {
+            indices,
+            uses: &uses,
+            assigned,
+            values,
+            from_data,
+            references,
+            certain: true,
+            inner_loop: None,
+            span,
+        };
         collector.block(body);
         Self { references: collector.references, uses }
     }
@@ -123,6 +134,8 @@ struct Collector<'a> {
     assigned: HashSet<DataId>,
     /// The integers that the body declares and never assigns.
     values: HashMap<DataId, Linear>,
+    /// The scalars that have been computed from the cells of an array, or by a call.
+    from_data: HashSet<DataId>,
     references: Vec<Reference>,
     certain: bool,
     inner_loop: Option<usize>,
@@ -160,13 +173,32 @@ impl Collector<'_> {
         rest.terms.iter().all(|(atom, _)| !atom.any(&varies)).then_some(Subscript { factors, rest })
     }
 
+    fn follows_data(&self, expr: &Expr) -> bool {
+        expr.any(&|part| matches!(&part.kind, ExprKind::Load(place) if place.whole().is_none_or(|data| self.from_data.contains(&data))))
+    }
+
+    fn trace_data(&mut self, stmt: &Stmt) {
+        let scalar = match &stmt.kind {
+            StmtKind::Declare { data, init: Init::Scalar(value) }
+            | StmtKind::Assign { place: Place { data, .. }, value }
+            | StmtKind::Combine(Combine { place: Place { data, .. }, value, .. }) => {
+                self.follows_data(value).then_some(*data)
+            }
+            StmtKind::Call(call) => call.result,
+            _ => None,
+        };
+        self.from_data.extend(scalar);
+    }
+
     fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access) {
         if !self.uses.declared.contains(&data) && !self.indices.contains(&data) {
+            let follows_data = subscripts.iter().any(|subscript| self.follows_data(subscript));
             let subscripts = subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
             self.references.push(Reference {
                 data,
                 subscripts,
                 access,
+                follows_data,
                 combines: false,
                 inner_loop: self.inner_loop,
                 certain: self.certain,
@@ -185,6 +217,7 @@ impl Visitor for Collector<'_> {
         self.inner_loop = outer_loop.or(stmt.repeats().then_some(self.references.len()));
         self.walk_stmt(stmt);
         self.inner_loop = outer_loop;
+        self.trace_data(stmt);
         if let (StmtKind::Combine(combine), Some(last)) = (&stmt.kind, self.references.last_mut()) {
             last.combines |= last.data == combine.place.data;
         }
@@ -195,6 +228,12 @@ impl Visitor for Collector<'_> {
         {
             self.values.insert(*data, self.linear(value));
         }
+    }
+
+    fn axis(&mut self, axis: &Axis) {
+        self.expr(&axis.start);
+        self.expr(&axis.end);
+        self.from_data.extend(self.follows_data(&axis.start).then_some(axis.index));
     }
 
     fn place(&mut self, place: &Place, access: Access) {

@@ -45,7 +45,9 @@ fn free(nest: &mut Nest, unit: &Unit) -> Result<Order, Obstacle> {
             _ if references.iter().any(|own| own.access != visit::Access::Write) => {
                 return Err(Obstacle::ReadsOtherCells);
             }
-            _ if clashes.contains(&Relation::Crossing) => return Err(Obstacle::Collision),
+            _ if clashes.contains(&Relation::Crossing) || !is_scatter(&references, &nest.axes) => {
+                return Err(Obstacle::Collision);
+            }
             // A scatter: the program promises that no two iterations store to one cell.
             _ => {}
         }
@@ -66,6 +68,12 @@ fn clashes(references: &[&Reference], axes: &[Axis]) -> Vec<Relation> {
     }
     let relations = writes.flat_map(|write| references.iter().map(|other| Relation::between(write, other, axes)));
     relations.filter(|relation| !relation.is_independent()).collect()
+}
+
+/// Whether the stores can meet only through subscripts that depend on data.
+fn is_scatter(stores: &[&Reference], axes: &[Axis]) -> bool {
+    let computed: Vec<_> = stores.iter().copied().filter(|store| !store.follows_data).collect();
+    clashes(&computed, axes).is_empty()
 }
 
 fn make_combines(block: &mut Block, shared: DataId, combined: &mut Vec<BinaryOp>) {
