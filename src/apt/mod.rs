@@ -191,6 +191,7 @@ impl DataTable {
     /// Declares an array in `block` that is a copy of `original`.
     pub fn snapshot(&mut self, original: Place, span: Span, block: &mut Block) -> DataId {
         let copy = self.array_like(&original, None, span, block);
+        self[copy].name.push_str("_copy");
         block.push(Stmt::new(StmtKind::Copy { to: copy.into(), from: original }, span));
         copy
     }

@@ -29,6 +29,16 @@ pub fn domains(program: &Program) -> Vec<Remark> {
     remarks
 }
 
+/// Whether `other`, about the same piece of source, tells of a later pass that has made `remark` untrue or idle.
+fn is_outdated(remark: &str, other: &str) -> bool {
+    match remark.strip_prefix("not ").and_then(|refusal| refusal.split_once(", because")) {
+        Some((refused, _)) if refused.starts_with("fused") => {
+            other == refused || other.starts_with("fused by tiles") || other.starts_with("tiled in time")
+        }
+        _ => remark.contains("is allocated once") && other.ends_with("is never allocated"),
+    }
+}
+
 pub fn render(remarks: &[Remark], sources: &Sources) -> String {
     let mut lines: BTreeMap<_, Vec<&Remark>> = BTreeMap::new();
     for remark in remarks {
@@ -40,7 +50,11 @@ pub fn render(remarks: &[Remark], sources: &Sources) -> String {
     let mut text = String::new();
     for ((file, line), remarks) in lines {
         let _ = writeln!(text, "{}:{line}: {:.100}", sources.name(file), sources.line_text(remarks[0].span));
-        remarks.iter().for_each(|remark| _ = writeln!(text, "    {}", remark.text));
+        for remark in &remarks {
+            if !remarks.iter().any(|other| other.span == remark.span && is_outdated(&remark.text, &other.text)) {
+                let _ = writeln!(text, "    {}", remark.text);
+            }
+        }
     }
     text
 }

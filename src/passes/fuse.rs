@@ -47,8 +47,10 @@ fn fuse_with_last(run: &mut Vec<(Stmt, Uses)>, position: usize, unit: &mut Unit)
     }
     let outcome = join(first, second, first_uses, second_uses, unit.data).and_then(|fused| {
         let flow = DataFlow::new(&run[position..]);
-        let stuck =
-            |stuck: usize| format!("line {} has to run between them", unit.sources.line(run[position + stuck].0.span));
+        let stuck = |stuck: usize| match unit.sources.line(run[position + stuck].0.span) {
+            line if line == unit.sources.line(second_stmt.span) => "its arguments need the finished result".to_owned(),
+            line => format!("line {line} has to run between them"),
+        };
         Ok((fused, flow.make_way().map_err(stuck)?))
     });
     let (fused, needed) = match outcome {

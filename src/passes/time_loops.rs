@@ -166,6 +166,9 @@ fn sweep(time_loop: &Nest, carries: &[Carry], uses: &Uses, unit: &mut Unit) -> R
     {
         return Err(None);
     }
+    if uses.written.iter().all(|&data| !unit.data[data].is_array()) {
+        return Err(None);
+    }
     let is_box = |axis: &Axis| uses.leaves_alone(&axis.start) && uses.leaves_alone(&axis.end);
     if rank > 3
         || !sweep.nests().all(|nest| nest.axes.len() == rank && nest.axes.iter().all(is_box))
