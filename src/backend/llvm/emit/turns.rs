@@ -61,7 +61,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         ir.enter(after);
     }
 
-    pub(super) fn combine_in_turn(&mut self, Combine { place, op, value, .. }: &Combine, address: Address<'c>) {
+    pub(super) fn combine_in_turn(&mut self, combine: &Combine, address: Address<'c>) {
+        let Combine { place, op, value, value_first } = combine;
         let (ir, ty, values) = (self.ir, value.ty, self.expr(value));
         let (first, offsets) = self.offsets(address);
         let offset_ty =
@@ -70,7 +71,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let cell_ty = ir.cell_ty(self.program.data[place.data].element);
         self.each_active_lane(16, |emitter, lane| {
             let cell = Address::Strided(ir.offset(cell_ty, first, emitter.in_lane(offsets, lane)), 0);
-            let new = ir.binary(*op, ty, emitter.load_at(cell, ty).first(), emitter.in_lane(values, lane));
+            let (old, own) = (emitter.load_at(cell, ty).first(), emitter.in_lane(values, lane));
+            let new = if *value_first { ir.binary(*op, ty, own, old) } else { ir.binary(*op, ty, old, own) };
             emitter.store_at(cell, ty, Value::Uniform(new));
         });
     }
