@@ -153,6 +153,23 @@ fn arrays_of_an_iteration_may_have_any_size() {
 }
 
 #[test]
+fn a_load_that_llvm_widens_may_pass_the_end_of_an_array() {
+    let program = Program::new(
+        "threes {
+            map add([Float] three) : [Float] o { o[INDEX] = three[0] * INDEX + three[1] * three[2] }
+            seq main() : Void {
+                var [Float] three = init_List([3], arg_count() + 2)
+                var [Float] x = init_List([40])
+                three[arg_count()] = 5
+                x = add<<<>>>(three)
+                print({x})
+            }
+        }",
+    );
+    kernels_of(&program.checked_counts(None), &["add"]);
+}
+
+#[test]
 fn remainders_of_reals_are_exact() {
     let program = Program::new(
         "remainders {

@@ -17,17 +17,21 @@ type Test = fn() -> Result<(), Failed>;
 
 const CHECKOUT: &str = "APTC_PPL";
 const PYTHON: &str = "APTC_PYTHON";
+const SIMULATOR: &[&str] = &["--target", "ptx", "--device", "sim"];
 
 /// Name, the variables that it needs, and the test.
 const TESTS: &[(&str, &[&str], Test)] = &[
     ("nn::interp", &[CHECKOUT], || nn(&["--target", "interp"])),
     ("nn::cpu", &[CHECKOUT], || nn(&[])),
+    ("nn::ptx", &[CHECKOUT], || nn(SIMULATOR)),
     ("myocyte::unchecked", &[CHECKOUT], myocyte_unchecked),
     ("myocyte::checked", &[CHECKOUT], myocyte_checked),
-    ("hotspot", &[CHECKOUT, PYTHON], || against_numpy("Hotspot", "hotspot")),
-    ("kmeans", &[CHECKOUT, PYTHON], || against_numpy("Kmeans", "Kmeans")),
-    ("lud", &[CHECKOUT, PYTHON], || against_numpy("lud", "lud")),
-    ("bfs", &[CHECKOUT, PYTHON], || against_numpy("Breadth-First-Search", "bfs")),
+    ("hotspot::cpu", &[CHECKOUT, PYTHON], || against_numpy("Hotspot", "hotspot", &[])),
+    ("hotspot::ptx", &[CHECKOUT, PYTHON], || against_numpy("Hotspot", "hotspot", SIMULATOR)),
+    ("kmeans::cpu", &[CHECKOUT, PYTHON], || against_numpy("Kmeans", "Kmeans", &[])),
+    ("lud::cpu", &[CHECKOUT, PYTHON], || against_numpy("lud", "lud", &[])),
+    ("bfs::cpu", &[CHECKOUT, PYTHON], || against_numpy("Breadth-First-Search", "bfs", &[])),
+    ("bfs::ptx", &[CHECKOUT, PYTHON], || against_numpy("Breadth-First-Search", "bfs", SIMULATOR)),
     ("lulesh", &[CHECKOUT], lulesh),
 ];
 
@@ -86,7 +90,7 @@ fn myocyte_checked() -> Result<(), Failed> {
     if status == 3 && is_located { Ok(()) } else { Err(format!("exit status {status}\n{stderr}").into()) }
 }
 
-fn against_numpy(directory: &str, program: &str) -> Result<(), Failed> {
+fn against_numpy(directory: &str, program: &str, flags: &[&str]) -> Result<(), Failed> {
     let sample = Sample::new(directory, &["result.txt"]);
     let helpers = repository().join("tests/ppl");
     let model = |action: &str| {
@@ -96,7 +100,7 @@ fn against_numpy(directory: &str, program: &str) -> Result<(), Failed> {
     };
     model("generate")?;
     sample.run(helpers.join("random.apt"), &["--target", "interp"])?.success()?;
-    let stdout = sample.run(format!("{program}.par"), &[])?.success()?;
+    let stdout = sample.run(format!("{program}.par"), flags)?.success()?;
     fs::write(sample.directory.join("stdout.txt"), stdout)?;
     model("check")?;
     Ok(())
@@ -125,6 +129,7 @@ fn lulesh() -> Result<(), Failed> {
         return Err(format!("it did not run to a proper end:\n{interpreted}").into());
     }
     compare::output(&interpreted, &run(&["--strict-fp"])?, None)?;
+    compare::output(&interpreted, &run(&[SIMULATOR, &["--strict-fp"]].concat())?, None)?;
     Ok(compare::output(&interpreted, &run(&[])?, Some(1e-5))?)
 }
 

@@ -128,6 +128,19 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// Like [`Self::choose`], between two forms of a kernel, both of which `aptc explain` will describe.
+    pub fn choose_form(
+        &mut self,
+        condition: Expr,
+        yes: impl FnOnce(&mut Self) -> Block,
+        no: impl FnOnce(&mut Self) -> Block,
+    ) -> Block {
+        if condition.as_const().is_none() {
+            self.remark("its sizes choose among the following forms at run time");
+        }
+        self.choose(condition, yes, no)
+    }
+
     fn counted(&mut self, name: &str, end: Expr, body: impl FnOnce(&mut Self, Expr) -> Block) -> Nest {
         let index = self.unit.data.scalar(name, Element::Long, self.span);
         let body = body(self, self.load(index));

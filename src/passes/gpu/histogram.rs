@@ -39,7 +39,7 @@ impl Builder<'_, '_> {
             ));
             b.renewed(&[Stmt::nest(Nest { overwritten: Vec::new(), ..nest.clone() }, b.span)])
         };
-        self.choose(are_few, |b| b.choose(fits, |b| kernel(b, true), |b| kernel(b, false)), on_host)
+        self.choose_form(are_few, |b| b.choose_form(fits, |b| kernel(b, true), |b| kernel(b, false)), on_host)
     }
 
     /// Makes `nest` use copies of its atomic histograms, and gives what a block does before and after it.

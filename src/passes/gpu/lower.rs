@@ -48,7 +48,7 @@ impl Lowering<'_> {
                 StmtKind::Nest(nest) if is_marked(&nest) => builder.lower(*nest, block),
                 _ if optimise && stmt.repeats() && has_marked_nest(&stmt) => {
                     let is_narrow = builder.is_narrow(&stmt).unwrap_or(Expr::boolean(false, stmt.span));
-                    block.extend(builder.choose(
+                    block.extend(builder.choose_form(
                         is_narrow,
                         |b| b.in_one_block(&stmt),
                         |b| self.on_host(stmt.clone(), b),

@@ -25,10 +25,10 @@ impl Builder<'_, '_> {
         let has_fewer = |points: i64| below(nest.points(), self.long(points));
         let suits_blocks = has_at_least(4 * THREADS).and(has_fewer(FILLS_WARPS));
         let suits_warps = has_at_least(WARP).and(Expr::boolean(is_strided, self.span).or(has_fewer(FILLS_THREADS)));
-        self.choose(
+        self.choose_form(
             suits_blocks,
             |b| b.flat(nest, Worker::Block),
-            |b| b.choose(suits_warps, |b| b.flat(nest, Worker::Warp), by_threads),
+            |b| b.choose_form(suits_warps, |b| b.flat(nest, Worker::Warp), by_threads),
         )
     }
 
@@ -57,6 +57,7 @@ impl Builder<'_, '_> {
         if !self.unit.options.optimise
             || locals::total_bytes(&nest.body, data)? > SHARED_BYTES
             || nest.body.iter().any(|stmt| stmt.any(&writes_whole_arrays))
+            || stores_in_a_loop(&nest.body, data)
             || !sharing::accumulators(nest, data).iter().all(is_simple)
         {
             return None;
@@ -100,6 +101,15 @@ impl Builder<'_, '_> {
             }
         }
     }
+}
+
+/// Whether a loop without patterns inside writes arrays. A team would pay two barriers for each of those stores.
+fn stores_in_a_loop(block: &Block, data: &DataTable) -> bool {
+    let is_parallel = |stmt: &Stmt| stmt.as_nest().is_some_and(Nest::is_parallel);
+    block.iter().filter(|stmt| !is_parallel(stmt)).any(|stmt| match stmt.repeats() && !stmt.any(&is_parallel) {
+        true => Uses::of_stmt(stmt).written.iter().any(|&own| data[own].is_array()),
+        false => stmt.blocks().into_iter().any(|inner| stores_in_a_loop(inner, data)),
+    })
 }
 
 fn mark(block: &mut Block) {

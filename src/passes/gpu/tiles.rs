@@ -116,6 +116,6 @@ impl Builder<'_, '_> {
                 before.into_iter().chain(jammed.map(|nest| Stmt::nest(nest, b.span))).chain(after).collect()
             })
         };
-        Some(self.choose(up_to(self.long(LEAST_PRODUCT_POINTS), nest.points()), tiled, |b| b.by_rows(nest)))
+        Some(self.choose_form(up_to(self.long(LEAST_PRODUCT_POINTS), nest.points()), tiled, |b| b.by_rows(nest)))
     }
 }

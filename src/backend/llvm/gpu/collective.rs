@@ -27,7 +27,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     }
 
     pub(super) fn shared_memory(&self, element: Element, cells: u32) -> Val<'c> {
-        let ty = self.ir.cell_ty(element).array_type(cells.max(1));
+        // LLVM may widen a load to the whole aligned vector around it.
+        let cells = cells.max(1).next_multiple_of(ARRAY_ALIGNMENT as u32 / element.size() as u32);
+        let ty = self.ir.cell_ty(element).array_type(cells);
         let global = self.ir.module.add_global(ty, Some(AddressSpace::from(SHARED_SPACE)), "shared");
         global.set_linkage(Linkage::Internal);
         global.set_initializer(&ty.get_undef());

@@ -247,10 +247,15 @@ impl<'g> Group<'g> {
         let (kind, strong) = (&request.access.kind, request.access.consistency == Consistency::Strong);
         let (reads, writes) = (!matches!(kind, AccessKind::Store), !matches!(kind, AccessKind::Load));
         let span = self.coalesced.then(|| self.offsets[0] as usize..self.offsets[0] as usize + WARP_SIZE * BYTES);
+        // LLVM loads three aligned neighbours as a vector of four, and ignores the last.
+        let is_vector = 8 * BYTES > request.access.element.mask().count_ones() as usize;
         let may_be_unwritten = reads && span.clone().is_none_or(|span| region.first_unwritten(span).is_some());
         for lane in lanes_of(self.lanes) {
             let offset = self.offsets[lane] as usize;
-            if may_be_unwritten && let Some(byte) = region.first_unwritten(offset..offset + BYTES) {
+            if may_be_unwritten
+                && let Some(byte) = region.first_unwritten(offset..offset + BYTES)
+                && !(is_vector && region.any_written(offset..offset + BYTES))
+            {
                 return Err(unwritten(lane, byte, self.name));
             }
             let old = region.load::<BYTES>(offset);
