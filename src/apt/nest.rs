@@ -112,7 +112,7 @@ impl Obstacle {
             Self::Effects => "it does input or output, or works on strings",
             Self::Fold => "its combiner is not known to be associative",
             Self::StrictFp => "--strict-fp forbids regrouping reals",
-            Self::Collision => "several iterations write one cell",
+            Self::Collision => "several iterations may write one cell",
             Self::ReadsOtherCells => "an iteration may read a cell that another writes",
             Self::IrregularValues => "a NaN or a negative zero makes the order of min or max matter",
         }
