@@ -53,7 +53,7 @@ pub struct Item<'a> {
     pub cells: &'a [u8],
 }
 
-/// Output is held back for no longer than this, so that a pipe sees a slow program's lines as they come.
+/// A line that comes this long after the last flush is sent at once, so that a pipe can follow a slow program.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
 const PIECE_BYTES: usize = 1 << 16;
 
