@@ -23,7 +23,8 @@ fn assemble(ptxas: &Path, ptx: &str, arch: &str) -> Result<String, String> {
 fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
     let Some(ptxas) = std::env::var_os("PTXAS") else {
         // Past the harness, which hides the output of a test that passes.
-        return writeln!(std::io::stderr(), "skipped {folders:?}: PTXAS does not name NVIDIA's assembler").unwrap();
+        let notice = format!("skipped {folders:?}: PTXAS does not name NVIDIA's assembler\n");
+        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
     };
     let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
     for program in folders.iter().flat_map(|folder| entries(&repository().join(folder))).filter(|path| is_program(path))

@@ -100,7 +100,7 @@ fn narrowing_rounds_in_every_direction() {
         let below = if f64::from(near) > exact { near.next_down() } else { near };
         let above = if f64::from(near) < exact { near.next_up() } else { near };
         let expected = [near, below, above, if exact < 0.0 { above } else { below }];
-        assert_eq!([nearest[i], down[i], up[i], toward_zero[i]], expected.map(|x| x.to_bits().into()), "{exact:e}");
+        assert_eq!([nearest[i], down[i], up[i], toward_zero[i]], expected.map(|x| u64::from(x.to_bits())), "{exact:e}");
     }
 }
 
