@@ -47,9 +47,14 @@ fn count(
     let is_counter = [place.whole(), tested.as_variable(), old.as_variable()] == [Some(*counter); 3];
     // The arithmetic below is in `Long`, where it cannot overflow for a narrower counter.
     let is_exact = ty == Element::Int || ty == Element::Long && (sign, step, inclusive) == (1, 1, false);
+    let may_wrap = can_wrap(limit, sign * (step - i64::from(!inclusive)));
+    // With `i <= limit; i++` and no way out, a wrap means that the loop never ends, so it may as well be a fault.
+    let has_way_out =
+        body.iter().any(|stmt| stmt.jumps_out() || stmt.any(&|stmt| matches!(stmt.kind, StmtKind::Call(_))));
+    let wrap_is_endless = (sign, step) == (1, 1) && !has_way_out;
     if !is_counter
         || !is_exact
-        || can_wrap(limit, sign * (step - i64::from(!inclusive)))
+        || may_wrap && !wrap_is_endless
         || written.contains(counter)
         || limit.reads(&|data| data == *counter || written.contains(&data))
     {
@@ -57,6 +62,9 @@ fn count(
     }
     let first = data.bind("first", first.clone().cast(Element::Long), out);
     let limit = data.bind("limit", limit.clone().cast(Element::Long), out) + sign * i64::from(inclusive);
+    if may_wrap {
+        data.bind("last", limit.clone().at_least(0).check(Check::FitsInt, Expr::long(1 << 31, span), ty, span), out);
+    }
     let index = data.duplicate(*counter);
     data[index].element = Element::Long;
     let (start, end, value) = match sign * step {
