@@ -227,3 +227,10 @@ fn a_fault_in_a_fused_body_keeps_its_location() {
     let Outcome { status, stderr, .. } = on_statements(&statements, "run", &[]);
     assert!(status == 3 && stderr.contains("index 1 is out of bounds") && stderr.contains("m.apt:5:"), "{stderr}");
 }
+
+#[test]
+fn time_loops_are_tiled_however_they_count() {
+    let directory = repository().join("tests/programs/optimiser");
+    let remarks = compile(&directory, &["explain", "run_time_step_counts.apt"]).success().unwrap();
+    assert_eq!(remarks.matches("tiled in time:").count(), 3, "{remarks}");
+}

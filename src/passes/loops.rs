@@ -2,7 +2,7 @@
 
 use super::Unit;
 use crate::analysis::Ranges;
-use crate::apt::visit::{Uses, replace_stmts};
+use crate::apt::visit::{Substitution, Uses, replace_stmts};
 use crate::apt::*;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
@@ -18,6 +18,36 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
         };
         out.push(counted.map_or(stmt, |nest| Stmt::nest(nest, span)));
     });
+}
+
+/// A loop around patterns whose counter could wrap gets a counted version for the limits at which it does not, so
+/// that a time loop in steps of two is tiled whatever its length.
+pub fn run_with_versions(body: &mut Block, unit: &mut Unit) {
+    run(body, unit);
+    replace_stmts(body, &mut |stmt, out| out.push(versions(&stmt, unit.data).unwrap_or(stmt)));
+}
+
+fn versions(stmt: &Stmt, data: &mut DataTable) -> Option<Stmt> {
+    const LARGEST_DOUBLED: usize = 2000;
+    const LARGEST_LIMIT: i64 = 1 << 30;
+    let StmtKind::ForLoop { condition, body, .. } = &stmt.kind else { return None };
+    let is_pattern = |stmt: &Stmt| stmt.as_nest().is_some_and(|nest| !nest.origins.is_empty());
+    let [_, limit] = condition.value.operands() else { return None };
+    if limit.ty != Element::Int
+        || !Uses::of_stmt(stmt).leaves_alone(limit)
+        || !body.iter().any(is_pattern)
+        || visit::size(body) > LARGEST_DOUBLED
+    {
+        return None;
+    }
+    let mut copy = Substitution::renewing(data).copy_of(std::slice::from_ref(stmt)).remove(0);
+    let StmtKind::ForLoop { init, condition, update, body } = &mut copy.kind else { return None };
+    let capped = limit.clone().at_most(LARGEST_LIMIT);
+    condition.value.operands_mut()[1] = capped.clone();
+    let mut counted = Vec::new();
+    let nest = count(init, condition, update, body, data, &mut counted)?;
+    counted.push(Stmt::nest(nest, stmt.span));
+    Some(Stmt::branch(capped.binary(BinaryOp::Eq, limit.clone()), counted, vec![stmt.clone()]))
 }
 
 /// `for var T i = first; i < limit; i += step`, with any comparison and a constant step towards the limit.

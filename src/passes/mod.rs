@@ -102,7 +102,6 @@ impl Unit<'_> {
 
 pub const PROPAGATE: Pass = Pass::required("propagate", propagate::run);
 pub const DEAD_CODE: Pass = Pass::optional("dead-code", dead_code::run);
-const COUNT_LOOPS: Pass = Pass::required("count-loops", loops::run);
 const OPEN_ARRAYS: Pass = Pass::required("open-arrays", open_arrays::run);
 const FLATTEN: Pass = Pass::optional("flatten", flatten::run);
 const FUSE: Pass = Pass::optional("fuse", fuse::run);
@@ -115,10 +114,10 @@ const HOIST: Pass = Pass::optional("hoist", storage::hoist);
 pub const SHARED: &[Pass] = &[
     Pass::whole("expand", expand::run),
     Pass::whole("inline", inline::run),
-    COUNT_LOOPS,
+    Pass::required("count-loops", loops::run),
     PROPAGATE,
     // Limits that have turned out to be constants show that more counters cannot wrap.
-    COUNT_LOOPS,
+    Pass::required("count-loops", loops::run_with_versions),
     PROPAGATE,
     Pass::optional("narrow", narrow::run),
     DEAD_CODE,
