@@ -11,7 +11,16 @@ fn main() {
     // One folder serves every profile and clippy, which each have an OUT_DIR of their own.
     let shared = out.ancestors().nth(4).unwrap_or(&out).join("embedded-runtime");
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets this"));
-    cargo.args(["rustc", "--lib", "--release", "--crate-type", "staticlib", "--target", &target]);
+    cargo.args([
+        "rustc",
+        "--lib",
+        "--release",
+        "--no-default-features",
+        "--crate-type",
+        "staticlib",
+        "--target",
+        &target,
+    ]);
     cargo.arg("--manifest-path").arg(source.join("Cargo.toml")).arg("--target-dir").arg(&shared);
     // Flags meant for the compiler, such as a native CPU, must not reach executables that run elsewhere.
     for variable in ["RUSTC_WORKSPACE_WRAPPER", "CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS"] {

@@ -39,6 +39,8 @@ const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
     ("ptx-O0", "--target ptx --device sim -O0", Reals::Close),
     ("ptx-O2", SIMULATOR, Reals::SameAs(SIMULATOR)),
     ("ptx-strict", "--target ptx --device sim --strict-fp", Reals::Exact),
+    ("mcc", "--target mcc", Reals::Exact),
+    ("inet-t2", "--target inet --threads 2", Reals::Close),
 ];
 
 /// Each program of these groups must launch a kernel, but for the one whose patterns all print.
@@ -87,6 +89,22 @@ fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
     Ok(())
 }
 
+fn check_refusal(program: &Path, flags: &str) -> Result<(), Failed> {
+    let Outcome { status, stdout, stderr } =
+        run(program, flags, &Directives::parse(&fs::read_to_string(program)?)?, 1)?;
+    match status == 1 && stdout.is_empty() && stderr.contains("[A601]") {
+        true => Ok(()),
+        false => Err(format!("expected a refusal, found exit status {status}\n{stdout}{stderr}").into()),
+    }
+}
+
+/// What `exceptions/TARGET.txt` says of a program in the configuration `name`: `refused`, `slow` or `skipped`.
+fn exception(name: &str, stem: &Path) -> Option<String> {
+    let list = fs::read_to_string(root().join(format!("exceptions/{}.txt", name.split('-').next()?))).ok()?;
+    let words = |line: &str| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    list.lines().map(words).find(|words| words.len() > 2 && Path::new(&words[0]) == stem).map(|words| words[1].clone())
+}
+
 fn main() -> ExitCode {
     let is_group = |path: &PathBuf| path.is_dir() && !path.ends_with("lib") && !path.ends_with("data");
     let is_program = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
@@ -97,8 +115,14 @@ fn main() -> ExitCode {
             let stem = program.strip_prefix(root()).unwrap().with_extension("");
             for &(name, flags, reals) in CONFIGURATIONS.iter().filter(|row| !is_huge || row.0 == HUGE_CONFIGURATION) {
                 let program = program.clone();
-                let trial = Trial::test(format!("{}::{name}", stem.display()), move || check(&program, flags, reals));
-                trials.push(trial.with_ignored_flag(is_huge));
+                let (title, exception) = (format!("{}::{name}", stem.display()), exception(name, &stem));
+                trials.push(match exception.as_deref() {
+                    Some("skipped") => continue,
+                    Some("refused") => Trial::test(title, move || check_refusal(&program, flags)),
+                    None | Some("slow") => Trial::test(title, move || check(&program, flags, reals))
+                        .with_ignored_flag(is_huge || exception.is_some()),
+                    Some(other) => panic!("{title} has the unknown exception `{other}`"),
+                });
             }
         }
     }

@@ -8,8 +8,12 @@ pub mod element;
 pub mod fault;
 pub mod gpu;
 pub mod host;
+#[cfg(feature = "nets")]
+pub mod inet;
 pub mod memory;
 pub mod number;
 pub mod parallel;
 pub mod profile;
+#[cfg(feature = "nets")]
+pub mod sleptsov;
 pub mod strings;

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::{cpa, drop_in, fmt, inet, inet_target, mcc, sn};
 use crate::driver::Target;
 
-/// Compiles maps, reductions, stencils and dynamic programs for CPU cores and NVIDIA GPUs.
+/// Compiles maps, reductions, stencils and dynamic programs for CPU cores, NVIDIA GPUs, Sleptsov nets, interaction
+/// nets and cellular processor arrays.
 #[derive(Parser)]
 #[command(name = "aptc", version, after_help = EXIT_STATUS)]
 pub struct CommandLine {
@@ -26,7 +28,7 @@ pub enum Command {
     /// Compile a program in memory and run it
     #[command(after_help = "Example: aptc run blur.apt --threads 4 -- in.png out.png")]
     Run(Run),
-    /// Write a standalone executable
+    /// Write a standalone executable, a library, a net or a processor array's program
     #[command(after_help = "Example: aptc build heat.apt --target ptx -o heat")]
     Build(Build),
     /// Print a program as one stage of the compiler sees it
@@ -35,6 +37,39 @@ pub enum Command {
     /// Say, line by line, what each pattern runs over and what the optimiser did with it
     #[command(after_help = "Example: aptc explain heat.apt")]
     Explain(Compile),
+    /// Lay out programs in the standard way
+    #[command(after_help = "Example: aptc fmt --check heat.apt")]
+    Fmt(fmt::Arguments),
+    /// Serve an editor over standard input and output
+    #[command(after_help = "Example, in Neovim: vim.lsp.start({ name = 'aptc', cmd = { 'aptc', 'lsp' } })")]
+    Lsp {
+        /// The only transport; some editors name it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Compile an integer program to a Sleptsov net
+    #[command(
+        after_help = "Example: aptc emit-mcc product.apt --entry times --shape a=5x5 --shape b=5x5 -o product.mcc"
+    )]
+    EmitMcc(mcc::Emit),
+    /// Run and convert Sleptsov nets
+    #[command(subcommand, after_help = "Example: aptc sn run times.mcc --set x=1135 --set y=13864")]
+    Sn(sn::Command),
+    /// Run an MCC net from standard input, as the GPU VM of this name does
+    #[command(after_help = "Example: aptc sn-vm-gpu-mcc 1 100 < net.mcc")]
+    SnVmGpuMcc(drop_in::Vm),
+    /// Convert MSN on standard input to MCC, as the tool of this name does
+    #[command(after_help = "Example: aptc msn-to-mcc < net.msn > net.mcc")]
+    MsnToMcc,
+    /// Run and draw interaction nets
+    #[command(subcommand, after_help = "Example: aptc inet run sum.hvm --threads 2")]
+    Inet(inet::Command),
+    /// Find a shortest program for a filter on a cellular processor array
+    #[command(after_help = "Example: aptc cpa --filter '[[1,2,1],[2,4,2],[1,2,1]]' --isa scamp5")]
+    Cpa(cpa::Arguments),
+    /// Print completions for a shell
+    #[command(after_help = "Example: aptc completions bash > ~/.local/share/bash-completion/completions/aptc")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -73,12 +108,16 @@ pub struct Compile {
 pub struct Run {
     #[command(flatten)]
     pub compile: Compile,
-    /// What runs the kernels of --target ptx [default: APTC_DEVICE, or cuda]
+    /// What runs the kernels of --target ptx [default: APTC_DEVICE, or cuda], or the net of --target mcc
     #[arg(long, value_enum)]
     pub device: Option<Device>,
     /// [default: APTC_THREADS, or one for each core]
     #[arg(long)]
     pub threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub mcc: mcc::RunOptions,
+    #[command(flatten)]
+    pub inet: inet_target::RunOptions,
     /// What the program's `arg(i)` gives
     #[arg(last = true)]
     pub arguments: Vec<String>,
@@ -91,6 +130,13 @@ pub struct Build {
     /// [default: the program's name without its extension]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// Write a shared library, a C header and a Python module for the `export` functions
+    #[arg(long)]
+    pub lib: bool,
+    #[command(flatten)]
+    pub mcc: mcc::BuildOptions,
+    #[command(flatten)]
+    pub cpa: cpa::BuildOptions,
 }
 
 #[derive(Args)]

@@ -1,19 +1,30 @@
 //! The `aptc` command.
 
 mod arguments;
+mod cpa;
+mod drop_in;
+mod fmt;
+mod inet;
+mod inet_target;
+mod library;
+mod lsp;
+mod mcc;
+mod sn;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal as _, Write as _};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use aptc_runtime::abi::Settings;
 use aptc_runtime::gpu::DeviceKind;
-use clap::Parser as _;
+use clap::{CommandFactory as _, Parser as _};
 use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
 
 use self::arguments::*;
 use crate::apt::Program;
 use crate::backend::llvm::Product;
+use crate::diagnostic::Diagnostic;
 use crate::driver::{self, Checked, Compilation, Options, Target};
 use crate::source::Sources;
 use crate::tree::Tree;
@@ -42,7 +53,7 @@ impl Failure {
 
 /// Runs the command that the process's arguments give.
 pub fn main() -> ExitCode {
-    let command = CommandLine::parse().command;
+    let command = CommandLine::parse_from(arguments()).command;
     let compiler = std::thread::Builder::new().stack_size(limits::COMPILER_STACK).spawn(|| execute(command));
     let outcome = compiler.map_err(|error| Failure::surroundings(format!("cannot start the compiler: {error}")));
     match outcome.and_then(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))) {
@@ -54,6 +65,16 @@ pub fn main() -> ExitCode {
             ExitCode::from(status)
         }
     }
+}
+
+/// A link to this binary that has the name of a Sleptsov tool acts as that tool.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let invoked = arguments.first().and_then(|path| Path::new(path).file_name());
+    if let Some(tool) = ["sn-vm-gpu-mcc", "msn-to-mcc"].into_iter().find(|tool| invoked == Some(tool.as_ref())) {
+        arguments.splice(..1, ["aptc".into(), tool.into()]);
+    }
+    arguments
 }
 
 impl From<driver::Error> for Failure {
@@ -68,34 +89,87 @@ impl From<driver::Error> for Failure {
 fn execute(command: Command) -> Result<i32, Failure> {
     match command {
         Command::Check(input) => program(check(&input, true)?).map(|_| 0),
-        Command::Run(Run { compile, device, threads, arguments }) => {
-            if device.is_some() && compile.target != Target::Ptx {
-                return Err(Failure::usage("--device goes with --target ptx"));
-            }
-            let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
-            Ok(executable(&compile)?.run(Settings { arguments, threads, device })?)
-        }
+        Command::Run(run) => self::run(run),
         Command::Build(build) => self::build(build),
         Command::Dump(dump) => self::dump(dump),
         Command::Explain(compile) => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
+        Command::Fmt(arguments) => fmt::execute(arguments),
+        Command::Lsp { .. } => lsp::execute(),
+        Command::EmitMcc(emit) => mcc::emit(emit),
+        Command::Sn(command) => sn::execute(command),
+        Command::SnVmGpuMcc(vm) => drop_in::vm(vm),
+        Command::MsnToMcc => drop_in::msn_to_mcc(),
+        Command::Inet(command) => inet::execute(command),
+        Command::Cpa(arguments) => cpa::execute(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "aptc", &mut script);
+            show(&String::from_utf8_lossy(&script))
+        }
     }
 }
 
-fn build(Build { compile, output }: Build) -> Result<i32, Failure> {
-    let compilation = executable(&compile)?;
-    let output = output.unwrap_or_else(|| compile.input.file.file_stem().unwrap_or_default().into());
-    let existing = output.canonicalize().ok();
-    if existing.is_some() && compilation.sources.names().any(|source| Path::new(source).canonicalize().ok() == existing)
-    {
-        return Err(Failure::usage(format!(
-            "{} is part of the program; name another output with -o",
-            output.display()
-        )));
+/// Refuses the options of the target `owner` under another one.
+fn only_for<T: Default + PartialEq>(owner: Target, options: &T, target: Target) -> Result<(), Failure> {
+    if target == owner || *options == T::default() {
+        return Ok(());
     }
-    if existing.is_some_and(|existing| !existing.is_file()) {
-        return Err(Failure::usage(format!("{} is not a file; name another output with -o", output.display())));
+    let owner = format!("{owner:?}").to_lowercase();
+    Err(Failure::usage(format!("an option that was given goes with --target {owner}; see --help")))
+}
+
+fn run(run: Run) -> Result<i32, Failure> {
+    let target = run.compile.target;
+    only_for(Target::Mcc, &run.mcc, target)?;
+    only_for(Target::Inet, &run.inet, target)?;
+    if run.device.is_some() && !matches!(target, Target::Ptx | Target::Mcc) {
+        return Err(Failure::usage("--device goes with --target ptx or mcc"));
     }
-    Ok(compilation.build(&output).map(|()| 0)?)
+    match target {
+        Target::Mcc => mcc::run(run),
+        Target::Inet => inet_target::run(run),
+        Target::Cpa => Err(Failure::usage("`aptc build --target cpa` writes the program, and `aptc cpa` simulates it")),
+        Target::Cpu | Target::Ptx | Target::Interp => {
+            let Run { compile, device, threads, arguments, .. } = run;
+            let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
+            Ok(executable(&compile)?.run(Settings { arguments, threads, device })?)
+        }
+    }
+}
+
+fn build(build: Build) -> Result<i32, Failure> {
+    let target = build.compile.target;
+    only_for(Target::Mcc, &build.mcc, target)?;
+    only_for(Target::Cpa, &build.cpa, target)?;
+    match target {
+        Target::Cpu | Target::Ptx if build.lib => library::build(build),
+        _ if build.lib => Err(Failure::usage("--lib goes with --target cpu or ptx")),
+        Target::Mcc => mcc::build(build),
+        Target::Inet => inet_target::build(build),
+        Target::Cpa => cpa::build(build),
+        Target::Cpu | Target::Ptx | Target::Interp => {
+            let compilation = executable(&build.compile)?;
+            let output = output_path(build.output, &build.compile.input.file, "", &compilation.sources)?;
+            Ok(compilation.build(&output).map(|()| 0)?)
+        }
+    }
+}
+
+/// The file to write: the one `named`, or else the program's name with `suffix` for its extension. It is no source.
+fn output_path(named: Option<PathBuf>, file: &Path, suffix: &str, sources: &Sources) -> Result<PathBuf, Failure> {
+    let output = named.unwrap_or_else(|| {
+        let mut name = file.file_stem().unwrap_or_default().to_owned();
+        name.push(suffix);
+        name.into()
+    });
+    let refuse = |why| Err(Failure::usage(format!("{} is {why}; name another output with -o", output.display())));
+    match output.canonicalize() {
+        Ok(existing) if sources.names().any(|name| Path::new(name).canonicalize().is_ok_and(|it| it == existing)) => {
+            refuse("part of the program")
+        }
+        Ok(existing) if !existing.is_file() => refuse("not a file"),
+        _ => Ok(output),
+    }
 }
 
 fn dump(Dump { mut compile, stage, format, after }: Dump) -> Result<i32, Failure> {
@@ -128,18 +202,34 @@ fn dump(Dump { mut compile, stage, format, after }: Dump) -> Result<i32, Failure
 
 /// Reports the diagnostics. As JSON they go to standard output if they are the command's `result`.
 fn check(input: &Input, result: bool) -> Result<Checked, Failure> {
+    let checked = driver::check(&input.file).map_err(unreadable(&input.file))?;
+    if result && input.message_format == MessageFormat::Json {
+        show(&json_lines(&checked.diagnostics, &checked.sources))?;
+    } else {
+        report(&checked.diagnostics, &checked.sources, input.message_format);
+    }
+    Ok(checked)
+}
+
+fn unreadable(file: &Path) -> impl Fn(io::Error) -> Failure {
+    move |error| Failure::input(format!("cannot read {}: {error}", file.display()))
+}
+
+fn json_lines(diagnostics: &[Diagnostic], sources: &Sources) -> String {
+    diagnostics.iter().map(|one| format!("{}\n", diagnostic::to_json(one, sources))).collect()
+}
+
+/// Reports why a back end cannot take the program.
+fn refuse(errors: &[Diagnostic], sources: &Sources, format: MessageFormat) -> Failure {
+    report(errors, sources, format);
+    Failure { status: 1, message: None }
+}
+
+fn report(diagnostics: &[Diagnostic], sources: &Sources, format: MessageFormat) {
     const MOST_SHOWN: usize = 50;
-    let unreadable = |error| Failure::input(format!("cannot read {}: {error}", input.file.display()));
-    let checked = driver::check(&input.file).map_err(unreadable)?;
-    let Checked { diagnostics, sources, .. } = &checked;
-    if input.message_format == MessageFormat::Json {
-        let lines: String = diagnostics.iter().map(|one| format!("{}\n", diagnostic::to_json(one, sources))).collect();
-        if result {
-            _ = show(&lines)?
-        } else {
-            drop(io::stderr().write_all(lines.as_bytes()))
-        }
-        return Ok(checked);
+    if format == MessageFormat::Json {
+        let _ = io::stderr().write_all(json_lines(diagnostics, sources).as_bytes());
+        return;
     }
     let colour = if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
     let mut stderr = BufferedStandardStream::stderr(colour);
@@ -153,7 +243,6 @@ fn check(input: &Input, result: bool) -> Result<Checked, Failure> {
         let _ = writeln!(stderr, "and {hidden} more; --message-format json lists all");
     }
     let _ = stderr.flush();
-    Ok(checked)
 }
 
 fn program(checked: Checked) -> Result<(Program, Sources), Failure> {

@@ -63,4 +63,6 @@ codes! {
     EmptyDomain = "A507",
     UnwrittenCells = "A508",
     IterationsCollide = "A509",
+    // Targets
+    NotOnTarget = "A601",
 }

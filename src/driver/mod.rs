@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::gpu::Kernels;
+pub use link::replace;
 pub use load::{Checked, check};
 
 use crate::apt::Program;
+use crate::backend;
 use crate::backend::llvm::{self, GpuMachine, Machine, Product};
 use crate::passes::{self, Pass};
 use crate::source::Sources;
@@ -21,6 +23,12 @@ pub enum Target {
     Cpu,
     /// Kernels for an NVIDIA GPU
     Ptx,
+    /// A Sleptsov net
+    Mcc,
+    /// An interaction net
+    Inet,
+    /// A program for a cellular processor array
+    Cpa,
     /// The reference interpreter
     Interp,
 }
@@ -79,6 +87,9 @@ impl Compilation {
         match self.options.target {
             Target::Interp if !self.options.optimise && !self.options.profile => Vec::new(),
             Target::Ptx => [passes::SHARED, passes::gpu::PASSES].concat(),
+            Target::Mcc => backend::sleptsov::passes(),
+            Target::Inet => backend::inet::passes(),
+            Target::Cpa => backend::cpa::passes(),
             _ => [passes::SHARED, passes::cpu::PASSES].concat(),
         }
     }
@@ -105,6 +116,9 @@ impl Compilation {
             return Err(Error::Usage(
                 "the interpreter generates no code; use `aptc run`, or another target".to_owned(),
             ));
+        }
+        if !matches!(self.options.target, Target::Cpu | Target::Ptx) {
+            return Err(Error::Usage("only the targets cpu and ptx go through LLVM; use `aptc build`".to_owned()));
         }
         self.optimise(None)?;
         let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };

@@ -100,31 +100,37 @@ impl Unit<'_> {
     }
 }
 
+pub const EXPAND: Pass = Pass::whole("expand", expand::run);
+pub const INLINE: Pass = Pass::whole("inline", inline::run);
+pub const COUNT_LOOPS: Pass = Pass::required("count-loops", loops::run);
+pub const NARROW: Pass = Pass::optional("narrow", narrow::run);
+pub const COALESCE: Pass = Pass::required("coalesce", coalesce::run);
+pub const PARALLELISE: Pass = Pass::required("parallelise", parallelise::run);
 pub const PROPAGATE: Pass = Pass::required("propagate", propagate::run);
 pub const DEAD_CODE: Pass = Pass::optional("dead-code", dead_code::run);
-const OPEN_ARRAYS: Pass = Pass::required("open-arrays", open_arrays::run);
-const FLATTEN: Pass = Pass::optional("flatten", flatten::run);
-const FUSE: Pass = Pass::optional("fuse", fuse::run);
-const CONTRACT: Pass = Pass::optional("contract", storage::contract);
-const DROP_FILLS: Pass = Pass::optional("drop-fills", storage::drop_fills);
-const SINK: Pass = Pass::optional("sink", storage::sink);
-const HOIST: Pass = Pass::optional("hoist", storage::hoist);
+pub const OPEN_ARRAYS: Pass = Pass::required("open-arrays", open_arrays::run);
+pub const FLATTEN: Pass = Pass::optional("flatten", flatten::run);
+pub const FUSE: Pass = Pass::optional("fuse", fuse::run);
+pub const CONTRACT: Pass = Pass::optional("contract", storage::contract);
+pub const DROP_FILLS: Pass = Pass::optional("drop-fills", storage::drop_fills);
+pub const SINK: Pass = Pass::optional("sink", storage::sink);
+pub const HOIST: Pass = Pass::optional("hoist", storage::hoist);
 
 /// The passes that every compiled target begins with.
 pub const SHARED: &[Pass] = &[
-    Pass::whole("expand", expand::run),
-    Pass::whole("inline", inline::run),
-    Pass::required("count-loops", loops::run),
+    EXPAND,
+    INLINE,
+    COUNT_LOOPS,
     PROPAGATE,
     // Limits that have turned out to be constants show that more counters cannot wrap.
     Pass::required("count-loops", loops::run_with_versions),
     PROPAGATE,
-    Pass::optional("narrow", narrow::run),
+    NARROW,
     DEAD_CODE,
-    Pass::required("coalesce", coalesce::run),
+    COALESCE,
     PROPAGATE,
     DEAD_CODE,
-    Pass::required("parallelise", parallelise::run),
+    PARALLELISE,
     Pass::optional("find-copies", copies::recognise),
     FLATTEN,
     Pass::optional("elide-copies", copies::elide),

@@ -6,6 +6,7 @@ mod gpu;
 mod ir;
 pub mod jit;
 mod machine;
+pub mod sleptsov;
 mod split;
 
 use aptc_runtime::abi::Image;

@@ -1,0 +1,3 @@
+//! Sleptsov nets: their file formats, and the machines that run them.
+
+pub mod interface;

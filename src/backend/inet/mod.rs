@@ -1,0 +1,8 @@
+//! Lowers the APT to an interaction net.
+
+use crate::passes::Pass;
+
+/// The passes that this back end relies on.
+pub fn passes() -> Vec<Pass> {
+    Vec::new()
+}

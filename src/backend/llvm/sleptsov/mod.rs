@@ -1,0 +1,1 @@
+//! Native code for the long runs of a Sleptsov net.

@@ -1,0 +1,1 @@
+//! The language server. Only this module sees the protocol's types.
