@@ -14,6 +14,7 @@ pub mod memory;
 pub mod number;
 pub mod parallel;
 pub mod profile;
+pub mod scalar;
 #[cfg(feature = "nets")]
 pub mod sleptsov;
 pub mod strings;

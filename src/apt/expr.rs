@@ -1,6 +1,6 @@
 //! Scalar expressions. They change nothing, and every conversion and run-time check in them is explicit.
 
-use super::{Check, DataId, Element};
+use super::{BinaryOp, Check, DataId, Element, UnaryOp};
 use crate::maths;
 use crate::source::Span;
 
@@ -38,75 +38,6 @@ pub enum ExprKind {
     /// The first operand, converted to the type of the expression, or a fault unless it passes the check against
     /// the second.
     Check(Check, Box<[Expr; 2]>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UnaryOp {
-    Neg,
-    /// Bitwise, so on `Bool` logical.
-    Not,
-    Abs,
-    Sqrt,
-    Floor,
-    Ceil,
-    /// Halves go away from zero.
-    Round,
-    /// Gives a `Bool`: whether a real is NaN or negative zero, the values at which `min` and `max` do not commute.
-    IsIrregular,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    /// An integer divisor is never 0: it is checked first.
-    Div,
-    Rem,
-    /// A count that is negative, or the width of the type or more, shifts every bit out.
-    Shl,
-    Shr,
-    And,
-    Or,
-    Xor,
-    /// `a < b ? a : b`, so `b` if either is NaN.
-    Min,
-    Max,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-    Eq,
-    Ne,
-}
-
-impl BinaryOp {
-    pub fn compares(self) -> bool {
-        matches!(self, Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Eq | Self::Ne)
-    }
-
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Add => "+",
-            Self::Sub => "-",
-            Self::Mul => "*",
-            Self::Div => "/",
-            Self::Rem => "%",
-            Self::Shl => "<<",
-            Self::Shr => ">>",
-            Self::And => "&",
-            Self::Or => "|",
-            Self::Xor => "^",
-            Self::Min => "min",
-            Self::Max => "max",
-            Self::Lt => "<",
-            Self::Le => "<=",
-            Self::Gt => ">",
-            Self::Ge => ">=",
-            Self::Eq => "==",
-            Self::Ne => "!=",
-        }
-    }
 }
 
 /// A variable, or a sub-array or element of one. Subscripts are `Long`, and in bounds if they evaluate at all.

@@ -20,9 +20,10 @@ use std::ops::{Index, IndexMut};
 use aptc_runtime::data::Severity;
 pub use aptc_runtime::element::Element;
 pub use aptc_runtime::fault::Check;
+pub use aptc_runtime::scalar::{BinaryOp, UnaryOp};
 use aptc_runtime::strings::Strings;
 pub use dump::to_tree;
-pub use expr::{BinaryOp, Expr, ExprKind, Place, UnaryOp};
+pub use expr::{Expr, ExprKind, Place};
 pub use graph::CallGraph;
 pub use nest::{Axis, Grid, Nest, Obstacle, Order, Origin, Schedule, Sweep, Team, Threads};
 pub use stmt::{
