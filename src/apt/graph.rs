@@ -92,15 +92,21 @@ impl CallGraph {
 }
 
 impl Program {
-    /// Drops the functions that `main` does not need. A library keeps all.
+    /// Drops the functions that no root needs. A file without roots keeps all.
     pub fn remove_uncalled(&mut self) {
-        let Some(main) = self.main else { return };
-        let mut kept: Vec<_> = CallGraph::new(self).reachable(main).collect();
+        if self.roots().next().is_none() {
+            return;
+        }
+        let graph = CallGraph::new(self).graph;
+        let mut search = Dfs::empty(&graph);
+        search.stack.extend(self.roots());
+        let mut kept: Vec<_> = search.iter(&graph).collect();
         kept.sort();
         let renumber = |function| kept.binary_search(&function).ok().map(|position| FunctionId(position as u32));
         let mut ids = self.function_ids();
         self.functions.retain(|_| ids.next().and_then(renumber).is_some());
-        self.main = renumber(main);
+        self.main = self.main.and_then(renumber);
+        self.entries = self.entries.iter().copied().filter_map(renumber).collect();
         for function in &mut self.functions {
             each_stmt_mut(&mut function.body, &mut |stmt| {
                 if let Some((callee, _)) = stmt.call_mut() {

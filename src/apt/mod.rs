@@ -275,6 +275,9 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// A library has none.
     pub main: Option<FunctionId>,
+    /// Where a program without `main` is entered. Nothing calls these functions. They have no hidden parameters, and
+    /// each initialises the globals that it needs.
+    pub entries: Vec<FunctionId>,
     /// The string literals.
     pub strings: Strings,
     pub severity: Severity,
@@ -284,6 +287,11 @@ pub struct Program {
 impl Program {
     pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
         (0..self.functions.len() as u32).map(FunctionId)
+    }
+
+    /// The functions that are called from outside.
+    pub fn roots(&self) -> impl Iterator<Item = FunctionId> {
+        self.main.iter().chain(&self.entries).copied()
     }
 }
 

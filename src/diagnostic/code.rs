@@ -33,6 +33,8 @@ codes! {
     CyclicGlobal = "A207",
     ReadInOwnInitialiser = "A208",
     BadMain = "A209",
+    BadExport = "A210",
+    BadEntry = "A211",
     // Types and shapes
     TypeMismatch = "A301",
     BadOperand = "A302",

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::apt::Program;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::sema::Roots;
 use crate::source::{Sources, severity_of};
 use crate::syntax::ast::{Item, Module, Name};
 use crate::{limits, sema, syntax};
@@ -34,6 +35,11 @@ struct Loader<'a> {
 
 /// Fails only if the root file cannot be read.
 pub fn check(root: &Path) -> io::Result<Checked> {
+    check_from(root, &Roots::Main)
+}
+
+/// Like [`check`], for a program that starts at `roots`.
+pub fn check_from(root: &Path, roots: &Roots) -> io::Result<Checked> {
     let (sources, modules, diagnostics, loaded) = Default::default();
     let mut loader = Loader {
         root,
@@ -47,7 +53,7 @@ pub fn check(root: &Path) -> io::Result<Checked> {
     };
     loader.load(root, 0)?;
     let Loader { sources, modules, mut diagnostics, incomplete, .. } = loader;
-    let program = if incomplete { None } else { sema::analyse(&modules, severity_of(root), &mut diagnostics) };
+    let program = if incomplete { None } else { sema::analyse(&modules, roots, severity_of(root), &mut diagnostics) };
     Ok(Checked { sources, modules, diagnostics: diagnostics.into_sorted(), program })
 }
 

@@ -6,10 +6,11 @@ mod load;
 
 use std::path::{Path, PathBuf};
 
+pub use crate::sema::Roots;
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::gpu::Kernels;
 pub use link::replace;
-pub use load::{Checked, check};
+pub use load::{Checked, check, check_from};
 
 use crate::apt::Program;
 use crate::backend;

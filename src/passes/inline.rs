@@ -43,12 +43,10 @@ pub fn run(program: &mut Program, _: &Context) {
     let has_patterns = graph.reaches(program, |stmt| stmt.as_nest().is_some());
     let budget = GROWTH + GROWTH_FACTOR * total;
     let mut inliner = Inliner { program, full_sizes, has_patterns, call_counts, budget, adopted: HashMap::new() };
-    let mut still_called = vec![inliner.program.main.is_none(); count];
+    let mut still_called = vec![inliner.program.roots().next().is_none(); count];
+    inliner.program.roots().for_each(|root| still_called[root.0 as usize] = true);
     for group_member in graph.callees_first().rev() {
-        if still_called[group_member.0 as usize]
-            || inliner.program.main == Some(group_member)
-            || graph.is_recursive(group_member)
-        {
+        if still_called[group_member.0 as usize] || graph.is_recursive(group_member) {
             let mut body = std::mem::take(&mut inliner.program[group_member].body);
             inliner.block(&mut body, false);
             inliner.rename_adopted(&mut body);

@@ -128,7 +128,7 @@ impl<'a> Checker<'a> {
         self.error(Diagnostic::error(Code::BadSignature, span, message).hint(hint))
     }
 
-    pub fn main(&mut self) -> Option<()> {
+    pub fn main(&mut self) -> Option<FunctionId> {
         let main = *self.functions.get("main")?;
         let result = self.signature(main)?.result;
         let int = Type { element: Element::Int, rank: 0 };
@@ -138,8 +138,7 @@ impl<'a> Checker<'a> {
             return self.error(Diagnostic::error(Code::BadMain, main.name.span, message).hint(hint));
         }
         self.instances.called.insert("main");
-        self.program.main = Some(self.lower(main, FunctionKind::Main, &Vec::new(), main.name.span)?);
-        Some(())
+        self.lower(main, FunctionKind::Main, &Vec::new(), main.name.span)
     }
 
     /// A function that nothing calls is checked with its declared types, and extents that are not known.

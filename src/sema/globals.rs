@@ -1,4 +1,4 @@
-//! Turns global variables into variables of `main` that are passed to the functions which use them.
+//! Turns global variables into variables of `main`, or of each entry, that are passed to the functions which use them.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -60,7 +60,7 @@ impl Checker<'_> {
             }
         });
         let mut passed = 0;
-        for body in self.program.functions.iter().map(|function| &function.body).chain([&self.prologue]) {
+        for body in self.program.functions.iter().map(|function| &function.body).chain(&self.prologue) {
             visit::each_stmt(body, &mut |stmt| passed += stmt.callee().map_or(0, |id| needs[id.0 as usize].used.len()));
         }
         if passed.max(merged.get()) > limits::NODES {
@@ -72,16 +72,26 @@ impl Checker<'_> {
         self.refuse_early_uses(&needs);
 
         let mut prologue = std::mem::take(&mut self.prologue);
-        let callees = self.program.function_ids().filter(|&id| Some(id) != self.program.main);
+        let roots: HashSet<_> = self.program.roots().collect();
+        let callees = self.program.function_ids().filter(|id| !roots.contains(id));
         let shared: BTreeSet<_> = callees.flat_map(|id| &needs[id.0 as usize].written).copied().collect();
         let boxes = self.box_scalars(&mut prologue, &shared);
-        let Program { functions, data, main, .. } = &mut self.program;
-        if let Some(main) = main {
-            functions[main.0 as usize].body.splice(0..0, prologue);
+        let each: Vec<_> = prologue.iter().map(|initialiser| initialiser_needs(initialiser, &needs)).collect();
+        for root in self.program.roots().collect::<Vec<_>>() {
+            let wanted = match Some(root) == self.program.main {
+                true => prologue.concat(),
+                false => needed_by(&needs[root.0 as usize], &prologue, &each),
+            };
+            // With one root the initialisers are not copied, and have been paid for.
+            if roots.len() > 1 && self.spend(visit::size(&wanted), self.program[root].span).is_none() {
+                return;
+            }
+            self.program[root].body.splice(0..0, wanted);
         }
-        for (function, own) in functions.iter_mut().zip(&needs) {
+        let (ids, Program { functions, data, .. }) = (self.program.function_ids(), &mut self.program);
+        for ((id, function), own) in ids.zip(functions).zip(&needs) {
             let cell = |&global: &DataId| (global, Place::from(global).at([Expr::long(0, function.span)]));
-            let visible = if function.kind == FunctionKind::Main { &boxes } else { &own.used };
+            let visible = if roots.contains(&id) { &boxes } else { &own.used };
             Substitution { places: visible.intersection(&boxes).map(cell).collect(), ..Default::default() }
                 .block(&mut function.body);
             replace_stmts(&mut function.body, &mut |mut stmt, out| {
@@ -91,7 +101,7 @@ impl Checker<'_> {
                 }
                 out.push(stmt);
             });
-            if function.kind != FunctionKind::Main {
+            if !roots.contains(&id) {
                 let places: HashMap<_, Place> =
                     own.used.iter().map(|&global| (global, data.duplicate(global).into())).collect();
                 function.parameters.extend(own.used.iter().map(|global| places[global].data));
@@ -101,9 +111,9 @@ impl Checker<'_> {
     }
 
     /// Makes each scalar among `shared` an array of one cell, so that a callee can write it.
-    fn box_scalars(&mut self, prologue: &mut Block, shared: &BTreeSet<DataId>) -> BTreeSet<DataId> {
+    fn box_scalars(&mut self, prologue: &mut [Block], shared: &BTreeSet<DataId>) -> BTreeSet<DataId> {
         let mut boxes = BTreeSet::new();
-        for stmt in prologue {
+        for stmt in prologue.iter_mut().flatten() {
             if let StmtKind::Declare { data, init } = &mut stmt.kind
                 && let Init::Scalar(value) = init
                 && shared.contains(data)
@@ -134,7 +144,7 @@ impl Checker<'_> {
     /// An initialiser may call a function that was already being checked, and so reach a global that comes later.
     fn refuse_early_uses(&mut self, needs: &[Needs]) {
         let mut ready = HashSet::new();
-        for stmt in &self.prologue {
+        for stmt in self.prologue.iter().flatten() {
             visit::each_stmt(std::slice::from_ref(stmt), &mut |call| {
                 let used = call.callee().into_iter().flat_map(|callee| &needs[callee.0 as usize].used);
                 for early in used.filter(|global| !ready.contains(*global)).map(|&global| &self.program.data[global]) {
@@ -144,6 +154,31 @@ impl Checker<'_> {
             ready.extend(stmt.declared());
         }
     }
+}
+
+/// What an initialiser and its callees use, and what they declare or write.
+fn initialiser_needs(initialiser: &Block, needs: &[Needs]) -> Needs {
+    let Uses { all, written, declared, .. } = Uses::of(initialiser);
+    let mut own = Needs { used: all, written: &written | &declared };
+    visit::each_stmt(initialiser, &mut |stmt| {
+        if let Some(callee) = stmt.callee() {
+            own.used.extend(&needs[callee.0 as usize].used);
+            own.written.extend(&needs[callee.0 as usize].written);
+        }
+    });
+    own
+}
+
+/// The initialisers that an entry's values depend on. Others may be meant for `main`, and read its files.
+fn needed_by(entry: &Needs, initialisers: &[Block], each: &[Needs]) -> Block {
+    let (mut wanted, mut kept) = (entry.used.clone(), Vec::new());
+    for (initialiser, own) in initialisers.iter().zip(each).rev() {
+        if own.written.iter().any(|data| wanted.contains(data)) {
+            wanted.extend(&own.used);
+            kept.push(initialiser);
+        }
+    }
+    kept.into_iter().rev().flatten().cloned().collect()
 }
 
 fn append_globals(needs: &Needs, arguments: &mut Vec<Argument>, span: Span, data: &mut DataTable, out: &mut Block) {

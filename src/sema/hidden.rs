@@ -35,8 +35,8 @@ pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<Funct
     if streams.is_empty() {
         return;
     }
-    let main = program.main;
-    let own = |id| streams.get(&Some(id)).into_iter().chain(streams.get(&None).filter(|_| Some(id) == main));
+    let roots: HashSet<_> = program.roots().collect();
+    let own = |id| streams.get(&Some(id)).into_iter().chain(streams.get(&None).filter(|_| roots.contains(&id)));
     let needs_seed = CallGraph::new(program).summarise(|id| own(id).next().is_some(), |needs, other| *needs |= other);
     for id in program.function_ids().filter(|id| needs_seed[id.0 as usize]) {
         let (function, data) = (&mut program.functions[id.0 as usize], &mut program.data);
@@ -50,7 +50,7 @@ pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<Funct
             out.push(stmt);
         });
         let (mut start, mut seed) = (Vec::new(), Expr::constant(Element::UInt64, FIRST_SEED, span));
-        if Some(id) != main {
+        if !roots.contains(&id) {
             function.parameters.push(data.scalar("seed", Element::UInt64, span));
             seed = data.load(function.parameters[function.parameters.len() - 1], span);
         }

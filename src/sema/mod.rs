@@ -10,6 +10,7 @@ mod builtin;
 mod call;
 mod combiner;
 mod domain;
+mod entry;
 mod expr;
 mod function;
 mod globals;
@@ -25,6 +26,7 @@ use std::collections::{HashMap, HashSet};
 
 use aptc_runtime::data::Severity;
 
+pub use self::entry::Roots;
 use self::function::{Frame, Instances};
 use self::scope::Global;
 use crate::apt::*;
@@ -66,8 +68,8 @@ struct Checker<'a> {
     broken: HashSet<&'a str>,
     /// Names that some function assigns to. A global with another name keeps its first value.
     assigned_anywhere: HashSet<&'a str>,
-    /// The declarations of the globals, each after those that it needs.
-    prologue: Block,
+    /// The initialisers of the globals, each after those that it needs.
+    prologue: Vec<Block>,
     global_data: HashSet<DataId>,
     /// Where names are declared with `const`, which makes them stand for literals.
     consts: HashSet<Span>,
@@ -82,10 +84,15 @@ struct Checker<'a> {
 }
 
 /// `modules` are the root file and then all that it includes. Gives a program only if no error is known.
-pub fn analyse(modules: &[ast::Module], severity: Severity, diagnostics: &mut Diagnostics) -> Option<Program> {
-    let (data, strings) = Default::default();
+pub fn analyse(
+    modules: &[ast::Module],
+    roots: &Roots,
+    severity: Severity,
+    diagnostics: &mut Diagnostics,
+) -> Option<Program> {
+    let (data, functions, entries, strings, remarks) = Default::default();
     let mut checker = Checker {
-        program: Program { data, functions: Vec::new(), main: None, strings, severity, remarks: Vec::new() },
+        program: Program { data, functions, main: None, entries, strings, severity, remarks },
         diagnostics,
         functions: HashMap::new(),
         globals: HashMap::new(),
@@ -108,7 +115,7 @@ pub fn analyse(modules: &[ast::Module], severity: Severity, diagnostics: &mut Di
             checker.global(&variable.name.text, variable.name.span);
         }
     }
-    checker.main();
+    checker.roots(roots, modules);
     for item in items() {
         if let ast::Item::Function(function) = item {
             checker.check_if_uncalled(function);
@@ -131,6 +138,7 @@ impl Checker<'_> {
         hidden::count_recursion_depth(&mut self.program);
         self.program.remove_uncalled();
         lint::run(&self.program, &self.unfilled, self.diagnostics);
+        entry::separate(&mut self.program);
         Some(self.program)
     }
 

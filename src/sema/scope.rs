@@ -138,7 +138,7 @@ impl<'a> Checker<'a> {
                 let frame = self.in_frame(Frame::for_global(), span, |checker| checker.variable(variable));
                 let binding = frame.map_or(Binding::Poison, |mut frame| {
                     self.global_data.extend(frame.out.iter().filter_map(Stmt::declared));
-                    self.prologue.append(&mut frame.out);
+                    self.prologue.extend((!frame.out.is_empty()).then_some(frame.out));
                     frame.scopes[0].remove(name).expect("the variable was just defined").0
                 });
                 self.globals.insert(name, Global::Ready(binding.clone(), variable.name.span));

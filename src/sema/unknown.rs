@@ -4,7 +4,7 @@ use super::scope::Scope;
 use super::*;
 use crate::diagnostic::nearest;
 
-fn did_you_mean(name: &str) -> String {
+pub fn did_you_mean(name: &str) -> String {
     format!("did you mean `{name}`?")
 }
 

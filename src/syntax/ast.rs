@@ -75,6 +75,8 @@ impl FunctionKind {
 
 #[derive(Debug)]
 pub struct Function {
+    /// Where the word `export` stands, if it does.
+    pub export: Option<Span>,
     pub kind: FunctionKind,
     pub name: Name,
     pub parameters: Vec<(Type, Name)>,

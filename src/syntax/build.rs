@@ -80,7 +80,8 @@ impl Builder<'_> {
         if self.damage.touches(&header) || parts.peek().is_some_and(|next| next.as_rule() == Rule::stray_header) {
             return None;
         }
-        let mut header = header.into_inner();
+        let mut header = header.into_inner().peekable();
+        let export = header.next_if(|word| word.as_rule() == Rule::export).map(|word| self.span(&word));
         let keyword = part(&mut header).as_str();
         let kind = FunctionKind::ALL.into_iter().find(|kind| kind.keyword() == keyword)?;
         let name = self.name(part(&mut header));
@@ -92,7 +93,7 @@ impl Builder<'_> {
         let result_type = self.ty(part(&mut header));
         let result_name = header.next().map(|name| self.name(name));
         let body = if intact { self.block(part(&mut parts)) } else { None };
-        Some(Function { kind, name, parameters, result_type, result_name, body })
+        Some(Function { export, kind, name, parameters, result_type, result_name, body })
     }
 
     fn ty(&self, mut pair: Pair) -> Type {

@@ -26,8 +26,9 @@ fn variable(Variable { ty, name, value }: &Variable) -> Tree {
 }
 
 fn function(function: &Function) -> Tree {
-    let Function { kind, name, parameters, result_type, result_name, body } = function;
-    Tree::new("Function", format!("{} {}", kind.keyword(), name.text), name.span)
+    let Function { export, kind, name, parameters, result_type, result_name, body } = function;
+    let export = if export.is_some() { "export " } else { "" };
+    Tree::new("Function", format!("{export}{} {}", kind.keyword(), name.text), name.span)
         .with(parameters.iter().map(|(ty, name)| Tree::new("Parameter", typed(ty, Some(name)), name.span)))
         .with([Tree::new("Result", typed(result_type, result_name.as_ref()), result_type.span)])
         .with(body.iter().map(block))

@@ -124,6 +124,7 @@ impl Mistake<'_> {
             _ if self.in_loop_header => {
                 "write `for var Int i = 0; i < n; i++ { ... }` or `for var Int x in a { ... }`, without parentheses"
             }
+            (Rule::stray_item, "export") => "`export` stands before a `seq` function: `export seq f(Int x) : Int`",
             (Rule::missing_result, _) => HEADER,
             (Rule::missing_lparen, _) if self.parent == Rule::parameters => HEADER,
             (Rule::stray_item, _) if self.after_leading_type().is_some() => HEADER,

@@ -7,7 +7,7 @@ use aptc_runtime::element::Element;
 use crate::diagnostic::nearest;
 
 pub const DECLARATION_KEYWORDS: &[&str] =
-    &["var", "const", "include", "seq", "map", "reduction", "scan", "stencil", "dp", "recursion"];
+    &["var", "const", "include", "export", "seq", "map", "reduction", "scan", "stencil", "dp", "recursion"];
 pub const STATEMENT_KEYWORDS: &[&str] =
     &["var", "const", "if", "else", "for", "while", "break", "continue", "return", "print", "write", "read"];
 const EXPRESSION_KEYWORDS: &[&str] = &["in", "and", "or", "not", "mod", "true", "false"];
@@ -18,7 +18,7 @@ static ELEMENTS: LazyLock<Vec<(String, Element)>> = LazyLock::new(|| {
 });
 
 pub fn is_keyword(word: &str) -> bool {
-    word != "scan"
+    !matches!(word, "scan" | "export")
         && [DECLARATION_KEYWORDS, STATEMENT_KEYWORDS, EXPRESSION_KEYWORDS].iter().any(|some| some.contains(&word))
 }
 
@@ -45,6 +45,7 @@ pub fn intended_keyword(word: &str, keywords: &[&'static str]) -> Option<&'stati
         "let" | "auto" | "val" => ("var", "var"),
         "fn" | "def" | "func" | "fun" | "function" | "void" | "Void" => ("seq", "seq"),
         "reduce" => ("reduction", "reduction"),
+        "pub" | "public" | "extern" => ("export", "export"),
         "import" | "use" => ("include", "include"),
         "foreach" => ("for", "for"),
         "println" | "printf" | "puts" => ("print", "print"),

@@ -35,7 +35,7 @@ const AT: Span = Span { file: 0, start: 0, end: 0 };
 fn sound() -> Program {
     let (diagnostics, mut tokens) = (&mut Diagnostics::default(), limits::TOKENS);
     let module = syntax::parse(0, SOURCE, &mut tokens, diagnostics).unwrap();
-    let program = sema::analyse(&[module], Severity::Strict, diagnostics).unwrap();
+    let program = sema::analyse(&[module], &sema::Roots::Main, Severity::Strict, diagnostics).unwrap();
     assert_eq!(verify(&program), Ok(()));
     program
 }

@@ -8,14 +8,12 @@ use crate::passes::Context;
 
 pub fn run(program: &mut Program, _: &Context) {
     let (offload, mut remarks) = (Offload::new(program), Vec::new());
-    if let Some(main) = program.main {
-        let mut on_host = vec![main];
-        let mut next = 0;
-        while let Some(&function) = on_host.get(next) {
-            Reporter { program, offload: &offload, remarks: &mut remarks, on_host: &mut on_host }
-                .block(&program[function].body);
-            next += 1;
-        }
+    let mut on_host: Vec<_> = program.roots().collect();
+    let mut next = 0;
+    while let Some(&function) = on_host.get(next) {
+        Reporter { program, offload: &offload, remarks: &mut remarks, on_host: &mut on_host }
+            .block(&program[function].body);
+        next += 1;
     }
     program.remarks.append(&mut remarks);
 }
