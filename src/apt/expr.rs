@@ -106,6 +106,11 @@ impl Expr {
         self.any(&Expr::is_check)
     }
 
+    /// Whether it is worth a branch, or a variable, to evaluate this less often.
+    pub fn is_costly(&self) -> bool {
+        self.any(&|part| part.is_check() || matches!(part.kind, ExprKind::Maths(..)))
+    }
+
     /// Whether the value depends on the contents of a data element for which `test` holds.
     pub fn reads(&self, test: &impl Fn(DataId) -> bool) -> bool {
         self.any(&|expr| matches!(&expr.kind, ExprKind::Load(place) if test(place.data)))

@@ -24,8 +24,7 @@ fn flatten(outer: &mut Nest, unit: &mut Unit) -> Option<()> {
     // What comes before the inner nest will be computed at each of its points.
     let is_cheap = |stmt: &Stmt| match &stmt.kind {
         StmtKind::Declare { data, init: Init::Scalar(value) } => {
-            let is_costly = |part: &Expr| part.is_check() || matches!(part.kind, ExprKind::Maths(..));
-            !written.contains(data) && !value.any(&is_costly) && !value.reads(&|data| written.contains(&data))
+            !written.contains(data) && !value.is_costly() && !value.reads(&|data| written.contains(&data))
         }
         _ => false,
     };

@@ -60,8 +60,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         // Cheap assignments to variables are better done in no lane than tested for.
         let is_cheap = |stmt: &Stmt| match &stmt.kind {
             StmtKind::Assign { place, value } | StmtKind::Combine(Combine { place, value, .. }) => {
-                place.subscripts.is_empty()
-                    && !value.any(&|part| part.is_check() || matches!(part.kind, ExprKind::Maths(..)))
+                place.subscripts.is_empty() && !value.is_costly()
             }
             _ => false,
         };

@@ -130,9 +130,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     fn select(&mut self, [condition, yes, no]: &[Expr; 3]) -> Value<'c> {
         let ir = self.ir;
         let condition = self.expr(condition);
-        let is_costly = |part: &Expr| part.is_check() || matches!(part.kind, ExprKind::Maths(..));
         match condition {
-            Value::Uniform(condition) if yes.any(&is_costly) || no.any(&is_costly) => {
+            Value::Uniform(condition) if yes.is_costly() || no.is_costly() => {
                 let (blocks, after) = ([ir.block(""), ir.block("")], ir.block(""));
                 ir.branch(condition, blocks[0], blocks[1]);
                 let arms = [(blocks[0], yes), (blocks[1], no)].map(|(block, arm)| {
@@ -150,7 +149,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 if is_uniform { Value::Uniform(ir.merge(&incoming)) } else { Value::Varying(ir.merge(&incoming)) }
             }
             Value::Varying(condition) => {
-                let (yes, no) = (self.arm(condition, yes, is_costly), self.arm(ir.not(condition), no, is_costly));
+                let (yes, no) = (self.arm(condition, yes), self.arm(ir.not(condition), no));
                 Value::Varying(ir.select(condition, yes, no))
             }
             _ => {
@@ -161,8 +160,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     /// The value of `arm` in the lanes that have `chosen` it.
-    fn arm(&mut self, chosen: Val<'c>, arm: &Expr, is_costly: impl Fn(&Expr) -> bool) -> Val<'c> {
-        if !arm.any(&is_costly) {
+    fn arm(&mut self, chosen: Val<'c>, arm: &Expr) -> Val<'c> {
+        if !arm.is_costly() {
             let value = self.expr(arm);
             return self.spread(value);
         }
