@@ -7,7 +7,7 @@ use super::{BinaryOp, Block, Combine, DataId, Expr, Stmt, StmtKind};
 use crate::source::Span;
 
 /// `index` is a `Long` that runs from `start` up to but not including `end`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
     pub index: DataId,
     pub start: Expr,
@@ -23,7 +23,7 @@ impl Axis {
 
 /// A body that runs at each point of a box. The bounds are evaluated once, before the first iteration.
 /// Run in row-major order, every nest gives the right result; `order` says what else does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Nest {
     pub axes: Vec<Axis>,
     pub body: Block,
@@ -119,7 +119,7 @@ impl Obstacle {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Origin {
     pub name: String,
     pub span: Span,
@@ -177,7 +177,7 @@ impl Team {
 }
 
 /// A time loop of independent nests in which no cell affects one far away, so that it can run tile by tile.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sweep {
     /// Neither the stages' bounds nor anything outside reads this index.
     pub time: Axis,

@@ -6,13 +6,13 @@ use crate::source::Span;
 /// What a block declares lives until its end.
 pub type Block = Vec<Stmt>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stmt {
     pub kind: StmtKind,
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum StmtKind {
     Declare {
         data: DataId,
@@ -73,7 +73,7 @@ pub enum StmtKind {
     Swap(DataId, DataId),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Init {
     Scalar(Expr),
     /// Extents are `Long` and not negative. Without `fill`, no cell is read before it is written.
@@ -87,7 +87,7 @@ pub enum Init {
     File(Expr),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Argument {
     Scalar(Expr),
     Array(Place),
@@ -96,7 +96,7 @@ pub enum Argument {
 }
 
 /// A call is a statement, and its result is a data element of its own, so that expressions stay pure.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Call {
     /// Declared by the call.
     pub result: Option<DataId>,
@@ -113,7 +113,7 @@ pub enum Callee {
 pub use aptc_runtime::host::Service;
 
 /// Runs a pattern. Array arguments are read as they were before the call, even where they are the target too.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ParallelCall {
     pub function: FunctionId,
     pub target: Place,
@@ -132,7 +132,7 @@ impl ParallelCall {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct BranchCase {
     /// Only the last case may have none.
     pub condition: Option<Expr>,
@@ -140,7 +140,7 @@ pub struct BranchCase {
 }
 
 /// The test of a loop, after the calls that it needs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
     pub calls: Block,
     pub value: Expr,
@@ -150,7 +150,7 @@ pub struct Condition {
 ///
 /// The iterations of a parallel [`Nest`] may all combine into one place declared outside it, in any grouping: a
 /// scalar makes a reduction, an array a histogram.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Combine {
     pub place: Place,
     pub op: BinaryOp,

@@ -60,10 +60,10 @@ pub struct Compilation {
 }
 
 /// A broken invariant stops the compiler, since going on could give a wrong number.
-pub fn insist(verified: Result<(), passes::Bug>, sources: &Sources) {
-    if let Err(passes::Bug { after, span, broken }) = verified {
-        panic!("bug in aptc: after `{after}`, at {}: {broken}", sources.locate(span));
-    }
+pub fn insist<T>(verified: Result<T, passes::Bug>, sources: &Sources) -> T {
+    verified.unwrap_or_else(|passes::Bug { after, span, broken }| {
+        panic!("bug in aptc: after `{after}`, at {}: {broken}", sources.locate(span))
+    })
 }
 
 /// Where `build` writes the kernels of the executable `output`.
@@ -108,8 +108,13 @@ impl Compilation {
         let Options { optimise, strict_fp, profile, .. } = self.options;
         let options = passes::Options { optimise, strict_fp, profile, vector_bytes: self.machine.vector_bytes() };
         let context = passes::Context { options, sources: &self.sources };
-        insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);
-        Ok(())
+        let Some(log) = std::env::var_os("APTC_PASS_LOG") else {
+            insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);
+            return Ok(());
+        };
+        let fired = insist(passes::run_and_list(&pipeline, &mut self.program, &context), &self.sources);
+        let line = |pass: &Pass| format!("{} {}\n", pass.name, u8::from(fired.contains(&pass.name)));
+        replace(log.as_ref(), pipeline.iter().map(line).collect::<String>().as_bytes()).map_err(Error::Surroundings)
     }
 
     pub fn generate(&mut self, product: Product) -> Result<(Vec<Vec<u8>>, Image), Error> {

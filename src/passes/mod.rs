@@ -171,6 +171,19 @@ pub fn verify_after(after: &'static str, program: &Program) -> Result<(), Bug> {
     verify(program).map_err(|(span, broken)| Bug { after, span, broken })
 }
 
+/// As [`run`], and names each pass that changed a function.
+pub fn run_and_list(passes: &[Pass], program: &mut Program, context: &Context) -> Result<Vec<&'static str>, Bug> {
+    let mut fired = Vec::new();
+    for &pass in passes {
+        let before = program.functions.clone();
+        run(&[pass], program, context)?;
+        if !before.iter().map(|old| &old.body).eq(program.functions.iter().map(|new| &new.body)) {
+            fired.push(pass.name);
+        }
+    }
+    Ok(fired)
+}
+
 pub fn run(passes: &[Pass], program: &mut Program, context: &Context) -> Result<(), Bug> {
     for pass in passes.iter().filter(|pass| pass.required || context.options.optimise) {
         match pass.run {

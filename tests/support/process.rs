@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-const DEADLINE: Duration = Duration::from_secs(300);
+pub const DEADLINE: Duration = Duration::from_secs(300);
 
 pub struct Outcome {
     pub status: i32,
@@ -31,6 +31,10 @@ pub fn aptc(directory: &Path) -> Command {
 }
 
 pub fn run(command: &mut Command) -> Result<Outcome, String> {
+    run_within(command, DEADLINE)
+}
+
+pub fn run_within(command: &mut Command, deadline: Duration) -> Result<Outcome, String> {
     // Files, since a full pipe would block the child while we wait.
     let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
     command.stdin(Stdio::null()).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
@@ -40,9 +44,9 @@ pub fn run(command: &mut Command) -> Result<Outcome, String> {
         if let Some(status) = child.try_wait().unwrap() {
             break status;
         }
-        if started.elapsed() > DEADLINE {
+        if started.elapsed() > deadline {
             child.kill().and_then(|()| child.wait()).unwrap();
-            return Err(format!("{command:?} was still running after {DEADLINE:?}"));
+            return Err(format!("{command:?} was still running after {deadline:?}"));
         }
         std::thread::sleep(Duration::from_millis(3));
     };

@@ -1,0 +1,100 @@
+//! What a statement may read and write.
+
+use aptc_runtime::element::Element;
+
+#[derive(Clone)]
+pub struct Scalar {
+    pub name: String,
+    pub element: Element,
+    pub is_writable: bool,
+}
+
+/// A variable or a row of one. No extent is 0.
+#[derive(Clone)]
+pub struct Array {
+    pub place: String,
+    pub element: Element,
+    pub extents: Vec<usize>,
+    pub is_writable: bool,
+}
+
+impl Array {
+    pub fn rank(&self) -> usize {
+        self.extents.len()
+    }
+
+    pub fn cells(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    pub fn type_name(&self) -> String {
+        format!("{}{}{}", "[".repeat(self.rank()), self.element, "]".repeat(self.rank()))
+    }
+
+    pub fn extent(&self, axis: usize) -> String {
+        format!("#{}{}", self.place, "[0]".repeat(axis))
+    }
+
+    pub fn row(&self, subscript: &str) -> Self {
+        Self { place: format!("{}[{subscript}]", self.place), extents: self.extents[1..].to_vec(), ..self.clone() }
+    }
+
+    pub fn renamed(&self, name: &str, is_writable: bool) -> Self {
+        Self { place: name.to_owned(), is_writable, ..self.clone() }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.element == other.element && self.extents == other.extents
+    }
+
+    /// Declares it with the extents of `model`.
+    pub fn declare_like(&self, model: &Self, fill: &str) -> String {
+        let extents: Vec<_> = (0..model.rank()).map(|axis| model.extent(axis)).collect();
+        self.declare(&extents, fill)
+    }
+
+    pub fn declare(&self, extents: &[String], fill: &str) -> String {
+        format!("var {} {} = init_List([{}]{fill})\n", self.type_name(), self.place, extents.join(", "))
+    }
+}
+
+/// A parameter of a pattern, read near the iteration's own cell.
+#[derive(Clone)]
+pub struct Window {
+    pub array: Array,
+    /// The index for each leading dimension.
+    pub indices: Vec<String>,
+    pub spread: Spread,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spread {
+    Point,
+    /// Offsets up to this.
+    Neighbours(i32),
+    /// Offsets and scales.
+    Strided,
+}
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub scalars: Vec<Scalar>,
+    pub arrays: Vec<Array>,
+    pub windows: Vec<Window>,
+    /// Arrays that were written again after they were made.
+    pub rewritten: Vec<String>,
+    /// At most how often a statement here runs, with 0 for once.
+    pub repeats: usize,
+    /// In a pattern, or in a function that one may call.
+    pub is_pure: bool,
+}
+
+impl Scope {
+    pub fn repeated(&self, times: usize) -> Self {
+        Self { repeats: self.repeats.max(1) * times, ..self.clone() }
+    }
+
+    pub fn add_index(&mut self, name: &str) {
+        self.scalars.push(Scalar { name: name.to_owned(), element: Element::Int, is_writable: false });
+    }
+}
