@@ -5,6 +5,8 @@ use std::path::Path;
 use aptc_runtime::data::Severity;
 use codespan_reporting::files::{Files, SimpleFiles};
 
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
     pub file: u32,
@@ -93,8 +95,15 @@ impl Sources {
     }
 }
 
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+pub fn is_program(path: &Path) -> bool {
+    has_extension(path, "apt") || has_extension(path, "par")
+}
+
 /// Programs written for PPL end in `.par`, and the quirks that they rely on are tolerated.
 pub fn severity_of(path: &Path) -> Severity {
-    let is_par = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("par"));
-    if is_par { Severity::Tolerant } else { Severity::Strict }
+    if has_extension(path, "par") { Severity::Tolerant } else { Severity::Strict }
 }

@@ -3,5 +3,5 @@
 use super::Failure;
 
 pub fn execute() -> Result<i32, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+    crate::lsp::serve().map_err(|error| Failure::surroundings(format!("cannot start the server: {error}")))
 }

@@ -52,6 +52,17 @@ impl Diagnostic {
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
+
+    /// The word that a hint made by [`did_you_mean`] proposes.
+    pub fn replacement(&self) -> Option<&str> {
+        self.hint.as_deref()?.strip_prefix(PROPOSAL[0])?.strip_suffix(PROPOSAL[1])
+    }
+}
+
+const PROPOSAL: [&str; 2] = ["did you mean `", "`?"];
+
+pub fn did_you_mean(word: &str) -> String {
+    PROPOSAL.join(word)
 }
 
 /// A function is checked once per argument shape, so the same message can arise many times; it is kept once.

@@ -5,28 +5,47 @@ use std::fmt::Write as _;
 
 use crate::apt::visit::each_stmt;
 use crate::apt::*;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 
-/// The domain of each pattern call, as remarks. `program` has been through no pass.
-pub fn domains(program: &Program) -> Vec<Remark> {
-    let mut remarks = Vec::new();
-    for function in &program.functions {
-        each_stmt(&function.body, &mut |stmt| {
-            let StmtKind::ParallelCall(call) = &stmt.kind else { return };
-            let pattern = &program[call.function];
-            let range = |axis: &Axis| {
-                let last = crate::analysis::Linear::of(&(axis.end.clone() - 1)).to_long(stmt.span);
-                format!("{} = {} to {}", program.data[axis.index].name, program.show(&axis.start), program.show(&last))
-            };
-            let ranges: Vec<_> = call.axes(&pattern.indices).iter().map(range).collect();
-            let kind = pattern.kind.node_name();
-            remarks.push(Remark {
-                span: stmt.span,
-                text: format!("{kind} `{}` over {}", pattern.name, ranges.join(", ")),
+/// What a pattern call runs over.
+pub struct Domain {
+    pub call: Span,
+    pub pattern: FunctionId,
+    /// Such as `INDEX0 = 1 to 62`, for each index.
+    pub ranges: Vec<String>,
+}
+
+impl Domain {
+    /// `program` has been through no pass.
+    pub fn all(program: &Program) -> Vec<Self> {
+        let mut domains = Vec::new();
+        for function in &program.functions {
+            each_stmt(&function.body, &mut |stmt| {
+                let StmtKind::ParallelCall(call) = &stmt.kind else { return };
+                let range = |axis: &Axis| {
+                    let last = crate::analysis::Linear::of(&(axis.end.clone() - 1)).to_long(stmt.span);
+                    format!(
+                        "{} = {} to {}",
+                        program.data[axis.index].name,
+                        program.show(&axis.start),
+                        program.show(&last)
+                    )
+                };
+                let ranges = call.axes(&program[call.function].indices).iter().map(range).collect();
+                domains.push(Self { call: stmt.span, pattern: call.function, ranges });
             });
-        });
+        }
+        domains
     }
-    remarks
+}
+
+/// The domain of each pattern call, as remarks.
+pub fn domains(program: &Program) -> Vec<Remark> {
+    let remark = |Domain { call, pattern, ranges }| {
+        let Function { kind, name, .. } = &program[pattern];
+        Remark { span: call, text: format!("{} `{name}` over {}", kind.node_name(), ranges.join(", ")) }
+    };
+    Domain::all(program).into_iter().map(remark).collect()
 }
 
 /// Whether `other`, about the same piece of source, tells of a later pass that has made `remark` untrue or idle.
@@ -37,6 +56,14 @@ fn is_outdated(remark: &str, other: &str) -> bool {
         }
         _ => remark.contains("is allocated once") && other.ends_with("is never allocated"),
     }
+}
+
+/// Those of `remarks` that still hold after the last pass.
+pub fn current<'a>(remarks: &'a [&Remark]) -> impl Iterator<Item = &'a Remark> {
+    let is_overtaken = |remark: &Remark| {
+        remarks.iter().any(|other| other.span == remark.span && is_outdated(&remark.text, &other.text))
+    };
+    remarks.iter().copied().filter(move |remark| !is_overtaken(remark))
 }
 
 pub fn render(remarks: &[Remark], sources: &Sources) -> String {
@@ -50,10 +77,8 @@ pub fn render(remarks: &[Remark], sources: &Sources) -> String {
     let mut text = String::new();
     for ((file, line), remarks) in lines {
         let _ = writeln!(text, "{}:{line}: {:.100}", sources.name(file), sources.line_text(remarks[0].span));
-        for remark in &remarks {
-            if !remarks.iter().any(|other| other.span == remark.span && is_outdated(&remark.text, &other.text)) {
-                let _ = writeln!(text, "    {}", remark.text);
-            }
+        for remark in current(&remarks) {
+            let _ = writeln!(text, "    {}", remark.text);
         }
     }
     text

@@ -1,19 +1,25 @@
 //! Reads a program's files and checks them.
 
-use std::collections::HashSet;
-use std::io::{self, Read as _};
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::apt::Program;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::sema::Roots;
-use crate::source::{Sources, severity_of};
+use crate::source::{BYTE_ORDER_MARK, Sources, severity_of};
 use crate::syntax::ast::{Item, Module, Name};
 use crate::{limits, sema, syntax};
+
+/// Text that stands in for files, which need not exist. Each key is an [`identity`].
+pub type Overlay<'a> = HashMap<PathBuf, &'a str>;
 
 /// All that is known of a program before it is optimised.
 pub struct Checked {
     pub sources: Sources,
+    /// The [`identity`] of each file in `sources`.
+    pub identities: Vec<PathBuf>,
     /// The root file first.
     pub modules: Vec<Module>,
     pub diagnostics: Vec<Diagnostic>,
@@ -23,9 +29,11 @@ pub struct Checked {
 
 struct Loader<'a> {
     root: &'a Path,
+    overlay: &'a Overlay<'a>,
     sources: Sources,
     modules: Vec<Module>,
     diagnostics: Diagnostics,
+    identities: Vec<PathBuf>,
     loaded: HashSet<PathBuf>,
     bytes_left: usize,
     tokens_left: usize,
@@ -40,9 +48,16 @@ pub fn check(root: &Path) -> io::Result<Checked> {
 
 /// Like [`check`], for a program that starts at `roots`.
 pub fn check_from(root: &Path, roots: &Roots) -> io::Result<Checked> {
-    let (sources, modules, diagnostics, loaded) = Default::default();
+    check_with(root, roots, &Overlay::new())
+}
+
+/// Like [`check_from`], with `overlay` laid over the disk.
+pub fn check_with(root: &Path, roots: &Roots, overlay: &Overlay) -> io::Result<Checked> {
+    let (sources, modules, diagnostics, identities, loaded) = Default::default();
     let mut loader = Loader {
         root,
+        overlay,
+        identities,
         sources,
         modules,
         diagnostics,
@@ -52,29 +67,53 @@ pub fn check_from(root: &Path, roots: &Roots) -> io::Result<Checked> {
         incomplete: false,
     };
     loader.load(root, 0)?;
-    let Loader { sources, modules, mut diagnostics, incomplete, .. } = loader;
+    let Loader { sources, identities, modules, mut diagnostics, incomplete, .. } = loader;
     let program = if incomplete { None } else { sema::analyse(&modules, roots, severity_of(root), &mut diagnostics) };
-    Ok(Checked { sources, modules, diagnostics: diagnostics.into_sorted(), program })
+    Ok(Checked { sources, identities, modules, diagnostics: diagnostics.into_sorted(), program })
+}
+
+/// A path that is the same for all ways to name a file, even one that is not saved yet.
+pub fn identity(path: &Path) -> PathBuf {
+    let in_its_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_its_folder).unwrap_or_else(|| path.to_owned())
+}
+
+/// The file that `include "name"` stands for, or if there is none the first that it could.
+pub fn locate(name: &str, root: &Path, includer: &Path, overlay: &Overlay) -> PathBuf {
+    let own_extension = includer.extension().and_then(|extension| extension.to_str()).unwrap_or("apt");
+    let beside = |file: &Path, extension: &str| file.parent().unwrap_or(file).join(format!("{name}.{extension}"));
+    let candidates =
+        [root, includer].map(|file| [own_extension, "apt", "par"].map(|extension| beside(file, extension)));
+    let exists = |path: &&PathBuf| path.is_file() || overlay.contains_key(&identity(path));
+    candidates.as_flattened().iter().find(exists).unwrap_or(&candidates[0][0]).clone()
+}
+
+pub fn read_source(input: impl Read, most_bytes: usize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if input.take(most_bytes as u64 + 1).read_to_end(&mut bytes)? > most_bytes {
+        let message = format!("a program may have at most {} MiB of source", limits::SOURCE_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+        io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8; save the file as UTF-8"))
+    })
 }
 
 impl Loader<'_> {
     fn load(&mut self, path: &Path, depth: usize) -> io::Result<()> {
-        let file = std::fs::File::open(path)?;
-        // A pipe has no canonical path, and cannot be included again either.
-        if !self.loaded.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+        let identity = identity(path);
+        if self.loaded.contains(&identity) {
             return Ok(());
         }
-        let mut bytes = Vec::new();
-        if file.take(self.bytes_left as u64 + 1).read_to_end(&mut bytes)? > self.bytes_left {
-            let message = format!("a program may have at most {} MiB of source", limits::SOURCE_BYTES >> 20);
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-        }
-        self.bytes_left -= bytes.len();
-        let text = str::from_utf8(&bytes).map_err(|error| {
-            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-            io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8; save the file as UTF-8"))
-        })?;
-        let file = self.sources.add(path.display().to_string(), text.trim_start_matches('\u{feff}').to_owned());
+        let text = match self.overlay.get(&identity) {
+            Some(text) => read_source(text.as_bytes(), self.bytes_left)?,
+            None => read_source(File::open(path)?, self.bytes_left)?.trim_start_matches(BYTE_ORDER_MARK).to_owned(),
+        };
+        self.bytes_left -= text.len();
+        self.loaded.insert(identity.clone());
+        self.identities.push(identity);
+        let file = self.sources.add(path.display().to_string(), text);
         let Some(module) = syntax::parse(file, self.sources.text(file), &mut self.tokens_left, &mut self.diagnostics)
         else {
             self.incomplete = true;
@@ -97,13 +136,8 @@ impl Loader<'_> {
             let message = format!("includes are nested more than {} deep", limits::INCLUDE_DEPTH);
             return Err(Diagnostic::error(Code::Limit, name.span, message));
         }
-        let own_extension = includer.extension().and_then(|extension| extension.to_str()).unwrap_or("apt");
-        let beside =
-            |file: &Path, extension: &str| file.parent().unwrap_or(file).join(format!("{}.{extension}", name.text));
-        let candidates =
-            [self.root, includer].map(|file| [own_extension, "apt", "par"].map(|extension| beside(file, extension)));
-        let path = candidates.as_flattened().iter().find(|path| path.is_file()).unwrap_or(&candidates[0][0]);
-        self.load(path, depth).map_err(|error| {
+        let path = locate(&name.text, self.root, includer, self.overlay);
+        self.load(&path, depth).map_err(|error| {
             Diagnostic::error(Code::Unreadable, name.span, format!("cannot read `{}`: {error}", path.display()))
                 .hint("the path is relative to the root file or to this one, and has no extension")
         })

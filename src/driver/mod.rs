@@ -1,6 +1,6 @@
 //! From a file name to a result. All of the compiler's input and output is here and in `cli`.
 
-mod explain;
+pub mod explain;
 mod link;
 mod load;
 
@@ -10,7 +10,7 @@ pub use crate::sema::Roots;
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::gpu::Kernels;
 pub use link::replace;
-pub use load::{Checked, check, check_from};
+pub use load::{Checked, Overlay, check, check_from, check_with, identity, locate, read_source};
 
 use crate::apt::Program;
 use crate::backend;

@@ -141,6 +141,10 @@ impl<'a> Checker<'a> {
 
     fn infer_domain(&self, call: &mut ParallelCall, span: Span) {
         let function = &self.program[call.function];
+        // Only a survey meets a pattern that has an error, and so no indices.
+        if function.indices.is_empty() {
+            return;
+        }
         let mut triples = self.instances.triples[&call.function].clone();
         if let FunctionKind::Scan { .. } = function.kind {
             triples.push(Triple { index: function.indices[0], scale: 1, offset: 0, operand: usize::MAX, dimension: 0 });

@@ -9,7 +9,7 @@ mod tests;
 use super::function::{Operands, Signature};
 use super::*;
 use crate::apt::visit::{Rewriter as _, Substitution};
-use crate::diagnostic::{count, nearest};
+use crate::diagnostic::{count, did_you_mean, nearest};
 use crate::syntax::ast::FunctionKind as Kind;
 
 /// Where the program that is built starts.
@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
     fn named_entry(&mut self, name: &str, shapes: &[(String, Vec<i64>)], module: Span) -> Option<FunctionId> {
         let Some(&function) = self.functions.get(name) else {
             let error = Diagnostic::error(Code::BadEntry, module, format!("there is no function `{name}` to start at"));
-            let hint = nearest(name, self.functions.keys().copied()).map(unknown::did_you_mean);
+            let hint = nearest(name, self.functions.keys().copied()).map(did_you_mean);
             return (!self.broken.contains(name)).then(|| self.error(Diagnostic { hint, ..error }))?;
         };
         let Signature { parameters, result } = self.signature(function)?;

@@ -6,7 +6,7 @@
 
 mod array;
 mod assign;
-mod builtin;
+pub mod builtin;
 mod call;
 mod combiner;
 mod domain;
@@ -19,6 +19,7 @@ mod lint;
 mod operator;
 mod scope;
 mod stmt;
+mod survey;
 mod unknown;
 mod unwritten;
 
@@ -29,6 +30,7 @@ use aptc_runtime::data::Severity;
 pub use self::entry::Roots;
 use self::function::{Frame, Instances};
 use self::scope::Global;
+pub use self::survey::{Meaning, Survey, survey};
 use crate::apt::*;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level};
 use crate::limits;
@@ -75,6 +77,7 @@ struct Checker<'a> {
     consts: HashSet<Span>,
     /// Arrays from `init_List` without a fill value.
     unfilled: HashSet<DataId>,
+    declarations: Vec<(Span, Meaning)>,
     instances: Instances<'a>,
     frame: Frame<'a>,
     nodes: usize,
@@ -90,6 +93,15 @@ pub fn analyse(
     severity: Severity,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program> {
+    lower(modules, roots, severity, diagnostics).finish()
+}
+
+fn lower<'a>(
+    modules: &'a [ast::Module],
+    roots: &Roots,
+    severity: Severity,
+    diagnostics: &'a mut Diagnostics,
+) -> Checker<'a> {
     let (data, functions, entries, strings, remarks) = Default::default();
     let mut checker = Checker {
         program: Program { data, functions, main: None, entries, strings, severity, remarks },
@@ -102,6 +114,7 @@ pub fn analyse(
         global_data: HashSet::new(),
         consts: HashSet::new(),
         unfilled: HashSet::new(),
+        declarations: Vec::new(),
         instances: Instances::default(),
         frame: Frame::default(),
         nodes: 0,
@@ -121,7 +134,7 @@ pub fn analyse(
             checker.check_if_uncalled(function);
         }
     }
-    checker.finish()
+    checker
 }
 
 impl Checker<'_> {

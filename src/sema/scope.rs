@@ -105,6 +105,7 @@ impl<'a> Checker<'a> {
             let message = "names that start with `INDEX` are reserved for the indices of patterns";
             self.error::<()>(Diagnostic::error(Code::ReservedName, name.span, message).hint("choose another name"));
         }
+        self.declarations.extend(Meaning::of(&binding).map(|meaning| (name.span, meaning)));
         let scope = self.frame.scopes.last_mut().expect("a frame has a scope");
         if let Some((_, first)) = scope.insert(&name.text, (binding, name.span)) {
             self.error::<()>(redeclared(name, first));

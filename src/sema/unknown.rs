@@ -2,11 +2,7 @@
 
 use super::scope::Scope;
 use super::*;
-use crate::diagnostic::nearest;
-
-pub fn did_you_mean(name: &str) -> String {
-    format!("did you mean `{name}`?")
-}
+use crate::diagnostic::{did_you_mean, nearest};
 
 /// For a type that is used as in a cast of C.
 fn conversion_hint(name: &str) -> Option<String> {

@@ -3,7 +3,7 @@
 use super::Rule;
 use super::prescan::token_length;
 use super::words::{self, DECLARATION_KEYWORDS, STATEMENT_KEYWORDS};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, did_you_mean};
 use crate::source::Span;
 
 /// What the parser wanted where it matched `rule`, if that is one that marks an error.
@@ -109,7 +109,7 @@ impl Mistake<'_> {
         if self.rule == Rule::missing_name && words::is_keyword(found) && !self.span.range().is_empty() {
             return Some(format!("`{found}` is a keyword; choose another name"));
         }
-        self.intended_keyword().map(|keyword| format!("did you mean `{keyword}`?"))
+        self.intended_keyword().map(did_you_mean)
     }
 
     fn hint(&self) -> Option<&'static str> {

@@ -18,8 +18,8 @@ const PREFIX: u8 = 12;
 const LENGTH: u8 = 14;
 
 /// An operator and how tightly it binds.
-pub fn operator(symbol: &str) -> (Operator, u8) {
-    match symbol {
+fn binary(symbol: &str) -> Option<(Operator, u8)> {
+    Some(match symbol {
         "||" | "or" => (Operator::Or, 2),
         "&&" | "and" => (Operator::And, 3),
         "|" => (Operator::BitOr, 4),
@@ -39,8 +39,17 @@ pub fn operator(symbol: &str) -> (Operator, u8) {
         "/" => (Operator::Div, 11),
         "%" | "mod" => (Operator::Rem, 11),
         "in" => (Operator::In, 13),
-        _ => unreachable!("`{symbol}` is not an operator"),
-    }
+        _ => return None,
+    })
+}
+
+pub fn operator(symbol: &str) -> (Operator, u8) {
+    binary(symbol).expect("the grammar has no other operators")
+}
+
+/// How tightly a sign between two operands binds.
+pub fn precedence(symbol: &str) -> Option<u8> {
+    if matches!(symbol, "?" | ":") { Some(CONDITIONAL) } else { binary(symbol).map(|(_, binds)| binds) }
 }
 
 impl Builder<'_> {

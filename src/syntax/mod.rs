@@ -5,6 +5,7 @@ mod build;
 mod dump;
 mod explain;
 mod expr;
+pub mod lexer;
 mod literal;
 mod prescan;
 mod recovery;
@@ -13,6 +14,8 @@ pub mod words;
 use pest::Parser as _;
 
 pub use dump::to_tree;
+pub use expr::precedence;
+pub use literal::unescape;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::source::Span;

@@ -10,7 +10,7 @@ pub const DECLARATION_KEYWORDS: &[&str] =
     &["var", "const", "include", "export", "seq", "map", "reduction", "scan", "stencil", "dp", "recursion"];
 pub const STATEMENT_KEYWORDS: &[&str] =
     &["var", "const", "if", "else", "for", "while", "break", "continue", "return", "print", "write", "read"];
-const EXPRESSION_KEYWORDS: &[&str] = &["in", "and", "or", "not", "mod", "true", "false"];
+pub const EXPRESSION_KEYWORDS: &[&str] = &["in", "and", "or", "not", "mod", "true", "false"];
 
 static ELEMENTS: LazyLock<Vec<(String, Element)>> = LazyLock::new(|| {
     let aliases = [("Int32".to_owned(), Element::Int), ("Int64".to_owned(), Element::Long)];
@@ -20,6 +20,10 @@ static ELEMENTS: LazyLock<Vec<(String, Element)>> = LazyLock::new(|| {
 pub fn is_keyword(word: &str) -> bool {
     !matches!(word, "scan" | "export")
         && [DECLARATION_KEYWORDS, STATEMENT_KEYWORDS, EXPRESSION_KEYWORDS].iter().any(|some| some.contains(&word))
+}
+
+pub fn element_names<'a>() -> impl Iterator<Item = &'a str> {
+    ELEMENTS.iter().map(|(name, _)| name.as_str())
 }
 
 pub fn element_named(name: &str) -> Option<Element> {
@@ -34,7 +38,7 @@ pub fn intended_element(name: &str) -> Option<Element> {
         "f32" | "float32" => Some(Element::Float),
         "real" | "f64" | "float64" => Some(Element::Double),
         "str" => Some(Element::String),
-        _ => element_named(nearest(name, ELEMENTS.iter().map(|(own, _)| own.as_str()))?),
+        _ => element_named(nearest(name, element_names())?),
     })
 }
 

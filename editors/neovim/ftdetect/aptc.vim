@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.apt,*.par set filetype=aptc

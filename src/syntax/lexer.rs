@@ -1,0 +1,113 @@
+//! Any text as tokens, comments included, for the tools that work on text which need not parse.
+
+use std::ops::Range;
+
+use logos::{Lexer, Logos};
+
+use super::prescan::token_length;
+use super::words;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"[\t-\x20\u{a0}\u{feff}]+")]
+pub enum Kind {
+    #[token("//", line_comment)]
+    #[token("/*", block_comment)]
+    Comment,
+    /// Also the words that are keywords only at the start of a function.
+    #[regex("[A-Za-z_][A-Za-z0-9_]*")]
+    Name,
+    Keyword,
+    #[regex("0[xX][A-Za-z0-9_]*", priority = 10)]
+    #[regex(r"(0|(0([eE][+-][0-9]|[A-WYZa-wyz0-9_.])|[1-9]|\.[0-9])([eE][+-][0-9]|[A-Za-z0-9_.])*)")]
+    Number,
+    /// A string or a character. One that is not closed ends with its line.
+    #[regex(r#"["']"#, quotation)]
+    Quotation,
+    /// The signs of expressions and assignments.
+    #[regex(r"[-+*/%&|^<>=!]=?|<<=?|>>=?|&&|\|\||[~#?:]")]
+    Operator,
+    #[token("++")]
+    #[token("--")]
+    Step,
+    #[regex(r"[(\[{]|<<<")]
+    Opener,
+    #[regex(r"[)\]}]|>>>")]
+    Closer,
+    #[regex("[,;]")]
+    Separator,
+    Unknown,
+}
+
+fn line_comment(lexer: &mut Lexer<Kind>) {
+    let rest = lexer.remainder();
+    lexer.bump(rest.find(['\n', '\r']).unwrap_or(rest.len()));
+}
+
+fn block_comment(lexer: &mut Lexer<Kind>) {
+    let rest = lexer.remainder();
+    lexer.bump(rest.find("*/").map_or(rest.len(), |inside| inside + 2));
+}
+
+fn quotation(lexer: &mut Lexer<Kind>) {
+    lexer.bump(token_length(&lexer.source()[lexer.span().start..]) - 1);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'text> {
+    pub kind: Kind,
+    pub text: &'text str,
+    pub start: usize,
+}
+
+impl Token<'_> {
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end()
+    }
+
+    /// Whether a sign after this token has a left operand.
+    pub fn ends_operand(&self) -> bool {
+        matches!(self.kind, Kind::Name | Kind::Number | Kind::Quotation)
+            || matches!(self.text, ")" | "]" | "true" | "false")
+    }
+
+    /// Whether this token can stand between two operands.
+    pub fn can_be_infix(&self) -> bool {
+        self.kind == Kind::Operator && !matches!(self.text, "!" | "~" | "#")
+            || matches!(self.text, "and" | "or" | "mod" | "in")
+    }
+}
+
+pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+    Kind::lexer(text).spanned().map(|(kind, range)| {
+        let (start, text) = (range.start, &text[range]);
+        let kind = match kind {
+            Ok(Kind::Name) if words::is_keyword(text) => Kind::Keyword,
+            kind => kind.unwrap_or(Kind::Unknown),
+        };
+        Token { kind, text, start }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> String {
+        tokens(text).map(|token| token.text).collect::<Vec<_>>().join(" | ")
+    }
+
+    #[test]
+    fn tokens_end_where_the_grammar_ends_them() {
+        assert_eq!(split("t=f<<<n>>1>>>(a)"), "t | = | f | <<< | n | >> | 1 | >>> | ( | a | )");
+        assert_eq!(split("a---b<<=c"), "a | -- | - | b | <<= | c");
+        assert_eq!(split("3.e-9-.5f+0xe+1+0e+1+0-1"), "3.e-9 | - | .5f | + | 0xe | + | 1 | + | 0e+1 | + | 0 | - | 1");
+        assert_eq!(
+            split("\"a\\\"//\"'\\''/*/ */é//x\r\n\"open\ny"),
+            "\"a\\\"//\" | '\\'' | /*/ */ | é | //x | \"open | y"
+        );
+    }
+}

@@ -1,0 +1,70 @@
+//! The settings in editors/, in the real programs. scripts/test installs those, and names them in the environment.
+
+use std::env;
+use std::process::Command;
+
+use crate::folder_with;
+use crate::support::{process, repository};
+
+fn tool(variable: &str) -> Option<Command> {
+    let command = env::var_os(variable).map(Command::new);
+    if command.is_none() {
+        eprintln!("skipped: {variable} is not set");
+    }
+    command
+}
+
+fn succeed(command: &mut Command) -> String {
+    let outcome = process::run(command).unwrap();
+    assert_eq!(outcome.status, 0, "{}{}", outcome.stdout, outcome.stderr);
+    outcome.stdout
+}
+
+#[test]
+fn neovim_is_served() {
+    let Some(mut neovim) = tool("APTC_NVIM") else { return };
+    let plate = include_str!("plate.apt").replace('\n', "\r\n");
+    let shared = "shared {\n    const SIDE = 8\n    seq halve(Float x) : Float { return x / 2 }\n}\n";
+    let folder = folder_with(&[("plate.apt", &plate), ("shared.apt", shared)]);
+    for variable in ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"] {
+        neovim.env(variable, folder.path().join(".home"));
+    }
+    neovim.current_dir(&folder).env("APTC", env!("CARGO_BIN_EXE_aptc")).env("REPOSITORY", repository());
+    neovim.args([
+        "--headless",
+        "-n",
+        "-i",
+        "NONE",
+        "--cmd",
+        "lua vim.opt.runtimepath:append(vim.env.REPOSITORY .. '/editors/neovim')",
+    ]);
+    neovim.args(["-c", "lua dofile(vim.env.REPOSITORY .. '/tests/editor/neovim.lua')", "-c", "cquit"]);
+    assert_eq!(succeed(&mut neovim), "all passed\n");
+}
+
+#[test]
+fn the_textmate_grammar_colours_programs() {
+    let Some(mut npm) = tool("APTC_NPM") else { return };
+    succeed(npm.current_dir(repository().join("editors/vscode")).arg("test"));
+}
+
+#[test]
+fn the_extension_is_packaged_with_all_that_it_loads() {
+    let Some(mut npm) = tool("APTC_NPM") else { return };
+    let folder = folder_with(&[]);
+    let package = folder.path().join("aptc.vsix");
+    succeed(npm.current_dir(repository().join("editors/vscode")).args(["run", "package", "--", "--out"]).arg(&package));
+    succeed(Command::new("python3").current_dir(&folder).args(["-m", "zipfile", "--extract", "aptc.vsix", "."]));
+    let script = repository().join("editors/vscode/test/package.js");
+    succeed(Command::new("node").arg(script).arg(folder.path().join("extension")));
+}
+
+#[test]
+fn helix_accepts_its_settings() {
+    let Some(mut helix) = tool("APTC_HELIX") else { return };
+    let folder = folder_with(&[("helix/languages.toml", include_str!("../../editors/helix/languages.toml"))]);
+    let binary = env!("CARGO_BIN_EXE_aptc");
+    helix.env("XDG_CONFIG_HOME", folder.path()).env("XDG_CACHE_HOME", folder.path());
+    let path = format!("{}:{}", binary.trim_end_matches("/aptc"), env::var("PATH").unwrap());
+    assert!(succeed(helix.env("PATH", path).args(["--health", "aptc"])).contains(binary));
+}
