@@ -3,6 +3,7 @@
 mod analysis;
 mod apt;
 mod backend;
+mod bindings;
 mod cli;
 mod diagnostic;
 mod driver;

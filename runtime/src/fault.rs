@@ -85,6 +85,12 @@ impl Stop {
 }
 
 impl Fault {
+    /// The message, and under it the location.
+    pub fn describe(&self) -> String {
+        let location = self.location.as_ref().map_or(String::new(), |location| format!("\n  at {location}"));
+        format!("{}{location}", self.message)
+    }
+
     pub fn exit_status(&self) -> i32 {
         if self.bad_input { 1 } else { 3 }
     }
@@ -92,7 +98,6 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error: {}", self.message)?;
-        self.location.iter().try_for_each(|location| write!(f, "\n  at {location}"))
+        write!(f, "error: {}", self.describe())
     }
 }

@@ -2,11 +2,12 @@
 //! The interpreter and compiled code both come here, so they cannot differ.
 
 use std::io::{BufWriter, IsTerminal as _, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::data::{self, DataError, Severity};
 use crate::element::Element;
-use crate::fault::Stop;
+use crate::fault::{Fault, Stop};
 use crate::number;
 use crate::profile::Profile;
 use crate::strings::Strings;
@@ -57,12 +58,40 @@ pub struct Item<'a> {
 const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
 const PIECE_BYTES: usize = 1 << 16;
 
+/// What a run has printed, and the fault that ended it.
+#[derive(Default)]
+pub struct Record {
+    pub output: Vec<u8>,
+    pub fault: Option<Fault>,
+}
+
+/// A handle to a [`Record`].
+#[derive(Clone, Default)]
+pub struct Recorder(Arc<Mutex<Record>>);
+
+impl Recorder {
+    pub fn record(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Write for Recorder {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.record().output.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
 pub struct Host {
     pub strings: Strings,
     pub profile: Profile,
     arguments: Vec<String>,
     severity: Severity,
-    output: BufWriter<std::io::Stdout>,
+    output: BufWriter<Box<dyn Write + Send>>,
+    recorder: Option<Recorder>,
     interactive: bool,
     last_flush: Option<Instant>,
     started: (Instant, Duration),
@@ -74,18 +103,24 @@ fn unwritable(error: std::io::Error) -> Stop {
 
 impl Host {
     pub fn new(strings: Strings, arguments: Vec<String>, severity: Severity) -> Self {
-        let (output, interactive) = (BufWriter::new(std::io::stdout()), std::io::stdout().is_terminal());
         let started = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         Self {
             strings,
             profile: Profile::default(),
             arguments,
             severity,
-            output,
-            interactive,
+            output: BufWriter::new(Box::new(std::io::stdout())),
+            recorder: None,
+            interactive: std::io::stdout().is_terminal(),
             last_flush: None,
             started,
         }
+    }
+
+    /// Sends output and faults to the recorder, if there is one.
+    pub fn recording(self, recorder: Option<Recorder>) -> Self {
+        let Some(output) = recorder.clone() else { return self };
+        Self { output: BufWriter::new(Box::new(output)), recorder, interactive: false, ..self }
     }
 
     /// `element` is the type that `ToString` converts from, or that `Parse` converts to.
@@ -173,13 +208,21 @@ impl Host {
         self.output.flush().map_err(unwritable)
     }
 
-    /// Sends the last output, reports a fault on standard error, and gives the exit status.
-    pub fn finish(&mut self, outcome: Result<i32, Stop>) -> i32 {
+    /// Sends the last output, and the profile.
+    pub fn conclude(&mut self) -> Result<(), Stop> {
         let flushed = self.flush();
         let _ = write!(std::io::stderr(), "{}", self.profile);
-        match (outcome, flushed) {
+        flushed
+    }
+
+    /// Concludes, reports a fault, and gives the exit status.
+    pub fn finish(&mut self, outcome: Result<i32, Stop>) -> i32 {
+        match (outcome, self.conclude()) {
             (Err(Stop::Fault(fault)), _) | (_, Err(Stop::Fault(fault))) => {
-                let _ = writeln!(std::io::stderr(), "{fault}");
+                match &self.recorder {
+                    Some(recorder) => recorder.record().fault = Some(fault.clone()),
+                    None => _ = writeln!(std::io::stderr(), "{fault}"),
+                }
                 fault.exit_status()
             }
             (Ok(status) | Err(Stop::Exit(status)), _) => status,

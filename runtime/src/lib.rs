@@ -17,4 +17,5 @@ pub mod profile;
 pub mod scalar;
 #[cfg(feature = "nets")]
 pub mod sleptsov;
+pub mod staging;
 pub mod strings;

@@ -56,6 +56,20 @@ pub fn peak_resident_kib() -> u64 {
     }
 }
 
+/// In bytes, if an address space could hold it. No extent is negative.
+pub(crate) fn size_of_array(element: Element, shape: &[i64]) -> Option<usize> {
+    let product = || shape.iter().try_fold(element.size() as i64, |bytes, &extent| bytes.checked_mul(extent));
+    if shape.contains(&0) { Some(0) } else { product().map(|bytes| bytes as usize) }
+}
+
+/// Gives released mappings back to the system, oldest first, until at most `bytes` are left.
+pub(crate) fn keep_spare(bytes: usize) {
+    let spare = &mut MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner).spare;
+    while spare.iter().map(|header| header.mapped).sum::<usize>() > bytes {
+        unmap(spare.remove(0));
+    }
+}
+
 impl Mappings {
     /// Gives a mapping of at least `length` bytes, and whether it is still all zeros.
     fn take(&mut self, length: usize) -> Option<(Header, bool)> {
@@ -111,11 +125,7 @@ pub struct Buffer {
 impl Buffer {
     /// Also says whether the cells are known to be zero; otherwise they are unset.
     pub(crate) fn allocate(element: Element, shape: &[i64]) -> Result<(Self, bool), Stop> {
-        let bytes = match shape.contains(&0) {
-            true => Some(0),
-            false => shape.iter().try_fold(element.size(), |bytes, &extent| bytes.checked_mul(extent as usize)),
-        };
-        let bytes = bytes.filter(|&bytes| bytes <= *MACHINE_BYTES);
+        let bytes = size_of_array(element, shape).filter(|&bytes| bytes <= *MACHINE_BYTES);
         bytes.and_then(Self::of_bytes).ok_or_else(|| Stop::out_of_memory(element, shape))
     }
 
@@ -145,6 +155,19 @@ impl Buffer {
             unsafe { fill(buffer.cells.as_ptr(), buffer.bytes, element, bits) };
         }
         Ok(buffer)
+    }
+
+    pub(crate) fn copy_of(bytes: &[u8]) -> Result<Self, Stop> {
+        let (buffer, _) = Self::allocate(Element::UInt8, &[bytes.len() as i64])?;
+        // SAFETY: the buffer is new, and as long as the slice.
+        unsafe { buffer.cells.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(buffer)
+    }
+
+    /// # Safety
+    /// `cells` came from [`Self::into_raw`], is at least `bytes` long, and has no other owner.
+    pub(crate) unsafe fn from_raw(cells: *mut u8, bytes: usize) -> Self {
+        Self { cells: NonNull::new(cells).expect("a buffer has an address"), bytes }
     }
 
     /// Gives the cells and their size, and gives up ownership until [`release`].

@@ -132,7 +132,7 @@ fn run(run: Run) -> Result<i32, Failure> {
         Target::Cpu | Target::Ptx | Target::Interp => {
             let Run { compile, device, threads, arguments, .. } = run;
             let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
-            Ok(executable(&compile)?.run(Settings { arguments, threads, device })?)
+            Ok(executable(&compile)?.run(Settings { arguments, threads, device, recorder: None })?)
         }
     }
 }

@@ -1,6 +1,7 @@
 //! From a file name to a result. All of the compiler's input and output is here and in `cli`.
 
 pub mod explain;
+mod library;
 mod link;
 mod load;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 pub use crate::sema::Roots;
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::gpu::Kernels;
+pub use library::LibraryFiles;
 pub use link::replace;
 pub use load::{Checked, Overlay, check, check_from, check_with, identity, locate, read_source};
 
@@ -55,8 +57,27 @@ pub struct Compilation {
     pub program: Program,
     pub sources: Sources,
     options: Options,
-    machine: Machine,
+    /// Only the targets that need LLVM have one.
+    machine: Option<Machine>,
     gpu: Option<GpuMachine>,
+}
+
+/// A program that has been compiled in memory, or made ready for the interpreter.
+pub struct Runnable {
+    pub program: Program,
+    pub sources: Sources,
+    code: Option<(Vec<Vec<u8>>, Image)>,
+}
+
+impl Runnable {
+    /// Gives the exit status.
+    pub fn run(&self, settings: Settings) -> Result<i32, Error> {
+        let main = self.program.main.expect("only a program with a main is prepared");
+        match &self.code {
+            None => Ok(crate::interp::run(&self.program, main, &self.sources, settings)),
+            Some((objects, image)) => llvm::jit::run(objects, image.clone(), settings).map_err(Error::Surroundings),
+        }
+    }
 }
 
 /// A broken invariant stops the compiler, since going on could give a wrong number.
@@ -76,11 +97,16 @@ fn ptx_path(output: &Path) -> PathBuf {
 impl Compilation {
     pub fn new(program: Program, sources: Sources, options: Options) -> Result<Self, Error> {
         let arch = options.arch.as_deref();
+        let runs_cpu_passes = options.target == Target::Interp && (options.optimise || options.profile);
+        if !matches!(options.target, Target::Cpu | Target::Ptx) && !runs_cpu_passes && arch.is_none() {
+            return Ok(Self { program, sources, options, machine: None, gpu: None });
+        }
+        llvm::load().map_err(Error::Surroundings)?;
         let gpu = (options.target == Target::Ptx).then(|| GpuMachine::new(arch)).transpose().map_err(Error::Usage)?;
         // The machine with the GPU is seldom the one that compiles.
         let cpu = if gpu.is_some() { Some("generic") } else { arch };
         let machine = Machine::host(cpu, options.optimise).map_err(Error::Usage)?;
-        Ok(Self { program, sources, options, machine, gpu })
+        Ok(Self { program, sources, options, machine: Some(machine), gpu })
     }
 
     /// The interpreter takes the APT as it is, unless it is asked to run what the CPU would.
@@ -106,7 +132,8 @@ impl Compilation {
             pipeline.truncate(position + 1);
         }
         let Options { optimise, strict_fp, profile, .. } = self.options;
-        let options = passes::Options { optimise, strict_fp, profile, vector_bytes: self.machine.vector_bytes() };
+        let vector_bytes = self.machine.as_ref().map_or(Machine::LEAST_VECTOR_BYTES, Machine::vector_bytes);
+        let options = passes::Options { optimise, strict_fp, profile, vector_bytes };
         let context = passes::Context { options, sources: &self.sources };
         let Some(log) = std::env::var_os("APTC_PASS_LOG") else {
             insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);
@@ -130,25 +157,28 @@ impl Compilation {
         let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };
         let kernels = self.gpu.as_ref().map(|gpu| llvm::compile_kernels(&self.program, &self.sources, gpu, options));
         let kernels = kernels.map(|kernels| Kernels { profile: self.options.profile, ..kernels });
-        Ok(llvm::compile(&self.program, &self.sources, &self.machine, options, kernels, product))
+        let machine = self.machine.as_ref().expect("these targets have one");
+        Ok(llvm::compile(&self.program, &self.sources, machine, options, kernels, product))
+    }
+
+    /// The program has a `main`.
+    pub fn prepare(mut self) -> Result<Runnable, Error> {
+        let code = match self.options.target {
+            Target::Interp => self.optimise(None).map(|()| None)?,
+            _ => Some(self.generate(Product::Object)?),
+        };
+        Ok(Runnable { program: self.program, sources: self.sources, code })
     }
 
     /// The program has a `main`. Gives its exit status.
-    pub fn run(mut self, settings: Settings) -> Result<i32, Error> {
-        if self.options.target == Target::Interp {
-            self.optimise(None)?;
-            let main = self.program.main.expect("the caller has checked");
-            return Ok(crate::interp::run(&self.program, main, &self.sources, settings.arguments));
-        }
-        let (objects, image) = self.generate(Product::Object)?;
-        llvm::jit::run(&objects, image, settings).map_err(Error::Surroundings)
+    pub fn run(self, settings: Settings) -> Result<i32, Error> {
+        self.prepare()?.run(settings)
     }
 
     pub fn build(mut self, output: &Path) -> Result<(), Error> {
         let (objects, image) = self.generate(Product::Executable)?;
-        link::link(&objects, output).map_err(Error::Surroundings)?;
-        let written = image.kernels.map_or(Ok(()), |kernels| link::replace(&ptx_path(output), kernels.ptx.as_bytes()));
-        written.map_err(Error::Surroundings)
+        let kernels = image.kernels.map(|kernels| (ptx_path(output), kernels.ptx));
+        link::link(&objects, None, output, kernels.as_slice()).map_err(Error::Surroundings)
     }
 
     pub fn explain(mut self) -> Result<String, Error> {

@@ -7,6 +7,7 @@ mod array;
 mod expr;
 mod pattern;
 
+use aptc_runtime::abi::Settings;
 use aptc_runtime::fault::Stop;
 use aptc_runtime::host::{Host, Item};
 
@@ -57,7 +58,7 @@ struct Interpreter<'a> {
 }
 
 /// Runs `main`, and gives the exit status.
-pub fn run(program: &Program, main: FunctionId, sources: &Sources, arguments: Vec<String>) -> i32 {
+pub fn run(program: &Program, main: FunctionId, sources: &Sources, settings: Settings) -> i32 {
     let mut layout = Layout { positions: vec![0; program.data.count()], frame_sizes: Vec::new() };
     for function in &program.functions {
         layout.frame_sizes.push(0);
@@ -69,7 +70,7 @@ pub fn run(program: &Program, main: FunctionId, sources: &Sources, arguments: Ve
             .for_each(|data| layout.declare(data));
         layout.block(&function.body);
     }
-    let host = Host::new(program.strings.clone(), arguments, program.severity);
+    let host = Host::new(program.strings.clone(), settings.arguments, program.severity).recording(settings.recorder);
     let mut interpreter = Interpreter { program, sources, host, layout, frame: Vec::new() };
     let outcome = interpreter.call(main, Vec::new()).map(|status| match status {
         Some(Slot::Scalar(status)) => status as i32,

@@ -20,6 +20,7 @@ pub(super) fn allocate(element: Element, shape: &[i64], mut fill: Option<u64>) -
         Buffer::allocate(element, shape)?
     };
     let (cells, bytes) = buffer.into_raw();
+    run::own(cells);
     if let Some(bits) = fill.filter(|&bits| bits != 0 || !zeroed) {
         let start = cells as usize;
         // SAFETY: the pieces are disjoint parts of the new buffer, and start at multiples of the element's size.
@@ -44,6 +45,7 @@ pub unsafe extern "C-unwind" fn aptc_allocate(
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn aptc_release(cells: *mut u8) {
+    run::disown(cells);
     // SAFETY: generated code releases what `aptc_allocate` or `aptc_open` gave, once.
     unsafe { memory::release(cells) }
 }

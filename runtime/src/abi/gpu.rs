@@ -1,5 +1,7 @@
 //! Kernels, and the arrays that they use.
 
+use std::sync::MutexGuard;
+
 use super::*;
 use crate::gpu::{DeviceKind, Kernels, Mirrors, Need, Queue, Region, environment};
 
@@ -25,14 +27,38 @@ impl Gpu {
         self.uses_device_clock.then(|| Ok(self.queue.read_clock()?.as_nanos() as u64))
     }
 
-    /// A kernel's fault comes before whatever the host has done since the launch.
-    pub fn finish(&mut self, outcome: Result<i32, Stop>) -> Result<i32, Stop> {
-        self.queue.settle().and(environment::write_counts(self.queue.statistics())).and(outcome)
+    pub fn finish(&mut self) -> Result<(), Stop> {
+        self.queue.settle().and(environment::write_counts(self.queue.statistics()))
+    }
+
+    /// Mirrors an array that the host has filled.
+    ///
+    /// # Safety
+    /// As for [`Mirrors::add`], but cells that no code writes need only be readable.
+    pub unsafe fn adopt(&mut self, cells: usize, bytes: usize, element: Element) {
+        // SAFETY: the caller's promise. The host keeps its value of such cells, so none is fetched.
+        unsafe { self.mirrors.add(cells, bytes, element, None) };
+        self.mirrors.hold_on_host(cells);
+    }
+
+    /// Brings all of an array to the host, if it is mirrored.
+    pub fn fetch(&mut self, cells: usize) -> Result<(), Stop> {
+        self.mirrors.fetch(cells, &mut self.queue)
+    }
+
+    /// Makes ready for another run.
+    pub fn reset(&mut self, has_stopped: bool) -> Result<(), Stop> {
+        self.mirrors.clear();
+        if has_stopped { self.queue.recover() } else { Ok(()) }
     }
 }
 
+fn gpu<'a>() -> MutexGuard<'a, Gpu> {
+    Run::current().gpu().expect("only a program with kernels asks for the GPU")
+}
+
 fn with_gpu<T>(work: impl FnOnce(&mut Mirrors, &mut Queue) -> T) -> T {
-    let Gpu { queue, mirrors, .. } = &mut *Run::current().gpu().expect("only a program with kernels asks for the GPU");
+    let Gpu { queue, mirrors, .. } = &mut *gpu();
     work(mirrors, queue)
 }
 
@@ -57,12 +83,9 @@ pub unsafe extern "C-unwind" fn aptc_gpu_allocate(
 
 /// Mirrors an array that `aptc_open` has filled.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_gpu_adopt(site: Site, cells: usize, bytes: i64, ty: u64) {
-    site.expect(with_gpu(|mirrors, queue| {
-        // SAFETY: the module's contract; generated code ends the array with `aptc_gpu_release`.
-        unsafe { mirrors.add(cells, bytes as usize, element(ty), None) };
-        mirrors.use_on_host(Region { cells, offset: 0, bytes }, Need::Replace, queue)
-    }));
+pub unsafe extern "C-unwind" fn aptc_gpu_adopt(cells: usize, bytes: usize, ty: u64) {
+    // SAFETY: the module's contract; generated code ends the array with `aptc_gpu_release`.
+    unsafe { gpu().adopt(cells, bytes, element(ty)) }
 }
 
 #[unsafe(no_mangle)]

@@ -1,4 +1,4 @@
-//! The way from generated code to the [`Host`].
+//! The way from generated code to the [`crate::host::Host`].
 
 use std::slice;
 

@@ -2,18 +2,23 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::num::NonZeroUsize;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
+use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::gpu::Gpu;
+use super::library::Export;
 use super::*;
 use crate::data::Severity;
 use crate::gpu::{DeviceKind, Kernels};
+use crate::host::{Host, Recorder};
+use crate::parallel::Pool;
 use crate::strings::Strings;
 
 pub type Main = unsafe extern "C-unwind" fn() -> i32;
 
-/// What the runtime needs to know of a program. An executable holds it as JSON.
+/// What the runtime needs to know of a program. An executable or a library holds it as JSON.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Image {
     /// The literals, in the order of their handles.
@@ -26,9 +31,37 @@ pub struct Image {
     pub features: Vec<String>,
     /// Only a program for the GPU has them.
     pub kernels: Option<Kernels>,
+    /// Only a library has them.
+    pub exports: Vec<Export>,
 }
 
 impl Image {
+    pub(super) unsafe fn from_json(text: *const c_char) -> Self {
+        // SAFETY: the module's contract.
+        serde_json::from_slice(unsafe { CStr::from_ptr(text) }.to_bytes()).expect("the compiler wrote it")
+    }
+
+    pub(super) fn host(&self, settings: Settings) -> Host {
+        let mut strings = Strings::default();
+        self.strings.iter().for_each(|literal| _ = strings.intern(literal));
+        let severity = if self.tolerant { Severity::Tolerant } else { Severity::Strict };
+        Host::new(strings, settings.arguments, severity).recording(settings.recorder)
+    }
+
+    /// Fails if this machine's CPU cannot run the code.
+    pub(super) fn pool(&self, chosen: Option<NonZeroUsize>) -> Result<Pool, Stop> {
+        match self.missing_feature() {
+            None => Ok(Pool::new(threads(chosen)?, self.stack_bytes())),
+            Some(feature) => Err(Stop::fault(format!(
+                "this program was built for a CPU with {feature}; build it again here, or with --arch x86-64-v2"
+            ))),
+        }
+    }
+
+    pub(super) fn gpu(&self, chosen: Option<DeviceKind>) -> Result<Option<Mutex<Gpu>>, Stop> {
+        self.kernels.clone().map(|kernels| Gpu::open(kernels, chosen, self.unchecked).map(Mutex::new)).transpose()
+    }
+
     /// Only the part that is used takes memory.
     pub(super) fn stack_bytes(&self) -> usize {
         if self.recursive { 256 << 20 } else { 80 << 20 }
@@ -67,6 +100,8 @@ pub struct Settings {
     pub arguments: Vec<String>,
     pub threads: Option<NonZeroUsize>,
     pub device: Option<DeviceKind>,
+    /// Takes the place of standard output and standard error.
+    pub recorder: Option<Recorder>,
 }
 
 fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
@@ -82,40 +117,23 @@ fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
 }
 
 /// Runs `main`, reports a fault on standard error, and gives the exit status.
-pub unsafe fn run(main: Main, mut image: Image, settings: Settings) -> i32 {
-    let mut strings = Strings::default();
-    image.strings.iter().for_each(|literal| _ = strings.intern(literal));
-    let severity = if image.tolerant { Severity::Tolerant } else { Severity::Strict };
-    let mut host = Host::new(strings, settings.arguments, severity);
-    let unfit = image.missing_feature().map(|feature| {
-        Stop::fault(format!(
-            "this program was built for a CPU with {feature}; build it again here, or with --arch x86-64-v2"
-        ))
-    });
-    let pool = match unfit.map_or_else(|| threads(settings.threads), Err) {
-        Ok(threads) => Pool::new(threads, image.stack_bytes()),
+pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
+    let equipment = image.pool(settings.threads).and_then(|pool| Ok((pool, image.gpu(settings.device)?)));
+    let mut host = image.host(settings);
+    let (pool, gpu) = match equipment {
+        Ok(equipment) => equipment,
         Err(stop) => return host.finish(Err(stop)),
     };
-    let gpu = match image.kernels.take().map(|kernels| gpu::Gpu::open(kernels, settings.device, image.unchecked)) {
-        Some(Err(stop)) => return host.finish(Err(stop)),
-        opened => opened.and_then(Result::ok).map(Mutex::new),
-    };
-    let run = Run { host: Mutex::new(host), pool, gpu, image };
-    let body = || {
-        run.enter();
-        // SAFETY: the module's contract.
-        let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { main() }));
-        outcome.map_err(|payload| *payload.downcast::<Stop>().unwrap_or_else(|panic| resume_unwind(panic)))
-    };
+    let run = Run { image: &image, pool: &pool, gpu: gpu.as_ref(), host: OnceLock::from(Mutex::new(host)) };
+    // SAFETY: the module's contract.
+    let body = || run.catch(|| Ok(unsafe { main() }));
     let outcome = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(run.image.stack_bytes()).spawn_scoped(scope, body);
+        let thread = std::thread::Builder::new().stack_size(image.stack_bytes()).spawn_scoped(scope, body);
         let thread = thread.map_err(|error| Stop::fault(format!("cannot start the program: {error}")))?;
         thread.join().unwrap_or_else(|panic| resume_unwind(panic))
     });
-    let mut host = run.host.lock().unwrap_or_else(PoisonError::into_inner);
-    let Some(mut gpu) = run.gpu() else { return host.finish(outcome) };
-    host.profile = std::mem::take(&mut gpu.queue.profile);
-    host.finish(gpu.finish(outcome))
+    let outcome = run.finish_kernels(outcome);
+    run.host_at_once().finish(outcome)
 }
 
 /// What an executable's `main` calls.
@@ -133,6 +151,6 @@ pub unsafe extern "C" fn aptc_start(
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         let argument = |position| CStr::from_ptr(*words.add(position)).to_string_lossy().into_owned();
         let settings = Settings { arguments: (1..count as usize).map(argument).collect(), ..Settings::default() };
-        run(main, serde_json::from_slice(CStr::from_ptr(image).to_bytes()).expect("the compiler wrote it"), settings)
+        run(main, Image::from_json(image), settings)
     }
 }

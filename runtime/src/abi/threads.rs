@@ -19,9 +19,8 @@ pub unsafe extern "C-unwind" fn aptc_parallel(
     let run = Run::current();
     // SAFETY: the module's contract; the compiler has shown that the boxes may run at once.
     unsafe {
-        parallel::share_out(&run.pool, slice::from_raw_parts(domain, rank), work, &|part| {
-            run.enter();
-            kernel(captured, part.as_ptr(), 0);
+        parallel::share_out(run.pool, slice::from_raw_parts(domain, rank), work, &|part| {
+            run.enter(|| kernel(captured, part.as_ptr(), 0));
         });
     }
 }
@@ -49,9 +48,8 @@ pub unsafe extern "C-unwind" fn aptc_sweep(call: &SweepCall) {
             (slice::from_raw_parts(call.kernels, stages), slice::from_raw_parts(call.domains, stages * rank));
         let sweep =
             Sweep { steps, domains, reach: slice::from_raw_parts(call.reach, rank), bytes_per_point, work_per_point };
-        sweep.run(&run.pool, sweep.tiling(run.pool.threads()), &|stage, step, part| {
-            run.enter();
-            kernels[stage](captured, part.as_ptr(), step);
+        sweep.run(run.pool, sweep.tiling(run.pool.threads()), &|stage, step, part| {
+            run.enter(|| kernels[stage](captured, part.as_ptr(), step));
         });
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::error::Fault;
+use crate::staging::Staging;
 
 /// As many as Linux follows.
 const LINK_LIMIT: usize = 40;
@@ -26,22 +27,19 @@ pub(super) fn replace(path: &str, content: impl FnOnce(&mut dyn Write) -> io::Re
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_empty() && !path.ends_with('/') => None,
         Err(error) => return Err(Fault::opening(error)),
     };
-    // Creating the file here gives it the usual permissions, where `tempfile` would make it private.
-    let temporary = tempfile::Builder::new()
-        .prefix(".aptc-")
-        .make_in(directory_of(&target), |name| File::create_new(name))
-        .map_err(|error| match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => error.into(),
-            _ => Fault::opening(error),
-        })?;
+    let mut staging = Staging::beside(&target).map_err(|error| match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => error.into(),
+        _ => Fault::opening(error),
+    })?;
+    let staged = staging.file("written");
+    let file = File::create_new(&staged)?;
     if let Some(metadata) = existing {
-        temporary.as_file().set_permissions(metadata.permissions())?;
+        file.set_permissions(metadata.permissions())?;
     }
-    send(temporary.as_file(), content)?;
+    send(&file, content)?;
     // Network file systems report a full disk only now.
-    temporary.as_file().sync_data()?;
-    temporary.persist(&target).map_err(|failure| failure.error)?;
-    Ok(())
+    file.sync_data()?;
+    Ok(staging.commit(&[(staged, &target)]).map_err(|(_, error)| error)?)
 }
 
 fn send(out: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {

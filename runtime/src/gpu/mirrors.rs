@@ -145,6 +145,22 @@ impl Mirrors {
         }
     }
 
+    pub fn clear(&mut self) {
+        while let Some(&cells) = self.arrays.keys().next() {
+            self.remove(cells);
+        }
+    }
+
+    /// Notes that the host has written all of an array.
+    pub fn hold_on_host(&mut self, cells: usize) {
+        containing(&mut self.arrays, cells).residence = Residence::new(State::HOST);
+    }
+
+    /// Brings all of an array to the host, if it is one of these.
+    pub fn fetch(&mut self, cells: usize, queue: &mut Queue) -> Result<(), Stop> {
+        self.arrays.get_mut(&cells).map_or(Ok(()), |mirror| mirror.fetch(0..mirror.bytes, queue))
+    }
+
     /// The bytes and the need that stand for a use.
     fn extent(&mut self, region: Region, need: Need) -> (Range<usize>, Need) {
         let mirror = containing(&mut self.arrays, region.cells);

@@ -169,6 +169,13 @@ impl Queue {
         if std::mem::take(&mut self.busy) { Ok(self.device.synchronize()?) } else { Ok(()) }
     }
 
+    /// Forgets the fault of a run that has ended.
+    pub fn recover(&mut self) -> Result<(), Stop> {
+        (self.unchecked_launches, self.staged_bytes, self.busy) = (0, 0, false);
+        self.device.zero(self.status, size_of::<[u64; 3]>())?;
+        Ok(self.device.synchronize()?)
+    }
+
     /// Runs a copy or a fill, which `--profile` lists under `label`.
     pub(super) fn transfer(
         &mut self,

@@ -32,9 +32,15 @@ const X86_LEVELS: [(&str, &[&str]); 4] = [
 ];
 
 impl Machine {
+    pub const LEAST_VECTOR_BYTES: u32 = 16;
+
     /// This machine's CPU, or with `arch` any of that level.
     pub fn host(arch: Option<&str>, optimise: bool) -> Result<Self, String> {
-        Target::initialize_native(&InitializationConfig::default())?;
+        super::load()?;
+        #[cfg(target_arch = "x86_64")]
+        Target::initialize_x86(&InitializationConfig::default());
+        #[cfg(target_arch = "aarch64")]
+        Target::initialize_aarch64(&InitializationConfig::default());
         let (cpu, listed, features): (_, _, Vec<_>) = match arch.filter(|&arch| arch != "native") {
             None => {
                 let listed = TargetMachine::get_host_cpu_features().to_string();
@@ -75,7 +81,7 @@ impl Machine {
         [("avx512f", 64), ("avx2", 32)]
             .into_iter()
             .find(|(feature, _)| self.has(feature))
-            .map_or(16, |(_, bytes)| bytes)
+            .map_or(Self::LEAST_VECTOR_BYTES, |(_, bytes)| bytes)
     }
 
     pub fn has_fma(&self) -> bool {
@@ -93,7 +99,8 @@ impl Machine {
                 ("min-legal-vector-width", &vector_bits),
                 ("probe-stack", "inline-asm"),
             ];
-            for (key, value) in settings {
+            let is_unset = |(key, _): &(&str, _)| function.get_string_attribute(AttributeLoc::Function, key).is_none();
+            for (key, value) in settings.into_iter().filter(is_unset) {
                 function.add_attribute(AttributeLoc::Function, ir.context.create_string_attribute(key, value));
             }
             // Faults unwind through generated code.

@@ -5,6 +5,7 @@ mod emit;
 mod gpu;
 mod ir;
 pub mod jit;
+mod loading;
 mod machine;
 pub mod sleptsov;
 mod split;
@@ -15,6 +16,7 @@ use aptc_runtime::gpu::Kernels;
 pub use gpu::GpuMachine;
 use inkwell::context::Context;
 use inkwell::targets::FileType;
+pub use loading::load;
 pub use machine::Machine;
 
 use self::emit::Flags;
@@ -34,7 +36,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Product {
+pub enum Product<'a> {
     /// Optimised IR, as text.
     Ir,
     Assembly,
@@ -42,6 +44,8 @@ pub enum Product {
     Object,
     /// Object files with a C `main`, to be linked with the runtime.
     Executable,
+    /// Object files with the C functions of the library of this name, to be linked with the runtime.
+    Library(&'a str),
 }
 
 /// The device code of a program that has been through the GPU's passes.
@@ -66,26 +70,24 @@ pub fn compile(
         unchecked: options.unchecked,
         features: machine.features.clone(),
         kernels,
+        exports: cpu::exports(program),
     };
     let flags = Flags { contract: !options.strict_fp && machine.has_fma(), check_bounds: !options.unchecked };
     let compile_share = |share: Share| {
         let (context, target) = (Context::create(), machine.target());
         let ir = Ir::new(&context, "program");
         machine::adopt(&target, &ir);
-        let kernels = cpu::emit(&ir, program, sources, flags);
-        if product == Product::Executable {
-            cpu::add_entry_point(&ir, &image);
-        }
+        let kernels = cpu::emit(&ir, program, sources, flags, &image, product);
         split::keep(&ir, &kernels, share);
         machine.optimise(&target, &ir);
         match product {
             Product::Ir => ir.module.to_string().into_bytes(),
             Product::Assembly => machine::generate(&target, &ir, FileType::Assembly),
-            Product::Object | Product::Executable => machine::generate(&target, &ir, FileType::Object),
+            _ => machine::generate(&target, &ir, FileType::Object),
         }
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let count = if matches!(product, Product::Object | Product::Executable) { cores.min(MOST_SHARES) } else { 1 };
+    let count = if matches!(product, Product::Ir | Product::Assembly) { 1 } else { cores.min(MOST_SHARES) };
     let code = std::thread::scope(|scope| {
         let start = |number| {
             let work = move || compile_share(Share { number, count });

@@ -45,7 +45,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
                 });
                 if is_mirrored {
                     let (cells, bytes) = self.byte_range(&data.into());
-                    self.runtime("aptc_gpu_adopt", &[site, cells, bytes, element]);
+                    self.runtime("aptc_gpu_adopt", &[cells, bytes, element]);
                 }
                 return;
             }

@@ -1,6 +1,7 @@
 //! Code for the CPU: the functions of the program, and their calls into the runtime.
 
 mod arrays;
+mod exports;
 mod offload;
 mod threads;
 
@@ -12,6 +13,8 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::values::FunctionValue;
 
+pub use self::exports::exports;
+use super::Product;
 use super::emit::{Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Ty, Val};
 use super::split::Kernel;
@@ -37,7 +40,14 @@ pub struct Cpu<'a, 'c> {
     announced: HashSet<DataId>,
 }
 
-pub fn emit<'c>(ir: &Ir<'c>, program: &Program, sources: &Sources, flags: Flags) -> Vec<Kernel<'c>> {
+pub fn emit<'c>(
+    ir: &Ir<'c>,
+    program: &Program,
+    sources: &Sources,
+    flags: Flags,
+    image: &Image,
+    product: Product,
+) -> Vec<Kernel<'c>> {
     let (travelling, graph) = (arrays::travelling(program), CallGraph::new(program));
     let launches = super::gpu::launches(program).into_iter().filter_map(Stmt::as_nest);
     let kernel_numbers = launches.map(|grid| grid.axes[0].index).zip(0..).collect();
@@ -58,18 +68,26 @@ pub fn emit<'c>(ir: &Ir<'c>, program: &Program, sources: &Sources, flags: Flags)
     for id in program.function_ids() {
         emitter.define_function(id, graph.is_recursive(id));
     }
+    match product {
+        Product::Executable => add_entry_point(ir, image),
+        Product::Library(name) => emitter.define_exports(name, image),
+        Product::Ir | Product::Assembly | Product::Object => emitter.keep_entries(),
+    }
     emitter.platform.outlined
 }
 
+fn image_text<'c>(ir: &Ir<'c>, image: &Image) -> Val<'c> {
+    ir.bytes(&serde_json::to_vec(image).expect("an image is plain data"), 1)
+}
+
 /// Adds the C `main` of an executable.
-pub fn add_entry_point(ir: &Ir, image: &Image) {
+fn add_entry_point(ir: &Ir, image: &Image) {
     let (int, pointer) = (ir.ty(Element::Int), ir.pointer_ty());
     let main = ir.module.add_function("main", ir.function_ty(Some(int), [int, pointer]), None);
     let start = ir.module.add_function("aptc_start", ir.function_ty(Some(int), [int, pointer, pointer, pointer]), None);
     ir.enter(ir.context.append_basic_block(main, "entry"));
     let program = ir.module.get_function(MAIN).expect("an executable has a main").as_global_value().as_pointer_value();
-    let image = ir.bytes(&serde_json::to_vec(image).expect("an image is plain data"), 1);
-    let arguments = [main.get_params(), vec![program.into(), image]].concat();
+    let arguments = [main.get_params(), vec![program.into(), image_text(ir, image)]].concat();
     ir.finish(ir.call(start, &arguments).try_as_basic_value().basic());
 }
 

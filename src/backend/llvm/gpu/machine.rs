@@ -28,6 +28,7 @@ impl GpuMachine {
             let known = ARCHITECTURES.map(|(name, _)| name).join(", ");
             return Err(format!("`{arch}` is no GPU that aptc knows; there are {known}"));
         };
+        crate::backend::llvm::load()?;
         Target::initialize_nvptx(&InitializationConfig::default());
         let (triple, features) = (TargetTriple::create("nvptx64-nvidia-cuda"), format!("+ptx{version}"));
         let target = Target::from_triple(&triple).map_err(|error| error.to_string())?;

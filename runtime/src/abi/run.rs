@@ -1,0 +1,120 @@
+//! The state of one run of a program or one call of a library, and how generated code finds it.
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use super::gpu::Gpu;
+use super::{Image, Settings};
+use crate::fault::Stop;
+use crate::host::Host;
+use crate::memory;
+use crate::parallel::Pool;
+
+pub(super) struct Run<'a> {
+    pub image: &'a Image,
+    pub pool: &'a Pool,
+    pub gpu: Option<&'a Mutex<Gpu>>,
+    /// Most calls of a library never need one.
+    pub host: OnceLock<Mutex<Host>>,
+}
+
+/// A stretch of generated code on one thread: `main`, a call of a library, or a chunk of a nest.
+struct Scope<'a> {
+    run: &'a Run<'a>,
+    /// The arrays that it has made and not yet released. Unwinding skips their release, so it happens here.
+    arrays: RefCell<Vec<*mut u8>>,
+    outer: *const Scope<'static>,
+}
+
+thread_local! {
+    static SCOPE: Cell<*const Scope<'static>> = const { Cell::new(std::ptr::null()) };
+    /// An address near the top of the stack that generated code uses on this thread.
+    static STACK_TOP: Cell<usize> = const { Cell::new(0) };
+}
+
+impl Scope<'_> {
+    fn current<'a>() -> &'a Scope<'a> {
+        // SAFETY: generated code runs only inside `Run::enter`, whose scope outlives it.
+        unsafe { &*SCOPE.get().cast() }
+    }
+}
+
+impl Drop for Scope<'_> {
+    fn drop(&mut self) {
+        SCOPE.set(self.outer);
+        // SAFETY: the code that owned these arrays has ended, and so have the chunks that it handed out.
+        self.arrays.get_mut().drain(..).for_each(|cells| unsafe { memory::release(cells) });
+    }
+}
+
+/// Makes the current scope answer for an array from [`memory::Buffer::into_raw`].
+pub(super) fn own(cells: *mut u8) {
+    Scope::current().arrays.borrow_mut().push(cells);
+}
+
+pub(super) fn disown(cells: *mut u8) {
+    let mut arrays = Scope::current().arrays.borrow_mut();
+    let position = arrays.iter().rposition(|&own| own == cells).expect("an array ends in the scope that made it");
+    arrays.remove(position);
+}
+
+fn stack_position() -> usize {
+    let marker = 0u8;
+    std::ptr::from_ref(std::hint::black_box(&marker)) as usize
+}
+
+pub(super) fn stack_used() -> usize {
+    STACK_TOP.get().saturating_sub(stack_position())
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Run<'_> {
+    pub fn current<'a>() -> &'a Run<'a> {
+        Scope::current().run
+    }
+
+    /// Lets `code` run generated code on this thread.
+    pub fn enter<T>(&self, code: impl FnOnce() -> T) -> T {
+        let scope = Scope { run: self, arrays: RefCell::default(), outer: SCOPE.get() };
+        if scope.outer.is_null() {
+            STACK_TOP.set(stack_position());
+        }
+        SCOPE.set(std::ptr::from_ref(&scope).cast());
+        code()
+    }
+
+    /// Like [`Self::enter`], and catches the stop that ends the code early.
+    pub fn catch<T>(&self, code: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
+        catch_unwind(AssertUnwindSafe(|| self.enter(code)))
+            .unwrap_or_else(|payload| Err(*payload.downcast::<Stop>().unwrap_or_else(|panic| resume_unwind(panic))))
+    }
+
+    /// Kernels finish first, so that no output follows a fault and clocks count their time.
+    pub fn host(&self) -> MutexGuard<'_, Host> {
+        if let Some(Err(stop)) = self.gpu().map(|mut gpu| gpu.queue.settle()) {
+            resume_unwind(Box::new(stop));
+        }
+        self.host_at_once()
+    }
+
+    pub fn host_at_once(&self) -> MutexGuard<'_, Host> {
+        lock(self.host.get_or_init(|| Mutex::new(self.image.host(Settings::default()))))
+    }
+
+    pub fn gpu(&self) -> Option<MutexGuard<'_, Gpu>> {
+        self.gpu.map(lock)
+    }
+
+    /// Waits for the kernels, whose fault comes before whatever the host has done since their launch.
+    pub fn finish_kernels<T>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
+        let Some(mut gpu) = self.gpu() else { return outcome };
+        if self.image.kernels.as_ref().is_some_and(|kernels| kernels.profile) {
+            self.host_at_once().profile = std::mem::take(&mut gpu.queue.profile);
+        }
+        gpu.finish().and(outcome)
+    }
+}

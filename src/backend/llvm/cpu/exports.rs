@@ -1,0 +1,99 @@
+//! The C functions of a library. Each hands its arguments to the runtime as words, with a function that calls the entry.
+
+use aptc_runtime::abi::library::{Export, Parameter};
+
+use super::*;
+
+/// The signatures of the entries.
+pub fn exports(program: &Program) -> Vec<Export> {
+    let parameter = |&data: &DataId| {
+        let Data { name, element, shape, .. } = &program.data[data];
+        Parameter { name: name.clone(), element: *element, rank: shape.len() }
+    };
+    let export = |&entry: &FunctionId| {
+        let Function { name, parameters, result, .. } = &program[entry];
+        let (parameters, result) = (parameters.iter().map(parameter).collect(), result.as_ref().map(parameter));
+        Export { name: name.clone(), parameters, result }
+    };
+    program.entries.iter().map(export).collect()
+}
+
+/// For each value that C passes: the type of a scalar, or `None` for a pointer.
+fn passed_from_c(export: &Export) -> Vec<Option<Element>> {
+    let pointers = |parameter: &Parameter| vec![None; 1 + usize::from(parameter.rank > 0)];
+    let argument = |parameter: &Parameter| match parameter.element {
+        _ if parameter.is_pointer() => pointers(parameter),
+        Element::Bool => vec![Some(Element::UInt8)],
+        scalar => vec![Some(scalar)],
+    };
+    export.parameters.iter().flat_map(argument).chain(export.result.iter().flat_map(pointers)).collect()
+}
+
+impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
+    /// A dump has no C functions, and LLVM would drop the entries that nothing calls.
+    pub(super) fn keep_entries(&self) {
+        self.program
+            .entries
+            .iter()
+            .for_each(|entry| self.platform.functions[entry.0 as usize].set_linkage(Linkage::External));
+    }
+
+    pub(super) fn define_exports(&self, library: &str, image: &Image) {
+        let (ir, pointer, image_text) = (self.ir, self.ir.pointer_ty(), image_text(self.ir, image));
+        for (number, (export, &entry)) in image.exports.iter().zip(&self.program.entries).enumerate() {
+            let (entry, passed) = (self.define_adapter(entry), passed_from_c(export));
+            let types = passed.iter().map(|scalar| scalar.map_or(pointer, |scalar| ir.ty(scalar)));
+            let values = self.start_public(library, &export.name, Some(ir.ty(Element::Int)), types.collect());
+            let word = |(value, scalar): (Val<'c>, Option<Element>)| scalar.map_or(value, |ty| ir.to_bits(value, ty));
+            let words = ir.words(&values.into_iter().zip(passed).map(word).collect::<Vec<_>>());
+            let arguments = [image_text, ir.long(number as i64), entry, words];
+            ir.finish(Some(self.ask_runtime("aptc_call", ir.ty(Element::Int), &arguments)));
+        }
+        let cells = self.start_public(library, Export::FREE, None, vec![pointer]);
+        self.runtime("aptc_free", &cells);
+        ir.finish(None);
+        self.start_public(library, Export::LAST_ERROR, Some(pointer), Vec::new());
+        // Not through `ask_runtime`, which takes a pointer for new storage.
+        let last_error = ir.module.add_function("aptc_last_error", ir.function_ty(Some(pointer), []), None);
+        ir.finish(ir.call(last_error, &[]).try_as_basic_value().basic());
+    }
+
+    /// Enters a new function that the library's users call, and gives its parameters.
+    fn start_public(&self, library: &str, name: &str, result: Option<Ty<'c>>, types: Vec<Ty<'c>>) -> Vec<Val<'c>> {
+        let ir = self.ir;
+        let function = ir.module.add_function(&Export::symbol(library, name), ir.function_ty(result, types), None);
+        // It runs before the runtime has seen whether this CPU can run the rest.
+        for (key, value) in [("target-cpu", "generic"), ("target-features", "")] {
+            function.add_attribute(AttributeLoc::Function, ir.context.create_string_attribute(key, value));
+        }
+        ir.enter(ir.context.append_basic_block(function, "entry"));
+        function.get_params()
+    }
+
+    /// The runtime's `Entry` for a function.
+    fn define_adapter(&self, entry: FunctionId) -> Val<'c> {
+        let (ir, function, data) = (self.ir, &self.program[entry], &self.program.data);
+        let ty = ir.function_ty(Some(ir.long_ty()), [ir.pointer_ty(); 2]);
+        let adapter = ir.module.add_function(&format!("entry.{}", function.name), ty, Some(Linkage::Internal));
+        ir.enter(ir.context.append_basic_block(adapter, "entry"));
+        let (places, mut passed) = (adapter.get_params(), Vec::new());
+        for &parameter in &function.parameters {
+            for ty in self.passed_types(parameter) {
+                let word = ir.word(places[0], passed.len());
+                passed.push(match data[parameter].is_array() {
+                    true => ir.load(ty, word),
+                    false => ir.of_bits(ir.load(ir.long_ty(), word), data[parameter].element),
+                });
+            }
+        }
+        let result = function.result.map(|result| &data[result]);
+        passed.extend(result.filter(|result| result.is_array()).map(|_| places[1]));
+        let value = ir.call(self.platform.functions[entry.0 as usize], &passed).try_as_basic_value().basic();
+        ir.finish(Some(match value.zip(result) {
+            Some((cells, result)) if result.is_array() => ir.cast(Op::PtrToInt, cells, ir.long_ty()),
+            Some((scalar, result)) => ir.to_bits(scalar, result.element),
+            None => ir.long(0),
+        }));
+        adapter.as_global_value().as_pointer_value().into()
+    }
+}
