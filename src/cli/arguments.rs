@@ -60,7 +60,7 @@ pub enum Command {
     SnVmGpuMcc(drop_in::Vm),
     /// Convert MSN on standard input to MCC, as the tool of this name does
     #[command(after_help = "Example: aptc msn-to-mcc < net.msn > net.mcc")]
-    MsnToMcc,
+    MsnToMcc(drop_in::Converter),
     /// Run and draw interaction nets
     #[command(subcommand, after_help = "Example: aptc inet run sum.hvm --threads 2")]
     Inet(inet::Command),

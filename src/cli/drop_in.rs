@@ -1,14 +1,147 @@
-//! The commands that stand in for other Sleptsov tools.
+//! The commands that stand in for other Sleptsov tools. They take those tools' arguments and print their formats.
 
-use super::Failure;
+use std::io::{self, BufWriter, Write};
+use std::time::Instant;
+
+use aptc_runtime::sleptsov::formats::mcc::{self, write_vector};
+use aptc_runtime::sleptsov::formats::{self, ReadError, msn};
+use aptc_runtime::sleptsov::{self, Fault, Firing, Matrices, Slot, Stop, UNBOUNDED_COPIES};
+
+use super::{Device, Failure, sn};
 
 #[derive(clap::Args)]
-pub struct Vm {}
-
-pub fn vm(_: Vm) -> Result<i32, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+#[command(allow_negative_numbers = true)]
+pub struct Vm {
+    /// 1 prints each step, 2 also the work matrix, and 3 also the net's matrices
+    #[arg(default_value_t = 0)]
+    debug: i64,
+    /// -1 for no limit
+    #[arg(default_value_t = -1)]
+    max_steps: i64,
+    /// [default: the CPU]
+    #[arg(long, value_enum)]
+    device: Option<Device>,
 }
 
-pub fn msn_to_mcc() -> Result<i32, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Converter {
+    /// Taken as the other tool takes it; the output is the same at every level
+    debug: Option<i64>,
+}
+
+const INPUT: &str = "standard input";
+
+fn read_input() -> Result<Vec<u8>, Failure> {
+    formats::read_to_end(io::stdin().lock()).map_err(super::unreadable(INPUT.as_ref()))
+}
+
+fn located(bytes: &[u8]) -> impl Fn(ReadError) -> Failure {
+    move |error| Failure::input(error.locate(INPUT, bytes))
+}
+
+/// Why printing a run ends early.
+#[derive(Debug, thiserror::Error)]
+enum Interruption {
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error("cannot write to standard output: {0}")]
+    Output(#[from] io::Error),
+}
+
+pub fn vm(Vm { debug, max_steps, device }: Vm) -> Result<i32, Failure> {
+    let bytes = read_input()?;
+    let file = mcc::read_file(&bytes).map_err(located(&bytes))?;
+    let limit = if max_steps == -1 { u64::MAX } else { max_steps.max(0) as u64 };
+    let mut vm = sn::open(&file.net, device)?;
+    let mut printer = Printer { out: BufWriter::new(io::stdout().lock()), debug, matrices: &file.matrices };
+    if printer.run(&mut *vm, limit).map_err(Failure::surroundings)? == Stop::Limit {
+        sn::note(&format!("the net has not halted: the limit of {limit} steps is reached"));
+    }
+    Ok(0)
+}
+
+struct Printer<'m, W> {
+    out: W,
+    debug: i64,
+    matrices: &'m Matrices,
+}
+
+impl<W: Write> Printer<'_, W> {
+    fn run(&mut self, vm: &mut dyn sleptsov::Vm, limit: u64) -> Result<Stop, Interruption> {
+        if self.debug > 0 {
+            writeln!(self.out, "{} {} {}", vm.marking().len(), self.matrices.columns, self.matrices.rows)?;
+        }
+        self.net()?;
+        self.marking("initial mu", vm.marking())?;
+        self.out.flush()?;
+        let start = Instant::now();
+        while self.debug > 0 && vm.steps() < limit {
+            writeln!(self.out, "sn-vm step k={}", vm.steps())?;
+            let before = (self.debug > 1).then(|| vm.marking().to_vec());
+            let firing = vm.step()?;
+            before.iter().try_for_each(|marking| self.work_matrix(marking, firing))?;
+            let Some(Firing { transition, copies }) = firing else { break };
+            writeln!(self.out, "fire {transition} in {copies} copies")?;
+            self.marking("mu", vm.marking())?;
+            self.net()?;
+        }
+        let stop = sn::advance(vm, limit)?;
+        writeln!(self.out, "it took {:.6} s.", start.elapsed().as_secs_f64())?;
+        self.marking("final mu", vm.marking())?;
+        self.out.flush()?;
+        Ok(stop)
+    }
+
+    fn marking(&mut self, title: &str, marking: &[u64]) -> io::Result<()> {
+        writeln!(self.out, "{title}:")?;
+        write_vector(marking, &mut self.out)
+    }
+
+    fn matrix(&mut self, title: &str, cells: &[i64]) -> io::Result<()> {
+        writeln!(self.out, "{title}:")?;
+        for row in cells.chunks(self.matrices.columns) {
+            row.iter().try_for_each(|cell| write!(self.out, "{cell:10} "))?;
+            writeln!(self.out)?;
+        }
+        Ok(())
+    }
+
+    fn net(&mut self) -> io::Result<()> {
+        if self.debug > 2 {
+            for (side, slots) in [('b', &self.matrices.inputs), ('d', &self.matrices.outputs)] {
+                self.matrix(&format!("{side}sp"), &slots.iter().map(|slot| slot.index).collect::<Vec<_>>())?;
+                self.matrix(&format!("{side}sw"), &slots.iter().map(|slot| slot.value).collect::<Vec<_>>())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What the other VM's three phases leave: the copies that each arc allows, then each column's least in its first
+    /// cell, then the choice in the first two cells.
+    fn work_matrix(&mut self, marking: &[u64], firing: Option<Firing>) -> io::Result<()> {
+        let allowed = |&Slot { index, value }: &Slot| match value {
+            1.. => marking[index as usize] as i64 / value,
+            ..=-1 if marking[index as usize] > 0 => 0,
+            _ => UNBOUNDED_COPIES as i64,
+        };
+        let (mut cells, columns) =
+            (self.matrices.inputs.iter().map(allowed).collect::<Vec<_>>(), self.matrices.columns);
+        self.matrix("y#1", &cells)?;
+        (columns..cells.len()).for_each(|cell| cells[cell % columns] = cells[cell % columns].min(cells[cell]));
+        self.matrix("y#2", &cells)?;
+        let choice = firing.map_or([0, 0], |firing| [firing.transition.into(), firing.copies as i64]);
+        cells.iter_mut().zip(choice).for_each(|(cell, number)| *cell = number);
+        self.matrix("y#3", &cells)
+    }
+}
+
+pub fn msn_to_mcc(_: Converter) -> Result<i32, Failure> {
+    let bytes = read_input()?;
+    let refuse = |why| Failure::input(format!("{INPUT}: {why}"));
+    let ordered = msn::read(&bytes).map_err(located(&bytes))?.ordered().map_err(refuse)?;
+    let (net, mut out) = (&ordered.model.net, io::stdout().lock());
+    let written = mcc::write_matrices(&Matrices::sorted(net).map_err(refuse)?, &net.marking, &mut out)
+        .and_then(|()| mcc::write_permutation(&ordered.origins, &mut out));
+    written.map(|()| 0).map_err(|error| Failure::surroundings(Interruption::Output(error)))
 }

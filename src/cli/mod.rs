@@ -98,7 +98,7 @@ fn execute(command: Command) -> Result<i32, Failure> {
         Command::EmitMcc(emit) => mcc::emit(emit),
         Command::Sn(command) => sn::execute(command),
         Command::SnVmGpuMcc(vm) => drop_in::vm(vm),
-        Command::MsnToMcc => drop_in::msn_to_mcc(),
+        Command::MsnToMcc(converter) => drop_in::msn_to_mcc(converter),
         Command::Inet(command) => inet::execute(command),
         Command::Cpa(arguments) => cpa::execute(arguments),
         Command::Completions { shell } => {

@@ -17,6 +17,8 @@ mod threads;
 
 use std::ffi::{CStr, c_char};
 
+#[cfg(feature = "nets")]
+pub(crate) use start::threads;
 pub use start::{Image, Main, Settings, run};
 
 use self::run::Run;

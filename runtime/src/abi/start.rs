@@ -104,7 +104,7 @@ pub struct Settings {
     pub recorder: Option<Recorder>,
 }
 
-fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
+pub(crate) fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
     const MOST_THREADS: usize = 4096;
     let threads = match (chosen, std::env::var("APTC_THREADS")) {
         (Some(threads), _) => threads,

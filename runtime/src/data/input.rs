@@ -50,7 +50,7 @@ pub(super) fn without_byte_order_mark(text: &str) -> &str {
 }
 
 /// The line, counted from 1, of the byte at `offset`. Lines end in LF, CRLF or CR.
-pub(super) fn line_at(text: &[u8], offset: usize) -> usize {
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     let ends_line = |&at: &usize| text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'));
     1 + (0..offset).filter(ends_line).count()
 }

@@ -3,7 +3,7 @@
 //! Cells are native-endian bytes in row-major order.
 
 mod error;
-mod input;
+pub(crate) mod input;
 mod npy;
 mod output;
 mod picture;

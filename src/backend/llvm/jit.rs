@@ -9,7 +9,7 @@ use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErr
 use inkwell::llvm_sys::orc2::lljit::*;
 use inkwell::llvm_sys::orc2::*;
 
-struct Jit(LLVMOrcLLJITRef);
+pub(super) struct Jit(LLVMOrcLLJITRef);
 
 fn succeeded(error: LLVMErrorRef) -> Result<(), String> {
     if error.is_null() {
@@ -25,7 +25,7 @@ fn succeeded(error: LLVMErrorRef) -> Result<(), String> {
 }
 
 impl Jit {
-    fn load(objects: &[Vec<u8>]) -> Result<Self, String> {
+    pub fn load(objects: &[Vec<u8>]) -> Result<Self, String> {
         let mut jit = null_mut();
         // SAFETY: a null builder means the defaults, which also resolve C's functions in this process.
         succeeded(unsafe { LLVMOrcCreateLLJIT(&mut jit, null_mut()) })?;
@@ -57,6 +57,14 @@ impl Jit {
         }
         Ok(jit)
     }
+
+    /// It holds for as long as this lives.
+    pub fn address(&self, symbol: &str) -> Result<usize, String> {
+        let (name, mut address) = (CString::new(symbol).expect("a symbol has no NUL"), 0);
+        // SAFETY: the JIT is alive, and the name ends in NUL.
+        succeeded(unsafe { LLVMOrcLLJITLookup(self.0, &mut address, name.as_ptr()) })?;
+        Ok(address as usize)
+    }
 }
 
 impl Drop for Jit {
@@ -68,11 +76,8 @@ impl Drop for Jit {
 
 /// Runs the `main` of the object files from [`super::compile`], and gives its exit status.
 pub fn run(objects: &[Vec<u8>], image: Image, settings: Settings) -> Result<i32, String> {
-    let (jit, mut address) = (Jit::load(objects)?, 0);
-    let name = CString::new(super::cpu::MAIN).expect("a symbol has no NUL");
+    let jit = Jit::load(objects)?;
+    let address = jit.address(super::cpu::MAIN)?;
     // SAFETY: the symbol is a generated function of that type, and `jit` keeps it mapped until the run is over.
-    unsafe {
-        succeeded(LLVMOrcLLJITLookup(jit.0, &mut address, name.as_ptr()))?;
-        Ok(abi::run(std::mem::transmute::<usize, abi::Main>(address as usize), image, settings))
-    }
+    Ok(unsafe { abi::run(std::mem::transmute::<usize, abi::Main>(address), image, settings) })
 }

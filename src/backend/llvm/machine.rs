@@ -106,13 +106,16 @@ impl Machine {
             // Faults unwind through generated code.
             function.add_attribute(AttributeLoc::Function, ir.attribute("uwtable", ASYNCHRONOUS));
         }
-        if let Err(error) = ir.module.verify() {
-            panic!("aptc generated invalid LLVM IR: {}", error.to_string());
-        }
         let passes = if self.optimise { PASSES } else { "function(mem2reg)" };
-        let passes = format!("elim-avail-extern,globaldce,{passes}");
-        ir.module.run_passes(&passes, target, PassBuilderOptions::create()).expect("LLVM knows these passes");
+        run_passes(target, ir, &format!("elim-avail-extern,globaldce,{passes}"));
     }
+}
+
+pub(super) fn run_passes(target: &TargetMachine, ir: &Ir, passes: &str) {
+    if let Err(error) = ir.module.verify() {
+        panic!("aptc generated invalid LLVM IR: {}", error.to_string());
+    }
+    ir.module.run_passes(passes, target, PassBuilderOptions::create()).expect("LLVM knows these passes");
 }
 
 pub(super) fn adopt(target: &TargetMachine, ir: &Ir) {

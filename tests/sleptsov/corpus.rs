@@ -1,0 +1,91 @@
+//! Nets that other tools have made, in the folder that `APTC_NETS` names. docs/sleptsov.md describes that folder.
+
+use std::path::{Path, PathBuf};
+
+use aptc_runtime::sleptsov::formats::{self, Format};
+use serde_json::{Map, Value};
+
+use crate::formats::runnable;
+use crate::support::process;
+use crate::{drop_in, path_in};
+
+const LIBRARY: &str = "Compiler-and-Linker-of-Sleptsov-net-Program";
+
+struct Row {
+    file: String,
+    steps: Option<u64>,
+    marking: Map<String, Value>,
+    halts: bool,
+}
+
+fn corpus() -> Option<(PathBuf, Vec<Row>)> {
+    let folder = path_in("APTC_NETS", "a folder of nets with expected.tsv")?;
+    let row = |line: &str| {
+        let [file, steps, marking, how] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let entry = |(place, tokens): (&str, &str)| (place.to_owned(), tokens.parse::<u64>().unwrap().into());
+        let marking = marking.split_whitespace().map(|pair| entry(pair.split_once('=').unwrap())).collect();
+        Row { file: file.into(), steps: steps.parse().ok(), marking, halts: !how.contains("step-limit") }
+    };
+    let rows: Vec<_> = std::fs::read_to_string(folder.join("expected.tsv")).unwrap().lines().skip(1).map(row).collect();
+    assert!(!rows.is_empty());
+    Some((folder, rows))
+}
+
+fn check(folder: &Path, row: &Row, options: [&str; 2]) {
+    let mut command = process::aptc(folder);
+    command.args(["sn", "run", &row.file, "-I", LIBRARY, "--json"]).args(options);
+    command.args(row.steps.filter(|_| !row.halts).map(|steps| format!("--max-steps={steps}")));
+    let run: Value = serde_json::from_str(&process::run(&mut command).unwrap().success().unwrap()).unwrap();
+    assert_eq!(run["halted"], row.halts, "{} {options:?}", row.file);
+    assert!(row.steps.is_none_or(|steps| run["steps"] == steps), "{} {options:?}: {}", row.file, run["steps"]);
+    assert_eq!(run["marking"].as_object(), Some(&row.marking), "{} {options:?}", row.file);
+}
+
+fn is_long(row: &Row) -> bool {
+    row.steps > Some(100_000)
+}
+
+#[test]
+fn every_row_holds_on_the_cpu() {
+    let Some((folder, rows)) = corpus() else { return };
+    for row in &rows {
+        let engines = ["auto", "interpreter", "graph"].into_iter().chain(is_long(row).then_some("native"));
+        engines.for_each(|engine| check(&folder, row, ["--engine", engine]));
+    }
+}
+
+#[test]
+fn the_short_rows_hold_in_the_simulator() {
+    let Some((folder, rows)) = corpus() else { return };
+    rows.iter().filter(|row| !is_long(row)).for_each(|row| check(&folder, row, ["--device", "sim"]));
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_long_rows_hold_in_the_simulator() {
+    let Some((folder, rows)) = corpus() else { return };
+    rows.iter().filter(|row| is_long(row)).for_each(|row| check(&folder, row, ["--device", "sim"]));
+}
+
+#[test]
+fn every_net_round_trips() {
+    let Some((folder, rows)) = corpus() else { return };
+    for path in rows.iter().map(|row| folder.join(&row.file)) {
+        let (model, _) = formats::load(&path, Format::of(&path).unwrap(), &[folder.join(LIBRARY)]).unwrap();
+        let dense = (model.net.transitions.len() < 2000).then_some(Format::Msn);
+        for format in [Format::Mcc, Format::Lsn, Format::Net].into_iter().chain(dense) {
+            let again = format.read(format.write(&model).unwrap().as_bytes()).unwrap();
+            assert!(runnable(again) == runnable(model.clone()), "{} as {format:?}", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_converter_writes_the_files_of_the_other() {
+    let Some((folder, _)) = corpus() else { return };
+    for name in ["add", "d3", "d4"] {
+        let read = |file: String| std::fs::read_to_string(folder.join("SN-VM-GPU").join(file)).unwrap();
+        let converted = drop_in::tool("msn-to-mcc", "", read(format!("MSN/{name}.msn")));
+        assert_eq!(converted, (0, read(format!("{name}.mcc")).replace('\r', "")), "{name}");
+    }
+}

@@ -1,0 +1,60 @@
+//! Sleptsov nets: formats, machines and commands. `naive` is the judge of what a net does.
+
+mod commands;
+mod corpus;
+mod drop_in;
+mod engines;
+mod formats;
+mod kernels;
+mod naive;
+mod random;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use support::process::{self, Outcome};
+
+/// A temporary folder with the test nets and the example.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = support::scratch_copy(&support::repository().join("tests/sleptsov/nets"));
+        support::copy_files(&support::repository().join("examples/nets"), folder.path());
+        Self(folder)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Blanks separate the arguments.
+    fn aptc(&self, arguments: &str) -> Outcome {
+        process::run(process::aptc(self.0.path()).args(arguments.split_whitespace())).unwrap()
+    }
+
+    fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.aptc(&format!("sn run --json {arguments}")).success().unwrap()).unwrap()
+    }
+}
+
+/// The path in a variable of the environment, or else a notice that a test is skipped.
+fn path_in(variable: &str, what: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(variable).map(|path| Path::new(&path).to_owned());
+    if path.is_none() {
+        // Past the harness, which hides the output of a test that passes.
+        std::io::stderr().write_all(format!("skipped: {variable} does not name {what}\n").as_bytes()).unwrap();
+    }
+    path
+}
