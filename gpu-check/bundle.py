@@ -93,6 +93,9 @@ def main() -> None:
         parser.error(f"{bundle} exists")
     shutil.copytree(HERE / "payload", bundle, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(TESTS / "data", bundle / "data")
+    shutil.copytree(REPOSITORY / "examples" / "nets", bundle / "nets")
+    # For `aptc sn run`, which needs no LLVM.
+    subprocess.run(["strip", "-o", bundle / "aptc", arguments.aptc], check=True)
     for folder in ("lib", "peers"):
         (bundle / folder).mkdir()
     for module in ("__init__", "inputs", "protocol", "gpu_protocol", "torch_peer", "cupy_peer"):

@@ -50,5 +50,6 @@ for case in "$bundle"/tests/*/*.case; do
         printf 'FAILED %s\n%s\n' "$name" "$problems"
     fi
 done
+if "$bundle/nets.sh"; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
 echo "$passed passed, $failed failed on ${APTC_DEVICE:-cuda}"
 [ "$failed" -eq 0 ] && [ "$passed" -gt 0 ]
