@@ -18,6 +18,15 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
             break;
         }
     }
+    // A check can keep a scan whose running value has gone.
+    visit::each_stmt_mut(body, &mut |stmt| {
+        if let StmtKind::Nest(nest) = &mut stmt.kind
+            && nest.order == Order::Scan
+            && nest.combiners().is_empty()
+        {
+            nest.order = Order::Independent;
+        }
+    });
 }
 
 /// The data elements that are needed for more than storing into them.
