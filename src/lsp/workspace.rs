@@ -60,7 +60,7 @@ fn outermost(mut programs: Vec<Program>) -> Vec<Program> {
     programs
 }
 
-pub fn programs_under(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn programs_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_searched = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !name.starts_with('.') && !matches!(&*name, "target" | "node_modules")

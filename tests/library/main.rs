@@ -1,0 +1,131 @@
+//! `aptc build --lib`, called from C and from Python, and the Rust interface.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use support::process::{self, Outcome};
+
+fn here() -> PathBuf {
+    support::repository().join("tests/library")
+}
+
+fn succeed(command: &mut Command) -> String {
+    let Outcome { status, stdout, stderr } = process::run(command).unwrap();
+    assert_eq!(status, 0, "{command:?}\n{stdout}{stderr}");
+    stdout
+}
+
+fn build(target: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("library-{target}"));
+    fs::create_dir_all(&folder).unwrap();
+    succeed(process::aptc(&here()).args(["build", "plate.apt", "--lib", "--target", target, "-o"]).arg(&folder));
+    folder
+}
+
+static CPU: LazyLock<PathBuf> = LazyLock::new(|| build("cpu"));
+static PTX: LazyLock<PathBuf> = LazyLock::new(|| build("ptx"));
+const SIMULATOR: &[(&str, &str)] = &[("APTC_DEVICE", "sim")];
+
+fn call_from_c(folder: &Path, environment: &[(&str, &str)], calls: &str) {
+    let mut compiler = Command::new("cc");
+    compiler.current_dir(folder).args(["-std=gnu99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I."]);
+    succeed(compiler.arg(here().join("caller.c")).args(["-L.", "-lplate", "-pthread", "-o", "caller"]));
+    let mut caller = Command::new(folder.join("caller"));
+    assert_eq!(succeed(caller.env("LD_LIBRARY_PATH", folder).envs(environment.to_vec()).arg(calls)), "all passed\n");
+}
+
+fn python(folder: &Path) -> Option<Command> {
+    let Some(python) = env::var_os("APTC_PYTHON") else {
+        eprintln!("skipped: APTC_PYTHON is not set");
+        return None;
+    };
+    let mut command = Command::new(python);
+    command.current_dir(folder).env("PYTHONPATH", folder);
+    Some(command)
+}
+
+#[test]
+fn c_calls_the_cpu() {
+    call_from_c(&CPU, &[], "100000");
+}
+
+#[test]
+fn c_calls_kernels() {
+    call_from_c(&PTX, SIMULATOR, "1000");
+}
+
+#[test]
+fn python_calls_both() {
+    for (folder, environment) in [(&*CPU, &[][..]), (&*PTX, SIMULATOR)] {
+        python(folder).map(|mut python| succeed(python.envs(environment.to_vec()).arg(here().join("caller.py"))));
+    }
+}
+
+#[test]
+fn the_module_is_typed() {
+    let Some(mut python) = python(&CPU) else { return };
+    let wrong =
+        "import numpy as np, plate\na, b = np.zeros(1, np.float32), np.zeros(1, np.int8)\nx: str = plate.dot(a, b)\n";
+    fs::write(CPU.join("wrong.py"), wrong).unwrap();
+    let checked = process::run(python.args(["-m", "mypy", "--strict", "--config-file=", "wrong.py"])).unwrap();
+    let errors: Vec<_> = checked.stdout.lines().filter(|line| line.contains(": error:")).collect();
+    assert!(errors.len() == 2 && errors.iter().all(|line| line.starts_with("wrong.py:3")), "{}", checked.stdout);
+}
+
+#[test]
+fn only_the_exports_are_visible() {
+    let symbols = succeed(Command::new("nm").current_dir(&*CPU).args(["-D", "--defined-only", "-j", "libplate.so"]));
+    assert!(symbols.lines().any(|symbol| symbol == "plate_step"));
+    assert!(
+        symbols.lines().all(|symbol| symbol.starts_with("plate_") || symbol.starts_with("aptc_build_")),
+        "{symbols}"
+    );
+}
+
+#[test]
+fn what_cannot_be_a_library_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("own.py"), "print('mine')\n").unwrap();
+    let export = "p { export seq f() : Int { return 1 } }";
+    for (file, text, status, message) in [
+        ("none.apt", "p { seq main() : Void {} }", 1, "exports nothing"),
+        ("taken.apt", "p { export seq free() : Void {} }", 1, "`taken_free`"),
+        ("2d.apt", export, 2, "cannot name a library"),
+        ("own.apt", export, 2, "aptc did not write it"),
+    ] {
+        fs::write(folder.path().join(file), text).unwrap();
+        let outcome = process::run(process::aptc(folder.path()).args(["build", "--lib", file])).unwrap();
+        assert!(outcome.status == status && outcome.stderr.contains(message), "{file}: {}", outcome.stderr);
+    }
+    assert_eq!(support::entries(folder.path()).len(), 5);
+    assert_eq!(fs::read_to_string(folder.path().join("own.py")).unwrap(), "print('mine')\n");
+}
+
+#[test]
+fn rust_runs_one_executable_from_several_threads() {
+    let text = "p {
+        map squares([Long] x) : [Long] y { y[INDEX] = x[INDEX] * INDEX * INDEX }
+        seq main() : Void {
+            var [Long] a = init_List([Cast2Int(arg(0))], 1)
+            a = squares<<<>>>(a)
+            print({a})
+        }
+    }";
+    let program = aptc::Program::from_text("p.apt", text).unwrap();
+    for target in [aptc::Target::Cpu, aptc::Target::GpuSimulator, aptc::Target::Interpreter] {
+        let mut options = aptc::CompileOptions::default();
+        options.target = target;
+        let executable = &program.compile(&options).unwrap();
+        std::thread::scope(|scope| {
+            for (length, expected) in [("1", "0\n"), ("3", "0 1 4\n"), ("5", "0 1 4 9 16\n")] {
+                let run = move || executable.run(&aptc::RunOptions::with_arguments([length])).unwrap().text;
+                scope.spawn(move || assert_eq!(run(), expected));
+            }
+        });
+    }
+}
