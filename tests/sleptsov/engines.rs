@@ -68,7 +68,7 @@ fn the_cpu_engines_agree_after_every_step_and_after_long_strides() {
             let (net, judge) = parse(&random::net(seed));
             let mut machine = cpu::Machine::with(&net, engine, None);
             let outcome = compare(&mut machine, judge, seed, stops, stride);
-            graph_steps += machine.shares().graph_steps;
+            graph_steps += machine.graph_steps();
             outcome
         };
         assert_varied(&(0..1000).map(run).collect::<Vec<_>>());
@@ -83,7 +83,7 @@ fn a_run_that_changes_engines_agrees() {
         let (net, judge) = parse(&random::net(seed));
         let mut machine = cpu::Machine::new(&net);
         let _ = compare(&mut machine, judge, seed, 10, 3000);
-        graph_steps += machine.shares().graph_steps;
+        graph_steps += machine.graph_steps();
     }
     assert!(graph_steps > 100_000, "{graph_steps}");
 }

@@ -11,10 +11,12 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::native::{Action, Operand};
+use super::open::{self, Index};
+use super::places::{self, with_count};
 use crate::sleptsov::{Net, Transition, UNBOUNDED_COPIES};
 
-/// Arms of one transition. Past this, the control places that tell them apart are really data, such as flags.
-const MOST_VERSIONS: u32 = 64;
+/// When a transition has fired in this many states, and at each doubling, they are searched for flags.
+const MANY_VERSIONS: usize = 64;
 /// What a state or an arm costs beside its lists, in the units of [`Graph::work`].
 const OVERHEAD: u64 = 16;
 
@@ -57,12 +59,12 @@ pub struct Graph<'n> {
     transitions: &'n [Transition],
     is_data: Vec<bool>,
     base: Vec<bool>,
-    /// The transitions that read each control place.
-    readers: Vec<Vec<u32>>,
+    index: Index,
     recipes: FxHashMap<u32, Recipe>,
     states: Vec<State>,
     state_numbers: FxHashMap<Rc<[u32]>, u32>,
-    versions: Vec<u32>,
+    /// The states in which each transition has fired.
+    versions: FxHashMap<u32, Vec<u32>>,
     /// The state that the marking's control places show. They are brought up to date only on demand.
     shown: u32,
     pub arms: Vec<Arm>,
@@ -73,21 +75,16 @@ pub struct Graph<'n> {
 
 impl<'n> Graph<'n> {
     pub fn new(net: &'n Net, is_data: &[bool], marking: &[u64]) -> Self {
-        let is_data = data_places(net, is_data);
-        let mut readers = vec![Vec::new(); marking.len()];
-        for (transition, number) in net.transitions.iter().zip(0..) {
-            let read = transition.inputs.iter().map(|arc| arc.place).chain(transition.inhibitors.iter().copied());
-            read.filter(|&place| !is_data[place as usize]).for_each(|place| readers[place as usize].push(number));
-        }
+        let is_data = places::data(net, is_data);
         Self {
             transitions: &net.transitions,
+            index: Index::new(&net.transitions, &is_data, marking),
             is_data,
             base: marking.iter().map(|&tokens| tokens > 0).collect(),
-            readers,
             recipes: FxHashMap::default(),
             states: Vec::new(),
             state_numbers: FxHashMap::default(),
-            versions: vec![0; net.transitions.len()],
+            versions: FxHashMap::default(),
             shown: NONE,
             arms: Vec::new(),
             operands: Vec::new(),
@@ -109,7 +106,7 @@ impl<'n> Graph<'n> {
         demote(flipped.iter().copied().filter(|&place| marking[place as usize] > 1))?;
         self.shown = match self.state_numbers.get(&flipped[..]) {
             Some(&state) => state,
-            None => self.add_state(flipped, (0..self.transitions.len() as u32).collect(), marking),
+            None => self.add_state(flipped, marking),
         };
         Ok(self.states[self.shown as usize].first_arm)
     }
@@ -133,9 +130,11 @@ impl<'n> Graph<'n> {
             exchanges.iter().filter(|&&(place, taken, given)| taken != given && !self.is_data[place as usize]);
         demote(changed.clone().filter(|it| marking[it.0 as usize] - it.1 + it.2 > 1).map(|it| it.0))?;
         let toggled: Vec<_> = changed.map(|exchange| exchange.0).collect();
-        self.versions[number as usize] += 1;
-        if self.versions[number as usize] > MOST_VERSIONS {
-            return Err(Demoted(self.places_that_tell_apart(number)));
+        let versions = self.versions.entry(number).or_default();
+        versions.push(state);
+        if versions.len() >= MANY_VERSIONS && versions.len().is_power_of_two() {
+            let states: Vec<_> = versions.iter().map(|&state| &*self.states[state as usize].flipped).collect();
+            demote(places::flags(&states).into_iter())?;
         }
 
         let from = &self.states[state as usize];
@@ -143,10 +142,8 @@ impl<'n> Graph<'n> {
         self.work += flipped.len() as u64;
         let target = self.state_numbers.get(&flipped[..]).copied();
         let target = target.unwrap_or_else(|| {
-            let mut candidates = self.states[state as usize].open.to_vec();
-            toggled.iter().for_each(|&place| candidates.extend(&self.readers[place as usize]));
             toggled.iter().for_each(|&place| marking[place as usize] ^= 1);
-            self.shown = self.add_state(flipped, with_count(candidates, |_| true), marking);
+            self.shown = self.add_state(flipped, marking);
             self.shown
         });
         let skipped = self.still_blocked(&self.states[target as usize].open, number, &exchanges);
@@ -171,20 +168,12 @@ impl<'n> Graph<'n> {
         open.iter().take_while(is_blocked).count()
     }
 
-    fn places_that_tell_apart(&self, transition: u32) -> Vec<u32> {
-        let versions = self.arms.iter().filter(|arm| arm.transition == transition && arm.next != NONE);
-        let sets: Vec<_> = versions.map(|arm| &self.states[arm.state as usize].flipped[..]).collect();
-        with_count(sets.concat(), |count| count < sets.len())
-    }
-
-    /// `marking` shows the new state, and `candidates` has all transitions that are open in it.
-    fn add_state(&mut self, flipped: Vec<u32>, mut candidates: Vec<u32>, marking: &[u64]) -> u32 {
+    /// `marking` shows the new state.
+    fn add_state(&mut self, flipped: Vec<u32>, marking: &[u64]) -> u32 {
+        let mut candidates = self.index.candidates(&flipped);
         self.work += OVERHEAD + (flipped.len() + candidates.len()) as u64;
-        candidates.retain(|&number| {
-            let Transition { inputs, inhibitors, .. } = &self.transitions[number as usize];
-            inputs.iter().all(|arc| self.is_data[arc.place as usize] || marking[arc.place as usize] >= arc.weight)
-                && inhibitors.iter().all(|&place| self.is_data[place as usize] || marking[place as usize] == 0)
-        });
+        candidates.retain(|&number| open::is_open(&self.transitions[number as usize], &self.is_data, marking));
+        candidates.sort_unstable();
         let (state, first_arm) = (self.states.len() as u32, self.arms.len() as u32);
         for &transition in candidates.iter().chain(&[NONE]) {
             let recipe = if transition == NONE { Recipe::default() } else { self.recipe(transition) };
@@ -225,32 +214,7 @@ impl<'n> Graph<'n> {
     }
 }
 
-/// Adds to the `known` ones all that a transition fills which may fire in many copies. One that changes a control
-/// place is then left with a control input, and so with a single copy.
-fn data_places(net: &Net, known: &[bool]) -> Vec<bool> {
-    let mut is_data = known.to_vec();
-    // A transition waits for one of its inputs to become data, and then looks on from there.
-    let mut waiting = vec![Vec::new(); known.len()];
-    let mut pending: Vec<_> = net.transitions.iter().map(|one| (&one.inputs[..], &one.outputs)).collect();
-    while let Some((inputs, outputs)) = pending.pop() {
-        match inputs.iter().position(|arc| !is_data[arc.place as usize]) {
-            Some(at) => waiting[inputs[at].place as usize].push((&inputs[at..], outputs)),
-            None => outputs.iter().for_each(|arc| {
-                is_data[arc.place as usize] = true;
-                pending.append(&mut waiting[arc.place as usize]);
-            }),
-        }
-    }
-    is_data
-}
-
 fn demote(places: impl Iterator<Item = u32>) -> Result<(), Demoted> {
     let places: Vec<_> = places.collect();
     if places.is_empty() { Ok(()) } else { Err(Demoted(places)) }
-}
-
-/// In ascending order, the numbers whose count of occurrences is `wanted`.
-fn with_count(mut numbers: Vec<u32>, wanted: impl Fn(usize) -> bool) -> Vec<u32> {
-    numbers.sort();
-    numbers.chunk_by(u32::eq).filter(|run| wanted(run.len())).map(|run| run[0]).collect()
 }

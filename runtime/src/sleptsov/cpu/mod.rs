@@ -5,26 +5,19 @@ mod graph;
 mod interpreter;
 mod lowest;
 pub mod native;
+mod open;
+mod places;
+mod route;
 mod walk;
 
-use self::graph::{Demoted, Graph};
+use self::graph::Graph;
 use self::interpreter::Interpreter;
-use self::native::{Code, Compiler};
-use self::walk::{Exit, Walk};
+use self::native::Compiler;
+use self::route::{Route, Setback};
 use super::{Fault, Firing, Net, Overflow, Stop, Vm};
 
 /// Steps in the interpreter before the first graph, beside some for each place and transition.
 const WARM_UP: u64 = 2048;
-/// Arms tried between two looks at how well the graph does.
-const VISITS_PER_ROUND: u64 = 1 << 16;
-/// With more arms tried for each step, the interpreter is faster.
-const MOST_VISITS_PER_STEP: u64 = 32;
-/// A graph may take this much work, and more as the run goes on, up to a bound on its memory.
-const FIRST_WORK: u64 = 1 << 20;
-const MOST_WORK: u64 = 1 << 25;
-/// Visits that take as long as starting the compiler, and as compiling one arm.
-const VISITS_PER_COMPILATION: u64 = 4_000_000;
-const VISITS_PER_COMPILED_ARM: u64 = 40_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -36,30 +29,6 @@ pub enum Engine {
     Graph,
     /// Native code as soon as there is a cycle to compile.
     Native,
-}
-
-/// What the faster engines have done.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Shares {
-    /// Those in native code included.
-    pub graph_steps: u64,
-    pub compilations: u64,
-}
-
-/// A graph, with the run's place in it.
-struct Route<'n> {
-    graph: Graph<'n>,
-    /// `None` if the marking has changed without it.
-    arm: Option<u32>,
-    code: Option<Box<dyn Code>>,
-    visits_since_compiled: u64,
-}
-
-/// Why a run leaves its graph.
-enum Setback {
-    Demoted(Vec<u32>),
-    /// The graph is too large or too slow, and the next may be as well.
-    Unfit,
 }
 
 pub struct Machine<'n> {
@@ -76,7 +45,7 @@ pub struct Machine<'n> {
     unfit_graphs: u32,
     /// Of the runs before this one.
     earlier_steps: u64,
-    shares: Shares,
+    interpreted_steps: u64,
 }
 
 impl<'n> Machine<'n> {
@@ -97,7 +66,7 @@ impl<'n> Machine<'n> {
             patience: 0,
             unfit_graphs: 0,
             earlier_steps: 0,
-            shares: Shares::default(),
+            interpreted_steps: 0,
         };
         machine.patience = machine.patience_after(0);
         machine
@@ -114,8 +83,9 @@ impl<'n> Machine<'n> {
         }
     }
 
-    pub fn shares(&self) -> Shares {
-        self.shares
+    /// Of all its runs, those in native code included.
+    pub fn graph_steps(&self) -> u64 {
+        self.earlier_steps + self.steps - self.interpreted_steps
     }
 
     #[inline]
@@ -124,6 +94,7 @@ impl<'n> Machine<'n> {
         let overflow = |place| Overflow { transition: transition as u32, place, step: self.steps + 1 };
         let copies = fired.map_err(|place| *self.overflow.insert(overflow(place)))?;
         self.steps += 1;
+        self.interpreted_steps += 1;
         Ok(copies)
     }
 
@@ -143,50 +114,12 @@ impl<'n> Machine<'n> {
     }
 
     fn follow_graph(&mut self, limit: u64) -> Result<Stop, Setback> {
-        let Self { net, marking, interpreter, engine, .. } = self;
-        let Route { graph, arm, code, visits_since_compiled } = self.route.get_or_insert_with(|| {
-            let graph = Graph::new(net, &interpreter.is_data, marking);
-            Route { graph, arm: None, code: None, visits_since_compiled: 0 }
-        });
-        let start = arm.map_or_else(|| graph.enter(marking), Ok).map_err(|Demoted(places)| Setback::Demoted(places))?;
-        let round = if *engine == Engine::Native { 16 } else { VISITS_PER_ROUND };
-        let mut walk = Walk { arm: start, allowed: limit.saturating_sub(self.steps), visits: round };
-        let mut round_start = self.steps;
-        let outcome = loop {
-            let (allowed, visits) = (walk.allowed, walk.visits);
-            let exit = walk.go(graph, code.as_deref(), marking);
-            self.steps += allowed - walk.allowed;
-            self.shares.graph_steps += allowed - walk.allowed;
-            *visits_since_compiled += visits - walk.visits;
-            let is_slow = *engine == Engine::Auto && (self.steps - round_start) * MOST_VISITS_PER_STEP < round;
-            let budget = (self.earlier_steps + self.steps).saturating_mul(4).clamp(FIRST_WORK, MOST_WORK);
-            let arms = graph.arms.len() as u64;
-            let price = match *engine {
-                Engine::Native => arms << self.shares.compilations.min(32),
-                _ => VISITS_PER_COMPILATION + arms * VISITS_PER_COMPILED_ARM,
-            };
-            if let Some(compiler) = self.compiler.filter(|_| *visits_since_compiled > price) {
-                // Where there is no LLVM, the walk goes on without.
-                *code = native::compile(graph, compiler);
-                self.compiler = code.as_ref().and(Some(compiler));
-                *visits_since_compiled = 0;
-                self.shares.compilations += u64::from(code.is_some());
-            }
-            match exit {
-                Exit::Stop(stop) => break Ok(stop),
-                _ if graph.work > budget => break Err(Setback::Unfit),
-                Exit::Tired if is_slow => break Err(Setback::Unfit),
-                Exit::Tired => (walk.visits, round_start) = (round, self.steps),
-                // The interpreter makes this step, and finds the place.
-                Exit::Overflow => break Err(Setback::Demoted(Vec::new())),
-                Exit::Unlinked => match graph.link(walk.arm, marking) {
-                    Ok(()) => {}
-                    Err(Demoted(places)) => break Err(Setback::Demoted(places)),
-                },
-            }
-        };
-        graph.show(walk.arm, marking);
-        *arm = Some(walk.arm);
+        let graph = || Graph::new(self.net, &self.interpreter.is_data, &self.marking);
+        let route = self.route.get_or_insert_with(|| Route::new(graph(), self.engine, self.compiler));
+        let allowed = limit.saturating_sub(self.steps);
+        let mut left = allowed;
+        let outcome = route.follow(&mut self.marking, &mut left, self.earlier_steps + self.steps);
+        self.steps += allowed - left;
         outcome
     }
 

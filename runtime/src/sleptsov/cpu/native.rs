@@ -1,9 +1,11 @@
 //! What a compiler is given to turn a graph into native code. The runtime itself links none.
 
+use std::ops::Range;
+
 use super::graph::{Graph, NONE};
 
-/// The arms of one function. A bound keeps the time to compile proportional to the graph.
-pub(super) const PIECE: usize = 1024;
+/// The consecutive arms that are compiled as one function.
+pub(super) const PIECE: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
@@ -33,39 +35,32 @@ pub struct Block<'g> {
     pub steps_needed: Option<u64>,
 }
 
-/// Native code, with a function for each piece.
+/// Native code for one piece.
 pub trait Code {
     /// Runs from the entry `arm`, takes its steps off `allowed`, and gives the arm at which it left.
-    fn run(&self, piece: usize, arm: u32, marking: &mut [u64], allowed: &mut u64) -> u32;
+    fn run(&self, arm: u32, marking: &mut [u64], allowed: &mut u64) -> u32;
 }
 
-/// Takes pieces of consecutive blocks. Code leaves when it comes to an arm outside its piece.
-pub type Compiler = fn(&[&[Block]]) -> Result<Box<dyn Code>, String>;
+/// Takes consecutive blocks. Code leaves when it comes to an arm that is not among them.
+pub type Compiler = fn(&[Block]) -> Result<Box<dyn Code>, String>;
 
-pub(super) fn compile(graph: &mut Graph, compiler: Compiler) -> Option<Box<dyn Code>> {
-    let piece = |arm: usize| arm / PIECE;
-    let mut is_entry: Vec<_> = (0..graph.arms.len()).map(|arm| arm % PIECE == 0).collect();
-    for (number, arm) in graph.arms.iter().enumerate().filter(|(_, arm)| arm.next != NONE) {
-        let next = arm.next as usize;
-        is_entry[next] |= next <= number || piece(next) != piece(number);
+pub(super) fn compile(graph: &mut Graph, piece: Range<usize>, compiler: Compiler) -> Result<Box<dyn Code>, String> {
+    let mut is_entry: Vec<_> = piece.clone().map(|arm| arm == piece.start).collect();
+    for (from, to) in graph.arms.iter().map(|arm| arm.next as usize).enumerate().filter(|(_, to)| piece.contains(to)) {
+        is_entry[to - piece.start] |= !(piece.start..to).contains(&from);
     }
-    // The most steps from each arm to the next entry. Every edge to another arm than an entry leads forward.
-    let mut reach = vec![0; graph.arms.len()];
-    let mut blocks = Vec::new();
-    for (number, arm) in graph.arms.iter().enumerate().rev() {
-        let onward = |to: usize| if is_entry[to] { 0 } else { reach[to] };
+    // The most steps from each arm to an entry or out of the piece. Every other edge leads forward.
+    let (mut reach, mut blocks) = (vec![0; piece.len()], Vec::new());
+    for (number, at) in piece.clone().zip(0..piece.len()).rev() {
+        let onward = |to: usize| if piece.contains(&to) && !is_entry[to - piece.start] { reach[to - piece.start] } else { 0 };
+        let arm = &graph.arms[number];
         let (action, next) = (graph.action(arm), (arm.next != NONE).then_some(arm.next));
         let if_blocked = if action.tests.is_empty() { 0 } else { onward(number + 1) };
-        reach[number] = next.map_or(0, |next| 1 + onward(next as usize)).max(if_blocked);
-        blocks.push(Block {
-            number: number as u32,
-            action,
-            next,
-            steps_needed: is_entry[number].then_some(reach[number]),
-        });
+        reach[at] = next.map_or(0, |next| 1 + onward(next as usize)).max(if_blocked);
+        blocks.push(Block { number: number as u32, action, next, steps_needed: is_entry[at].then_some(reach[at]) });
     }
     blocks.reverse();
-    let code = compiler(&blocks.chunks(PIECE).collect::<Vec<_>>()).ok()?;
-    graph.arms.iter_mut().zip(is_entry).for_each(|(arm, is_entry)| arm.enters_native_code = is_entry);
-    Some(code)
+    let code = compiler(&blocks)?;
+    graph.arms[piece].iter_mut().zip(is_entry).for_each(|(arm, is_entry)| arm.enters_native_code = is_entry);
+    Ok(code)
 }

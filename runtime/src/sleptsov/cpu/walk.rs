@@ -1,7 +1,8 @@
 //! Runs a net along its graph, in native code where there is some.
 
 use super::graph::{Graph, NONE};
-use super::native::{Code, Operand, PIECE};
+use super::native::{Operand, PIECE};
+use super::route::Piece;
 use crate::sleptsov::Stop;
 use crate::sleptsov::net::quotient;
 
@@ -24,15 +25,15 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn go(&mut self, graph: &Graph, code: Option<&dyn Code>, marking: &mut [u64]) -> Exit {
+    pub fn go(&mut self, graph: &Graph, pieces: &[Piece], marking: &mut [u64]) -> Exit {
         let Self { arm: mut at, mut allowed, mut visits } = *self;
         let exit = loop {
             let arm = &graph.arms[at as usize];
             if arm.enters_native_code
-                && let Some(code) = code
+                && let Some(code) = &pieces[at as usize / PIECE].code
             {
                 let mut left = allowed;
-                let reached = code.run(at as usize / PIECE, at, marking, &mut left);
+                let reached = code.run(at, marking, &mut left);
                 if (reached, left) != (at, allowed) {
                     (at, allowed) = (reached, left);
                     continue;
