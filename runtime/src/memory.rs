@@ -37,7 +37,7 @@ struct Mappings {
 static MAPPINGS: LazyLock<Mutex<Mappings>> = LazyLock::new(Mutex::default);
 
 /// Linux promises more memory than it has and kills the process that takes it at its word, so the limit is kept here.
-static MACHINE_BYTES: LazyLock<usize> = LazyLock::new(|| {
+pub(crate) static MACHINE_BYTES: LazyLock<usize> = LazyLock::new(|| {
     // SAFETY: `sysinfo` is plain integers, for which zero is valid, and the call only fills it in.
     let info = unsafe {
         let mut info: libc::sysinfo = std::mem::zeroed();

@@ -1,12 +1,161 @@
 //! `aptc inet`
 
-use super::Failure;
+use std::fs::File;
+use std::io::{self, Read as _, Write as _};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use aptc_runtime::fault::Stop;
+use aptc_runtime::inet::{self, Book, Outcome, Settings};
+
+use super::{Failure, show, unreadable};
+
+const MOST_TEXT_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Run,
+    /// Reduce @main and print the tree at its root
+    #[command(after_help = "Example: aptc inet run sum.hvm --threads 2 --max-memory 1G")]
+    Run(Run),
+    /// Print a small net as a Graphviz graph
+    #[command(after_help = "Example: aptc inet dot sum.hvm | dot -Tsvg > sum.svg")]
+    Dot(Dot),
 }
 
-pub fn execute(_: Command) -> Result<i32, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+#[derive(clap::Args)]
+pub struct Run {
+    /// An .hvm or .inet file
+    net: PathBuf,
+    /// [default: APTC_THREADS, or one for each core]
+    #[arg(long)]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    limits: Limits,
+    /// Copy each definition into the heap as it is written, instead of compiling it
+    #[arg(long)]
+    no_compile: bool,
+    /// Print one object with the result, the interactions, the seconds and the size of the heap
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Dot {
+    /// An .hvm or .inet file
+    net: PathBuf,
+    /// Draw only this definition; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "result")]
+    definition: Vec<String>,
+    /// Draw what @main reduces to
+    #[arg(long)]
+    result: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+pub struct Limits {
+    /// Stop when the net needs more memory, such as 500M or 2G [default: 3/4 of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_memory: Option<u64>,
+    /// Stop when the net needs more interactions
+    #[arg(long, value_name = "N")]
+    max_interactions: Option<u64>,
+}
+
+impl Limits {
+    pub fn settings(&self, threads: Option<NonZeroUsize>) -> Settings {
+        Settings {
+            threads,
+            max_memory: self.max_memory,
+            max_interactions: self.max_interactions,
+            ..Settings::default()
+        }
+    }
+}
+
+/// `4096`, `64k`, `1.5 GB` or `2GiB`. Every unit is a power of 1024.
+fn size(text: &str) -> Result<u64, String> {
+    let text = text.to_ascii_uppercase();
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|prefix| unit.strip_prefix(prefix).is_some_and(|rest| matches!(rest, "" | "B" | "IB")));
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024f64.powi(power as i32)) as u64),
+        _ => Err("expected a size such as 500M or 2G".to_owned()),
+    }
+}
+
+pub fn execute(command: Command) -> Result<i32, Failure> {
+    match command {
+        Command::Run(run) => self::run(run),
+        Command::Dot(dot) => draw(dot),
+    }
+}
+
+/// Reports why a net stopped before its normal form, and gives the exit status.
+pub fn stopped(stop: Stop) -> Result<i32, Failure> {
+    Ok(match stop {
+        Stop::Exit(status) => status,
+        Stop::Fault(fault) => {
+            let _ = writeln!(io::stderr(), "{fault}");
+            fault.exit_status()
+        }
+    })
+}
+
+fn read(path: &Path) -> Result<Book, Failure> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(unreadable(path))?;
+    if bytes.len() as u64 > MOST_TEXT_BYTES {
+        return Err(Failure::input(format!("{} has more than {MOST_TEXT_BYTES} bytes", path.display())));
+    }
+    inet::parse_bytes(&bytes).map_err(|error| Failure::input(format!("{}:{error}", path.display())))
+}
+
+fn run(run: Run) -> Result<i32, Failure> {
+    let book = read(&run.net)?;
+    let settings = Settings { blocks_only: run.no_compile, ..run.limits.settings(run.threads) };
+    let start = Instant::now();
+    let outcome = match inet::run(&book, &settings, None) {
+        Ok(outcome) => outcome,
+        Err(stop) => return stopped(stop),
+    };
+    let (seconds, result) = (start.elapsed().as_secs_f64(), book.show(&outcome.result));
+    show(&if run.json { json(&result, &outcome, seconds) } else { format!("Result: {result}\n") })
+}
+
+fn json(result: &str, outcome: &Outcome, seconds: f64) -> String {
+    let object = serde_json::json!({
+        "result": result,
+        "interactions": outcome.interactions,
+        "seconds": seconds,
+        "rounds": outcome.rounds,
+        "peak_nodes": outcome.peak_nodes,
+        "unreachable_nodes": outcome.leaked_nodes,
+    });
+    format!("{object}\n")
+}
+
+fn draw(dot: Dot) -> Result<i32, Failure> {
+    let book = read(&dot.net)?;
+    let drawing = if dot.result {
+        match inet::run(&book, &dot.limits.settings(None), None) {
+            Ok(outcome) => book.to_dot(&[("result".to_owned(), &outcome.result)]),
+            Err(stop) => return stopped(stop),
+        }
+    } else {
+        let names: Vec<_> = dot.definition.iter().map(|name| name.trim_start_matches('@')).collect();
+        if let Some(name) = names.iter().find(|name| book.find(name).is_none()) {
+            return Err(Failure::input(format!("{} has no definition of @{name}", dot.net.display())));
+        }
+        let chosen = book.definitions.iter().filter(|one| names.is_empty() || names.contains(&one.name.as_str()));
+        book.to_dot(&chosen.map(|one| (format!("@{}", one.name), &one.net)).collect::<Vec<_>>())
+    };
+    let too_large = format!("a drawing has at most {} nodes; --definition draws a part of a book", inet::MOST_DRAWN);
+    show(&drawing.ok_or(Failure::input(too_large))?)
 }

@@ -1,0 +1,146 @@
+//! From the heap back to a tree, without recursion.
+
+use rustc_hash::FxHashMap;
+
+use super::book::{Book, DefinitionId, Kind, Net, Number, Small, Tree};
+use super::code::Program;
+use super::heap::{Cells, Heap};
+use super::port::{self, Port};
+use super::small::U24;
+use super::worker::rules::SPENT;
+
+/// The tree in the left cell of `root`, and how many nodes it and its wires take.
+pub fn read(program: &Program, heap: &Heap, root: u32) -> (Net, usize) {
+    let mut reader = Reader {
+        program,
+        cells: heap.cells(),
+        net: Net::default(),
+        reached: vec![false; heap.end()],
+        wires: FxHashMap::default(),
+        open: Vec::new(),
+    };
+    let [top, _] = reader.cells_of(root);
+    reader.net.root = reader.tree(top);
+    while let Some((node, position, port)) = reader.open.pop() {
+        reader.net.nodes[node].ports[position] = reader.tree(port);
+    }
+    (reader.net, reader.reached.iter().filter(|&&reached| reached).count())
+}
+
+struct Reader<'a> {
+    program: &'a Program<'a>,
+    cells: Cells<'a>,
+    net: Net,
+    reached: Vec<bool>,
+    /// The variable of each cell that is `IN`, and of each amb's second principal port.
+    wires: FxHashMap<u64, Tree>,
+    /// What is yet to be read, with the node of the result and the position in it that it belongs to.
+    open: Vec<(usize, usize, Port)>,
+}
+
+impl Reader<'_> {
+    /// A cell that is `IN` gives a pointer to itself.
+    fn cells_of(&mut self, node: u32) -> [Port; 2] {
+        self.reached[node as usize] = true;
+        [port::LEFT_0, port::RIGHT_0].map(|side| match self.cells.get(node, side.into()) {
+            Port::IN => Port::new(side, 0, node),
+            content => content,
+        })
+    }
+
+    fn wire(&mut self, key: u64) -> Tree {
+        *self.wires.entry(key).or_insert_with(|| self.net.variable())
+    }
+
+    fn tree(&mut self, mut port: Port) -> Tree {
+        loop {
+            let index = port.index();
+            let (kind, ports) = match port.tag() {
+                port::ERASER => return Tree::Eraser,
+                port::REFERENCE => return Tree::Reference(DefinitionId(index)),
+                port::SMALL => return Tree::Small(Small(index)),
+                port::WIDE | port::REAL | port::BOXED => return Tree::Number(self.number(port)),
+                port::CONSTRUCTOR => (Kind::Constructor, self.cells_of(index).into()),
+                port::DUPLICATOR => (Kind::Duplicator(port.label()), self.cells_of(index).into()),
+                port::OPERATE => (Kind::Operate, self.cells_of(index).into()),
+                port::SWITCH => (Kind::Switch, self.cells_of(index).into()),
+                port::OPERATOR => return self.operator(port),
+                port::AMB if self.cells.get(index, 0) == SPENT => {
+                    port = self.cells_of(index)[1];
+                    continue;
+                }
+                port::AMB if self.reached[index as usize] => return self.wire(port.0),
+                port::AMB => {
+                    let ways = self.cells_of(index)[1];
+                    (Kind::Amb, [&[port][..], &self.cells_of(ways.index())].concat())
+                }
+                _ => {
+                    let content = self.cells_of(index)[port.side()];
+                    if content.is_auxiliary() && content.cell() == port.cell() {
+                        return self.wire(port.cell());
+                    }
+                    port = content;
+                    continue;
+                }
+            };
+            return self.node(kind, ports);
+        }
+    }
+
+    fn node(&mut self, kind: Kind, ports: Vec<Port>) -> Tree {
+        let node = self.net.nodes.len();
+        self.open.extend(ports.iter().enumerate().rev().map(|(position, &port)| (node, position, port)));
+        self.net.node(kind, vec![Tree::Eraser; ports.len()])
+    }
+
+    fn number(&mut self, port: Port) -> Number {
+        let ty = port.element();
+        let bits = port.bits_of(ty).unwrap_or_else(|| {
+            self.reached[port.index() as usize] = true;
+            self.cells.get(port.index(), 0).0
+        });
+        Number { ty, bits }
+    }
+
+    /// An operator that waits for a later operand is, as it was written, joined to its first: the wire is that operand.
+    fn operator(&mut self, port: Port) -> Tree {
+        let (number, awaited) = port.operator_and_awaited();
+        if awaited > 0 {
+            return self.net.variable();
+        }
+        let entry = self.program.operators[number as usize];
+        let ([mut rest, result], mut ports) = (self.cells_of(port.index()), Vec::new());
+        for _ in 2..entry.operands {
+            let [operand, others] = self.cells_of(rest.index());
+            ports.push(operand);
+            rest = others;
+        }
+        ports.extend((entry.operands > 1).then_some(rest));
+        ports.push(result);
+        self.node(Kind::Operator(entry.operator), ports)
+    }
+}
+
+/// Whether the result is `((1 ((0xD0CA11 0xFF1FF1) ..)) ..)`, in which any part may be a reference.
+pub fn asks_for_io(book: &Book, result: &Net) -> bool {
+    let holds = |path: &[usize], number| part(book, result, path) == Some(Tree::Small(Small::new(U24, number)));
+    holds(&[0, 0], 1) && holds(&[0, 1, 0, 0], 0xD0CA11) && holds(&[0, 1, 0, 1], 0xFF1FF1)
+}
+
+/// Goes down constructors by the sides in `path`.
+fn part<'a>(book: &'a Book, net: &'a Net, path: &[usize]) -> Option<Tree> {
+    let through_references = |start: (&'a Net, Tree)| {
+        let step = |&(_, tree): &(&Net, Tree)| match tree {
+            Tree::Reference(id) => Some((&book.definition(id).net, book.definition(id).net.root)),
+            _ => None,
+        };
+        std::iter::successors(Some(start), step).take(book.definitions.len() + 1).last()
+    };
+    let (mut net, mut tree) = through_references((net, net.root))?;
+    for &side in path {
+        let Tree::Node(index) = tree else { return None };
+        let node = Some(&net.nodes[index as usize]).filter(|node| node.kind == Kind::Constructor)?;
+        (net, tree) = through_references((net, node.ports[side]))?;
+    }
+    Some(tree)
+}

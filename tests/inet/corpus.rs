@@ -1,0 +1,59 @@
+//! HVM2's own programs, from a checkout of HigherOrderCO/HVM at `APTC_HVM`. The counts are those of `hvm run` 2.0.22.
+
+use std::fs::read_to_string;
+use std::path::PathBuf;
+
+use aptc_runtime::inet;
+
+use crate::{on_threads, reduce};
+
+fn checkout() -> Option<PathBuf> {
+    let path = std::env::var_os("APTC_HVM").map(PathBuf::from);
+    if path.is_none() {
+        eprintln!("skipped: APTC_HVM does not name a checkout of HigherOrderCO/HVM");
+    }
+    path
+}
+
+#[test]
+fn programs_give_the_results_of_their_snapshots() {
+    let Some(hvm) = checkout() else { return };
+    let programs = [
+        ("examples", "sum_rec/main", 25165807),
+        ("examples", "sum_tree/main", 44040165),
+        ("examples", "sort_bitonic/main", 9480165),
+        ("examples", "sort_radix/main", 124256297),
+        ("examples", "stress/main", 100668918),
+        ("examples", "tuples/tuples", 48144),
+        ("tests/programs", "hello-world", 37),
+        ("tests/programs", "list", 179),
+        ("tests/programs", "numerics/u24", 89),
+        ("tests/programs", "numerics/i24", 94),
+        ("tests/programs", "numerics/f24", 187),
+        ("tests/programs", "numeric-casts", 137),
+    ];
+    for (folder, name, interactions) in programs {
+        let text = read_to_string(hvm.join(format!("{folder}/{name}.hvm"))).unwrap();
+        let snapshot = hvm.join(format!("tests/snapshots/run__file@{}.hvm.snap", name.replace('/', "__")));
+        let snapshot = read_to_string(snapshot).unwrap();
+        let expected = snapshot.split_once("Result: ").unwrap().1.trim_end();
+        for threads in [1, 2, 7] {
+            let (result, outcome) = reduce(&text, &on_threads(threads)).unwrap();
+            assert_eq!((result.as_str(), outcome.interactions), (expected, interactions), "{name} on {threads}");
+        }
+    }
+}
+
+#[test]
+fn the_others_are_refused() {
+    let Some(hvm) = checkout() else { return };
+    let read = |name: &str| read_to_string(hvm.join(name).with_extension("hvm")).unwrap();
+    assert!(inet::parse(&read("tests/programs/empty")).unwrap_err().message.contains("@main"));
+    let io = ["basic", "invalid-name", "open1", "open2", "open3"].map(|name| format!("tests/programs/io/{name}"));
+    let io = io.iter().map(String::as_str).chain(["examples/demo_io/main"]).map(|name| (name, "IO is not supported"));
+    for (name, expected) in io.chain([("tests/programs/safety-check", "non-affine")]) {
+        for threads in [1, 2, 7] {
+            assert!(reduce(&read(name), &on_threads(threads)).unwrap_err().contains(expected), "{name}");
+        }
+    }
+}
