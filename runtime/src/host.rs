@@ -5,6 +5,7 @@ use std::io::{BufWriter, IsTerminal as _, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::abi::Settings;
 use crate::data::{self, DataError, Severity};
 use crate::element::Element;
 use crate::fault::{Fault, Stop};
@@ -115,6 +116,14 @@ impl Host {
             last_flush: None,
             started,
         }
+    }
+
+    /// For a compiled program, which has its `literals` in the order of their handles.
+    pub fn for_program(literals: &[String], tolerant: bool, settings: Settings) -> Self {
+        let mut strings = Strings::default();
+        literals.iter().for_each(|literal| _ = strings.intern(literal));
+        let severity = if tolerant { Severity::Tolerant } else { Severity::Strict };
+        Self::new(strings, settings.arguments, severity).recording(settings.recorder)
     }
 
     /// Sends output and faults to the recorder, if there is one.

@@ -34,6 +34,10 @@ impl Strings {
         &self.texts[handle as usize]
     }
 
+    pub fn count(&self) -> usize {
+        self.texts.len()
+    }
+
     /// In the order of their handles.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.texts.iter().map(|text| &**text)

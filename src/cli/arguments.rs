@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{cpa, drop_in, fmt, inet, inet_target, mcc, sn};
+use super::{cpa, drop_in, fmt, inet, mcc, sn};
 use crate::driver::Target;
 
 /// Compiles maps, reductions, stencils and dynamic programs for CPU cores, NVIDIA GPUs, Sleptsov nets, interaction
@@ -117,7 +117,7 @@ pub struct Run {
     #[command(flatten)]
     pub mcc: mcc::RunOptions,
     #[command(flatten)]
-    pub inet: inet_target::RunOptions,
+    pub inet: inet::Limits,
     /// What the program's `arg(i)` gives
     #[arg(last = true)]
     pub arguments: Vec<String>,

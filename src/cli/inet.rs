@@ -6,7 +6,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use aptc_runtime::abi;
 use aptc_runtime::fault::Stop;
+use aptc_runtime::host::{Record, Recorder};
+use aptc_runtime::inet::host::Ending;
 use aptc_runtime::inet::{self, Book, Outcome, Settings};
 
 use super::{Failure, show, unreadable};
@@ -38,6 +41,9 @@ pub struct Run {
     /// Print one object with the result, the interactions, the seconds and the size of the heap
     #[arg(long)]
     json: bool,
+    /// For a net that `aptc build` wrote: what the program's `arg(i)` gives
+    #[arg(last = true)]
+    arguments: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -120,25 +126,52 @@ fn read(path: &Path) -> Result<Book, Failure> {
 fn run(run: Run) -> Result<i32, Failure> {
     let book = read(&run.net)?;
     let settings = Settings { blocks_only: run.no_compile, ..run.limits.settings(run.threads) };
+    if !book.host.is_empty() {
+        return run_program(&book, &settings, run);
+    } else if !run.arguments.is_empty() {
+        return Err(Failure::usage("only a net that `aptc build` wrote takes arguments"));
+    }
     let start = Instant::now();
     let outcome = match inet::run(&book, &settings, None) {
         Ok(outcome) => outcome,
         Err(stop) => return stopped(stop),
     };
     let (seconds, result) = (start.elapsed().as_secs_f64(), book.show(&outcome.result));
-    show(&if run.json { json(&result, &outcome, seconds) } else { format!("Result: {result}\n") })
+    show(&if run.json {
+        format!("{}\n", json(&result, Some(&outcome), seconds))
+    } else {
+        format!("Result: {result}\n")
+    })
 }
 
-fn json(result: &str, outcome: &Outcome, seconds: f64) -> String {
-    let object = serde_json::json!({
+/// A compiled program prints its own output, which under `--json` goes into the object.
+fn run_program(book: &Book, settings: &Settings, Run { json: as_json, arguments, .. }: Run) -> Result<i32, Failure> {
+    let (recorder, start) = (as_json.then(Recorder::default), Instant::now());
+    let surroundings = abi::Settings { arguments, recorder: recorder.clone(), ..abi::Settings::default() };
+    let Ending { status, outcome } = match inet::host::run(book, settings, surroundings) {
+        Ok(ending) => ending,
+        Err(stop) => return stopped(stop),
+    };
+    if let Some(Record { output, fault }) = recorder.map(|recorder| std::mem::take(&mut *recorder.record())) {
+        if let Some(fault) = fault {
+            return stopped(Stop::Fault(fault));
+        }
+        let mut object = json(&status.to_string(), outcome.as_ref(), start.elapsed().as_secs_f64());
+        object["output"] = String::from_utf8_lossy(&output).into();
+        show(&format!("{object}\n"))?;
+    }
+    Ok(status)
+}
+
+fn json(result: &str, outcome: Option<&Outcome>, seconds: f64) -> serde_json::Value {
+    serde_json::json!({
         "result": result,
-        "interactions": outcome.interactions,
+        "interactions": outcome.map(|outcome| outcome.interactions),
         "seconds": seconds,
-        "rounds": outcome.rounds,
-        "peak_nodes": outcome.peak_nodes,
-        "unreachable_nodes": outcome.leaked_nodes,
-    });
-    format!("{object}\n")
+        "rounds": outcome.map(|outcome| outcome.rounds),
+        "peak_nodes": outcome.map(|outcome| outcome.peak_nodes),
+        "unreachable_nodes": outcome.map(|outcome| outcome.leaked_nodes),
+    })
 }
 
 fn draw(dot: Dot) -> Result<i32, Failure> {

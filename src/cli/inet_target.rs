@@ -1,15 +1,31 @@
 //! `--target inet`
 
-use super::{Build, Failure, Run};
+use aptc_runtime::abi::Settings;
+use aptc_runtime::inet::{Book, host};
 
-#[derive(clap::Args, Default, PartialEq)]
-#[group(id = "inet_run")]
-pub struct RunOptions {}
+use super::{Build, Compile, Failure, Run, executable, inet, output_path};
+use crate::source::Sources;
+use crate::{backend, driver};
 
-pub fn run(_: Run) -> Result<i32, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+fn compile(compile: &Compile) -> Result<(Book, Sources), Failure> {
+    if compile.profile || compile.arch.is_some() {
+        return Err(Failure::usage("--profile and --arch do not go with --target inet"));
+    }
+    let mut compilation = executable(compile)?;
+    compilation.optimise(None)?;
+    let main = compilation.program.main.expect("an executable has one");
+    Ok((backend::inet::compile(&compilation.program, main, &compilation.sources), compilation.sources))
 }
 
-pub fn build(_: Build) -> Result<i32, Failure> {
-    Err(Failure::usage("this command is not built yet"))
+pub fn run(run: Run) -> Result<i32, Failure> {
+    let (book, _) = compile(&run.compile)?;
+    let surroundings = Settings { arguments: run.arguments, ..Settings::default() };
+    host::run(&book, &run.inet.settings(run.threads), surroundings)
+        .map_or_else(inet::stopped, |ending| Ok(ending.status))
+}
+
+pub fn build(build: Build) -> Result<i32, Failure> {
+    let (book, sources) = compile(&build.compile)?;
+    let output = output_path(build.output, &build.compile.input.file, ".inet", &sources)?;
+    driver::replace(&output, book.to_string().as_bytes()).map(|()| 0).map_err(Failure::surroundings)
 }

@@ -16,6 +16,8 @@ mod power;
 mod tests;
 mod trigonometric;
 
+use aptc_runtime::element::Element;
+use aptc_runtime::scalar::BinaryOp;
 pub use native::evaluate;
 use number::Number;
 
@@ -27,6 +29,18 @@ pub enum Kind {
     I32,
     I64,
     Bool,
+}
+
+impl Kind {
+    pub fn element(self) -> Element {
+        match self {
+            Self::F32 => Element::Float,
+            Self::F64 => Element::Double,
+            Self::I32 => Element::Int,
+            Self::I64 => Element::Long,
+            Self::Bool => Element::Bool,
+        }
+    }
 }
 
 /// An operation on one value.
@@ -61,6 +75,26 @@ pub enum Op2 {
     Eq,
     Ne,
     LtUnsigned,
+}
+
+impl Op2 {
+    /// The language's operation. `Shr` and `LtUnsigned` are that on operands of an unsigned type.
+    pub fn in_language(self) -> BinaryOp {
+        match self {
+            Self::Add => BinaryOp::Add,
+            Self::Sub => BinaryOp::Sub,
+            Self::Mul => BinaryOp::Mul,
+            Self::Div => BinaryOp::Div,
+            Self::And => BinaryOp::And,
+            Self::Or => BinaryOp::Or,
+            Self::Xor => BinaryOp::Xor,
+            Self::Shl => BinaryOp::Shl,
+            Self::Shr | Self::Sar => BinaryOp::Shr,
+            Self::Lt | Self::LtUnsigned => BinaryOp::Lt,
+            Self::Eq => BinaryOp::Eq,
+            Self::Ne => BinaryOp::Ne,
+        }
+    }
 }
 
 /// What the functions are computed with. Integers wrap. Reals round to nearest, keep subnormals, and are neither

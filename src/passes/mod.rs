@@ -21,6 +21,7 @@ mod time_loops;
 
 use aptc_runtime::data::Severity;
 
+pub use self::parallelise::totalling_part;
 use crate::analysis::Effects;
 use crate::apt::*;
 use crate::source::{Sources, Span};

@@ -1,6 +1,7 @@
 //! Interaction nets: the reducer beside a textbook one, the text, and `aptc inet`.
 
 mod command;
+mod compiled;
 mod corpus;
 mod extensions;
 mod random;

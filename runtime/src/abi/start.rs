@@ -10,11 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::gpu::Gpu;
 use super::library::Export;
 use super::*;
-use crate::data::Severity;
 use crate::gpu::{DeviceKind, Kernels};
 use crate::host::{Host, Recorder};
 use crate::parallel::Pool;
-use crate::strings::Strings;
 
 pub type Main = unsafe extern "C-unwind" fn() -> i32;
 
@@ -42,10 +40,7 @@ impl Image {
     }
 
     pub(super) fn host(&self, settings: Settings) -> Host {
-        let mut strings = Strings::default();
-        self.strings.iter().for_each(|literal| _ = strings.intern(literal));
-        let severity = if self.tolerant { Severity::Tolerant } else { Severity::Strict };
-        Host::new(strings, settings.arguments, severity).recording(settings.recorder)
+        Host::for_program(&self.strings, self.tolerant, settings)
     }
 
     /// Fails if this machine's CPU cannot run the code.

@@ -1,8 +1,68 @@
-//! Lowers the APT to an interaction net.
+//! Lowers the APT to an interaction net. docs/inet-compiler.md describes the encoding.
 
-use crate::passes::Pass;
+mod arrays;
+mod builder;
+mod calls;
+mod control;
+mod draft;
+mod expr;
+mod io;
+mod maths;
+mod order;
+mod patterns;
+mod prepare;
+mod scope;
+mod sharing;
+mod stmt;
+mod whole;
+
+use aptc_runtime::data::Severity;
+use aptc_runtime::inet::host::Manifest;
+use aptc_runtime::inet::{Book, DefinitionId};
+use rustc_hash::FxHashMap;
+
+use self::builder::Builder;
+use self::order::Progress;
+use self::scope::Scope;
+use crate::analysis::Effects;
+use crate::apt::{FunctionId, Program};
+use crate::passes::{self, Pass};
+use crate::source::{Sources, Span};
 
 /// The passes that this back end relies on.
 pub fn passes() -> Vec<Pass> {
-    Vec::new()
+    [passes::SHARED, &[Pass::required("one-axis", prepare::run)]].concat()
+}
+
+struct Lowering<'a> {
+    program: &'a Program,
+    effects: Effects,
+    net: Builder,
+    functions: Vec<DefinitionId>,
+    /// The number of each place that a fault may be reported at.
+    sites: FxHashMap<Span, usize>,
+    scope: Scope,
+    progress: Progress,
+    /// How many tasks the patterns around this point make.
+    tasks: i64,
+}
+
+/// `program` has been through [`passes`].
+pub fn compile(program: &Program, main: FunctionId, sources: &Sources) -> Book {
+    let mut net = Builder::default();
+    let functions = program.functions.iter().map(|function| net.declare(&spelling(&function.name))).collect();
+    let (effects, sites, scope) = (Effects::new(program), FxHashMap::default(), Scope::default());
+    let mut lowering = Lowering { program, effects, net, functions, sites, scope, progress: Progress::START, tasks: 1 };
+    lowering.start(main);
+    program.function_ids().for_each(|id| lowering.function(id));
+    let mut sites = vec![String::new(); lowering.sites.len()];
+    lowering.sites.into_iter().for_each(|(span, number)| sites[number] = sources.quote(span));
+    let strings = program.strings.iter().map(str::to_owned).collect();
+    let manifest = Manifest { strings, sites, tolerant: program.severity == Severity::Tolerant };
+    Book { host: vec![manifest.to_line()], ..lowering.net.book }
+}
+
+/// A name that a definition may have.
+fn spelling(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
 }

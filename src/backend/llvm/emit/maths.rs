@@ -2,7 +2,7 @@
 
 use inkwell::IntPredicate;
 
-use crate::apt::{BinaryOp, Element};
+use crate::apt::Element;
 use crate::backend::llvm::ir::{Ir, Op, Val, is_real, lanes_of, widen};
 use crate::maths::{Arithmetic, Kind, Op1, Op2};
 
@@ -13,21 +13,11 @@ pub struct Instructions<'e, 'c> {
     pub mask: Option<Val<'c>>,
 }
 
-fn element(kind: Kind) -> Element {
-    match kind {
-        Kind::F32 => Element::Float,
-        Kind::F64 => Element::Double,
-        Kind::I32 => Element::Int,
-        Kind::I64 => Element::Long,
-        Kind::Bool => Element::Bool,
-    }
-}
-
 impl<'c> Arithmetic for Instructions<'_, 'c> {
     type Value = Val<'c>;
 
     fn constant(&self, kind: Kind, bits: u64) -> Val<'c> {
-        self.ir.constant(widen(self.ir.ty(element(kind)), self.lanes), bits)
+        self.ir.constant(widen(self.ir.ty(kind.element()), self.lanes), bits)
     }
 
     fn unary(&self, op: Op1, a: Val<'c>) -> Val<'c> {
@@ -40,23 +30,13 @@ impl<'c> Arithmetic for Instructions<'_, 'c> {
     }
 
     fn binary(&self, op: Op2, a: Val<'c>, b: Val<'c>) -> Val<'c> {
-        // Only real or signed matters to these operations, not the width.
-        let plain = |op| self.ir.binary(op, if is_real(a) { Element::Double } else { Element::Long }, a, b);
         match op {
-            Op2::Add => plain(BinaryOp::Add),
-            Op2::Sub => plain(BinaryOp::Sub),
-            Op2::Mul => plain(BinaryOp::Mul),
-            Op2::Div => plain(BinaryOp::Div),
-            Op2::And => plain(BinaryOp::And),
-            Op2::Or => plain(BinaryOp::Or),
-            Op2::Xor => plain(BinaryOp::Xor),
-            Op2::Lt => plain(BinaryOp::Lt),
-            Op2::Eq => plain(BinaryOp::Eq),
-            Op2::Ne => plain(BinaryOp::Ne),
             Op2::Shl => self.ir.op(Op::Shl, a, b),
             Op2::Shr => self.ir.op(Op::LShr, a, b),
             Op2::Sar => self.ir.op(Op::AShr, a, b),
             Op2::LtUnsigned => self.ir.compare(IntPredicate::ULT, a, b),
+            // Only real or signed matters to the others, not the width.
+            _ => self.ir.binary(op.in_language(), if is_real(a) { Element::Double } else { Element::Long }, a, b),
         }
     }
 
@@ -69,11 +49,11 @@ impl<'c> Arithmetic for Instructions<'_, 'c> {
     }
 
     fn convert(&self, a: Val<'c>, to: Kind) -> Val<'c> {
-        self.ir.convert(a, if is_real(a) { Element::Double } else { Element::Long }, element(to))
+        self.ir.convert(a, if is_real(a) { Element::Double } else { Element::Long }, to.element())
     }
 
     fn reinterpret(&self, a: Val<'c>, to: Kind) -> Val<'c> {
-        self.ir.cast(Op::BitCast, a, self.ir.ty_like(element(to), a))
+        self.ir.cast(Op::BitCast, a, self.ir.ty_like(to.element(), a))
     }
 
     fn lookup(&self, table: &'static [u64], index: Val<'c>) -> Val<'c> {

@@ -1,0 +1,62 @@
+//! A net whose wires may still have any number of consumers.
+
+use aptc_runtime::inet::{Kind, Net, Tree};
+
+/// Only numbers and tuples are ever copied, so no two duplicators meet and one label does for all.
+const DUPLICATOR: Kind = Kind::Duplicator(1);
+
+#[derive(Default)]
+pub struct Draft {
+    pub net: Net,
+    /// The producer of each, and its consumers.
+    wires: Vec<(Tree, Vec<Tree>)>,
+}
+
+impl Draft {
+    /// A wire from the top of `producer`.
+    pub fn supply(&mut self, producer: Tree) -> usize {
+        self.wires.push((producer, Vec::new()));
+        self.wires.len() - 1
+    }
+
+    /// A wire from the auxiliary port in which its [`Self::source`] is put.
+    pub fn outlet(&mut self) -> usize {
+        let variable = self.net.variable();
+        self.supply(variable)
+    }
+
+    pub fn source(&self, wire: usize) -> Tree {
+        self.wires[wire].0
+    }
+
+    pub fn consume(&mut self, wire: usize, consumer: Tree) {
+        self.wires[wire].1.push(consumer);
+    }
+
+    /// A tree that is wired to an auxiliary port is hung on it, which leaves no variable to look through.
+    pub fn finish(self) -> Net {
+        let Self { mut net, wires } = self;
+        let mut hung = vec![None; net.variables as usize];
+        for (producer, consumers) in wires {
+            let consumers = consumers.into_iter().rev().reduce(|later, first| net.node(DUPLICATOR, [first, later]));
+            match (producer, consumers.unwrap_or(Tree::Eraser)) {
+                (Tree::Variable(port), tree) | (tree, Tree::Variable(port)) => hung[port as usize] = Some(tree),
+                (producer, consumer) => net.link(producer, consumer),
+            }
+        }
+        let (mut numbers, mut count) = (vec![None; hung.len()], 0);
+        let redexes = net.redexes.iter_mut().flat_map(|(left, right)| [left, right]);
+        for tree in net.nodes.iter_mut().flat_map(|node| &mut node.ports).chain(redexes).chain([&mut net.root]) {
+            if let Tree::Variable(port) = *tree {
+                *tree = hung[port as usize].unwrap_or(*tree);
+            }
+            if let Tree::Variable(wire) = tree {
+                *wire = *numbers[*wire as usize].get_or_insert_with(|| {
+                    count += 1;
+                    count - 1
+                });
+            }
+        }
+        Net { variables: count, ..net }
+    }
+}

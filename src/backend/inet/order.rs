@@ -1,0 +1,141 @@
+//! Keeps faults and effects in program order, though a net runs whatever has its inputs.
+//!
+//! A status is a `Long`: 0, or the number under which the host has noted a fault. A check that fails gives such a
+//! status and an eraser for its value. Each construct gives an *outcome*, the pair of its own status and its results,
+//! and the first status that is not 0 travels outwards without waiting for later ones. The next effect raises it.
+
+use aptc_runtime::inet::Operator;
+use aptc_runtime::inet::host::Request;
+
+use super::Lowering;
+use super::builder::{Builder, Value};
+use crate::apt::{Check, Element};
+use crate::source::Span;
+
+/// What a construct has to wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Waits {
+    /// It is finite and harmless.
+    ForNothing,
+    /// A call without effects: for all before it but the calls that it may run beside.
+    ForChecks,
+    /// An effect, a loop or an allocation.
+    ForAll,
+}
+
+/// Where things stand within one definition.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub status: Value,
+    /// The status before the calls that are still under way.
+    checked: Value,
+    /// The most that anything so far has needed.
+    pub waits: Waits,
+}
+
+impl Progress {
+    pub const START: Self = Self { status: Value::ZERO, checked: Value::ZERO, waits: Waits::ForNothing };
+
+    /// The status that has to be 0 first.
+    pub fn gate(self, waits: Waits) -> Value {
+        match waits {
+            Waits::ForNothing => Value::ZERO,
+            Waits::ForChecks => self.checked,
+            Waits::ForAll => self.status,
+        }
+    }
+}
+
+impl Builder {
+    pub fn ask(&mut self, request: Request, operands: &[Value]) -> Value {
+        self.operate(Operator::Foreign(request as u32), operands)
+    }
+
+    /// The first status that is not 0.
+    pub fn first(&mut self, earlier: Value, later: Value) -> Value {
+        if earlier == Value::ZERO || later == Value::ZERO {
+            return if earlier == Value::ZERO { later } else { earlier };
+        }
+        let first = self.routine("first", 2, |net, _, both| net.branch(both[0], |_| both[0], |_| both[1]));
+        self.apply(first, &[earlier, later])
+    }
+
+    /// `value` once `status` is there, or an eraser if that is not 0.
+    pub fn after(&mut self, status: Value, value: Value) -> Value {
+        if status == Value::ZERO {
+            return value;
+        }
+        let after = self.routine("after", 2, |net, _, both| net.branch(both[0], |_| Value::Nothing, |_| both[1]));
+        self.apply(after, &[status, value])
+    }
+
+    pub fn outcome(&mut self, status: Value, results: &[Value]) -> Value {
+        let results = self.pack(results);
+        self.pack(&[status, results])
+    }
+
+    pub fn open_outcome(&mut self, outcome: Value, results: usize) -> (Value, Vec<Value>) {
+        let [status, rest] = self.items(outcome);
+        (status, self.unpack(rest, results))
+    }
+}
+
+impl Lowering<'_> {
+    /// The operand by which the host knows a place in the source.
+    pub fn site(&mut self, span: Span) -> Value {
+        let next = self.sites.len();
+        Value::long(*self.sites.entry(span).or_insert(next) as i64)
+    }
+
+    /// Goes past a construct that has waited as `waits` says, and has the status `own`.
+    pub fn pass(&mut self, waits: Waits, own: Value) {
+        let status = self.net.first(self.progress.status, own);
+        self.advance(waits, status);
+    }
+
+    /// As [`Self::pass`], for a status that stands for all so far.
+    pub fn advance(&mut self, waits: Waits, status: Value) {
+        let Progress { status: before, checked, waits: so_far } = self.progress;
+        let calls_go_on = waits == Waits::ForChecks || waits == Waits::ForNothing && checked != before;
+        self.progress =
+            Progress { status, checked: if calls_go_on { checked } else { status }, waits: so_far.max(waits) };
+    }
+
+    /// Gives the results of the outcome that `start` builds, which is expanded when `waits` allows.
+    pub fn run(&mut self, waits: Waits, results: usize, start: impl FnOnce(&mut Builder) -> Value) -> Vec<Value> {
+        let gate = self.progress.gate(waits);
+        let outcome = self.net.branch(gate, |net| net.outcome(gate, &[]), start);
+        let (own, results) = self.net.open_outcome(outcome, results);
+        if gate == self.progress.status {
+            self.advance(waits, own)
+        } else {
+            self.pass(waits, own)
+        }
+        results
+    }
+
+    /// The outcome of `rest`, if all so far has gone well.
+    pub fn settle(&mut self, rest: impl FnOnce(&mut Self) -> Value) -> Value {
+        let status = self.progress.status;
+        self.either(status, |this| this.net.outcome(status, &[]), rest)
+    }
+
+    /// `value`, if it passes.
+    pub fn check(&mut self, check: Check, [value, bound]: [Value; 2], span: Span) -> Value {
+        let routine = self.net.routine(&format!("check_{check:?}").to_lowercase(), 3, |net, _, parameters| {
+            let &[site, value, bound] = parameters else { unreachable!() };
+            let fail = |net: &mut Builder| {
+                let status =
+                    net.ask(Request::NoteCheck, &[site, Value::number(Element::UInt8, check as u64), value, bound]);
+                net.outcome(status, &[])
+            };
+            let passes = net.operate(Operator::Check(check), &[value, bound]);
+            net.branch(passes, |net| net.outcome(Value::ZERO, &[value]), fail)
+        });
+        let site = self.site(span);
+        let outcome = self.net.apply(routine, &[site, value, bound]);
+        let [own, value] = self.net.items(outcome);
+        self.pass(Waits::ForNothing, own);
+        value
+    }
+}

@@ -1,0 +1,122 @@
+//! Statements.
+
+use aptc_runtime::inet::host::Request;
+
+use super::Lowering;
+use super::builder::Value;
+use super::control::{BREAK, CONTINUE, RETURN};
+use super::order::Waits;
+use super::scope::Slot;
+use crate::apt::*;
+use crate::source::Span;
+
+/// A heap has no more nodes than this.
+const MOST_CELLS: f64 = u32::MAX as f64;
+
+impl Lowering<'_> {
+    pub fn stmt(&mut self, stmt: &Stmt) {
+        match &stmt.kind {
+            StmtKind::Declare { data, init } => self.declare(*data, init, stmt.span),
+            StmtKind::Assign { place, value } => {
+                let (spot, value) = (self.spot(place), self.expr(value));
+                self.store(&spot, value);
+            }
+            StmtKind::Combine(combine) => self.combine(combine),
+            StmtKind::Copy { to, from } => {
+                let (to, from) = (self.spot(to), self.spot(from));
+                let copy = self.load(&from);
+                self.store(&to, copy);
+            }
+            &StmtKind::Swap(first, second) => {
+                let slots = [first, second].map(Slot::Data);
+                self.scope.set_all(&slots, &self.scope.all(&[slots[1], slots[0]]));
+            }
+            StmtKind::Call(call @ Call { callee: Callee::Function(callee), .. }) => {
+                let waits = if self.effects.is_visible(stmt) { Waits::ForAll } else { Waits::ForChecks };
+                self.call(*callee, call, waits);
+            }
+            StmtKind::Call(call @ Call { callee: Callee::Service(service), .. }) => {
+                self.serve(*service, call, stmt.span)
+            }
+            StmtKind::Print { file, items } => self.print(file.as_ref(), items, stmt.span),
+            StmtKind::Read { target, file } => self.read(target, file, stmt.span),
+            StmtKind::Branch(cases) => self.cases(cases),
+            StmtKind::ForLoop { init, condition, update, body } => {
+                self.block(init);
+                self.while_loop(condition, body, update);
+            }
+            StmtKind::WhileLoop { condition, body } => self.while_loop(condition, body, &[]),
+            StmtKind::Break => self.scope.set(Slot::Jump, BREAK),
+            StmtKind::Continue => self.scope.set(Slot::Jump, CONTINUE),
+            StmtKind::Return(value) => {
+                value.iter().for_each(|value| self.hand_over(value));
+                self.scope.set(Slot::Jump, RETURN);
+            }
+            StmtKind::Inlined(body) => {
+                self.block(body);
+                self.scope.set(Slot::Jump, Value::ZERO);
+            }
+            StmtKind::Nest(nest) => self.nest(nest, stmt),
+            StmtKind::ParallelCall(_) | StmtKind::ForEachLoop { .. } | StmtKind::Sweep(_) => {
+                unreachable!("the passes have made a nest of it")
+            }
+        }
+    }
+
+    fn declare(&mut self, data: DataId, init: &Init, span: Span) {
+        let Data { element, ref shape, .. } = self.program.data[data];
+        let (value, extents) = match init {
+            Init::Scalar(value) => (self.expr(value), Vec::new()),
+            Init::Array { extents, fill } => {
+                let extents = self.exprs(extents);
+                let cell = fill.as_ref().map_or(Value::number(element, 0), |fill| self.expr(fill));
+                (self.allocate(element, &extents, cell, span), extents)
+            }
+            Init::Cells(cells) => {
+                let shape: Vec<_> = shape.iter().flatten().map(|&extent| extent as usize).collect();
+                let cells = self.exprs(cells);
+                (self.net.literal(&shape, &cells), vec![Value::Nothing; shape.len()])
+            }
+            Init::File(name) => self.open(name, element, shape.len(), span),
+        };
+        self.bind(data, value, &extents);
+    }
+
+    pub fn allocate(&mut self, element: Element, extents: &[Value], cell: Value, span: Span) -> Value {
+        let real = |number: f64| Value::number(Element::Double, number.to_bits());
+        let (mut cells, mut most, mut built) = (real(1.0), real(1.0), Vec::new());
+        for &extent in extents {
+            // A row is built before it is copied, so one that nothing will hold is left empty.
+            let has_rows = self.net.binary(BinaryOp::Gt, Element::Double, cells, real(0.0));
+            built.push(self.net.select(has_rows, extent, Value::ZERO));
+            let extent = self.net.cast(Element::Long, Element::Double, extent);
+            cells = self.net.binary(BinaryOp::Mul, Element::Double, cells, extent);
+            most = self.net.binary(BinaryOp::Max, Element::Double, most, cells);
+        }
+        let fits = self.net.binary(BinaryOp::Le, Element::Double, most, real(MOST_CELLS));
+        self.fork(fits, |this, fits| {
+            if fits {
+                this.pass(if most.bits().is_some() { Waits::ForNothing } else { Waits::ForAll }, Value::ZERO);
+                return this.net.filled(&built, cell);
+            }
+            let site = this.site(span);
+            let status = this.net.ask(Request::NoteSize, &[&[site, Value::number(element, 0)], extents].concat());
+            this.pass(Waits::ForNothing, status);
+            Value::Nothing
+        })
+    }
+
+    fn combine(&mut self, Combine { place, op, value, value_first }: &Combine) {
+        let (ty, spot, value) = (value.ty, self.spot(place), self.expr(value));
+        let old = self.load(&spot);
+        let (left, right) = if *value_first { (value, old) } else { (old, value) };
+        let new = self.net.binary(*op, ty, left, right);
+        self.store(&spot, new);
+        if let Some(seen) = self.scope.find(Slot::Seen(place.data)) {
+            let is_nan = self.net.binary(BinaryOp::Ne, ty, value, value);
+            let now = self.net.select(is_nan, Value::long(2), Value::long(1));
+            let seen = self.net.long(seen, BinaryOp::Max, now);
+            self.scope.set(Slot::Seen(place.data), seen);
+        }
+    }
+}

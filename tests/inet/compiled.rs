@@ -1,0 +1,151 @@
+//! Nets that are compiled from programs: what they cost, and that a built one runs alone.
+//! What they print is tested with the other targets, in `tests/programs.rs` and `tests/random`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::process::{self, Outcome};
+
+/// A folder that holds nothing but the built net.
+struct Built(tempfile::TempDir);
+
+impl Built {
+    /// `main` may use `n`, its first argument.
+    fn new(declarations: &str, main: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let text = format!("p {{\n{declarations}\nseq main() : Void {{\nvar Int n = Cast2Int(arg(0))\n{main}\n}}\n}}");
+        fs::write(folder.path().join("p.apt"), text).unwrap();
+        let built = process::run(process::aptc(folder.path()).args(["build", "p.apt", "--target", "inet"]));
+        built.unwrap().success().unwrap();
+        fs::remove_file(folder.path().join("p.apt")).unwrap();
+        Self(folder)
+    }
+
+    fn run(&self, flags: &[&str], n: u64) -> Outcome {
+        let mut aptc = process::aptc(self.0.path());
+        process::run(aptc.args(["inet", "run", "p.inet"]).args(flags).args(["--", &n.to_string()])).unwrap()
+    }
+
+    /// A figure of a run that prints `expected`.
+    #[track_caller]
+    fn figure(&self, key: &str, threads: &str, n: u64, expected: impl ToString) -> u64 {
+        let json = self.run(&["--json", "--threads", threads], n).success().unwrap();
+        let object: Value = serde_json::from_str(&json).unwrap();
+        assert_eq!(object["output"], expected.to_string() + "\n");
+        assert_eq!(object["unreachable_nodes"], 0);
+        object[key].as_u64().unwrap()
+    }
+}
+
+const SUM: &str = "reduction sum([Long] x) : Long s { s += x[INDEX] }";
+const SUM_OF_ROWS: &str = "reduction sum([[Long]] x) : Long s { for var Long cell in x[INDEX] { s += cell } }";
+
+#[test]
+fn a_built_net_runs_alone() {
+    let net = Built::new("", "print(\"a \\\"third\\\": \" {n / 3})  exit(100 / n)");
+    let Outcome { status, stdout, .. } = net.run(&[], 20);
+    assert_eq!((status, stdout.as_str()), (5, "a \"third\": 6\n"));
+    let Outcome { status, stdout, stderr } = net.run(&[], 0);
+    assert_eq!((status, stdout.as_str()), (3, "a \"third\": 0\n"));
+    assert!(stderr.contains("division by zero\n  at p.apt:5:"), "{stderr}");
+}
+
+/// A look-up from the root would cost more than half as much again at the larger size.
+#[test]
+fn a_stencil_costs_the_same_for_each_cell() {
+    let line = |body: &str| {
+        let stencil = format!("stencil blur([Long] x) : [Long] y {{ {body} }} {SUM}");
+        let main = "var [Long] a = init_List([n], 1)  var [Long] b = init_List([n], 3)  var Long s = 0
+            b = blur<<<>>>(a)  a = b  s = sum<<<>>>(a)  print({s})";
+        (Built::new(&stencil, main), [512, 32768], 1)
+    };
+    let plane = format!(
+        "stencil blur([[Long]] x) : [[Long]] y {{
+            y[INDEX0][INDEX1] = x[INDEX0 - 1][INDEX1] + x[INDEX0 + 1][INDEX1 - 1] + x[INDEX0][INDEX1 + 1]
+        }} {SUM_OF_ROWS}"
+    );
+    let main = "var [[Long]] a = init_List([n, n], 1)  var [[Long]] b = init_List([n, n], 3)  var Long s = 0
+        b = blur<<<>>>(a)  s = sum<<<>>>(b)  print({s})";
+    for (net, sizes, rank) in [
+        line("y[INDEX0] = x[INDEX0 - 1] + x[INDEX0] + x[INDEX0 + 1]"),
+        line("y[INDEX0] = x[(INDEX0 + #x - 1) % #x] + x[INDEX0] + x[min(INDEX0 + 1, #x - 1)]"),
+        (Built::new(&plane, main), [64, 256], 2),
+    ] {
+        let [small, large] = sizes.map(|n: u64| net.figure("interactions", "1", n, 3 * n.pow(rank)) / n.pow(rank));
+        assert!(large < small + small / 6, "{small} and then {large} interactions a cell");
+    }
+}
+
+#[test]
+fn loops_and_dynamic_programs_run_in_constant_space() {
+    let counting = "var Long s = 0  var Long i = 0
+        while true { i += 1  if i > n { break }  if i % 2 == 0 { continue }  s += 2 * (i / i) }  print({s})";
+    let storing = "var [Long] a = init_List([50], 0)  for var Int i = 0; i < n; i++ { a[i * 7 % 50] += 1 }
+        var Long s = 0  s = sum<<<>>>(a)  print({s})";
+    let dp = "dp step([Long] x) : [Long] y { y[INDEX1] = max(x[INDEX1 - 1], x[INDEX1]) + 1 }";
+    let stepping = "var [Long] a = init_List([8], 0)  a = step<<<n>>>(a)  print({a[7]})";
+    for (declarations, main) in [("", counting), (SUM, storing), (dp, stepping)] {
+        let nodes = Built::new(declarations, main).figure("peak_nodes", "2", 20_000, 20_000);
+        assert!(nodes <= 4096, "{nodes} nodes for {main}");
+    }
+}
+
+#[test]
+fn patterns_and_independent_calls_reach_other_threads() {
+    let fib = "recursion fib(Int k) : Int r { r = k < 2 ? k : fib<<<>>>(k - 1) + fib<<<>>>(k - 2) }";
+    let scan = "scan sums([Long] x) : [Long] y { y[INDEX] += x[INDEX] }";
+    let count = "map count([Long] x) : [Long] bins { bins[x[INDEX]] += 1 }";
+    let ones = "var [Long] a = init_List([n], 1)  var Long s = 0";
+    for (declarations, main, n, expected) in [
+        (fib, "var Int f = 0  f = fib<<<>>>(n)  print({f})".to_owned(), 22, 17711),
+        (SUM, format!("{ones}  s = sum<<<>>>(a)  print({{s}})"), 20_000, 20_000),
+        (scan, format!("{ones}  a = sums<<<>>>(a)  print({{a[n - 1]}})"), 20_000, 20_000),
+        (count, format!("{ones}  var [Long] b = [0, 0]  b = count<<<>>>(a)  print({{b[1]}})"), 20_000, 20_000),
+    ] {
+        assert!(Built::new(declarations, &main).figure("rounds", "2", n, expected) > 0, "{main}");
+    }
+}
+
+#[test]
+fn the_first_fault_in_program_order_is_reported() {
+    let slow = "seq slow(Int n) : Int { var Int i = 0  while i < 20000 { i += 1 }  return i / n }
+        seq twice(Int n) : Int { return twice(n + 1) + twice(n + 2) }";
+    let main = "print(\"before\")  var Int a = slow(n)  var [Int] b = [1]  var Int c = b[1 - n]  print({a + c})
+        print({twice(n)})";
+    let net = Built::new(slow, main);
+    for threads in ["1", "2", "7"] {
+        for (n, printed, fault) in [(0, "before\n", "division by zero"), (1, "before\n20001\n", "too deep")] {
+            let Outcome { status, stdout, stderr } = net.run(&["--threads", threads], n);
+            assert!(status == 3 && stdout == printed && stderr.contains(fault), "{stdout}{stderr}");
+        }
+    }
+}
+
+#[test]
+fn a_loop_may_have_more_variables_than_a_call_has_operands() {
+    let each = |line: fn(usize) -> String| (0..600).map(line).collect::<String>();
+    let main = format!(
+        "{} for var Int i = 0; i < n; i++ {{ {} }} print({{v0 + v299 + v599}})",
+        each(|k| format!("var Int v{k} = {k}\n")),
+        each(|k| format!("v{k} += v{} > 0 ? {k} : 0\n", 1 + k % 599)),
+    );
+    assert_eq!(Built::new("", &main).run(&[], 3).success().unwrap(), format!("{}\n", 4 * (299 + 599)));
+}
+
+#[test]
+fn a_net_that_misuses_the_host_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = r#"#host {"strings":[""],"sites":["here"],"tolerant":false}"#;
+    for (host, main, message) in [
+        ("#host nonsense", "0_i32", "is not one that aptc wrote"),
+        (manifest, "r & 7_i64 ~ $host.3(r)", "`$host.3` is not used as aptc uses it"),
+        (manifest, "r & 0_i64 ~ $host.7(0_i64 9_str r)", "`$host.7`"),
+        (manifest, "r & 0_i64 ~ $host.5(0_i32 2_i64 $host.7(0_i64 r))", "`$host.7`"),
+        (manifest, "r & 0_i64 ~ $host.99(r)", "`$host.99`"),
+    ] {
+        fs::write(folder.path().join("p.inet"), format!("{host}\n@main = {main}\n")).unwrap();
+        let outcome = process::run(process::aptc(folder.path()).args(["inet", "run", "p.inet"])).unwrap();
+        assert!(outcome.status == 1 && outcome.stderr.contains(message), "{main}: {}", outcome.stderr);
+    }
+}
