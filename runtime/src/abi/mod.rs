@@ -17,9 +17,7 @@ mod threads;
 
 use std::ffi::{CStr, c_char};
 
-#[cfg(feature = "nets")]
-pub(crate) use start::threads;
-pub use start::{Image, Main, Settings, run};
+pub use start::{Image, Main, Settings, run, threads};
 
 use self::run::Run;
 use crate::element::Element;

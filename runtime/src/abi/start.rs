@@ -99,7 +99,8 @@ pub struct Settings {
     pub recorder: Option<Recorder>,
 }
 
-pub(crate) fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
+/// The number chosen, or else `APTC_THREADS`, or else one for each core.
+pub fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
     const MOST_THREADS: usize = 4096;
     let threads = match (chosen, std::env::var("APTC_THREADS")) {
         (Some(threads), _) => threads,

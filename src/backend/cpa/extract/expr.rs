@@ -1,0 +1,149 @@
+//! Expressions.
+
+use super::pixels::{not_constant, not_linear};
+use super::*;
+
+impl Value {
+    pub fn as_form(&self, ty: Element) -> Option<Form> {
+        match self {
+            Self::Known(bits) if ty.is_integer() => Form::constant(value::to_integer(ty, *bits)),
+            Self::Varying(form) if keeps_forms(ty) => Some(form.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// Whether arithmetic on positions cannot wrap.
+fn keeps_forms(ty: Element) -> bool {
+    matches!(ty, Element::Int | Element::Long)
+}
+
+impl Machine<'_> {
+    pub(super) fn expr(&mut self, expr: &Expr) -> Outcome<Value> {
+        let Expr { ref kind, ty, span } = *expr;
+        self.spend(1, span)?;
+        match kind {
+            ExprKind::Const(bits) => Ok(Value::Known(*bits)),
+            ExprKind::Load(place) => self.load(place, span),
+            ExprKind::Extent(array, dimension) => Ok(self.whole(*array).extents()[*dimension].clone()),
+            ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {
+                let value = self.expr(operand)?;
+                self.cast(value, operand.ty, ty, span)
+            }
+            ExprKind::Unary(op, operand) => match self.expr(operand)? {
+                Value::Known(bits) => Ok(Value::Known(value::unary(*op, operand.ty, bits))),
+                Value::Pixels(sum) => self.unary_on_pixels(*op, &sum, span),
+                varying => {
+                    let form = varying.as_form(operand.ty).and_then(|form| self.unary_on_form(*op, form, span));
+                    Ok(self.value_of(form, span))
+                }
+            },
+            ExprKind::Binary(op, operands) => match [&self.expr(&operands[0])?, &self.expr(&operands[1])?] {
+                [Value::Known(a), Value::Known(b)] => Ok(Value::Known(value::binary(*op, operands[0].ty, *a, *b))),
+                values @ ([Value::Pixels(_), _] | [_, Value::Pixels(_)]) => {
+                    self.binary_on_pixels(*op, operands, values, span)
+                }
+                [left, right] => {
+                    let forms = left.as_form(operands[0].ty).zip(right.as_form(operands[0].ty));
+                    let form = forms.and_then(|(left, right)| self.binary_on_forms(*op, left, right, span));
+                    Ok(self.value_of(form, span))
+                }
+            },
+            ExprKind::Select(operands) => {
+                let holds = self.test(&operands[0])?;
+                self.expr(&operands[if holds { 1 } else { 2 }])
+            }
+            ExprKind::Maths(function, operands) => {
+                let mut constants = Vec::new();
+                for operand in operands {
+                    match self.expr(operand)? {
+                        Value::Known(bits) => constants.push(bits),
+                        Value::Varying(_) => {}
+                        Value::Pixels(_) => {
+                            return not_linear(&format!("`{function:?}` of a pixel").to_lowercase(), span);
+                        }
+                    }
+                }
+                let is_known = constants.len() == operands.len();
+                Ok(if is_known { Value::Known(value::maths(*function, ty, &constants)) } else { self.unknown(span) })
+            }
+            ExprKind::Check(check, operands) => {
+                let (checked, bound) = (self.expr(&operands[0])?, self.expr(&operands[1])?);
+                if let (&Value::Known(bits), Value::Known(bound)) = (&checked, bound)
+                    && !value::passes(*check, bits as i64, bound as i64)
+                {
+                    let fault = check.describe(operands[0].ty, bits, bound as i64);
+                    return Err(
+                        Diagnostic::error(Code::NotOnTarget, span, format!("this always faults: {fault}")).into()
+                    );
+                }
+                self.cast(checked, operands[0].ty, ty, span)
+            }
+        }
+    }
+
+    pub(super) fn constant(&mut self, expr: &Expr, what: &str) -> Outcome<u64> {
+        match self.expr(expr)? {
+            Value::Known(bits) => Ok(bits),
+            Value::Varying(form) => not_constant(what, &form, expr.span),
+            Value::Pixels(_) => not_linear(&format!("{what} that depends on a pixel"), expr.span),
+        }
+    }
+
+    pub(super) fn test(&mut self, condition: &Expr) -> Outcome<bool> {
+        Ok(self.constant(condition, "a condition")? != 0)
+    }
+
+    fn cast(&mut self, value: Value, from: Element, to: Element, span: Span) -> Outcome<Value> {
+        match value {
+            _ if from == to => Ok(value),
+            Value::Known(bits) => Ok(Value::Known(value::cast(from, to, bits))),
+            Value::Pixels(sum) => self.cast_pixels(&sum, from, to, span),
+            Value::Varying(_) if keeps_forms(from) && keeps_forms(to) => Ok(value),
+            Value::Varying(_) => Ok(self.unknown(span)),
+        }
+    }
+
+    fn value_of(&mut self, form: Option<Form>, span: Span) -> Value {
+        let Some(form) = form else { return self.unknown(span) };
+        form.as_constant().map_or(Value::Varying(form), |constant| Value::Known(constant as u64))
+    }
+
+    fn unary_on_form(&mut self, op: UnaryOp, form: Form, span: Span) -> Option<Form> {
+        match op {
+            UnaryOp::Abs if !self.point.as_mut()?.is_negative(&form, span)? => Some(form),
+            UnaryOp::Abs | UnaryOp::Neg => Form::default().plus(&form, -1),
+            _ => None,
+        }
+    }
+
+    /// Clamping, wrapping and tests of the position give what they do away from the border.
+    fn binary_on_forms(&mut self, op: BinaryOp, left: Form, right: Form, span: Span) -> Option<Form> {
+        let mut is_less =
+            |first: &Form, second: &Form| self.point.as_mut()?.is_negative(&first.plus(second, -1)?, span);
+        let truth = |holds: bool| Form::constant(holds.into());
+        match op {
+            BinaryOp::Add => left.plus(&right, 1),
+            BinaryOp::Sub => left.plus(&right, -1),
+            BinaryOp::Mul => match left.as_constant() {
+                Some(factor) => Form::default().plus(&right, factor),
+                None => Form::default().plus(&left, right.as_constant()?),
+            },
+            BinaryOp::Lt | BinaryOp::Ge => truth(is_less(&left, &right)? == (op == BinaryOp::Lt)),
+            BinaryOp::Gt | BinaryOp::Le => truth(is_less(&right, &left)? == (op == BinaryOp::Gt)),
+            BinaryOp::Eq | BinaryOp::Ne => {
+                truth((is_less(&left, &right)? || is_less(&right, &left)?) == (op == BinaryOp::Ne))
+            }
+            BinaryOp::Min | BinaryOp::Max => {
+                let first_is_lower = is_less(&left, &right)?;
+                Some(if first_is_lower == (op == BinaryOp::Min) { left } else { right })
+            }
+            BinaryOp::Rem => (0..=2).filter_map(|times| left.plus(&right, -times)).find(|rest| {
+                rest.as_offset().is_some()
+                    && is_less(rest, &Form::default()) == Some(false)
+                    && is_less(rest, &right) == Some(true)
+            }),
+            _ => None,
+        }
+    }
+}

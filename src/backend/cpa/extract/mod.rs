@@ -1,0 +1,166 @@
+//! Reads the weights of linear stencils off the APT, by running the program on symbols.
+//!
+//! Constants, tables, loops and calls are simply run. A stencil's body is run once, for a pixel far from the border,
+//! on values that are weighted sums of input pixels. Code around the stencils that cannot be run now is skipped, and
+//! what it writes becomes unknown.
+
+mod array;
+mod expr;
+mod form;
+mod pattern;
+mod pixels;
+mod stencil;
+mod stmt;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use self::array::{Array, Layer};
+use self::form::Form;
+use self::pixels::Sum;
+use self::stencil::Point;
+use super::filter::{Filter, Input, Kernel, Weights, register_name};
+use crate::apt::visit::Uses;
+use crate::apt::*;
+use crate::backend::cannot_express;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::source::Span;
+
+/// Operations in all, and those that one statement outside the stencils may take before it is skipped.
+const FUEL: usize = 20_000_000;
+const FUEL_OF_AN_ATTEMPT: usize = 2_000_000;
+
+pub struct Options<'a> {
+    /// If there are any, other stencils are ordinary code.
+    pub chosen: &'a [String],
+    pub ignore_rounding: bool,
+}
+
+#[derive(Clone)]
+enum Value {
+    Known(u64),
+    /// It depends on the position or on the run, but on no pixel.
+    Varying(Form),
+    Pixels(Rc<Sum>),
+}
+
+#[derive(Clone)]
+enum Slot {
+    Scalar(Value),
+    Array(Array),
+}
+
+type Outcome<T> = Result<T, Box<Diagnostic>>;
+
+fn refuse<T>(what: &str, span: Span) -> Outcome<T> {
+    Err(cannot_express("cpa", what, span).into())
+}
+
+/// A picture that a stencil reads, and that no stencil made.
+struct Channel {
+    identity: usize,
+    layer: Layer,
+    name: String,
+    element: Element,
+}
+
+/// What a stencil stored in one layer of its target.
+struct Product {
+    name: String,
+    weights: Rc<Weights>,
+    /// Whether other code looks at it, and whether a stencil does.
+    is_observed: bool,
+    is_consumed: bool,
+}
+
+struct Machine<'a> {
+    program: &'a Program,
+    ignore_rounding: bool,
+    /// For each function, whether it is a stencil that counts, and whether it is one or leads to one.
+    is_filter: Vec<bool>,
+    leads_to_filter: Vec<bool>,
+    frame: HashMap<DataId, Slot>,
+    /// The calls and loops that are open.
+    depth: usize,
+    fuel: usize,
+    /// Whether an error will only skip a statement.
+    is_attempt: bool,
+    /// Inside a stencil.
+    point: Option<Point>,
+    /// The last number given to a symbol or to the contents of an array.
+    serial: usize,
+    channels: Vec<Channel>,
+    products: Vec<Product>,
+    /// The contents that stencils have read at fixed subscripts, and where.
+    tables: HashMap<usize, Span>,
+}
+
+impl Machine<'_> {
+    fn next_serial(&mut self) -> usize {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn unknown(&mut self, span: Span) -> Value {
+        Value::Varying(Form::unknown(self.next_serial(), span))
+    }
+
+    fn spend(&mut self, operations: usize, span: Span) -> Outcome<()> {
+        let message = "working out the weights takes too many operations";
+        self.fuel = self.fuel.checked_sub(operations).ok_or_else(|| Diagnostic::error(Code::Limit, span, message))?;
+        Ok(())
+    }
+
+    /// A result is what other code looks at, or what no later stencil takes up.
+    fn results(&self) -> impl Iterator<Item = &Product> {
+        self.products.iter().filter(|product| product.is_observed || !product.is_consumed)
+    }
+}
+
+/// A stencil that reads no array only fills one.
+fn is_filter(program: &Program, function: &Function, chosen: &[String]) -> bool {
+    let reads_array = || {
+        let read = Uses::of(&function.body).read;
+        function.parameters.iter().any(|parameter| program.data[*parameter].is_array() && read.contains(parameter))
+    };
+    matches!(function.kind, FunctionKind::Stencil | FunctionKind::DynamicProgramming)
+        && (chosen.is_empty() || chosen.contains(&function.name))
+        && reads_array()
+}
+
+/// Adds the results of the program's stencils to `filter`. Each root has the same inputs, in the order of reading.
+pub fn extract(program: &Program, options: &Options, filter: &mut Filter) -> Result<(), Box<Diagnostic>> {
+    let is_filter: Vec<_> = program.functions.iter().map(|it| is_filter(program, it, options.chosen)).collect();
+    let leads_to_filter = CallGraph::new(program).summarise(|id| is_filter[id.0 as usize], |all, one| *all |= one);
+    for root in program.roots().filter(|root| leads_to_filter[root.0 as usize]) {
+        let mut machine = Machine {
+            program,
+            ignore_rounding: options.ignore_rounding,
+            is_filter: is_filter.clone(),
+            leads_to_filter: leads_to_filter.clone(),
+            frame: HashMap::new(),
+            depth: 0,
+            fuel: FUEL,
+            is_attempt: false,
+            point: None,
+            serial: 0,
+            channels: Vec::new(),
+            products: Vec::new(),
+            tables: HashMap::new(),
+        };
+        machine.run_root(&program[root])?;
+        if let Some(&span) = machine.channels.iter().find_map(|channel| machine.tables.get(&channel.identity)) {
+            return refuse("reading one fixed pixel of the input", span);
+        }
+        for (channel, Channel { name, .. }) in machine.channels.iter().enumerate().skip(filter.inputs.len()) {
+            filter.inputs.push(Input { register: register_name(channel), channel, array: Some(name.clone()) });
+        }
+        for Product { name, weights, .. } in machine.results() {
+            let (register, array) = (register_name(filter.kernels.len()), Some(name.clone()));
+            if !filter.kernels.iter().any(|kernel| kernel.array == array && kernel.weights == **weights) {
+                filter.kernels.push(Kernel { register, weights: Weights::clone(weights), array });
+            }
+        }
+    }
+    Ok(())
+}

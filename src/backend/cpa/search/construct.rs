@@ -1,0 +1,144 @@
+//! A program without any search, by Horner's rule over binary digits and over positions.
+
+use super::allocate::{Program, fit};
+use super::factor;
+use super::plan::Plan;
+use super::polynomial::{Cell, PLACES, Polynomial, Term};
+use super::problem::{Op, Problem, SHIFTS, STAY, Set, Shift};
+
+/// Without a register to double in, a weight is added up unit by unit. This many units are too many.
+const MOST_UNITS: i64 = 20_000;
+
+pub fn construct(problem: &Problem) -> Option<Program> {
+    let styles = [(true, true), (true, false), (false, true), (false, false)];
+    let plans = styles.into_iter().filter_map(|(doubles, factorises)| plan(problem, doubles, factorises));
+    plans.filter_map(|plan| fit(problem, &plan)).min_by_key(|program| program.instructions.len())
+}
+
+/// The number of registers with which [`construct`] succeeds.
+pub fn enough_registers(problem: &Problem) -> usize {
+    problem.inputs.len() + problem.outputs.len() + usize::from(problem.set != Set::Asp)
+}
+
+fn plan(problem: &Problem, doubles: bool, factorises: bool) -> Option<Plan> {
+    let mut builder = Builder { set: problem.set, doubles, plan: Plan::new(problem.inputs.len()) };
+    let finest = problem.goals().map(Polynomial::valuation).fold(PLACES, u32::min);
+    let mut sources = vec![None; problem.inputs.len()];
+    for (value, input) in problem.inputs.iter().enumerate() {
+        let is_read = problem.goals().flat_map(Polynomial::terms).any(|term| term.at.channel() == input.channel);
+        if is_read && sources[input.channel].is_none() {
+            let halved = (finest..PLACES).fold(value, |value, _| builder.plan.push(Op::Halve, &[value]));
+            sources[input.channel] = Some(halved);
+        }
+    }
+    let mut results = vec![0; problem.outputs.len()];
+    // A result that replaces an input comes last.
+    let mut outputs: Vec<_> = problem.outputs.iter().zip(&mut results).collect();
+    outputs.sort_by_key(|(output, _)| problem.inputs.iter().any(|input| input.register == output.register));
+    let mut made = Vec::new();
+    for (output, result) in outputs {
+        let whole = output.goal.terms().iter().map(|term| Term { count: term.count >> finest, ..*term }).collect();
+        let (core, factors) = if factorises { factor::factorise(&whole) } else { (whole, Vec::new()) };
+        *result = builder.filter(&core, &sources)?;
+        for factor in &factors {
+            *result = builder.filter(factor, &[Some(*result)])?;
+        }
+        if made.contains(result) {
+            *result = builder.plan.push_copy(problem.set, *result);
+        }
+        made.push(*result);
+    }
+    Some(Plan { results, ..builder.plan })
+}
+
+struct Builder {
+    set: Set,
+    doubles: bool,
+    plan: Plan,
+}
+
+/// A value that, shifted by `at`, is the sum so far.
+#[derive(Clone, Copy)]
+struct Sum {
+    value: usize,
+    at: Cell,
+}
+
+impl Builder {
+    fn filter(&mut self, weights: &Polynomial, sources: &[Option<usize>]) -> Option<usize> {
+        let mut digits: Vec<_> = weights.digits().collect();
+        if !self.doubles {
+            if weights.norm() > MOST_UNITS {
+                return None;
+            }
+            let units =
+                |term: &Term| vec![Term { count: term.count.signum(), ..*term }; term.count.unsigned_abs() as _];
+            digits = weights.terms().iter().flat_map(units).collect();
+        }
+        let mut sum: Option<Sum> = None;
+        for place in (0..=digits.iter().map(|digit| digit.count.trailing_zeros()).max().unwrap_or(0)).rev() {
+            sum = sum.map(|sum| Sum { value: self.double(sum.value), ..sum });
+            let mut plane: Vec<_> = digits.iter().filter(|digit| digit.count.abs() == 1 << place).collect();
+            // To and fro along the rows, and from whichever end is nearer.
+            plane.sort_by_key(|digit| (digit.at.y(), if digit.at.y() % 2 == 0 { digit.at.x() } else { -digit.at.x() }));
+            let away = |digit: Option<&&Term>| Some((digit?.at.offset() - sum?.at).distance());
+            if away(plane.last()) < away(plane.first()) {
+                plane.reverse();
+            }
+            for digit in plane {
+                sum = Some(self.include(sum, *digit, sources[digit.at.channel()]?));
+            }
+        }
+        Some(match sum {
+            Some(sum) => self.shift(sum.value, sum.at, sources),
+            None => self.plan.push(Op::Zero, &[]),
+        })
+    }
+
+    fn include(&mut self, sum: Option<Sum>, digit: Term, source: usize) -> Sum {
+        let at = digit.at.offset();
+        let mut value = match sum {
+            Some(sum) => self.shift(sum.value, sum.at - at, &[Some(source)]),
+            None if digit.count > 0 => return Sum { value: source, at },
+            None if self.set == Set::Asp => self.plan.push(Op::Zero, &[]),
+            None => return Sum { value: self.plan.push(Op::Neg, &[source]), at },
+        };
+        if digit.count > 0 {
+            if value == source && self.set.adds_distinct() {
+                value = self.plan.push_copy(self.set, value);
+            }
+            return Sum { value: self.plan.push(Op::Add(STAY), &[value, source]), at };
+        }
+        if self.set == Set::Full
+            && let Some(&mut Op::Move(shift)) = self.last_step(value, &[Some(source)])
+        {
+            let moved = self.plan.steps.pop().expect("it is the last step").operand(0);
+            return Sum { value: self.plan.push(Op::Sub(shift), &[moved, source]), at };
+        }
+        Sum { value: self.plan.push(Op::Sub(STAY), &[value, source]), at }
+    }
+
+    /// The last step, if it makes `value` and nothing else will read that.
+    fn last_step(&mut self, value: usize, sources: &[Option<usize>]) -> Option<&mut Op> {
+        let is_private = value + 1 == self.plan.value_count() && !sources.contains(&Some(value));
+        self.plan.steps.last_mut().filter(|_| is_private).map(|step| &mut step.op)
+    }
+
+    fn double(&mut self, value: usize) -> usize {
+        let twin = if self.set.adds_distinct() { self.plan.push_copy(self.set, value) } else { value };
+        self.plan.push(Op::Add(STAY), &[value, twin])
+    }
+
+    fn shift(&mut self, mut value: usize, mut by: Cell, sources: &[Option<usize>]) -> usize {
+        while by != Cell::HERE {
+            let left = |shift: &Shift| (by - SHIFTS[*shift as usize]).distance();
+            let (set, shift) = (self.set, self.set.moves().min_by_key(left).expect("every set can move"));
+            match self.last_step(value, sources) {
+                Some(op @ Op::Add(STAY)) if set == Set::Full => *op = Op::Add(shift),
+                _ => value = self.plan.push(Op::Move(shift), &[value]),
+            }
+            by = by - SHIFTS[shift as usize];
+        }
+        value
+    }
+}
