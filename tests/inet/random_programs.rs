@@ -154,7 +154,8 @@ impl Writer {
             }
             (7, ..) => {
                 let types: Vec<_> = (0..self.rng.usize(1..3)).map(|_| self.any_type()).collect();
-                let (arms, condition) = (self.arms(&types, ty, None, depth.min(2)), self.value(body, Type::Number, less));
+                let (arms, condition) =
+                    (self.arms(&types, ty, None, depth.min(2)), self.value(body, Type::Number, less));
                 let context = types.iter().map(|&ty| self.value(body, ty, less)).collect();
                 self.apply(body, condition, |result| Term::Agent(Agent::Switch, vec![arms, tuple(context, result)]))
             }

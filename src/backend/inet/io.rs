@@ -11,7 +11,12 @@ use crate::source::Span;
 
 impl Lowering<'_> {
     fn request(&mut self, request: Request, operands: &[Value]) -> Value {
-        self.net.ask(request, &[&[self.progress.status], operands].concat())
+        let mut status = self.progress.status;
+        if status != Value::ZERO && operands.iter().any(|operand| operand.bits().is_none()) {
+            // After a fault an operand may be an eraser, which would take the request and the fault with it.
+            status = self.net.ask(Request::Raise, &[status]);
+        }
+        self.net.ask(request, &[&[status], operands].concat())
     }
 
     fn effect(&mut self, request: Request, operands: &[Value]) {

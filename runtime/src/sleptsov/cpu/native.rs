@@ -52,7 +52,8 @@ pub(super) fn compile(graph: &mut Graph, piece: Range<usize>, compiler: Compiler
     // The most steps from each arm to an entry or out of the piece. Every other edge leads forward.
     let (mut reach, mut blocks) = (vec![0; piece.len()], Vec::new());
     for (number, at) in piece.clone().zip(0..piece.len()).rev() {
-        let onward = |to: usize| if piece.contains(&to) && !is_entry[to - piece.start] { reach[to - piece.start] } else { 0 };
+        let onward =
+            |to: usize| if piece.contains(&to) && !is_entry[to - piece.start] { reach[to - piece.start] } else { 0 };
         let arm = &graph.arms[number];
         let (action, next) = (graph.action(arm), (arm.next != NONE).then_some(arm.next));
         let if_blocked = if action.tests.is_empty() { 0 } else { onward(number + 1) };

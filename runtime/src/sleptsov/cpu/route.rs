@@ -80,7 +80,9 @@ impl<'n> Route<'n> {
                     Ok(()) => {}
                     Err(demoted) => break Err(demoted.into()),
                 },
-                Exit::Tired if self.engine == Engine::Auto && self.round_steps < self.round() / MOST_VISITS_PER_STEP => {
+                Exit::Tired
+                    if self.engine == Engine::Auto && self.round_steps < self.round() / MOST_VISITS_PER_STEP =>
+                {
                     break Err(Setback::Unfit);
                 }
                 Exit::Tired => {
