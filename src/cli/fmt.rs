@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
+use aptc_runtime::staging::Staging;
+
 use super::{Failure, MessageFormat, refuse, show, unreadable};
 use crate::source::{BYTE_ORDER_MARK, Sources};
 use crate::{driver, format, limits};
@@ -62,8 +64,9 @@ fn rewrite(file: &Path, text: &str) -> io::Result<()> {
         return Err(io::Error::other("it is read-only, or no plain file"));
     }
     let file = file.canonicalize()?;
-    let mut staged = tempfile::Builder::new().prefix(".aptc").tempfile_in(file.parent().unwrap_or(&file))?;
-    staged.write_all(text.as_bytes())?;
-    staged.as_file().set_permissions(metadata.permissions())?;
-    staged.persist(file).map(drop).map_err(|failure| failure.error)
+    let mut staging = Staging::beside(&file)?;
+    let staged = staging.file("formatted");
+    fs::write(&staged, text)?;
+    fs::set_permissions(&staged, metadata.permissions())?;
+    staging.commit(&[(staged, &file)]).map_err(|(_, error)| error)
 }

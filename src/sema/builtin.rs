@@ -126,12 +126,14 @@ impl<'a> Checker<'a> {
         let convert = |(argument, source): (Expr, &ast::Expr)| self.convert(argument, element, source.span);
         let mut arguments = given.into_iter().zip(sources).map(convert).collect::<Option<Vec<_>>>()?;
         let mut next = || arguments.remove(0);
+        // Folding may leave just a check, which keeps its own place.
+        let whole_call = |it: Expr| if matches!(it.kind, ExprKind::Check(..)) { it } else { Expr { span, ..it } };
         Some(Value::Scalar(match builtin {
-            Builtin::Real(op) => next().unary(op),
-            Builtin::Abs => next().unary(UnaryOp::Abs),
+            Builtin::Real(op) => whole_call(next().unary(op)),
+            Builtin::Abs => whole_call(next().unary(UnaryOp::Abs)),
             Builtin::Maths(function) => Expr::maths(function, arguments, span),
-            Builtin::Fmod => next().binary(BinaryOp::Rem, next()),
-            Builtin::Extremum(op) => next().binary(op, next()),
+            Builtin::Fmod => whole_call(next().binary(BinaryOp::Rem, next())),
+            Builtin::Extremum(op) => whole_call(next().binary(op, next())),
             Builtin::IsNan => {
                 let value = self.bind(next());
                 value.clone().binary(BinaryOp::Ne, value)
@@ -143,7 +145,7 @@ impl<'a> Checker<'a> {
             Builtin::Cast(to) if to == element => next(),
             Builtin::Cast(to @ Element::String) => self.serve(Service::ToString, arguments, to, span),
             Builtin::Cast(to) if element == Element::String => self.serve(Service::Parse, arguments, to, span),
-            Builtin::Cast(to) => next().cast(to),
+            Builtin::Cast(to) => whole_call(next().cast(to)),
             Builtin::Rand => self.random(arguments.pop(), span),
             Builtin::Service(service, _, result) => self.serve(service, arguments, result, span),
             Builtin::Exit => return self.exit(next(), span),

@@ -54,7 +54,7 @@ pub const SOURCE: Reader = Reader {
     name: "source",
     cost: 2,
     samples: || {
-        let folders = ["examples", "tests/diagnostics", "tests/optimiser", "tests/programs/patterns"];
+        let folders = ["examples", "tests/programs/language", "tests/optimiser", "tests/programs/patterns"];
         files(&folders, &["apt", "par"])
     },
     read: |Sample { ending, bytes }| {

@@ -93,7 +93,9 @@ fn loops_and_dynamic_programs_run_in_constant_space() {
 
 #[test]
 fn patterns_and_independent_calls_reach_other_threads() {
-    let fib = "recursion fib(Int k) : Int r { r = k < 2 ? k : fib<<<>>>(k - 1) + fib<<<>>>(k - 2) }";
+    let fib = "recursion fib(Int k) : Int r {
+        r = k  if k > 1 { var Int other = 0  r = fib<<<>>>(k - 1)  other = fib<<<>>>(k - 2)  r += other }
+    }";
     let scan = "scan sums([Long] x) : [Long] y { y[INDEX] += x[INDEX] }";
     let count = "map count([Long] x) : [Long] bins { bins[x[INDEX]] += 1 }";
     let ones = "var [Long] a = init_List([n], 1)  var Long s = 0";

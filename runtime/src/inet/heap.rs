@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::port::Port;
 use crate::fault::Stop;
@@ -60,18 +60,21 @@ pub struct Heap {
     users: Option<Mapping>,
     limit: u64,
     pool: Mutex<Pool>,
+    /// For each batch, the thread that took it first. Its nodes go back there, or threads would share cache lines.
+    owners: RwLock<Vec<u8>>,
 }
 
 struct Pool {
     /// Nodes from here on have never been used.
     end: usize,
-    free: Vec<u32>,
+    /// By owner.
+    free: Vec<Vec<u32>>,
     /// What the threads' buffers take.
     other_bytes: u64,
 }
 
 impl Heap {
-    pub fn new(limit: Option<u64>) -> Result<Self, Stop> {
+    pub fn new(limit: Option<u64>, threads: usize) -> Result<Self, Stop> {
         let limit = limit.unwrap_or(*crate::memory::MACHINE_BYTES as u64 / 4 * 3);
         let wanted = (limit / NODE_BYTES).clamp(1, u32::MAX.into()) as usize;
         // Address space can be rationed too.
@@ -82,7 +85,8 @@ impl Heap {
         };
         let (nodes, users) = sizes.into_iter().find_map(map).ok_or(Stop::fault("out of memory: cannot map a heap"))?;
         let limit = limit.min((nodes.nodes().len() as u64 + 1) * NODE_BYTES);
-        Ok(Self { nodes, users, limit, pool: Mutex::new(Pool { end: 1, free: Vec::new(), other_bytes: 0 }) })
+        let pool = Mutex::new(Pool { end: 1, free: vec![Vec::new(); threads], other_bytes: 0 });
+        Ok(Self { nodes, users, limit, pool, owners: RwLock::default() })
     }
 
     pub fn cells(&self) -> Cells<'_> {
@@ -93,24 +97,41 @@ impl Heap {
         self.pool.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Adds some free nodes to `free`.
-    pub fn supply(&self, free: &mut Vec<u32>) -> Result<(), Stop> {
+    /// Adds some free nodes to `free`. They are another thread's only if that has many, or the heap cannot grow.
+    pub fn supply(&self, thread: usize, free: &mut Vec<u32>) -> Result<(), Stop> {
         let mut pool = self.pool();
-        if !pool.free.is_empty() {
-            let kept = pool.free.len().saturating_sub(BATCH);
-            free.extend(pool.free.drain(kept..));
+        let end = (pool.end + 1).next_multiple_of(BATCH);
+        let (room, many) = (self.admit(end, pool.other_bytes), pool.end / 4);
+        let richest = || (0..pool.free.len()).max_by_key(|&owner| pool.free[owner].len());
+        let lends = |&owner: &usize| pool.free[owner].len() > if room.is_ok() { many } else { 0 };
+        if let Some(owner) = (!pool.free[thread].is_empty()).then_some(thread).or_else(|| richest().filter(lends)) {
+            let kept = pool.free[owner].len().saturating_sub(BATCH);
+            free.extend(pool.free[owner].drain(kept..));
             return Ok(());
         }
-        let end = (pool.end + 1).next_multiple_of(BATCH);
-        self.admit(end, pool.other_bytes)?;
+        room?;
         free.extend((pool.end as u32..end as u32).rev());
         pool.end = end;
+        self.owners.write().unwrap_or_else(PoisonError::into_inner).push(thread as u8);
         Ok(())
     }
 
+    /// Takes from a thread's `free` nodes those from `first` on that are not its own, and the oldest beyond `kept`.
     /// Only between phases, so that the nodes' next user is not a second one.
-    pub fn give_back(&self, nodes: impl Iterator<Item = u32>) {
-        self.pool().free.extend(nodes);
+    pub fn take_back(&self, thread: usize, free: &mut Vec<u32>, first: usize, kept: usize) {
+        let owners = self.owners.read().unwrap_or_else(PoisonError::into_inner);
+        let with_owner = |node: u32| (usize::from(owners[node as usize / BATCH]), node);
+        let foreign = free.extract_if(first.., |node| with_owner(*node).0 != thread);
+        let mut leaving: Vec<_> = foreign.map(with_owner).collect();
+        if free.len() > 2 * kept {
+            leaving.extend(free.drain(..free.len() - kept).map(with_owner));
+        }
+        // `supply` takes the two locks in the other order.
+        drop(owners);
+        if !leaving.is_empty() {
+            let mut pool = self.pool();
+            leaving.into_iter().for_each(|(owner, node)| pool.free[owner].push(node));
+        }
     }
 
     /// Notes that a thread's buffers have gone from `before` to `after` bytes.
@@ -135,7 +156,7 @@ impl Heap {
     /// How many nodes are in use or in a thread's free list.
     pub fn handed_out(&self) -> usize {
         let pool = self.pool();
-        pool.end - 1 - pool.free.len()
+        pool.end - 1 - pool.free.iter().map(Vec::len).sum::<usize>()
     }
 }
 
@@ -200,7 +221,7 @@ mod tests {
     #[test]
     #[should_panic(expected = "node 5 has two users in phase 2")]
     fn the_checked_build_sees_a_second_user() {
-        let heap = Heap::new(Some(1 << 16)).unwrap();
+        let heap = Heap::new(Some(1 << 16), 2).unwrap();
         let mut cells = heap.cells();
         for user in [(1, 0), (2, 1), (2, 1), (2, 0)] {
             cells.enter(Some(user));

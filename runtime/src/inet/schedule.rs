@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
+use std::time::Instant;
 
 use super::code::Program;
 use super::heap::Heap;
@@ -13,23 +14,26 @@ use crate::fault::Stop;
 
 /// Interactions between two looks at the limits and the width of the net.
 const SLICE: u64 = 1 << 12;
-/// Interactions on one thread before stages are tried. It doubles each time that they turn out not to pay.
+/// Interactions on one thread before stages are tried. It grows each time that they turn out not to pay.
 const LEAST_PATIENCE: u64 = 1 << 14;
 const MOST_PATIENCE: u64 = 1 << 22;
+/// Stages have paid if they have lasted this many stretches. Entering and leaving them moves nodes between caches.
+const LASTING: u64 = 4;
 
 pub fn reduce(program: &Program, settings: &Settings, foreign: Option<&mut dyn Foreign>) -> Result<Outcome, Stop> {
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let threads = crate::abi::threads(settings.threads)?.min(MOST_THREADS);
     let each_has_a_core = threads <= cores;
-    let pace = match settings.fixed_rounds {
-        Some(length) => Pace { most: length.get(), least: length.get(), each_has_a_core, adapts: false },
-        None if each_has_a_core => Pace { most: 1 << 16, least: 1 << 12, each_has_a_core, adapts: true },
+    let (least, most) = match settings.fixed_rounds {
+        Some(length) => (length.get(), length.get()),
+        None if each_has_a_core => (1 << 12, 1 << 16),
         // Threads that take turns on a core need long phases to pay for being woken.
-        None => Pace { most: 1 << 17, least: 1 << 17, each_has_a_core, adapts: true },
+        None => (1 << 17, 1 << 17),
     };
+    let pace = Pace { most, least, each_has_a_core, adapts: settings.fixed_rounds.is_none(), rate_alone: 0.0 };
     let shared = Shared {
         program,
-        heap: Heap::new(settings.max_memory)?,
+        heap: Heap::new(settings.max_memory, threads)?,
         foreign: foreign.map(|foreign| Mutex::new(foreign as &mut dyn Foreign)),
         max_interactions: settings.max_interactions,
         interactions: AtomicU64::new(0),
@@ -67,8 +71,8 @@ impl Run<'_, '_> {
         while self.alone(patience)? {
             let before = self.progress.worthwhile_stretches;
             self.in_stages()?;
-            let paid = self.progress.worthwhile_stretches > before;
-            patience = if paid { LEAST_PATIENCE } else { MOST_PATIENCE.min(2 * patience) };
+            let paid = self.progress.worthwhile_stretches >= before + LASTING;
+            patience = if paid { LEAST_PATIENCE } else { MOST_PATIENCE.min(4 * patience) };
         }
         catch(|| self.workers.iter_mut().for_each(Worker::report))
     }
@@ -76,10 +80,12 @@ impl Run<'_, '_> {
     /// Says whether the net has become wide; otherwise it is reduced.
     fn alone(&mut self, patience: u64) -> Result<bool, Stop> {
         let worker = &mut self.workers[0];
-        let until = worker.interactions + patience;
+        let (before, start) = (worker.interactions, Instant::now());
         catch(|| {
             while worker.reduce(SLICE) {
-                if self.threads > 1 && worker.interactions >= until && worker.buffers.width() >= 2 {
+                let done = worker.interactions - before;
+                if self.threads > 1 && done >= patience && worker.buffers.width() >= 2 {
+                    self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
                     return true;
                 }
             }

@@ -30,8 +30,10 @@ pub struct Pace {
     /// but each does this many if it can.
     pub least: u64,
     pub each_has_a_core: bool,
-    /// Whether to stop when the net turns out to be narrow.
+    /// Whether to stop when stages turn out not to pay.
     pub adapts: bool,
+    /// The interactions a second of one thread without phases, which stages have to beat.
+    pub rate_alone: f64,
 }
 
 /// What has happened in stages so far.
@@ -48,16 +50,25 @@ struct Report {
     rules: Rules,
     awaited: Rules,
     width: u64,
+    interactions: u64,
     /// The time spent in principal phases, and in all, in nanoseconds.
     busy: u64,
     elapsed: u64,
+}
+
+/// Of all threads at a barrier. Each thread sees the same, and so all decide alike.
+struct Totals {
+    rounds: u64,
+    interactions: u64,
+    busy: Duration,
+    elapsed: Duration,
 }
 
 #[derive(Default)]
 #[repr(align(128))]
 struct Desk {
     /// Barriers use the two in turn, so a quick thread does not overwrite what a slow one still reads.
-    reports: [[AtomicU64; 5]; 2],
+    reports: [[AtomicU64; 6]; 2],
     gift: Mutex<Option<Buffers>>,
 }
 
@@ -73,7 +84,7 @@ struct Team {
     start: Instant,
 }
 
-/// Reduces until nothing is left, or the net has become narrow.
+/// Reduces until nothing is left, or stages no longer pay.
 pub fn reduce(workers: &mut [Worker], pace: Pace, progress: Progress) -> Result<Progress, Stop> {
     let team = &Team {
         pace,
@@ -128,7 +139,7 @@ impl Member<'_, '_, '_> {
 
     fn rounds(&mut self) -> Result<(), Broken> {
         self.meet()?;
-        let mut stretch = (self.progress.rounds, 0, self.reports[0].elapsed);
+        let mut start = self.totals();
         let mut idle_rounds = 0;
         while self.reports.iter().any(|report| report.rules | report.awaited != 0) {
             idle_rounds = if self.reports.iter().any(|report| report.rules != 0) { 0 } else { idle_rounds + 1 };
@@ -136,17 +147,28 @@ impl Member<'_, '_, '_> {
                 break;
             }
             self.round()?;
-            let (busy, now) = (self.reports.iter().map(|report| report.busy).sum::<u64>(), self.reports[0].elapsed);
-            let (rounds, busy_before, start) = stretch;
-            if self.progress.rounds - rounds >= STRETCH_ROUNDS && Duration::from_nanos(now - start) >= STRETCH {
-                if self.team.pace.adapts && ((busy - busy_before) as f64) < WORTHWHILE * (now - start) as f64 {
+            let now = self.totals();
+            let time = now.elapsed - start.elapsed;
+            if now.rounds - start.rounds >= STRETCH_ROUNDS && time >= STRETCH {
+                let is_wide = (now.busy - start.busy).div_duration_f64(time) >= WORTHWHILE;
+                let rate = (now.interactions - start.interactions) as f64 / time.as_secs_f64();
+                if self.team.pace.adapts && !(is_wide && rate >= self.team.pace.rate_alone) {
                     break;
                 }
                 self.progress.worthwhile_stretches += 1;
-                stretch = (self.progress.rounds, busy, now);
+                start = now;
             }
         }
         Ok(())
+    }
+
+    fn totals(&self) -> Totals {
+        Totals {
+            rounds: self.progress.rounds,
+            interactions: self.reports.iter().map(|report| report.interactions).sum(),
+            busy: Duration::from_nanos(self.reports.iter().map(|report| report.busy).sum()),
+            elapsed: Duration::from_nanos(self.reports[0].elapsed),
+        }
     }
 
     fn round(&mut self) -> Result<(), Broken> {
@@ -216,13 +238,15 @@ impl Member<'_, '_, '_> {
     fn meet(&mut self) -> Result<(), Broken> {
         self.meetings += 1;
         let (team, buffers, turn) = (self.team, &self.worker.buffers, self.meetings % 2);
-        let times = [self.busy, team.start.elapsed()].map(|time| time.as_nanos() as u64);
-        let own = [buffers.rules().into(), buffers.awaited().into(), buffers.width() as u64, times[0], times[1]];
+        let [busy, elapsed] = [self.busy, team.start.elapsed()].map(|time| time.as_nanos() as u64);
+        let (rules, awaited, width) = (buffers.rules().into(), buffers.awaited().into(), buffers.width() as u64);
+        let own = [rules, awaited, width, self.worker.interactions, busy, elapsed];
         team.desks[self.thread].reports[turn].iter().zip(own).for_each(|(slot, value)| slot.store(value, Relaxed));
         team.barrier.wait()?;
         for (report, desk) in self.reports.iter_mut().zip(&team.desks) {
-            let [rules, awaited, width, busy, elapsed] = desk.reports[turn].each_ref().map(|slot| slot.load(Relaxed));
-            *report = Report { rules: rules as Rules, awaited: awaited as Rules, width, busy, elapsed };
+            let [rules, awaited, width, interactions, busy, elapsed] =
+                desk.reports[turn].each_ref().map(|slot| slot.load(Relaxed));
+            *report = Report { rules: rules as Rules, awaited: awaited as Rules, width, interactions, busy, elapsed };
         }
         Ok(())
     }

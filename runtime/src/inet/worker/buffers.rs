@@ -72,8 +72,10 @@ impl Rule {
     }
 }
 
-/// A procedure that goes on at `position` once the register `awaited` holds a principal port.
+/// A procedure that goes on at `position` once `input`, the value of the register `awaited`, is a principal port.
 pub struct Paused {
+    /// It lies here so that looking through all that are paused touches little memory.
+    pub input: Port,
     pub position: u32,
     pub awaited: Register,
     pub registers: Vec<Port>,
@@ -131,7 +133,7 @@ impl Buffers {
 
     /// The follows in which a paused procedure may find its input.
     pub fn awaited(&self) -> Rules {
-        self.paused.iter().fold(0, |rules, paused| rules | 1 << paused.registers[usize::from(paused.awaited)].tag())
+        self.paused.iter().fold(0, |rules, paused| rules | 1 << paused.input.tag())
     }
 
     /// Grows with the work that could be shared, and is at least 2 if there is any.

@@ -24,6 +24,8 @@ use crate::fault::Stop;
 const COMMUTE_BATCH: usize = 64;
 /// Free nodes beyond twice this go back to the heap, so that one thread does not hoard while another grows it.
 const FREE_KEPT: usize = 1 << 14;
+/// After each round, this many of the nodes that a thread would use next are searched for those of other threads.
+const FREE_SORTED: usize = 1 << 12;
 
 /// What all threads see.
 pub struct Shared<'a> {
@@ -62,6 +64,7 @@ pub struct Worker<'s, 'a> {
     until: u64,
     /// How often it has looked, when idle, at a paused procedure.
     looks: u64,
+    thread: usize,
     phase: Phase,
     /// The rules that are drained in this phase.
     drained: Rules,
@@ -103,6 +106,7 @@ impl<'s, 'a> Worker<'s, 'a> {
             interactions: 0,
             until: 0,
             looks: 0,
+            thread: 0,
             phase: Phase::Alone,
             drained: 0,
             stamp: 0,
@@ -131,7 +135,7 @@ impl<'s, 'a> Worker<'s, 'a> {
     /// Phases are numbered from 1, alike on all threads. Nothing passes between threads within one, so a pointer that
     /// bears its number leads to a node that no other thread can reach.
     pub fn enter(&mut self, phase: Phase, number: u64, thread: usize) {
-        self.phase = phase;
+        (self.phase, self.thread) = (phase, thread);
         self.cells.enter((phase != Phase::Alone).then_some((number, thread as u8)));
         // Once the numbers have outgrown the label, no pointer counts as new.
         self.stamp = Some(number << 4).filter(|&stamp| stamp <= LABEL_BITS).unwrap_or(0);
@@ -217,9 +221,8 @@ impl<'s, 'a> Worker<'s, 'a> {
 
     /// Only between phases.
     pub fn return_spare_nodes(&mut self) {
-        if self.free.len() > 2 * FREE_KEPT {
-            self.shared.heap.give_back(self.free.drain(..self.free.len() - FREE_KEPT));
-        }
+        let first = self.free.len().saturating_sub(FREE_SORTED);
+        self.shared.heap.take_back(self.thread, &mut self.free, first, FREE_KEPT);
     }
 
     #[inline(always)]
@@ -233,7 +236,7 @@ impl<'s, 'a> Worker<'s, 'a> {
     #[cold]
     #[inline(never)]
     fn refill(&mut self) -> u32 {
-        self.shared.heap.supply(&mut self.free).unwrap_or_else(|stop| fail(stop));
+        self.shared.heap.supply(self.thread, &mut self.free).unwrap_or_else(|stop| fail(stop));
         self.free.pop().expect("the heap has just supplied some")
     }
 

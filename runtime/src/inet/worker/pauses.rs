@@ -19,8 +19,9 @@ impl Worker<'_, '_> {
     pub(super) fn pause(&mut self, position: usize, awaited: Register, registers: &[u64]) -> bool {
         let pauses = self.buffers.paused.len() < MOST_PAUSED && !self.shared.waits_in_vain[position].load(Relaxed);
         if pauses {
-            let registers = registers.iter().map(|&bits| Port(bits)).collect();
-            self.buffers.paused.push(Paused { position: position as u32, awaited, registers });
+            let registers: Vec<_> = registers.iter().map(|&bits| Port(bits)).collect();
+            let input = registers[usize::from(awaited)];
+            self.buffers.paused.push(Paused { input, position: position as u32, awaited, registers });
         }
         pauses
     }
@@ -28,21 +29,19 @@ impl Worker<'_, '_> {
     /// Makes calls of those whose input has come, as far as this phase may look. Says whether there was one.
     pub fn resume(&mut self) -> bool {
         let mut paused = std::mem::take(&mut self.buffers.paused);
-        let before = paused.len();
+        let mut ready: Vec<_> = paused
+            .extract_if(.., |Paused { input, position, .. }| {
+                *input = self.resolve(*input);
+                !input.is_auxiliary() || self.shared.waits_in_vain[*position as usize].load(Relaxed)
+            })
+            .collect();
         // The first to pause lay highest on the stack of calls, and goes there again.
-        paused.reverse();
-        paused.retain_mut(|Paused { position, awaited, registers }| {
-            let input = &mut registers[usize::from(*awaited)];
-            *input = self.resolve(*input);
-            let waits = input.is_auxiliary() && !self.shared.waits_in_vain[*position as usize].load(Relaxed);
-            if !waits {
-                self.buffers.push_call(*position, registers.iter().copied());
-            }
-            waits
-        });
-        paused.reverse();
+        for Paused { input, position, awaited, registers } in ready.iter_mut().rev() {
+            registers[usize::from(*awaited)] = *input;
+            self.buffers.push_call(*position, registers.iter().copied());
+        }
         self.buffers.paused = paused;
-        self.buffers.paused.len() < before
+        !ready.is_empty()
     }
 
     /// For a thread with nothing else to do. Says whether it has something now.

@@ -12,6 +12,8 @@ type Offset = (i64, i64);
 pub struct Point {
     /// Of the target, along each index.
     extents: Vec<Form>,
+    /// Of the arguments whose size only the run knows. A pixel away from the border is away from theirs too.
+    other_extents: Vec<Vec<Form>>,
     /// Where the body writes its target, relative to the indices.
     own: Option<Offset>,
     stores: Vec<(Layer, Value, Span)>,
@@ -24,7 +26,9 @@ pub struct Point {
 impl Point {
     /// Whether `form` is negative at every pixel away from the border.
     pub fn is_negative(&mut self, form: &Form, span: Span) -> Option<bool> {
-        let (margin, answer) = (0..=REACH + 1).find_map(|it| Some((it, form.is_negative(&self.extents, it)?)))?;
+        let pictures = || std::iter::once(&self.extents).chain(&self.other_extents);
+        let settled = |margin| Some((margin, pictures().find_map(|extents| form.is_negative(extents, margin))?));
+        let (margin, answer) = (0..=REACH + 1).find_map(settled)?;
         self.margin = self.margin.max((margin, span));
         Some(answer)
     }
@@ -128,15 +132,22 @@ impl Machine<'_> {
         name: &str,
         span: Span,
     ) -> Outcome<Array> {
-        let extents = target.extents().iter().take(indices.len()).map(|extent| extent.as_form(Element::Long));
-        let Some(extents) = extents.collect::<Option<Vec<_>>>().filter(|extents| extents.len() == indices.len()) else {
+        let extents_of = |array: &Array| -> Option<Vec<_>> {
+            array.extents().get(..indices.len())?.iter().map(|extent| extent.as_form(Element::Long)).collect()
+        };
+        let Some(extents) = extents_of(&target) else {
             return refuse("a stencil with more indices than its result has dimensions", span);
         };
+        let arguments = function.parameters.iter().filter_map(|parameter| match self.frame.get(parameter)? {
+            Slot::Array(array) => extents_of(array),
+            _ => None,
+        });
+        let other_extents = arguments.filter(|extents| extents.iter().all(|it| it.as_constant().is_none())).collect();
         let result = function.result.expect("a pattern has a result");
         self.frame.insert(result, Slot::Array(Array { is_target: true, ..target.clone() }));
         let index = |(axis, &index)| (index, Slot::Scalar(Value::Varying(Form::index(axis))));
         self.frame.extend(indices.iter().enumerate().map(index));
-        self.point = Some(Point { extents, ..Point::default() });
+        self.point = Some(Point { extents, other_extents, ..Point::default() });
         let outcome = self.block(&function.body);
         let Point { own, stores, reach, margin, .. } = self.point.take().expect("it was set");
         outcome?;

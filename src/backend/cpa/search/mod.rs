@@ -1,11 +1,11 @@
 //! Finds short programs, and proves that there are no shorter ones. It knows nothing of the rest of aptc.
 
 mod allocate;
-pub mod beam;
+mod beam;
 mod construct;
 mod exact;
 mod factor;
-pub mod meter;
+mod meter;
 mod plan;
 pub mod polynomial;
 pub mod problem;

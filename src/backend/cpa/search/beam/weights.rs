@@ -33,85 +33,48 @@ pub struct Weights {
 
 impl Weights {
     pub fn of(set: Set) -> Self {
+        let asp = Self {
+            pattern: 1.0,
+            addition: 1.0,
+            factor: 1.0,
+            gap: 0.8,
+            octave: 0.3,
+            remoteness: 0.8,
+            sibling: 1.0,
+            fraction: 0.1,
+            height: 0.7,
+            multiple: 0.5,
+            negative: 0.7,
+            register: 0.05,
+            last_registers: 0.3,
+            sameness: 0.1,
+        };
+        let basic = Self { height: 1.2, multiple: 0.8, ..asp };
         match set {
-            Set::Asp => Self::from([1.0, 1.0, 1.0, 0.8, 0.3, 0.8, 1.0, 0.1, 0.7, 0.5, 0.7, 0.05, 0.3, 0.1]),
-            Set::Basic => Self::from([1.0, 1.0, 1.0, 0.8, 0.3, 0.8, 1.0, 0.1, 1.2, 0.8, 0.7, 0.05, 0.3, 0.1]),
-            Set::Full => Self::from([1.0, 0.9, 1.0, 0.4, 0.3, 0.3, 1.0, 0.1, 1.2, 0.8, 0.5, 0.05, 0.3, 0.1]),
+            Set::Asp => asp,
+            Set::Basic => basic,
+            Set::Full => Self { addition: 0.9, gap: 0.4, remoteness: 0.3, negative: 0.5, ..basic },
         }
-    }
-
-    pub fn from(list: [f32; 14]) -> Self {
-        let [
-            pattern,
-            addition,
-            factor,
-            gap,
-            octave,
-            remoteness,
-            sibling,
-            fraction,
-            height,
-            multiple,
-            negative,
-            register,
-            last_registers,
-            sameness,
-        ] = list;
-        Self {
-            pattern,
-            addition,
-            factor,
-            gap,
-            octave,
-            remoteness,
-            sibling,
-            fraction,
-            height,
-            multiple,
-            negative,
-            register,
-            last_registers,
-            sameness,
-        }
-    }
-
-    pub fn list(self) -> [f32; 14] {
-        let Self {
-            pattern,
-            addition,
-            factor,
-            gap,
-            octave,
-            remoteness,
-            sibling,
-            fraction,
-            height,
-            multiple,
-            negative,
-            register,
-            last_registers,
-            sameness,
-        } = self;
-        [
-            pattern,
-            addition,
-            factor,
-            gap,
-            octave,
-            remoteness,
-            sibling,
-            fraction,
-            height,
-            multiple,
-            negative,
-            register,
-            last_registers,
-            sameness,
-        ]
     }
 
     /// Other weights lead to other programs.
     pub fn shaken(self, random: &mut fastrand::Rng, by: f32) -> Self {
-        Self::from(self.list().map(|weight| weight * (1.0 + by * (2.0 * random.f32() - 1.0))))
+        let mut shake = |weight: f32| weight * (1.0 + by * (2.0 * random.f32() - 1.0));
+        Self {
+            pattern: shake(self.pattern),
+            addition: shake(self.addition),
+            factor: shake(self.factor),
+            gap: shake(self.gap),
+            octave: shake(self.octave),
+            remoteness: shake(self.remoteness),
+            sibling: shake(self.sibling),
+            fraction: shake(self.fraction),
+            height: shake(self.height),
+            multiple: shake(self.multiple),
+            negative: shake(self.negative),
+            register: shake(self.register),
+            last_registers: shake(self.last_registers),
+            sameness: shake(self.sameness),
+        }
     }
 }
