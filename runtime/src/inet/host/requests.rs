@@ -8,6 +8,10 @@ use crate::memory::Buffer;
 use crate::number::load_cell;
 use crate::scalar;
 
+/// A runaway recursion that forks keeps all threads busy for ever, while its first fault climbs one call in a round.
+/// So after this many calls that are too deep, the next is reported without waiting for its turn.
+const MOST_RUNAWAYS: usize = 10_000;
+
 /// The `N` of `$host.N`. Built nets hold these numbers, so they never change.
 ///
 /// From `Raise` on, the first operand is a status: if it is not 0, the fault that was noted under that number ends the
@@ -66,6 +70,8 @@ pub struct Server {
     sites: Vec<String>,
     /// Each with its site. A task may fail while an earlier one is still under way, which may yet fail first.
     noted: Vec<(Stop, Number)>,
+    /// How many calls have been too deep.
+    runaways: usize,
     outgoing: Vec<Transfer>,
     /// With the number of cells that have been taken.
     incoming: Option<(Transfer, usize)>,
@@ -81,7 +87,7 @@ fn pick<T>(list: &[T], number: Number) -> Option<&T> {
 
 impl Server {
     pub fn new(host: Host, sites: Vec<String>) -> Self {
-        Self { host, sites, noted: Vec::new(), outgoing: Vec::new(), incoming: None }
+        Self { host, sites, noted: Vec::new(), runaways: 0, outgoing: Vec::new(), incoming: None }
     }
 
     fn locate<T>(&self, site: Number, result: Result<T, Stop>) -> Option<Result<T, Stop>> {
@@ -103,8 +109,13 @@ impl Server {
         Some(Ok(match (request, operands) {
             (Request::Done, _) => long(0),
             (Request::NoteCheck, &[site, check, value, bound]) => {
-                let message = pick(&Check::ALL, check)?.describe(value.ty, value.bits, bound.bits as i64);
-                self.note(Stop::fault(message), site)
+                let check = *pick(&Check::ALL, check)?;
+                let fault = Stop::fault(check.describe(value.ty, value.bits, bound.bits as i64));
+                self.runaways += usize::from(check == Check::Depth);
+                if self.runaways > MOST_RUNAWAYS {
+                    return self.locate(site, Err(fault));
+                }
+                self.note(fault, site)
             }
             (Request::NoteSize, [site, element, extents @ ..]) => {
                 let shape: Vec<_> = extents.iter().map(|extent| extent.bits as i64).collect();
