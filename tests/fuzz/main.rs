@@ -8,6 +8,7 @@ mod support;
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::FileExt as _;
 use std::panic::catch_unwind;
 use std::path::Path;
 use std::sync::Mutex;
@@ -17,6 +18,8 @@ use std::time::Duration;
 use readers::{Reader, Sample};
 
 const QUICK_INPUTS: u64 = 1500;
+const MOST_KEPT: usize = 500;
+const LONGEST_KEPT: usize = 20_000;
 const MOST_SECONDS_AN_INPUT: f64 = 20.0;
 /// What a reader may hold at once: this, and so much for each byte of the file.
 const MOST_BYTES: (usize, usize) = (256 << 20, 4 << 10);
@@ -42,15 +45,17 @@ fn watch(inputs: &AtomicU64, file: &Path) {
     }
 }
 
-/// A message without what it quotes or counts. A mutant with a new one has reached new code, and is mutated further.
-fn kind_of(outcome: &str) -> String {
-    let unquoted = outcome.split(['`', '"']).step_by(2).flat_map(str::chars);
-    unquoted.filter(char::is_ascii_lowercase).take(48).collect()
+/// The first plain words of a message. A mutant with new ones has reached new code, and is mutated further.
+fn kind_of(message: &str) -> String {
+    let words = message.split(['`', '"']).step_by(2).flat_map(str::split_whitespace);
+    words.filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase())).take(5).collect()
 }
 
 /// Gives the first failure. `file` holds the input that is being tried, and so outlasts an abort.
 fn campaign(reader: &Reader, seconds: Option<f64>, inputs: &AtomicU64, file: &Path) -> Result<(), String> {
-    let (mut corpus, mut kinds, mut accepted) = ((reader.samples)(), HashSet::new(), 0);
+    // The samples, mutants that were accepted, and those with a new kind of outcome.
+    let mut pools = [(reader.samples)(), Vec::new(), Vec::new()];
+    let (mut kinds, mut accepted, current) = (HashSet::new(), 0, fs::File::create(file).unwrap());
     let seed = std::env::var("APTC_FUZZ_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut random, start) = (fastrand::Rng::with_seed(seed), processor_seconds());
     let goes_on = |done: u64| match seconds {
@@ -58,15 +63,23 @@ fn campaign(reader: &Reader, seconds: Option<f64>, inputs: &AtomicU64, file: &Pa
         None => done < QUICK_INPUTS / reader.cost,
     };
     while goes_on(inputs.fetch_add(1, Relaxed)) {
-        let [sample, other] = [(); 2].map(|()| &corpus[random.usize(..corpus.len())]);
+        let [sample, other] = [(); 2].map(|()| {
+            let pool = Some(&pools[random.usize(..3)]).filter(|pool| !pool.is_empty()).unwrap_or(&pools[0]);
+            &pool[random.usize(..pool.len())]
+        });
         let mutant = Sample { ending: sample.ending, bytes: mutate::mutate(&sample.bytes, &other.bytes, &mut random) };
-        fs::write(file, &mutant.bytes).unwrap();
+        current.write_all_at(&mutant.bytes, 0).and_then(|()| current.set_len(mutant.bytes.len() as u64)).unwrap();
         memory::allow(MOST_BYTES.0 + MOST_BYTES.1 * mutant.bytes.len());
         let outcome = catch_unwind(|| (reader.read)(&mutant));
         let outcome = outcome.map_err(|_| format!("{} fails as .{}", file.display(), mutant.ending))?;
-        accepted += u64::from(outcome.is_ok());
-        if kinds.insert(kind_of(&outcome.unwrap_or_else(|message| message))) {
-            corpus.push(mutant);
+        accepted += usize::from(outcome.is_ok());
+        if kinds.insert(kind_of(outcome.as_ref().unwrap_or_else(|message| message))) {
+            pools[2].push(mutant);
+        } else if outcome.is_ok() && mutant.bytes.len() < LONGEST_KEPT {
+            pools[1].push(mutant);
+            if pools[1].len() > MOST_KEPT {
+                pools[1].swap_remove(random.usize(..MOST_KEPT));
+            }
         }
     }
     let (inputs, seconds) = (inputs.load(Relaxed) - 1, processor_seconds() - start);

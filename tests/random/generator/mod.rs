@@ -83,7 +83,7 @@ impl Generator {
         Self {
             shapes: ranges.map(|ranges| ranges.iter().map(|range| rng.usize(range.clone())).collect()),
             has_run_time_sizes: !is_for_nets && rng.bool(),
-            wants_fault: rng.u32(..6) == 0,
+            wants_fault: rng.u32(..4) == 0,
             rng,
             size,
             reals,
@@ -194,7 +194,7 @@ impl Generator {
 
     /// Whether to make this the place that may fault.
     fn takes_risk(&mut self) -> bool {
-        let risks = self.wants_fault && self.one_in(3);
+        let risks = self.wants_fault && self.rng.bool();
         self.wants_fault &= !risks;
         risks
     }
