@@ -38,7 +38,9 @@ def found(pattern: str, text: str) -> str:
 def run_hvm(command: Command) -> tuple[str, float]:
     """The result, and the seconds of the reduction alone, from a rate that has more digits than HVM2's time."""
     output = execute(command, HUGE_PAGES).output
-    return found(r"Result: (.*)", output), int(found(r"ITRS: (\d+)", output)) / float(found(r"MIPS: (\S+)", output)) / 1e6
+    return found(r"Result: (.*)", output), int(found(r"ITRS: (\d+)", output)) / float(
+        found(r"MIPS: (\S+)", output)
+    ) / 1e6
 
 
 def run_aptc(command: Command) -> tuple[str, float]:
@@ -49,7 +51,9 @@ def run_aptc(command: Command) -> tuple[str, float]:
 
 def beside_hvm(aptc: Path, checkout: Path, scratch: Path) -> None:
     hvm, ratios = checkout / "target/release/hvm", []
-    print("| Program | `hvm run-c` | `hvm gen-c` | aptc, 1 thread | aptc, 2 threads | Beside `run-c` | Beside `gen-c` |")
+    print(
+        "| Program | `hvm run-c` | `hvm gen-c` | aptc, 1 thread | aptc, 2 threads | Beside `run-c` | Beside `gen-c` |"
+    )
     for name in PROGRAMS:
         net, source, compiled = checkout / f"examples/{name}/main.hvm", scratch / f"{name}.c", scratch / name
         source.write_text(execute([hvm, "gen-c", net]).output)
@@ -57,7 +61,8 @@ def beside_hvm(aptc: Path, checkout: Path, scratch: Path) -> None:
         sides: list[tuple[Callable[[Command], tuple[str, float]], Command]] = [
             (run_hvm, [hvm, "run-c", net]),
             (run_hvm, [compiled]),
-            *((run_aptc, [aptc, "inet", "run", net, "--json", f"--threads={threads}"]) for threads in (1, 2)),
+            (run_aptc, [aptc, "inet", "run", net, "--json", "--threads=1"]),
+            (run_aptc, [aptc, "inet", "run", net, "--json", "--threads=2"]),
         ]
         rounds = [[run(command) for run, command in sides] for _ in range(REPEATS)]
         if len({result for runs in rounds for result, _ in runs}) != 1:
@@ -87,7 +92,9 @@ def beside_sinr(aptc: Path, sinr: Path | None, scratch: Path) -> None:
     net = scratch / "renewing.hvm"
     net.write_text("@main = *\n" + "".join(f"& {{* a{it}}} ~ (* a{it})\n" for it in range(RENEWING_PAIRS)))
     one, two = (renewal_rate(aptc, net, threads) / 1e6 for threads in (1, 2))
-    print(f"SINR's test, in millions of interactions a second: {one:.0f}, and {two:.0f} on 2 threads ({two / one:.2f}x)")
+    print(
+        f"SINR's test, in millions of interactions a second: {one:.0f}, and {two:.0f} on 2 threads ({two / one:.2f}x)"
+    )
     if sinr is None:
         note("skipped SINR: APTC_SINR does not name its test executable")
         return
@@ -104,7 +111,11 @@ def footprints(aptc: Path, checkout: Path | None, scratch: Path) -> None:
     steps = 10_000_000
     runs: list[tuple[str, Command, str]] = [
         ("A trivial net", [scratch / "trivial.hvm"], "Result: 5"),
-        ("A compiled loop of 10 million steps", [scratch / "loop.inet", "--", str(steps)], str(sum(i % 7 for i in range(steps)))),
+        (
+            "A compiled loop of 10 million steps",
+            [scratch / "loop.inet", "--", str(steps)],
+            str(sum(i % 7 for i in range(steps))),
+        ),
     ]
     if checkout:
         runs.append(("sum_rec", [checkout / "examples/sum_rec/main.hvm"], "Result: 16252928"))

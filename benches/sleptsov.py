@@ -94,7 +94,9 @@ def batches(aptc: Path, scratch: Path) -> None:
     file.write_text("x,y\n" + "".join(f"{1_000_003 * run % 2**31},{run}\n" for run in range(count)))
     for threads in sorted({1, os.cpu_count() or 1}):
         run = run_aptc(aptc, TIMES, "--batch", file, f"--threads={threads}")
-        print(f"{count:,} products, {threads} threads: {run.seconds:.2f} s, {run.steps / run.seconds / 1e6:.0f} M steps/s")
+        print(
+            f"{count:,} products, {threads} threads: {run.seconds:.2f} s, {run.steps / run.seconds / 1e6:.0f} M steps/s"
+        )
 
 
 def loading(aptc: Path, scratch: Path) -> None:

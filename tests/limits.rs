@@ -81,6 +81,14 @@ fn long_else_if_chains() {
 }
 
 #[test]
+fn a_long_chain_of_conditions_with_calls_is_optimised_and_run() {
+    let cases = numbered(4000, |n| format!("if next() == 3000 {{ x = {n} }} else "));
+    let counter = "var Int calls = 0 seq next() : Int { calls++ return calls }";
+    let source = program(counter, &format!("{cases}{{ x = -1 }} exit(x == 2999 and calls == 3000 ? 7 : 1)"));
+    assert_eq!(capped(folder_with(&source).path(), &["run", "m.apt", "--target", "interp", "-O2"]), (7, String::new()));
+}
+
+#[test]
 fn includes() {
     let folder = folder_with("m { include \"f0\" }");
     let link = |from: usize, to: &str| {

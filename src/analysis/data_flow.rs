@@ -1,8 +1,5 @@
 //! Which statements of a run have to stay before which.
 
-use petgraph::graphmap::DiGraphMap;
-use petgraph::visit::{Dfs, Reversed, Walker};
-
 use crate::apt::visit::{EachExpr, Uses, Visitor};
 use crate::apt::*;
 
@@ -18,31 +15,20 @@ pub fn guards_extents(stmt: &Stmt) -> bool {
     found
 }
 
-/// The nodes are positions in a run of statements that has no input, output or jump.
-pub struct DataFlow(DiGraphMap<usize, ()>);
-
-impl DataFlow {
-    pub fn new(statements: &[(Stmt, Uses)]) -> Self {
-        let mut graph = DiGraphMap::new();
-        for (earlier, (stmt, uses)) in statements.iter().enumerate() {
-            graph.add_node(earlier);
-            let is_guard = guards_extents(stmt);
-            let followers =
-                (earlier + 1..statements.len()).filter(|&later| is_guard || uses.precedes(&statements[later].1));
-            graph.extend(followers.map(|later| (earlier, later)));
-        }
-        Self(graph)
-    }
-
-    /// For the first and the last statement to become one, those between them have to make way. Gives those that
-    /// must go before, or a statement that can go neither before nor after.
-    pub fn make_way(&self) -> Result<Vec<usize>, usize> {
-        let (graph, last) = (&self.0, self.0.node_count() - 1);
-        let is_between = |position: &usize| (1..last).contains(position);
-        let needed: Vec<_> = Dfs::new(Reversed(graph), last).iter(Reversed(graph)).filter(is_between).collect();
-        match Dfs::new(graph, 0).iter(graph).find(|dependent| needed.contains(dependent)) {
-            Some(stuck) => Err(stuck),
-            None => Ok(needed),
+/// For the first and the last statement of a run without input, output or jump to become one, those between them have
+/// to make way. Gives the positions of those that must go before, or of one that can go neither before nor after.
+pub fn make_way(run: &[(Stmt, Uses)]) -> Result<Vec<usize>, usize> {
+    let mut needed = vec![run.len() - 1];
+    let precedes_any = |earlier: usize, later: &[usize]| {
+        later.iter().any(|&later| run[earlier].1.precedes(&run[later].1)) || guards_extents(&run[earlier].0)
+    };
+    for position in (1..run.len() - 1).rev() {
+        if precedes_any(position, &needed) {
+            if precedes_any(0, &[position]) {
+                return Err(position);
+            }
+            needed.push(position);
         }
     }
+    Ok(needed.split_off(1))
 }

@@ -12,7 +12,7 @@ mod region;
 mod work;
 
 pub use accumulate::as_combine;
-pub use data_flow::{DataFlow, guards_extents};
+pub use data_flow::{guards_extents, make_way};
 pub use dependence::Relation;
 pub use effects::Effects;
 pub use linear::Linear;

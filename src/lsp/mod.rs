@@ -33,7 +33,10 @@ pub fn serve() -> io::Result<i32> {
         });
         let flow = match next {
             Ok(Ok(message)) => server.handle(message),
-            Ok(Err(malformed)) => ControlFlow::Continue(malformed.send()),
+            Ok(Err(malformed)) => {
+                malformed.send();
+                ControlFlow::Continue(())
+            }
             Err(_) => ControlFlow::Break(()),
         };
         if flow.is_break() {

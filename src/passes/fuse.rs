@@ -2,7 +2,7 @@
 
 use super::Unit;
 use super::parallelise::is_scan;
-use crate::analysis::{DataFlow, Footprint, Linear, Relation};
+use crate::analysis::{Footprint, Linear, Relation, make_way};
 use crate::apt::visit::{self, MapExpr, Rewriter, Substitution, Uses, each_block_mut};
 use crate::apt::*;
 
@@ -46,12 +46,11 @@ fn fuse_with_last(run: &mut Vec<(Stmt, Uses)>, position: usize, unit: &mut Unit)
         return None;
     }
     let outcome = join(first, second, first_uses, second_uses, unit.data).and_then(|fused| {
-        let flow = DataFlow::new(&run[position..]);
         let stuck = |stuck: usize| match unit.sources.line(run[position + stuck].0.span) {
             line if line == unit.sources.line(second_stmt.span) => "its arguments need the finished result".to_owned(),
             line => format!("line {line} has to run between them"),
         };
-        Ok((fused, flow.make_way().map_err(stuck)?))
+        Ok((fused, make_way(&run[position..]).map_err(stuck)?))
     });
     let (fused, needed) = match outcome {
         Ok(fusion) => fusion,

@@ -8,6 +8,7 @@ mod array;
 mod assign;
 pub mod builtin;
 mod call;
+mod cases;
 mod combiner;
 mod domain;
 mod entry;

@@ -93,20 +93,10 @@ impl<'a> Checker<'a> {
             self.frame.unreachable |= value.and_then(Expr::as_const) == Some(1);
             lowered.extend(condition.map(|condition| (condition, body)));
         }
-        let mut reversed = Vec::new();
-        if let Some(body) = otherwise {
-            reversed.push(BranchCase { condition: None, body: self.capture(|checker| checker.statements(body)).0 });
-        }
+        let otherwise = otherwise.map(|body| self.capture(|checker| checker.statements(body)).0);
         self.frame.unreachable = was_unreachable;
-        // The calls of a later condition run only if the earlier ones failed, so they start a branch in a default case.
-        while let Some((Condition { mut calls, value }, body)) = lowered.pop() {
-            reversed.push(BranchCase { condition: Some(value), body });
-            if !calls.is_empty() || lowered.is_empty() {
-                calls.push(Stmt::new(StmtKind::Branch(reversed.drain(..).rev().collect()), span));
-                reversed.push(BranchCase { condition: None, body: calls });
-            }
-        }
-        self.frame.out.extend(reversed.into_iter().flat_map(|outermost| outermost.body));
+        let branches = super::cases::branches(lowered, otherwise, &mut self.program.data, span);
+        self.frame.out.extend(branches);
     }
 
     fn warn_of_unused_counter(&mut self, init: &ast::Stmt, condition: &ast::Expr, update: &ast::Stmt) {

@@ -59,7 +59,7 @@ fn campaign(reader: &Reader, seconds: Option<f64>, inputs: &AtomicU64, file: &Pa
     let seed = std::env::var("APTC_FUZZ_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut random, start) = (fastrand::Rng::with_seed(seed), processor_seconds());
     let goes_on = |done: u64| match seconds {
-        Some(seconds) => done % 64 != 0 || processor_seconds() - start < seconds,
+        Some(seconds) => !done.is_multiple_of(64) || processor_seconds() - start < seconds,
         None => done < QUICK_INPUTS / reader.cost,
     };
     while goes_on(inputs.fetch_add(1, Relaxed)) {

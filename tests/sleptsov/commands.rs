@@ -65,6 +65,7 @@ fn a_batch_has_three_forms() {
         "\u{feff}x,y\r\n2,3\r\n,\r\n4,5,\r\n",
         "\"y\";\"x\"\n\"3\"; 2\n5;4",
         "x\ty\n2\t3\n4\t5",
+        "X,Y\n2.0,3E+00\n4,5.000000000000000000e+00",
         "2 3 0 0 0 0 1 1 1 1\n4,5,0,0,0,0,1,1,1,1",
     ] {
         folder.write("runs", text);
@@ -76,6 +77,7 @@ fn a_batch_has_three_forms() {
         ("x=1\n2", "runs:2:1: expected NAME=VALUE"),
         ("x,y\n1,2.5", "runs:2:3: a place holds from 0 to 2^63 - 1 tokens, not `2.5`"),
         ("x,y,half\n1,,2", "runs:2:3: this cell is empty"),
+        ("x,y\n#DIV/0!,2", "runs:2:1: this cell holds a spreadsheet's error"),
         ("x,y\n1", "runs:2:1: this row has 1 cells"),
         ("1 2", "runs:1:1: a marking has 10 numbers"),
     ] {

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use super::formats::{Model, Names, Ordered, quoted};
 use super::interface::Interface;
 use super::{MOST_TOKENS, Net, Overflow};
+use crate::element::Element;
+use crate::number::parse_cell;
 
 /// Places, each with the tokens that it is to hold.
 pub type Assignments = Vec<(u32, u64)>;
@@ -42,7 +44,11 @@ impl Subject {
             }
             Names::Given(names) => {
                 let numbers = self.numbers.get_or_init(|| names.iter().cloned().zip(0..).collect());
-                numbers.get(name).copied().ok_or_else(missing)
+                let in_another_case = || {
+                    let mut alike = names.iter().zip(0..).filter(|(own, _)| own.eq_ignore_ascii_case(name));
+                    alike.next().filter(|_| alike.next().is_none()).map(|(_, place)| place)
+                };
+                numbers.get(name).copied().or_else(in_another_case).ok_or_else(missing)
             }
         }
     }
@@ -66,5 +72,5 @@ impl Subject {
 
 pub(super) fn tokens(text: &str) -> Result<u64, String> {
     let refused = || format!("a place holds from 0 to 2^63 - 1 tokens, not {}", quoted(text));
-    text.trim().parse().ok().filter(|&tokens| tokens <= MOST_TOKENS).ok_or_else(refused)
+    parse_cell(Element::UInt64, text).ok().filter(|&tokens| tokens <= MOST_TOKENS).ok_or_else(refused)
 }

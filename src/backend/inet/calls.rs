@@ -5,7 +5,7 @@ use aptc_runtime::inet::host::Request;
 use super::Lowering;
 use super::builder::Value;
 use super::expr::Spot;
-use super::order::Waits;
+use super::order::WaitsFor;
 use super::scope::Slot;
 use crate::apt::*;
 
@@ -53,7 +53,7 @@ impl Lowering<'_> {
         self.scope.set(Slot::Returned, returned);
     }
 
-    pub fn call(&mut self, callee: FunctionId, Call { result, arguments, .. }: &Call, waits: Waits) {
+    pub fn call(&mut self, callee: FunctionId, Call { result, arguments, .. }: &Call, waits: WaitsFor) {
         let (mut values, mut arrays) = (Vec::new(), Vec::new());
         for argument in arguments {
             match argument {

@@ -4,7 +4,7 @@ use aptc_runtime::inet::DefinitionId;
 
 use super::Lowering;
 use super::builder::Value;
-use super::order::{Progress, Waits};
+use super::order::{Progress, WaitsFor};
 use super::scope::Slot;
 use crate::apt::visit::{Uses, Visitor};
 use crate::apt::*;
@@ -217,7 +217,7 @@ impl Lowering<'_> {
             this.settle(|this| this.either(goes_on, round, leave))
         });
         let arguments = arguments(self);
-        let results = self.run(Waits::ForAll, outputs.len(), |net| net.call(id, &arguments));
+        let results = self.run(WaitsFor::All, outputs.len(), |net| net.call(id, &arguments));
         self.scope.set_all(&outputs, &results);
     }
 }

@@ -5,7 +5,7 @@ use aptc_runtime::inet::host::Request;
 
 use super::Lowering;
 use super::builder::Value;
-use super::order::Waits;
+use super::order::WaitsFor;
 use crate::apt::*;
 use crate::source::Span;
 
@@ -21,26 +21,26 @@ impl Lowering<'_> {
 
     fn effect(&mut self, request: Request, operands: &[Value]) {
         let status = self.request(request, operands);
-        self.advance(Waits::ForAll, status);
+        self.advance(WaitsFor::All, status);
     }
 
     /// For a request that gives a value.
     fn inquire(&mut self, request: Request, operands: &[Value]) -> Value {
         let answer = self.request(request, operands);
         let status = self.net.ask(Request::Done, &[answer]);
-        self.advance(Waits::ForAll, status);
+        self.advance(WaitsFor::All, status);
         answer
     }
 
     fn send(&mut self, element: Element, extents: &[Value], cells: Value) {
         self.effect(Request::Item, &[&[Value::number(element, 0)], extents].concat());
         let status = self.net.send(cells, extents.len(), self.progress.status);
-        self.advance(Waits::ForAll, status);
+        self.advance(WaitsFor::All, status);
     }
 
     fn receive(&mut self, model: Value, rank: usize) -> Value {
         let [array, status] = self.net.receive(model, rank, self.progress.status);
-        self.advance(Waits::ForAll, status);
+        self.advance(WaitsFor::All, status);
         array
     }
 

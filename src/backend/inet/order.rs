@@ -14,13 +14,13 @@ use crate::source::Span;
 
 /// What a construct has to wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Waits {
+pub enum WaitsFor {
     /// It is finite and harmless.
-    ForNothing,
+    Nothing,
     /// A call without effects: for all before it but the calls that it may run beside.
-    ForChecks,
+    Checks,
     /// An effect, a loop or an allocation.
-    ForAll,
+    All,
 }
 
 /// Where things stand within one definition.
@@ -30,18 +30,18 @@ pub struct Progress {
     /// The status before the calls that are still under way.
     checked: Value,
     /// The most that anything so far has needed.
-    pub waits: Waits,
+    pub waits: WaitsFor,
 }
 
 impl Progress {
-    pub const START: Self = Self { status: Value::ZERO, checked: Value::ZERO, waits: Waits::ForNothing };
+    pub const START: Self = Self { status: Value::ZERO, checked: Value::ZERO, waits: WaitsFor::Nothing };
 
     /// The status that has to be 0 first.
-    pub fn gate(self, waits: Waits) -> Value {
+    pub fn gate(self, waits: WaitsFor) -> Value {
         match waits {
-            Waits::ForNothing => Value::ZERO,
-            Waits::ForChecks => self.checked,
-            Waits::ForAll => self.status,
+            WaitsFor::Nothing => Value::ZERO,
+            WaitsFor::Checks => self.checked,
+            WaitsFor::All => self.status,
         }
     }
 }
@@ -88,21 +88,21 @@ impl Lowering<'_> {
     }
 
     /// Goes past a construct that has waited as `waits` says, and has the status `own`.
-    pub fn pass(&mut self, waits: Waits, own: Value) {
+    pub fn pass(&mut self, waits: WaitsFor, own: Value) {
         let status = self.net.first(self.progress.status, own);
         self.advance(waits, status);
     }
 
     /// As [`Self::pass`], for a status that stands for all so far.
-    pub fn advance(&mut self, waits: Waits, status: Value) {
+    pub fn advance(&mut self, waits: WaitsFor, status: Value) {
         let Progress { status: before, checked, waits: so_far } = self.progress;
-        let calls_go_on = waits == Waits::ForChecks || waits == Waits::ForNothing && checked != before;
+        let calls_go_on = waits == WaitsFor::Checks || waits == WaitsFor::Nothing && checked != before;
         self.progress =
             Progress { status, checked: if calls_go_on { checked } else { status }, waits: so_far.max(waits) };
     }
 
     /// Gives the results of the outcome that `start` builds, which is expanded when `waits` allows.
-    pub fn run(&mut self, waits: Waits, results: usize, start: impl FnOnce(&mut Builder) -> Value) -> Vec<Value> {
+    pub fn run(&mut self, waits: WaitsFor, results: usize, start: impl FnOnce(&mut Builder) -> Value) -> Vec<Value> {
         let gate = self.progress.gate(waits);
         let outcome = self.net.branch(gate, |net| net.outcome(gate, &[]), start);
         let (own, results) = self.net.open_outcome(outcome, results);
@@ -135,7 +135,7 @@ impl Lowering<'_> {
         let site = self.site(span);
         let outcome = self.net.apply(routine, &[site, value, bound]);
         let [own, value] = self.net.items(outcome);
-        self.pass(Waits::ForNothing, own);
+        self.pass(WaitsFor::Nothing, own);
         value
     }
 }

@@ -8,7 +8,7 @@ use aptc_runtime::inet::DefinitionId;
 use super::Lowering;
 use super::builder::Value;
 use super::control::Traffic;
-use super::order::Waits;
+use super::order::WaitsFor;
 use super::scope::Slot;
 use super::sharing::{self, Share};
 use crate::analysis::work;
@@ -73,7 +73,7 @@ impl Lowering<'_> {
         self.tasks = outer_tasks;
         let before = running.map_or(Value::Nothing, |(running, _)| self.scope.get(Slot::Data(running)));
         let (arguments, outputs) = (self.arguments(&recursion, range, grain, before), &recursion.traffic.outputs);
-        let results = self.run(Waits::ForAll, outputs.len(), |net| net.call(id, &arguments));
+        let results = self.run(WaitsFor::All, outputs.len(), |net| net.call(id, &arguments));
         self.scope.set_all(outputs, &results);
         if let Some((running, _)) = running {
             let total = self.continued(&recursion, before);

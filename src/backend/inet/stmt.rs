@@ -5,7 +5,7 @@ use aptc_runtime::inet::host::Request;
 use super::Lowering;
 use super::builder::Value;
 use super::control::{BREAK, CONTINUE, RETURN};
-use super::order::Waits;
+use super::order::WaitsFor;
 use super::scope::Slot;
 use crate::apt::*;
 use crate::source::Span;
@@ -32,7 +32,7 @@ impl Lowering<'_> {
                 self.scope.set_all(&slots, &self.scope.all(&[slots[1], slots[0]]));
             }
             StmtKind::Call(call @ Call { callee: Callee::Function(callee), .. }) => {
-                let waits = if self.effects.is_visible(stmt) { Waits::ForAll } else { Waits::ForChecks };
+                let waits = if self.effects.is_visible(stmt) { WaitsFor::All } else { WaitsFor::Checks };
                 self.call(*callee, call, waits);
             }
             StmtKind::Call(call @ Call { callee: Callee::Service(service), .. }) => {
@@ -96,12 +96,12 @@ impl Lowering<'_> {
         let fits = self.net.binary(BinaryOp::Le, Element::Double, most, real(MOST_CELLS));
         self.fork(fits, |this, fits| {
             if fits {
-                this.pass(if most.bits().is_some() { Waits::ForNothing } else { Waits::ForAll }, Value::ZERO);
+                this.pass(if most.bits().is_some() { WaitsFor::Nothing } else { WaitsFor::All }, Value::ZERO);
                 return this.net.filled(&built, cell);
             }
             let site = this.site(span);
             let status = this.net.ask(Request::NoteSize, &[&[site, Value::number(element, 0)], extents].concat());
-            this.pass(Waits::ForNothing, status);
+            this.pass(WaitsFor::Nothing, status);
             Value::Nothing
         })
     }

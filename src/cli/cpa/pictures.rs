@@ -9,7 +9,7 @@ use crate::backend::cpa::Task;
 use crate::backend::cpa::simulator::Picture;
 use crate::diagnostic::count;
 
-fn read_one(file: &String) -> Result<Picture, Failure> {
+fn read_one(file: &str) -> Result<Picture, Failure> {
     let source = data::open(file, Element::Double, 2).map_err(Failure::input)?;
     let (height, width) = (source.shape()[0], source.shape()[1]);
     let mut cells = vec![0; height * width * size_of::<f64>()];
@@ -25,7 +25,7 @@ pub fn read(images: &[String], results: &[String], task: &Task) -> Result<Vec<Pi
             "the filter has {inputs} and {kernels}; give an --image or --result for each"
         )));
     }
-    let pictures = images.iter().map(read_one).collect::<Result<Vec<_>, _>>()?;
+    let pictures = images.iter().map(|file| read_one(file)).collect::<Result<Vec<_>, _>>()?;
     match pictures.iter().position(|it| (it.height, it.width) != (pictures[0].height, pictures[0].width)) {
         Some(other) => Err(Failure::input(format!("{} and {} differ in size", images[0], images[other]))),
         None => Ok(pictures),

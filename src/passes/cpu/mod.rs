@@ -11,6 +11,9 @@ mod side_by_side;
 
 use super::{DEAD_CODE, HOIST, PROPAGATE, Pass, SINK, extrema};
 
+/// In bytes.
+pub const CACHE_LINE: i64 = 64;
+
 /// They follow [`super::SHARED`].
 pub const PASSES: &[Pass] = &[
     SINK,

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::CACHE_LINE;
 use crate::apt::visit::{Access, Rewriter};
 use crate::apt::*;
 use crate::passes::Unit;
@@ -45,7 +46,6 @@ fn admits(block: &Block, stages: &[Stage], data: &DataTable) -> bool {
 /// The extents of what stands in for a temporary. With more than one axis, the first is a ring whose length is a
 /// power of two.
 fn scratch_extents(array: DataId, producer: &Stage, stages: &[Stage], size: &[i64], data: &DataTable) -> Vec<i64> {
-    const CACHE_LINE: u64 = 64;
     let mut extents = producer.region(size);
     let rows = stages
         .iter()
@@ -55,7 +55,7 @@ fn scratch_extents(array: DataId, producer: &Stage, stages: &[Stage], size: &[i6
         *ring = ((newest - rows.fold(newest, i64::min) + 1) as u64).next_power_of_two() as i64;
     }
     let row = extents.last_mut().expect("a tile has an axis");
-    *row = (*row as u64).next_multiple_of(CACHE_LINE / data[array].element.size() as u64) as i64;
+    *row = (*row as u64).next_multiple_of(CACHE_LINE as u64 / data[array].element.size() as u64) as i64;
     extents
 }
 

@@ -72,6 +72,7 @@ impl Generator {
             45..93 => Size::Small,
             _ => Size::Large,
         };
+        #[expect(clippy::single_range_in_vec_init, reason = "a shape of rank 1 has one range of extents")]
         let ranges: [&[_]; 3] = match size {
             Size::Tiny => [&[3..9], &[2..5, 2..5], &[1..4, 2..4, 2..4]],
             Size::Small => [&[9..700], &[3..40, 3..70], &[2..8, 3..9, 3..40]],

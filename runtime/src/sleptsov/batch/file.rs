@@ -7,8 +7,10 @@ use crate::sleptsov::subject::tokens;
 use crate::sleptsov::{Assignments, Subject};
 
 #[derive(Logos, Clone, Copy, PartialEq)]
-#[logos(utf8 = false, skip br"[ \t\x0b\x0c]+", skip(br"(?-u:#[^\r\n]*)", allow_greedy = true))]
+#[logos(utf8 = false, skip br"[ \t\x0b\x0c]+")]
 enum Token {
+    #[regex(br"(?-u:#[^\r\n]*)", allow_greedy = true)]
+    Comment,
     #[regex(br#"(?-u:[^ \t\x0b\x0c\r\n,;="\x23][^ \t\x0b\x0c\r\n,;="]*)"#)]
     Word,
     #[regex(br#"(?-u:"[^"\r\n]*")"#)]
@@ -20,6 +22,9 @@ enum Token {
     #[regex(br"[\r\n]")]
     LineEnd,
 }
+
+/// Taken for comments, they would drop a run without a word.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
 
 struct Cell<'b> {
     text: &'b str,
@@ -63,6 +68,10 @@ fn line<'b>(lexer: &mut logos::Lexer<'b, Token>) -> Result<Option<Vec<Cell<'b>>>
     while let Some(token) = lexer.next() {
         let (offset, slice) = (lexer.span().start, lexer.slice());
         match token {
+            Ok(Token::Comment) if SPREADSHEET_ERRORS.iter().any(|error| slice.starts_with(error.as_bytes())) => {
+                return Err(ReadError::at(offset, "this cell holds a spreadsheet's error"));
+            }
+            Ok(Token::Comment) => {}
             Ok(Token::LineEnd) if cells.is_empty() => gap = None,
             Ok(Token::LineEnd) => break,
             Ok(Token::Separator) if !is_after_cell => gap = gap.or(Some(offset)),

@@ -170,7 +170,8 @@ impl Interface {
     /// The places and tokens that give an input the values in `text`, which commas separate.
     pub fn assign(&self, name: &str, text: &str) -> Result<Vec<(u32, u64)>, String> {
         let texts: Vec<_> = text.split_terminator(',').map(str::trim).collect();
-        match self.inputs.iter().find(|port| port.name == name) {
+        let alike: Vec<_> = self.inputs.iter().filter(|port| port.name.eq_ignore_ascii_case(name)).collect();
+        match alike.iter().find(|port| port.name == name || alike.len() == 1) {
             Some(port) => port.assign(&texts),
             None if name == ARGUMENTS && self.arguments.is_some() => Ok(self.assign_arguments(&texts)),
             None => {

@@ -2,9 +2,9 @@
 //! LLVM takes one long shuffle apart cell by cell, so this is a chain of shuffles of two registers.
 
 use super::memory::Address;
-use super::streams::CACHE_LINE;
 use super::*;
 use crate::backend::llvm::ir::widen;
+use crate::passes::cpu::CACHE_LINE;
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     /// The cells at `address`, which is that of `place`, if all lanes are active and their cells a few apart.

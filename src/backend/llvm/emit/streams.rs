@@ -8,8 +8,8 @@ use super::*;
 use crate::analysis::Footprint;
 use crate::apt::visit::{Access, EachPlace, Visitor};
 use crate::backend::llvm::ir::Op;
+use crate::passes::cpu::CACHE_LINE;
 
-pub(super) const CACHE_LINE: i64 = 64;
 const PREFETCH_DISTANCE: i64 = 2048;
 const LONGEST_PREFETCHED_ROW: i64 = 24;
 const PREFETCHED_FROM_BYTES: i64 = 4 << 20;

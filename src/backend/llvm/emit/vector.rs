@@ -3,10 +3,11 @@
 use inkwell::IntPredicate as Int;
 
 use super::memory::Address;
-use super::streams::{CACHE_LINE, Streams};
+use super::streams::Streams;
 use super::*;
 use crate::apt::visit::{Uses, each_stmt};
 use crate::backend::llvm::ir::{Op, widen};
+use crate::passes::cpu::CACHE_LINE;
 
 /// A body of up to this many nodes is emitted twice: without masks for full vectors, and with them for the ends.
 const LARGEST_DOUBLED: usize = 600;

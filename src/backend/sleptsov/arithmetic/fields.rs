@@ -28,7 +28,7 @@ impl Column {
 /// The bits that a term can set among the lowest `width`, if they depend on no carry.
 fn footprint(term: &Term, width: u32) -> Option<i128> {
     let factor = term.factor & ones(width);
-    (term.most == 1 || factor.count_ones() <= 1).then(|| factor * ones(bit_length(term.most.into())) & ones(width))
+    (term.most == 1 || factor.count_ones() <= 1).then(|| (factor * ones(bit_length(term.most.into()))) & ones(width))
 }
 
 fn is_positional(sum: &Sum, width: u32) -> bool {
