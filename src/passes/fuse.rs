@@ -151,6 +151,7 @@ fn forward_stores(body: &mut Block, data: &mut DataTable) {
         if let StmtKind::Assign { place, value } = &mut stmt.kind
             && !place.subscripts.is_empty()
             && place.subscripts.iter().all(|subscript| inside.leaves_alone(subscript))
+            && !(place.subscripts.iter().any(Expr::can_fault) && value.can_fault())
         {
             *value = data.bind(&data[place.data].name.clone(), value.take(), body);
             stored.push((place.clone(), value.clone()));

@@ -38,6 +38,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 self.declare_scalar(*data, value);
             }
             StmtKind::Declare { data, init } => self.declare_on_stack(*data, init),
+            // The checks of the place come before those of the value.
+            StmtKind::Assign { place, value } if place.subscripts.iter().any(Expr::can_fault) && value.can_fault() => {
+                let (address, value) = (self.address(place), self.expr(value));
+                self.store_or_bypass(place.data, address, value);
+            }
             StmtKind::Assign { place, value } => {
                 let value = self.expr(value);
                 self.store(place, value);
