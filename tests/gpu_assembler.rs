@@ -3,7 +3,6 @@
 mod support;
 
 use std::fs;
-use std::io::Write as _;
 use std::path::Path;
 use std::process::Command;
 
@@ -21,11 +20,7 @@ fn assemble(ptxas: &Path, ptx: &str, arch: &str) -> Result<String, String> {
 
 /// Calls `inspect` on each program of the folders with each report.
 fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
-    let Some(ptxas) = std::env::var_os("PTXAS") else {
-        // Past the harness, which hides the output of a test that passes.
-        let notice = format!("skipped {folders:?}: PTXAS does not name NVIDIA's assembler\n");
-        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    };
+    let Some(ptxas) = support::path_in("PTXAS", "NVIDIA's assembler") else { return };
     let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
     for program in folders.iter().flat_map(|folder| entries(&repository().join(folder))).filter(|path| is_program(path))
     {

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::process::Command;
 
 use super::breadth_first::{Filter, UNIT, by_cost};
-use super::support::{process, repository};
+use super::support::{path_in, process, repository};
 use super::{cpa_with, json};
 
 const LONGEST: usize = 4;
@@ -16,7 +16,7 @@ fn facts(goal: &Filter, registers: &str) -> String {
 }
 
 /// A shortest program, if there is one within `LONGEST`.
-fn clingo(python: &std::ffi::OsStr, facts: &str) -> Option<Vec<String>> {
+fn clingo(python: &std::path::Path, facts: &str) -> Option<Vec<String>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, facts).unwrap();
     let mut command = Command::new(python);
@@ -31,7 +31,7 @@ fn clingo(python: &std::ffi::OsStr, facts: &str) -> Option<Vec<String>> {
 
 #[test]
 fn lengths_agree_with_clingo() {
-    let Some(python) = std::env::var_os("APTC_PYTHON") else { return eprintln!("skipped: APTC_PYTHON is not set") };
+    let Some(python) = path_in("APTC_PYTHON", "a Python with clingo") else { return };
     let (mut random, levels) = (fastrand::Rng::with_seed(4), by_cost("asp", 2, 1, LONGEST));
     let mut goals = Vec::new();
     for (level, count) in levels[2..].iter().zip([2, 3, 5]) {

@@ -7,11 +7,7 @@ use crate::folder_with;
 use crate::support::{process, repository};
 
 fn tool(variable: &str) -> Option<Command> {
-    let command = env::var_os(variable).map(Command::new);
-    if command.is_none() {
-        eprintln!("skipped: {variable} is not set");
-    }
-    command
+    crate::support::path_in(variable, "a command").map(Command::new)
 }
 
 fn succeed(command: &mut Command) -> String {

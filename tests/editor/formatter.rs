@@ -97,7 +97,7 @@ fn the_examples_keep_their_meaning() {
 
 #[test]
 fn the_programs_of_ppl_keep_their_meaning() {
-    let Some(checkout) = std::env::var_os("APTC_PPL") else { return eprintln!("skipped: APTC_PPL is not set") };
+    let Some(checkout) = support::path_in("APTC_PPL", "a checkout of RWTH-HPC/PPL") else { return };
     let parsed = assert_meaning_is_kept(Path::new(&checkout));
     eprintln!("{parsed} programs parse");
     assert!(parsed > 250);

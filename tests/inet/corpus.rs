@@ -5,14 +5,34 @@ use std::path::PathBuf;
 
 use aptc_runtime::inet;
 
+use crate::support::path_in;
 use crate::{on_threads, reduce};
 
 fn checkout() -> Option<PathBuf> {
-    let path = std::env::var_os("APTC_HVM").map(PathBuf::from);
-    if path.is_none() {
-        eprintln!("skipped: APTC_HVM does not name a checkout of HigherOrderCO/HVM");
+    path_in("APTC_HVM", "a checkout of HigherOrderCO/HVM")
+}
+
+#[test]
+fn the_examples_of_bend_run() {
+    let Some(folder) = path_in("APTC_BEND_NETS", "what `bend gen-hvm` makes of Bend's examples") else { return };
+    for (name, expected, interactions) in [
+        ("fib", "832040", 767),
+        ("callcc", "52", 15),
+        ("example_fun", "8", 74),
+        ("bubble_sort", "4919", 96180),
+        ("quick_sort", "12741879", 114154),
+        ("radix_sort", "120", 32478),
+        ("parallel_sum", "16744448", 5898185),
+        ("parallel_and", "@Bool/True", 17362),
+        ("list", "((@Result/Ok/tag (5 x0)) x0)", 68),
+        ("fusing_not", "((x0 (x1 x2)) (x1 (x0 x2)))", 8912885),
+    ] {
+        let text = read_to_string(folder.join(name).with_extension("hvm")).unwrap();
+        for threads in [1, 2, 7] {
+            let (result, outcome) = reduce(&text, &on_threads(threads)).unwrap();
+            assert_eq!((result.as_str(), outcome.interactions), (expected, interactions), "{name} on {threads}");
+        }
     }
-    path
 }
 
 #[test]

@@ -106,3 +106,10 @@ fn a_call_of_an_io_function_is_refused() {
         "IO is not supported",
     );
 }
+
+#[test]
+fn a_negative_operand_may_be_written_as_bend_writes_it() {
+    let times = |operand: &str| crate::reduce(&format!("@main = r & +21 ~ $([*{operand}] r)"), &crate::on_threads(1));
+    assert_eq!(times("0x7FFFFFE").unwrap().0, "-42");
+    assert!(aptc_runtime::inet::parse("@main = [*0x1000000]").is_err());
+}

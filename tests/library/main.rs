@@ -40,11 +40,7 @@ fn call_from_c(folder: &Path, environment: &[(&str, &str)], calls: &str) {
 }
 
 fn python(folder: &Path) -> Option<Command> {
-    let Some(python) = env::var_os("APTC_PYTHON") else {
-        eprintln!("skipped: APTC_PYTHON is not set");
-        return None;
-    };
-    let mut command = Command::new(python);
+    let mut command = Command::new(support::path_in("APTC_PYTHON", "a Python with NumPy")?);
     command.current_dir(folder).env("PYTHONPATH", folder);
     Some(command)
 }

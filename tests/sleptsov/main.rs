@@ -11,10 +11,10 @@ mod random;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::io::Write as _;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
+use support::path_in;
 use support::process::{self, Outcome};
 
 /// A temporary folder with the test nets and the example.
@@ -47,14 +47,4 @@ impl Folder {
     fn json(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.aptc(&format!("sn run --json {arguments}")).success().unwrap()).unwrap()
     }
-}
-
-/// The path in a variable of the environment, or else a notice that a test is skipped.
-fn path_in(variable: &str, what: &str) -> Option<PathBuf> {
-    let path = std::env::var_os(variable).map(|path| Path::new(&path).to_owned());
-    if path.is_none() {
-        // Past the harness, which hides the output of a test that passes.
-        std::io::stderr().write_all(format!("skipped: {variable} does not name {what}\n").as_bytes()).unwrap();
-    }
-    path
 }

@@ -9,6 +9,7 @@ pub mod gpu;
 pub mod process;
 
 use std::fs;
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 pub fn repository() -> &'static Path {
@@ -42,4 +43,14 @@ pub fn scratch_copy(inputs: &Path) -> tempfile::TempDir {
     let scratch = tempfile::tempdir().unwrap();
     copy_files(inputs, scratch.path());
     scratch
+}
+
+/// The path in a variable of the environment, or else a notice that a test is skipped.
+pub fn path_in(variable: &str, what: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(variable).map(PathBuf::from);
+    if path.is_none() {
+        // Past the harness, which hides the output of a test that passes.
+        std::io::stderr().write_all(format!("skipped: {variable} does not name {what}\n").as_bytes()).unwrap();
+    }
+    path
 }

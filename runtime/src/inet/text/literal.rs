@@ -27,8 +27,16 @@ pub fn bracketed(text: &str) -> Result<Small, String> {
     let symbols = (U24..).zip(&SYMBOLS[U24 as usize..]).filter(|(_, symbol)| inside.starts_with(**symbol));
     match symbols.max_by_key(|(_, symbol)| symbol.len()) {
         Some((kind, symbol)) if inside == *symbol => Ok(Small::symbol(kind)),
-        Some((kind, symbol)) if kind > F24 => Ok(Small::new(kind, small(inside[symbol.len()..].trim())?.payload())),
+        Some((kind, symbol)) if kind > F24 => Ok(Small::new(kind, operand(inside[symbol.len()..].trim())?)),
         _ => Err(format!("`{text}` is not an operator such as `[+]`, `[*2]` or `[f24]`")),
+    }
+}
+
+/// Bend writes a negative operand with its sign extended to 27 bits, as in `[*0x7FFFFFE]`.
+fn operand(text: &str) -> Result<u32, String> {
+    match integer(text, (0x780_0000, 0x7FF_FFFF), "i24") {
+        Ok(extended) if text.starts_with("0x") => Ok(extended as u32 & MOST),
+        _ => small(text).map(Small::payload),
     }
 }
 
