@@ -5,14 +5,19 @@ use inkwell::IntPredicate as Int;
 use super::memory::Address;
 use super::*;
 use crate::apt::visit::Uses;
-use crate::backend::llvm::ir::Op;
+use crate::backend::llvm::ir::{Op, widen};
 
 /// A value that can be read one lane at a time.
 #[derive(Clone, Copy)]
 enum Spilled<'c> {
     Even(Val<'c>, i64),
     Stack(Val<'c>, Element),
+    /// Lanes of `Int`, two to a word, so that one move out of the register fetches both.
+    Pairs(Val<'c>),
 }
+
+/// How many lanes of a `Combine` are written out, where all are active.
+const UNROLLED_TURNS: u32 = 32;
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     fn spill(&self, value: Value<'c>, ty: Element) -> Spilled<'c> {
@@ -37,6 +42,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Spilled::Stack(slot, ty) => {
                 let cell = ir.load_volatile(ir.cell_ty(ty), ir.offset(ir.cell_ty(ty), slot, lane));
                 if ty == Element::Bool { ir.convert(cell, Element::UInt8, ty) } else { cell }
+            }
+            Spilled::Pairs(words) => {
+                let word = ir.lane(words, ir.op(Op::LShr, lane, ir.long(1)));
+                let shift = ir.op(Op::Mul, ir.op(Op::And, lane, ir.long(1)), ir.long(32));
+                ir.resize(ir.op(Op::LShr, word, shift), ir.ty(Element::Int), true)
             }
         }
     }
@@ -65,11 +75,16 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let Combine { place, op, value, value_first } = combine;
         let (ir, ty, values) = (self.ir, value.ty, self.expr(value));
         let (first, offsets) = self.offsets(address);
-        let offset_ty =
-            if offsets.get_type() == ir.ty_like(Element::Int, offsets) { Element::Int } else { Element::Long };
-        let (offsets, values) = (self.spill(Value::Varying(offsets), offset_ty), self.spill(values, ty));
+        let offsets = if offsets.get_type() != ir.ty_like(Element::Int, offsets) {
+            self.spill(Value::Varying(offsets), Element::Long)
+        } else if self.mask().is_none() && self.lane_count() <= UNROLLED_TURNS {
+            Spilled::Pairs(ir.cast(Op::BitCast, offsets, widen(ir.long_ty(), Some(self.lane_count() / 2))))
+        } else {
+            self.spill(Value::Varying(offsets), Element::Int)
+        };
+        let values = self.spill(values, ty);
         let cell_ty = ir.cell_ty(self.program.data[place.data].element);
-        self.each_active_lane(16, |emitter, lane| {
+        self.each_active_lane(UNROLLED_TURNS, |emitter, lane| {
             let cell = Address::Strided(ir.offset(cell_ty, first, emitter.in_lane(offsets, lane)), 0);
             let (old, own) = (emitter.load_at(cell, ty).first(), emitter.in_lane(values, lane));
             let new = if *value_first { ir.binary(*op, ty, own, old) } else { ir.binary(*op, ty, old, own) };
