@@ -50,7 +50,8 @@ pub enum Product<'a> {
 
 /// The device code of a program that has been through the GPU's passes.
 pub fn compile_kernels(program: &Program, sources: &Sources, machine: &GpuMachine, options: Options) -> Kernels {
-    gpu::compile(program, sources, machine, Flags { contract: !options.strict_fp, check_bounds: !options.unchecked })
+    let flags = Flags { contract: !options.strict_fp, check_bounds: !options.unchecked, shift_neighbours: false };
+    gpu::compile(program, sources, machine, flags)
 }
 
 /// The host's code. `program` has been through the CPU's passes, or through the GPU's to give `kernels`.
@@ -72,7 +73,11 @@ pub fn compile(
         kernels,
         exports: cpu::exports(program),
     };
-    let flags = Flags { contract: !options.strict_fp && machine.has_fma(), check_bounds: !options.unchecked };
+    let flags = Flags {
+        contract: !options.strict_fp && machine.has_fma(),
+        check_bounds: !options.unchecked,
+        shift_neighbours: i64::from(machine.vector_bytes()) >= crate::passes::cpu::CACHE_LINE,
+    };
     let compile_share = |share: Share| {
         let (context, target) = (Context::create(), machine.target());
         let ir = Ir::new(&context, "program");

@@ -11,6 +11,7 @@ mod expr;
 mod maths;
 mod memory;
 mod neighbours;
+mod rows;
 mod stmt;
 mod streams;
 mod turns;
@@ -64,6 +65,8 @@ pub struct Flags {
     /// `a * b + c` becomes one FMA. That is decided here and not by LLVM, so that it is the same in every copy of a loop.
     pub contract: bool,
     pub check_bounds: bool,
+    /// See [`neighbours`].
+    pub shift_neighbours: bool,
 }
 
 /// What the CPU and the GPU do differently.

@@ -1,5 +1,6 @@
 //! A stencil reads each row at several neighbouring places. A vector load that straddles two cache lines takes about
 //! three times as long as one that does not, so each row is loaded once and its neighbours are shifted out of that.
+//! With registers narrower than a line, few loads straddle and the shifts cost more than they save.
 
 use super::memory::Address;
 use super::*;

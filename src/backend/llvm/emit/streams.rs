@@ -36,6 +36,12 @@ pub(super) struct Streams<'c> {
     bypassing: HashMap<DataId, Val<'c>>,
 }
 
+impl Streams<'_> {
+    pub fn may_bypass(&self) -> bool {
+        !self.bypassing.is_empty()
+    }
+}
+
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     pub(super) fn find_streams(&self, nest: &Nest) -> Streams<'c> {
         let (ir, data, mut streams) = (self.ir, &self.program.data, Streams::default());

@@ -1,16 +1,10 @@
 //! Runs the last axis of a nest in vector lanes.
 
-use inkwell::IntPredicate as Int;
-
-use super::memory::Address;
+use super::rows::Row;
 use super::streams::Streams;
 use super::*;
 use crate::apt::visit::{Uses, each_stmt};
 use crate::backend::llvm::ir::{Op, widen};
-use crate::passes::cpu::CACHE_LINE;
-
-/// A body of up to this many nodes is emitted twice: without masks for full vectors, and with them for the ends.
-const LARGEST_DOUBLED: usize = 600;
 
 pub(super) struct Lanes<'c> {
     count: u32,
@@ -90,9 +84,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
             _ => {}
         });
-        // Where lanes are added up, they must not depend on addresses.
-        let aligned = aligned_store(nest, &uses).filter(|_| accumulators.is_empty());
-        let anchors = super::neighbours::anchors(nest, &uses, aligned);
+        let row = Row::of(nest, &uses, !accumulators.is_empty());
+        let anchors =
+            if self.flags.shift_neighbours { super::neighbours::anchors(nest, &uses, row.aligned) } else { Vec::new() };
         self.frame.lanes = Some(Lanes {
             count: nest.schedule.lanes,
             mask: None,
@@ -108,7 +102,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
         }
         self.frame.lanes.iter_mut().for_each(|lanes| lanes.scan = scan);
-        self.rows(nest, bounds, aligned);
+        self.rows(&row, bounds);
         let mut results = Vec::new();
         for (data, (op, ty, variable, before)) in accumulators {
             let after = match scan {
@@ -136,79 +130,6 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         self.ir.lane(vector, self.ir.long(0))
     }
 
-    fn rows(&mut self, nest: &Nest, bounds: &[[Val<'c>; 2]], aligned: Option<&Place>) {
-        let index = nest.axes[nest.axes.len() - bounds.len()].index;
-        match bounds {
-            [last] => self.row(index, *last, &nest.body, aligned),
-            _ => self.count(bounds[0], |emitter, value| {
-                emitter.bind(index, Value::Uniform(value));
-                emitter.rows(nest, &bounds[1..], aligned);
-            }),
-        }
-    }
-
-    /// How many cells the store of the first iteration lies past the start of a vector in memory.
-    fn misalignment(&mut self, index: DataId, start: Val<'c>, store: &Place) -> Option<Val<'c>> {
-        self.bind(index, Value::Affine(start, 1));
-        let Address::Strided(cell, 1) = self.address(store) else { return None };
-        let (ir, size) = (self.ir, self.program.data[store.data].element.size() as i64);
-        let cells = ir.op(Op::UDiv, ir.cast(Op::PtrToInt, cell, ir.long_ty()), ir.long(size));
-        Some(ir.op(Op::And, cells, ir.long((CACHE_LINE / size).min(self.lane_count().into()) - 1)))
-    }
-
-    fn row(&mut self, index: DataId, [start, end]: [Val<'c>; 2], body: &Block, aligned: Option<&Place>) {
-        let (ir, lanes) = (self.ir, i64::from(self.lane_count()));
-        let is_doubled = visit::size(body) <= LARGEST_DOUBLED;
-        let [head, partial, after] = ["row", "partial", "row.done"].map(|name| ir.block(name));
-        ir.proceed_if(ir.compare(Int::SLT, start, end), after);
-        // A first vector that starts before the row aligns the rest, which pays only if there is enough of a rest.
-        let early = aligned.and_then(|store| self.misalignment(index, start, store)).map(|early| {
-            let is_long = ir.compare(Int::SGE, ir.op(Op::Sub, end, start), ir.long(3 * lanes));
-            ir.select(is_long, early, ir.long(0))
-        });
-        let position = ir.slot(early.map_or(start, |early| ir.op(Op::Sub, start, early)));
-        let step = |emitter: &mut Self, first: Val<'c>, mask: Option<Val<'c>>| {
-            emitter.bind(index, Value::Affine(first, 1));
-            emitter.set_mask(mask);
-            if mask.is_none() {
-                emitter.prefetch();
-            }
-            emitter.block(body);
-            emitter.set_mask(None);
-            ir.store(position, ir.op(Op::Add, first, ir.long(lanes)));
-        };
-        ir.fall_into(head);
-        if is_doubled {
-            let (full, last_full) = (ir.block("full"), ir.op(Op::Sub, end, ir.long(lanes)));
-            ir.branch(ir.compare(Int::SGE, ir.load(ir.long_ty(), position), start), full, partial);
-            ir.enter(full);
-            let first = ir.load(ir.long_ty(), position);
-            ir.proceed_if(ir.compare(Int::SLE, first, last_full), partial);
-            step(self, first, None);
-            ir.jump(full);
-            ir.leave_loop_alone();
-        } else {
-            ir.jump(partial);
-        }
-        ir.enter(partial);
-        let first = ir.load(ir.long_ty(), position);
-        ir.proceed_if(ir.compare(Int::SLT, first, end), after);
-        let numbers = ir.vector(ir.ty(Element::Int), 0..lanes);
-        let lanes_before = |bound: Val<'c>| {
-            let count = ir.apply(
-                "llvm.smin",
-                &[ir.apply("llvm.smax", &[ir.op(Op::Sub, bound, first), ir.long(0)]), ir.long(lanes)],
-            );
-            ir.compare(Int::ULT, numbers, ir.splat(ir.resize(count, ir.ty(Element::Int), false), lanes as u32))
-        };
-        let mask = early.map_or(lanes_before(end), |_| ir.op(Op::Xor, lanes_before(start), lanes_before(end)));
-        step(self, first, Some(mask));
-        // Without an early start, full vectors never follow a partial one.
-        ir.jump(if early.is_some() || !is_doubled { head } else { after });
-        ir.leave_loop_alone();
-        ir.enter(after);
-    }
-
     pub(super) fn is_scanned(&self, data: DataId) -> bool {
         self.frame.lanes.as_ref().and_then(|lanes| lanes.scan).is_some_and(|(running, _)| running == data)
     }
@@ -227,14 +148,4 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         ir.store(carry, ir.binary(*op, ty, before, ir.shuffle(prefix, prefix, (0..lanes).map(|_| lanes - 1))));
         self.bind(running, Value::Varying(ir.binary(*op, ty, before, prefix)));
     }
-}
-
-/// A store of every iteration whose address is known before the body runs.
-fn aligned_store<'n>(nest: &'n Nest, uses: &Uses) -> Option<&'n Place> {
-    nest.body.iter().find_map(|stmt| match &stmt.kind {
-        StmtKind::Assign { place, .. } if !place.subscripts.is_empty() && uses.written.contains(&place.data) => {
-            place.subscripts.iter().all(|subscript| uses.leaves_alone(subscript)).then_some(place)
-        }
-        _ => None,
-    })
 }
