@@ -125,6 +125,19 @@ fn benchmarks_get_their_optimisations() {
 }
 
 #[test]
+fn strips_of_a_flat_array_are_parallel_unless_they_overlap() {
+    let patterns = repository().join("tests/programs/patterns");
+    let explanation = compile(&patterns, &["explain", "flat_arrays.apt"]).success().unwrap();
+    for map in ["outer", "running", "between", "mirrored", "triples", "both_in_strip"] {
+        assert_remark(&explanation, &format!("flat = {map}<<<"), "on all threads");
+    }
+    for map in ["one_too_far", "from_last_row", "other_width"] {
+        assert_remark(&explanation, &format!("flat = {map}<<<"), "runs in order");
+    }
+    assert_no_remark(&explanation, "flat = between<<<", "vectorised, ");
+}
+
+#[test]
 fn generated_code_has_vectors() {
     assert!(on_benchmark("triad", &["dump", "--stage", "llvm"]).contains("<16 x double>"));
     let assembly = on_benchmark("triad", &["dump", "--stage", "asm"]);

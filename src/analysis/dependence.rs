@@ -41,6 +41,14 @@ impl Relation {
         }
     }
 
+    /// Whether different iterations of one nest never meet through these references. This sees more than
+    /// [`Self::between`], but says nothing of which cells an iteration has.
+    pub fn keeps_apart(first: &Reference, second: &Reference, axes: &[Axis]) -> bool {
+        let mut strips = first.strips.iter().zip(&second.strips);
+        Self::between(first, second, axes).is_independent()
+            || strips.any(|pair| matches!(pair, (Some(a), Some(b)) if a.is_one_with(b)))
+    }
+
     pub fn is_independent(self) -> bool {
         matches!(self, Self::Disjoint | Self::SamePoint)
     }

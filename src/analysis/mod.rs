@@ -9,6 +9,7 @@ mod offload;
 mod product;
 mod range;
 mod region;
+mod strip;
 mod work;
 
 pub use accumulate::as_combine;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::strip::{Strip, Surroundings};
 use super::{Linear, Relation};
 use crate::apt::visit::{Access, Uses, Visitor};
 use crate::apt::*;
@@ -32,11 +33,13 @@ pub struct Reference {
     pub data: DataId,
     /// `None` where it depends on data or on an inner loop. A whole sub-array has fewer than the rank.
     pub subscripts: Vec<Option<Subscript>>,
+    /// For each subscript, if the array is written and the body has one index.
+    pub strips: Vec<Option<Strip>>,
     pub access: Access,
     /// A subscript comes from the cells of an array, or from a call.
     pub follows_data: bool,
-    /// It is the place of a `Combine`.
-    pub combines: bool,
+    /// The operation, if it is the place of a `Combine`.
+    pub combines: Option<BinaryOp>,
     /// Tells apart the outermost loops inside the body.
     pub inner_loop: Option<usize>,
     /// It happens in every iteration.
@@ -70,12 +73,13 @@ impl Footprint {
     pub fn of_body(body: &Block, indices: &[DataId]) -> Self {
         let uses = Uses::of(body);
         let assigned = visit::assigned(body);
-        let (values, from_data, references, span) = Default::default();
+        let (values, inner, from_data, references, span) = Default::default();
         let mut collector = Collector {
             indices,
             uses: &uses,
             assigned,
             values,
+            inner,
             from_data,
             references,
             certain: true,
@@ -93,21 +97,26 @@ impl Footprint {
     /// Whether running the body again without its `Combine`s would store the same.
     pub fn is_repeatable(&self, data: &DataTable) -> bool {
         let combined = self.combined();
-        self.references.iter().filter(|own| data[own.data].is_array() && !own.combines).all(|own| {
+        self.references.iter().filter(|own| data[own.data].is_array() && own.combines.is_none()).all(|own| {
             !combined.contains(&own.data) && (own.access == Access::Write || !self.uses.written.contains(&own.data))
         })
     }
 
     /// What the body combines into.
     pub fn combined(&self) -> BTreeSet<DataId> {
-        self.references.iter().filter(|reference| reference.combines).map(|reference| reference.data).collect()
+        self.references
+            .iter()
+            .filter(|reference| reference.combines.is_some())
+            .map(|reference| reference.data)
+            .collect()
     }
 
     /// What different iterations combine into. That leaves out a row which only the nests inside one iteration share.
     pub fn accumulators(&self, axes: &[Axis]) -> BTreeSet<DataId> {
-        let clash = |a: &Reference, b| a.subscripts.is_empty() || !Relation::between(a, b, axes).is_independent();
+        let clash = |a: &Reference, b| a.subscripts.is_empty() || !Relation::keeps_apart(a, b, axes);
         let is_shared = |&data: &DataId| {
-            self.to(data).all(|own| own.combines || own.subscripts.is_empty())
+            let first = self.to(data).find_map(|own| own.combines);
+            self.to(data).all(|own| own.combines == first || own.subscripts.is_empty())
                 && self.to(data).any(|a| self.to(data).any(|b| clash(a, b)))
         };
         self.combined().into_iter().filter(is_shared).collect()
@@ -134,6 +143,8 @@ struct Collector<'a> {
     assigned: HashSet<DataId>,
     /// The integers that the body declares and never assigns.
     values: HashMap<DataId, Linear>,
+    /// The first and last value of the index of each inner loop.
+    inner: HashMap<DataId, [Linear; 2]>,
     /// The scalars that have been computed from the cells of an array, or by a call.
     from_data: HashSet<DataId>,
     references: Vec<Reference>,
@@ -163,6 +174,18 @@ impl Collector<'_> {
     fn subscript(&self, subscript: &Expr) -> Option<Subscript> {
         let mut rest = self.linear(subscript);
         let factors = self.indices.iter().map(|&index| rest.take_factor(index) as i64).collect();
+        self.is_fixed(&rest).then_some(Subscript { factors, rest })
+    }
+
+    fn strips(&self, data: DataId, subscripts: &[Expr]) -> Vec<Option<Strip>> {
+        let (&[index], true) = (self.indices, self.uses.written.contains(&data)) else { return Vec::new() };
+        let (linear, is_fixed) = (&|expr: &Expr| self.linear(expr), &|form: &Linear| self.is_fixed(form));
+        let around = Surroundings { index, inner: &self.inner, linear, is_fixed };
+        subscripts.iter().map(|subscript| Strip::of(subscript, &around)).collect()
+    }
+
+    /// Whether it is the same in all iterations.
+    fn is_fixed(&self, form: &Linear) -> bool {
         let varies = |atom: &Expr| match atom.kind {
             ExprKind::Load(Place { data, .. }) => {
                 self.indices.contains(&data) || self.uses.declared.contains(&data) || self.uses.written.contains(&data)
@@ -170,7 +193,7 @@ impl Collector<'_> {
             ExprKind::Extent(array, _) => self.uses.declared.contains(&array),
             _ => false,
         };
-        rest.terms.iter().all(|(atom, _)| !atom.any(&varies)).then_some(Subscript { factors, rest })
+        form.terms.iter().all(|(atom, _)| !atom.any(&varies))
     }
 
     fn follows_data(&self, expr: &Expr) -> bool {
@@ -193,13 +216,15 @@ impl Collector<'_> {
     fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access) {
         if !self.uses.declared.contains(&data) && !self.indices.contains(&data) {
             let follows_data = subscripts.iter().any(|subscript| self.follows_data(subscript));
+            let strips = self.strips(data, subscripts);
             let subscripts = subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
             self.references.push(Reference {
                 data,
                 subscripts,
+                strips,
                 access,
                 follows_data,
-                combines: false,
+                combines: None,
                 inner_loop: self.inner_loop,
                 certain: self.certain,
                 span: self.span,
@@ -218,8 +243,10 @@ impl Visitor for Collector<'_> {
         self.walk_stmt(stmt);
         self.inner_loop = outer_loop;
         self.trace_data(stmt);
-        if let (StmtKind::Combine(combine), Some(last)) = (&stmt.kind, self.references.last_mut()) {
-            last.combines |= last.data == combine.place.data;
+        if let (StmtKind::Combine(combine), Some(last)) = (&stmt.kind, self.references.last_mut())
+            && last.data == combine.place.data
+        {
+            last.combines = Some(combine.op);
         }
         self.certain = was_certain && !stmt.jumps_out();
         if let StmtKind::Declare { data, init: Init::Scalar(value) } = &stmt.kind
@@ -233,6 +260,7 @@ impl Visitor for Collector<'_> {
     fn axis(&mut self, axis: &Axis) {
         self.expr(&axis.start);
         self.expr(&axis.end);
+        self.inner.insert(axis.index, [self.linear(&axis.start), self.linear(&axis.end) - 1.into()]);
         self.from_data.extend(self.follows_data(&axis.start).then_some(axis.index));
     }
 

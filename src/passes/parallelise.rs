@@ -66,8 +66,8 @@ fn clashes(references: &[&Reference], axes: &[Axis]) -> Vec<Relation> {
     if writes.clone().count() * references.len() > MOST_PAIRS {
         return vec![Relation::Crossing];
     }
-    let relations = writes.flat_map(|write| references.iter().map(|other| Relation::between(write, other, axes)));
-    relations.filter(|relation| !relation.is_independent()).collect()
+    let pairs = writes.flat_map(|write| references.iter().map(move |other| (write, other)));
+    pairs.filter(|(a, b)| !Relation::keeps_apart(a, b, axes)).map(|(a, b)| Relation::between(a, b, axes)).collect()
 }
 
 /// Whether the stores can meet only through subscripts that depend on data.

@@ -112,7 +112,8 @@ fn as_producer(
     let mut halo: Option<Halo> = None;
     for &array in &footprint.uses.written {
         let is_ours = |user: &usize| *user == position || consumers.iter().any(|consumer| consumer.position == *user);
-        let is_pointwise = footprint.to(array).all(|own| !own.combines && own.offsets(rank) == Some(vec![0; rank]));
+        let is_pointwise =
+            footprint.to(array).all(|own| own.combines.is_none() && own.offsets(rank) == Some(vec![0; rank]));
         if !temporaries.get(&array)?.users.iter().all(is_ours) || !is_pointwise || data[array].shape.len() != rank {
             return None;
         }

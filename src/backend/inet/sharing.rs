@@ -67,7 +67,7 @@ pub fn plan(nest: &Nest, data: &DataTable) -> Option<BTreeMap<DataId, Share>> {
             |other: &&Combine| other.op == op && (other.value_first == value_first || !other.is_real_extremum());
         // NaNs make the order of these matter, which is tracked for the scalar of a reduction only.
         let needs_order = all[0].is_real_extremum() && (is_array || nest.order == Order::Scan);
-        let only_combines = !is_array || footprint.to(variable).all(|reference| reference.combines);
+        let only_combines = !is_array || footprint.to(variable).all(|reference| reference.combines.is_some());
         (all.iter().all(is_alike) && only_combines && !needs_order).then_some(Share::Private { op, value_first })
     };
     let share = |&variable: &DataId| {

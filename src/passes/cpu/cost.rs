@@ -12,9 +12,14 @@ const VECTOR_OPERATION: f64 = 0.5;
 /// For each lane.
 const GATHER: f64 = 0.9;
 const SCATTER: f64 = 2.0;
+/// In a long inner loop each lane writes a row of its own, which is more streams than the prefetcher follows.
+const SCATTER_TO_ROWS: f64 = 5.0;
+const LONG_ROW: f64 = 64.0;
 /// A sum of reals in order waits for each addition.
 const CHAINED_SUM: f64 = 2.0;
 const ELEMENTARY_FUNCTION: f64 = 25.0;
+/// LLVM steps a subscript from round to round, which leaves these operations: the step and the check.
+const STEPPED_SUBSCRIPT: f64 = 2.0;
 /// Setting up masks, and merging the lanes of each accumulator.
 const VECTOR_ENTRY: f64 = 6.0;
 const MERGE: f64 = 14.0;
@@ -100,10 +105,10 @@ impl Model<'_> {
             }
             StmtKind::Nest(nest) => self.alone(nest),
             _ if stmt.blocks().is_empty() => {
-                let mut operations = 1.0;
-                EachExpr(|expr: &Expr| operations += weight(expr)).stmt(stmt);
+                let mut walk = ScalarWalk { operations: 1.0 };
+                walk.stmt(stmt);
                 let is_chained = crate::analysis::as_combine(stmt).is_some_and(|combine| combine.value.ty.is_real());
-                (operations * SCALAR_OPERATION).max(if is_chained { CHAINED_SUM } else { 0.0 })
+                (walk.operations * SCALAR_OPERATION).max(if is_chained { CHAINED_SUM } else { 0.0 })
             }
             _ => {
                 let rounds = if stmt.repeats() { self.unknown_width as f64 } else { 1.0 };
@@ -131,6 +136,29 @@ fn weight(expr: &Expr) -> f64 {
         ExprKind::Load(place) if place.subscripts.is_empty() => 0.0,
         ExprKind::Maths(..) => ELEMENTARY_FUNCTION,
         _ => 1.0,
+    }
+}
+
+/// Counts the operations of one iteration alone.
+struct ScalarWalk {
+    operations: f64,
+}
+
+impl Visitor for ScalarWalk {
+    fn expr(&mut self, expr: &Expr) {
+        self.operations += weight(expr);
+        self.walk_expr(expr);
+    }
+
+    fn place(&mut self, place: &Place, _: visit::Access) {
+        let reads_cell = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if !place.subscripts.is_empty());
+        for subscript in &place.subscripts {
+            let capped = self.operations + STEPPED_SUBSCRIPT;
+            self.expr(subscript);
+            if !subscript.any(&reads_cell) {
+                self.operations = self.operations.min(capped);
+            }
+        }
     }
 }
 
@@ -214,7 +242,9 @@ impl Visitor for LaneWalk<'_> {
                 }
                 Spread::Stride(0 | 1) => 0.0,
                 Spread::Stride(stride @ (-1 | 2..=8)) => 2.0 * stride.abs() as f64,
-                _ => self.lanes * if access == visit::Access::Read { GATHER } else { SCATTER },
+                _ if access == visit::Access::Read => self.lanes * GATHER,
+                _ if self.rounds >= LONG_ROW => self.lanes * SCATTER_TO_ROWS,
+                _ => self.lanes * SCATTER,
             };
         self.walk_place(place, access);
     }
