@@ -76,6 +76,37 @@ impl Generator {
         format!("{text}for var Int {t} = 0; {t} < {limit}; {t} += {stride} {{\n{body}}}\n")
     }
 
+    /// A map whose iterations each fill a strip of a flat array, and now and then reach into the next.
+    pub(super) fn strips(&mut self, scope: &mut Scope, source: &Array) -> String {
+        let width = self.rng.usize(1..=(self.work_limit() / scope.repeated(source.cells()).repeats).min(6));
+        let extents = vec![(source.cells() + 1) * width + 2];
+        let target = Array { extents, ..source.renamed(&self.name("a"), true) };
+        let mut text = target.declare(&[format!("((({} + 1) * {width}) + 2)", source.extent(0))], ", 1");
+        let mut draft = self.draft("map", scope, &source.extents);
+        let window = self.pass_array(&mut draft, source, Spread::Point);
+        draft.parameters.push("Int w".to_owned());
+        draft.arguments.push(self.count(scope, width));
+        let first = self.near_cell(&draft.scope, &window);
+        draft.body = format!("var {} first = {first}\n", target.element);
+        let mut inside = draft.scope.repeated(width);
+        inside.add_index("j");
+        for _ in 0..self.rng.usize(1..3) {
+            let [own, other] = [(); 2].map(|()| match self.rng.u32(..12) {
+                0 => "o[(((INDEX + 1) * w) + j)]",
+                1 => "o[((INDEX * w) + (j + 1))]",
+                2 => "o[((w * INDEX) + (w - j))]",
+                3..7 => "o[((w * (INDEX + 1)) - (w - j))]",
+                _ => "o[((INDEX * w) + j)]",
+            });
+            let (comparison, old) = (if self.one_in(8) { "<=" } else { "<" }, self.pick(&["first", other]));
+            let value = self.value(&inside, target.element, 1);
+            draft.body += &format!("for var Int j = 0; j {comparison} w; j++ {{\n{own} = ({old} + {value})\n}}\n");
+        }
+        text += &self.finish(draft, &target.place, &target.type_name(), "");
+        scope.arrays.push(target);
+        text
+    }
+
     /// A matrix product, in one of its spellings.
     pub(super) fn product(&mut self, scope: &mut Scope) -> String {
         let range = if self.affords(scope, 27_000 / 2) { 14..36 } else { 1..5 };

@@ -9,8 +9,8 @@ use super::{Generator, Reals};
 pub(super) struct Draft {
     kind: &'static str,
     pub indices: Vec<String>,
-    parameters: Vec<String>,
-    arguments: Vec<String>,
+    pub parameters: Vec<String>,
+    pub arguments: Vec<String>,
     pub scope: Scope,
     pub body: String,
 }

@@ -10,7 +10,7 @@ impl Generator {
         let affordable: Vec<_> = affordable.cloned().collect();
         let Some(model) = self.pick_recent(&affordable) else { return self.scalar_statement(scope, depth) };
         let inner = depth.saturating_sub(1);
-        match self.rng.u32(..27) {
+        match self.rng.u32(..29) {
             0..5 => self.derive(scope, &model, inner),
             5..9 => match self.pick_recent(affordable.iter().filter(|array| array.is_writable)) {
                 Some(target) => self.rewrite(scope, &target, inner),
@@ -25,6 +25,7 @@ impl Generator {
             23..25 if depth > 0 => self.control(scope, |generator, scope| generator.step(scope, inner)),
             25 if !scope.is_pure => self.through_function(scope, &model),
             26 => self.for_each(scope, &model) + &self.derive(scope, &model, inner),
+            27 if !scope.is_pure && model.rank() == 1 => self.strips(scope, &model),
             _ => self.scalar_statement(scope, inner) + &self.derive(scope, &model, inner),
         }
     }
