@@ -22,6 +22,7 @@ fn each_mistake_stops_the_kernel() {
         (MisalignedAccess, "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%data+8];"),
         (MisalignedAccess, "st.shared.u64 [tile+4], %data;"),
         (UnwrittenRead, "st.shared.u16 [tile], 1; bar.sync 0; ld.shared.u32 %r0, [tile];"),
+        (UnwrittenRead, "st.shared.u16 [tile], 1; bar.sync 0; ld.shared.b32 %r0, [tile+4];"),
         (UnwrittenRead, "ld.local.u32 %r0, [own];"),
         (DivergentBarrier, "setp.lt.u32 %p0, %t, 16; @%p0 bar.sync 0;"),
         (DivergentBarrier, "setp.lt.u32 %p0, %t, 32; @%p0 bra A; bar.sync 0; ret; A: bar.sync 0;"),

@@ -11,7 +11,7 @@ use crate::gpu::sim::memory::{
 };
 use crate::gpu::sim::program::{Access, AccessKind, Consistency, Source};
 use crate::gpu::sim::race::{Location, ThreadEvent, Watch, Watched};
-use crate::gpu::sim::types::Space;
+use crate::gpu::sim::types::{Class, Space};
 use crate::gpu::{KernelStatistics, LaunchConfig, SECTOR_BYTES};
 
 /// One warp's access under way. Vectors are packed into one number, first element lowest.
@@ -247,14 +247,15 @@ impl<'g> Group<'g> {
         let (kind, strong) = (&request.access.kind, request.access.consistency == Consistency::Strong);
         let (reads, writes) = (!matches!(kind, AccessKind::Store), !matches!(kind, AccessKind::Load));
         let span = self.coalesced.then(|| self.offsets[0] as usize..self.offsets[0] as usize + WARP_SIZE * BYTES);
-        // LLVM loads three aligned neighbours as a vector of four, and ignores the last.
-        let is_vector = 8 * BYTES > request.access.element.mask().count_ones() as usize;
+        // LLVM loads three aligned neighbours as a vector of four or as one untyped word, and ignores the last.
+        let element = request.access.element;
+        let may_be_packed = 8 * BYTES > element.bits as usize || element.class == Class::Untyped;
         let may_be_unwritten = reads && span.clone().is_none_or(|span| region.first_unwritten(span).is_some());
         for lane in lanes_of(self.lanes) {
             let offset = self.offsets[lane] as usize;
             if may_be_unwritten
                 && let Some(byte) = region.first_unwritten(offset..offset + BYTES)
-                && !(is_vector && region.any_written(offset..offset + BYTES))
+                && !(may_be_packed && region.any_written(offset..offset + BYTES))
             {
                 return Err(unwritten(lane, byte, self.name));
             }
