@@ -51,9 +51,12 @@ fn a_fault_names_kernel_line_block_and_thread() {
 fn global_memory_must_be_written_and_live() {
     let mut rig = Rig::new(KERNELS);
     let (out, input) = (rig.allocate(128), rig.allocate(128));
-    rig.device.zero(DevicePtr(input), 127).unwrap();
+    rig.device.zero(DevicePtr(input), 124).unwrap();
     let unwritten = fault(rig.run("gather", 1, 32, &[out, input, 1]));
     assert_eq!((unwritten.kind, unwritten.thread), (FaultKind::UnwrittenRead, [31, 0, 0]));
+    // The load is of untyped bits, which may be three bytes and padding.
+    rig.device.zero(DevicePtr(input), 127).unwrap();
+    rig.run("gather", 1, 32, &[out, input, 1]).unwrap();
     rig.device.free(DevicePtr(input)).unwrap();
     rig.upload(&[0; 32]);
     assert_eq!(fault(rig.run("gather", 1, 32, &[out, input, 1])).kind, FaultKind::UseAfterFree);
