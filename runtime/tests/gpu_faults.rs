@@ -116,6 +116,18 @@ fn invalid_text_is_refused_with_its_line() {
 }
 
 #[test]
+fn constant_space_holds_64_kib() {
+    let load = |bytes: usize| {
+        let ptx = format!(".version 6.3\n.target sm_75\n.address_size 64\n.const .b8 a[1];\n.const .b8 b[{bytes}];\n");
+        Simulator::new(SimOptions::default()).load_module(&ptx).map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!(load(65_535), Ok(()));
+    for bytes in [65_536, 2_147_483_647] {
+        assert_eq!(load(bytes).unwrap_err(), "invalid PTX: line 5: `b` does not fit in constant space");
+    }
+}
+
+#[test]
 fn damaged_text_never_causes_a_panic() {
     let pieces: Vec<&str> = KERNELS.split_inclusive(|character: char| !character.is_ascii_alphanumeric()).collect();
     let extras = ["", "{", "}", "[", "\"", "/*", "-", "18446744073709551615", "é", ";", "|"];

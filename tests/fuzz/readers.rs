@@ -145,7 +145,9 @@ pub const PTX: Reader = Reader {
         samples
     },
     read: |Sample { bytes, .. }| {
-        let loaded = Simulator::new(SimOptions::default()).load_module(&String::from_utf8_lossy(bytes));
+        // A variable in global space may rightly take as much as the device has.
+        let options = SimOptions { memory_bytes: 64 << 20, ..SimOptions::default() };
+        let loaded = Simulator::new(options).load_module(&String::from_utf8_lossy(bytes));
         loaded.map(|_| String::new()).map_err(|error| error.to_string())
     },
 };

@@ -17,6 +17,9 @@ use super::syntax::{self, Scalar, Variable, error_at};
 use super::types::Space;
 use crate::gpu::{DeviceError, Result};
 
+/// For all of a module's variables in constant space, as in ptxas.
+const MAX_CONSTANT_BYTES: usize = 64 << 10;
+
 /// Why an instruction did not decode.
 enum Rejection {
     /// It may be valid PTX, so it is an error only if a thread reaches it.
@@ -66,6 +69,7 @@ pub fn decode(module: &syntax::Module, memory: &mut GlobalMemory) -> Result<Prog
             return Err(error_at(function.line, format!("`{}` is defined twice", function.name)));
         }
     }
+    check_constant_space(&module.variables)?;
     for variable in &module.variables {
         let symbol = decoder.place(variable, memory)?;
         decoder.symbols.insert(variable.name, symbol);
@@ -79,6 +83,15 @@ pub fn decode(module: &syntax::Module, memory: &mut GlobalMemory) -> Result<Prog
         function.shared_variables = reachable_shared_variables(&references, index);
     }
     Ok(decoder.program)
+}
+
+fn check_constant_space(variables: &[Variable]) -> Result<()> {
+    let mut free = MAX_CONSTANT_BYTES;
+    for variable in variables.iter().filter(|variable| variable.space == Space::Const) {
+        let too_large = || error_at(variable.line, format!("`{}` does not fit in constant space", variable.name));
+        free = free.checked_sub(variable.bytes).ok_or_else(too_large)?;
+    }
+    Ok(())
 }
 
 fn reachable_shared_variables(references: &[References], root: usize) -> Vec<usize> {
