@@ -77,7 +77,7 @@ def failing_seeds(name: str, target: str, first: int) -> list[int]:
         "APTC_SEEDS": f"{first}..{first + BATCH}",
         "APTC_NO_SHRINK": "1",
     }
-    command = ["cargo", "test", "--test", "random", "all_targets_agree"]
+    command = ["cargo", "test", "--workspace", "--test", "random", "all_targets_agree"]
     done = subprocess.run(command, cwd=REPOSITORY, env=os.environ | settings, capture_output=True, text=True)
     return sorted({int(seed) for seed in re.findall(r"random-(\d+)\.apt: ", done.stdout)})
 
