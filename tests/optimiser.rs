@@ -125,6 +125,15 @@ fn benchmarks_get_their_optimisations() {
 }
 
 #[test]
+fn histograms_of_unknown_size_are_parallel() {
+    let programs = repository().join("tests/programs/optimiser");
+    let explanation = compile(&programs, &["explain", "bins_from_file.apt"]).success().unwrap();
+    for map in ["count", "pairs", "halves", "peaks", "guarded", "chosen"] {
+        assert_remark(&explanation, &format!("= {map}<<<"), "on all threads");
+    }
+}
+
+#[test]
 fn strips_of_a_flat_array_are_parallel_unless_they_overlap() {
     let patterns = repository().join("tests/programs/patterns");
     let explanation = compile(&patterns, &["explain", "flat_arrays.apt"]).success().unwrap();

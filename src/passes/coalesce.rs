@@ -1,13 +1,14 @@
 //! Removes the scalar copies that inlining leaves, so that a reduction combines straight into its target.
 
 use super::Unit;
+use super::checks::Checks;
 use crate::apt::visit::{Rewriter, Substitution, Touches, Uses, each_block_mut};
 use crate::apt::*;
 
 /// How far back the copy into a working variable is looked for.
 const WINDOW: usize = 16;
 
-pub fn run(body: &mut Block, _: &mut Unit) {
+pub fn run(body: &mut Block, unit: &mut Unit) {
     let touches = Touches::of(body);
     each_block_mut(body, &mut |block| {
         // Unused copies are still there at -O0, and would stand between the statements that belong together.
@@ -15,7 +16,7 @@ pub fn run(body: &mut Block, _: &mut Unit) {
             scalar_declaration(stmt).is_some_and(|(data, value)| touches.count(data) == 0 && !value.can_fault())
         };
         for mut stmt in std::mem::take(block).into_iter().filter(|stmt| !is_unused(stmt)) {
-            absorb_temporary(&mut stmt, block, &touches);
+            absorb_temporary(&mut stmt, block, &touches, unit.data);
             block.push(stmt);
         }
     });
@@ -37,7 +38,9 @@ fn scalar_declaration(stmt: &Stmt) -> Option<(DataId, &Expr)> {
 }
 
 /// `t = e; x = t` becomes `x = e`.
-fn absorb_temporary(stmt: &mut Stmt, before: &mut Block, touches: &Touches) {
+fn absorb_temporary(stmt: &mut Stmt, before: &mut Block, touches: &Touches, data: &mut DataTable) {
+    let place_can_fault =
+        matches!(&stmt.kind, StmtKind::Assign { place, .. } if place.subscripts.iter().any(Expr::can_fault));
     if let StmtKind::Declare { init: Init::Scalar(value), .. } | StmtKind::Assign { value, .. } = &mut stmt.kind
         && let Some((temporary, computed)) = before.last().and_then(scalar_declaration)
         && value.as_variable() == Some(temporary)
@@ -45,6 +48,9 @@ fn absorb_temporary(stmt: &mut Stmt, before: &mut Block, touches: &Touches) {
     {
         *value = computed.clone();
         before.pop();
+        if place_can_fault {
+            Checks::of([&*value]).append_to(before, data);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Unit;
+use super::checks::Checks;
 use crate::apt::visit::{self, Access, Uses, Visitor, replace_stmts};
 use crate::apt::*;
 
@@ -46,8 +47,9 @@ fn stored(stmt: &Stmt) -> Option<DataId> {
 
 impl Visitor for Needed {
     fn stmt(&mut self, stmt: &Stmt) {
-        let own = stored(stmt)
-            .filter(|data| !self.0.contains(data) && !Checks::of(stmt).iter().any(|check| mentions(check, *data)));
+        let own = stored(stmt).filter(|data| {
+            !self.0.contains(data) && !Checks::of_stmt(stmt).0.iter().any(|check| mentions(check, *data))
+        });
         self.walk_stmt(stmt);
         if let Some(own) = own {
             self.0.remove(&own);
@@ -65,26 +67,6 @@ fn mentions(expr: &Expr, data: DataId) -> bool {
     )
 }
 
-/// The parts of a statement that can fault, with the choices that guard them.
-struct Checks(Vec<Expr>);
-
-impl Checks {
-    fn of(stmt: &Stmt) -> Vec<Expr> {
-        let mut checks = Checks(Vec::new());
-        checks.stmt(stmt);
-        checks.0
-    }
-}
-
-impl Visitor for Checks {
-    fn expr(&mut self, expr: &Expr) {
-        match expr.kind {
-            ExprKind::Check(..) | ExprKind::Select(_) => self.0.extend(expr.can_fault().then(|| expr.clone())),
-            _ => self.walk_expr(expr),
-        }
-    }
-}
-
 fn remove_unread(body: &mut Block, unit: &mut Unit) {
     let mut needed = Needed(unit.function.parameters.iter().copied().collect());
     needed.block(body);
@@ -93,7 +75,7 @@ fn remove_unread(body: &mut Block, unit: &mut Unit) {
             if unit.data[data].is_array() && stmt.declared().is_some() {
                 unit.remark_at(unit.data[data].span, format!("`{}` is never allocated", unit.data[data].name));
             }
-            Checks::of(&stmt).into_iter().for_each(|check| drop(unit.data.bind("checked", check, out)));
+            Checks::of_stmt(&stmt).append_to(out, unit.data);
         }
         _ => out.push(stmt),
     });

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::Unit;
+use super::checks::Checks;
 use crate::analysis::Footprint;
 use crate::apt::visit::{Rewriter, Substitution, each_stmt, each_stmt_mut, replace_stmts};
 use crate::apt::*;
@@ -92,6 +93,9 @@ fn rewrite(
         if let StmtKind::Combine(combine) = &mut stmt.kind
             && extrema.contains(&combine.place.data)
         {
+            if combine.value.can_fault() {
+                Checks::of(&combine.place.subscripts).append_to(out, data);
+            }
             combine.value = data.bind("candidate", combine.value.take(), out);
             out.push(note(combine.value.clone()));
         }

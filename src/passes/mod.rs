@@ -1,5 +1,6 @@
 //! Passes from APT to APT. Each has a name, and the verifier runs after each.
 
+mod checks;
 mod coalesce;
 mod copies;
 pub mod cpu;

@@ -2,8 +2,9 @@
 //! scans explicit. A pattern for which that is not proven runs in order, like in the interpreter.
 
 use super::Unit;
+use super::checks::Checks;
 use crate::analysis::{Footprint, Reference, Relation, as_combine};
-use crate::apt::visit::{Touches, Uses, each_stmt_mut, replace_stmts};
+use crate::apt::visit::{EachExpr, Touches, Uses, Visitor, each_stmt_mut, replace_stmts};
 use crate::apt::*;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
@@ -19,7 +20,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
 }
 
 /// Rewrites the body only if it succeeds.
-fn free(nest: &mut Nest, unit: &Unit) -> Result<Order, Obstacle> {
+fn free(nest: &mut Nest, unit: &mut Unit) -> Result<Order, Obstacle> {
     let footprint = Footprint::of(nest);
     let (mut body, mut order) = (nest.body.clone(), Order::Independent);
     for &shared in &footprint.uses.written {
@@ -30,9 +31,9 @@ fn free(nest: &mut Nest, unit: &Unit) -> Result<Order, Obstacle> {
             continue;
         }
         let mut combined = Vec::new();
-        make_combines(&mut body, shared, &mut combined);
+        make_combines(&mut body, shared, &mut combined, unit.data);
         let combines_alike = combined.first().filter(|first| combined.iter().all(|other| other == *first));
-        let is_only_combined = Touches::of(&body).count(shared) == combined.len();
+        let is_only_combined = accesses(&body, shared) == combined.len();
         match combines_alike {
             Some(BinaryOp::Add | BinaryOp::Mul) if unit.options.strict_fp && unit.data[shared].element.is_real() => {
                 return Err(Obstacle::StrictFp);
@@ -76,15 +77,29 @@ fn is_scatter(stores: &[&Reference], axes: &[Axis]) -> bool {
     clashes(&computed, axes).is_empty()
 }
 
-fn make_combines(block: &mut Block, shared: DataId, combined: &mut Vec<BinaryOp>) {
-    for stmt in block {
-        match as_combine(stmt).filter(|combine| combine.place.data == shared) {
+/// How often `data` is read or written. To ask for its extent, as the check of a subscript does, is neither.
+fn accesses(body: &Block, data: DataId) -> usize {
+    let mut extents = 0;
+    EachExpr(|expr: &Expr| extents += usize::from(matches!(expr.kind, ExprKind::Extent(own, _) if own == data)))
+        .block(body);
+    Touches::of(body).count(data) - extents
+}
+
+fn make_combines(block: &mut Block, shared: DataId, combined: &mut Vec<BinaryOp>, data: &mut DataTable) {
+    for mut stmt in std::mem::take(block) {
+        match as_combine(&stmt).filter(|combine| combine.place.data == shared) {
             Some(combine) => {
+                if let StmtKind::Branch(cases) = &stmt.kind
+                    && combine.place.subscripts.iter().any(Expr::can_fault)
+                {
+                    Checks::of(&cases[0].condition).append_to(block, data);
+                }
                 combined.push(combine.op);
                 stmt.kind = StmtKind::Combine(combine);
             }
-            None => stmt.blocks_mut().into_iter().for_each(|inner| make_combines(inner, shared, combined)),
+            None => stmt.blocks_mut().into_iter().for_each(|inner| make_combines(inner, shared, combined, data)),
         }
+        block.push(stmt);
     }
 }
 
