@@ -1,4 +1,4 @@
-//! What aptc does when a tool is missing, and when it is interrupted.
+//! What aptc does when a tool is missing, when it is interrupted, and when it is built from its packages.
 
 mod support;
 
@@ -94,4 +94,18 @@ fn ctrl_c_while_a_program_writes_leaves_the_old_file() {
     interrupt(process::aptc(folder.path()).args(["run", "p.apt"]), || names(folder.path()).len() > 2);
     assert_eq!(names(folder.path()), ["p.apt", "x.csv"]);
     assert_eq!(fs::read_to_string(folder.path().join("x.csv")).unwrap(), "old");
+}
+
+/// `cargo package` takes only the crate's own folder. `scripts/check-install` tries the packages, but takes minutes.
+#[test]
+fn the_runtime_includes_only_its_own_files() {
+    let runtime = support::repository().join("runtime").canonicalize().unwrap();
+    let files = walkdir::WalkDir::new(runtime.join("src")).into_iter().map(|entry| entry.unwrap().into_path());
+    let mut included = Vec::new();
+    for file in files.filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+        let text = fs::read_to_string(&file).unwrap().replace("include_bytes!", "include_str!");
+        let names = text.split("include_str!(").skip(1).map(|rest| rest.split('"').nth(1).unwrap());
+        included.extend(names.map(|name| file.with_file_name(name).canonicalize().unwrap()));
+    }
+    assert!(!included.is_empty() && included.iter().all(|file| file.starts_with(&runtime)), "{included:?}");
 }

@@ -5,15 +5,14 @@ use std::process::Command;
 use crate::support::{process, repository};
 use crate::{Folder, path_in};
 
+const PTX: &str = "runtime/src/sleptsov/gpu/sleptsov.ptx";
+
 #[test]
 fn the_ptx_assembles_without_local_memory() {
     let Some(ptxas) = path_in("PTXAS", "NVIDIA's assembler") else { return };
     for arch in ["sm_75", "sm_90"] {
         let (folder, mut command) = (Folder::new(), Command::new(&ptxas));
-        command
-            .args(["-v", "-arch", arch, "-o"])
-            .arg(folder.path("cubin"))
-            .arg(repository().join("kernels/sleptsov.ptx"));
+        command.args(["-v", "-arch", arch, "-o"]).arg(folder.path("cubin")).arg(repository().join(PTX));
         let report = process::run(&mut command).unwrap();
         assert_eq!(report.status, 0, "{}", report.stderr);
         assert_eq!(report.stderr.matches(" 0 bytes stack frame, 0 bytes spill stores").count(), 3, "{}", report.stderr);
@@ -25,7 +24,7 @@ fn the_ptx_is_made_from_the_source() {
     if path_in("APTC_CLANG", "clang 22").is_some() {
         let (folder, kernels) = (Folder::new(), repository().join("kernels"));
         process::run(Command::new(kernels.join("build.sh")).arg(folder.path("made"))).unwrap().success().unwrap();
-        let checked_in = std::fs::read_to_string(kernels.join("sleptsov.ptx")).unwrap();
+        let checked_in = std::fs::read_to_string(repository().join(PTX)).unwrap();
         assert!(folder.read("made") == checked_in, "run kernels/build.sh");
     }
 }

@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use crate::gpu::{Device, DevicePtr, Kernel, LaunchConfig, environment};
 use crate::sleptsov::{Fault, Firing, Matrices, Net, Overflow, Slot, Stop};
 
-const KERNELS: &str = include_str!("../../../../kernels/sleptsov.ptx");
+const KERNELS: &str = include_str!("sleptsov.ptx");
 const WARP: usize = 32;
 
 /// The kernels' `Progress`, its fields, and the values of its status.
