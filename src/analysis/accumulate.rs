@@ -87,9 +87,10 @@ fn from_choice([condition, yes, no]: &[Expr; 3], place: &Place) -> Option<(Binar
         return (!value.can_fault()).then(|| (op, value.clone(), false));
     }
     let ExprKind::Binary(comparison @ (BinaryOp::Lt | BinaryOp::Gt), compared) = &condition.kind else { return None };
-    let keeps_left = match &**compared {
-        [left, right] if (left, right) == (yes, no) => true,
-        [left, right] if (left, right) == (no, yes) => false,
+    // The compared copies are evaluated first, so theirs are the checks that fail.
+    let (keeps_left, yes, no) = match &**compared {
+        [left, right] if (left, right) == (yes, no) => (true, left, right),
+        [left, right] if (left, right) == (no, yes) => (false, right, left),
         _ => return None,
     };
     let op = if keeps_left == (*comparison == BinaryOp::Lt) { BinaryOp::Min } else { BinaryOp::Max };
