@@ -159,9 +159,12 @@ impl Generator {
         let mut scope = Scope { scalars: vec![parameter("p"), parameter("q")], is_pure: true, ..Scope::default() };
         // It may be called anywhere, so it can afford no loop.
         scope.repeats = self.work_limit();
-        let (test, early) = (self.condition(&scope, 1), self.integer(&scope, 2));
+        let (test, wanted_fault) = (self.condition(&scope, 1), self.wants_fault);
+        let early = self.integer(&scope, 2);
+        // With a second place that may fault, iterations could fail at either, and a target may report any of them.
+        let next = if self.wants_fault == wanted_fault { &early } else { "(q + p)" };
         let body = match self.size != Size::Large && self.one_in(3) {
-            true => format!("if (p & 3) == 0 {{\nreturn {early}\n}}\nreturn (q + {name}((p - 1), {early}))\n"),
+            true => format!("if (p & 3) == 0 {{\nreturn {early}\n}}\nreturn (q + {name}((p - 1), {next}))\n"),
             false => {
                 let before = self.scalar_statement(&mut scope, 1);
                 format!("if {test} {{\nreturn {early}\n}}\n{before}return {}\n", self.integer(&scope, 2))
