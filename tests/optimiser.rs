@@ -153,6 +153,12 @@ fn generated_code_has_vectors() {
     assert!(assembly.lines().any(|line| line.contains("vfmadd") && line.contains("zmm")));
 }
 
+#[test]
+fn a_histogram_unpacks_its_bins_in_scalar_registers() {
+    let assembly = on_benchmark("histogram", &["dump", "--stage", "asm"]);
+    assert!(assembly.contains("vpextrq") && !assembly.contains("vpsravq"));
+}
+
 /// Runs `command` on these statements, one a line, between the declarations and the printing of `a` and `c`.
 fn on_statements(statements: &[&str], command: &str, flags: &[&str]) -> Outcome {
     let source = format!(

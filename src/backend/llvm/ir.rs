@@ -303,6 +303,18 @@ impl<'c> Ir<'c> {
         value
     }
 
+    /// The same integer, in a scalar register and with its origin hidden from LLVM.
+    pub fn opaque(&self, value: Val<'c>) -> Val<'c> {
+        let ty = value.get_type().fn_type(&[value.get_type().into()], false);
+        let nothing = self.context.create_inline_asm(ty, String::new(), "=r,0".into(), false, false, None, false);
+        let call = built(self.builder.build_indirect_call(ty, nothing, &[value.into()], ""));
+        // A value of 0 is `memory(none)`.
+        for name in ["memory", "nounwind", "willreturn"] {
+            call.add_attribute(AttributeLoc::Function, self.attribute(name, 0));
+        }
+        call.try_as_basic_value().unwrap_basic()
+    }
+
     /// A store that does not bring its lines into the cache.
     pub fn store_bypassing(&self, pointer: Val<'c>, value: Val<'c>, alignment: u32) {
         self.store_aligned(pointer, value, alignment);
