@@ -36,6 +36,7 @@ pub struct SweepCall {
     steps: u64,
     bytes_per_point: i64,
     work_per_point: i64,
+    reads_tables: i64,
 }
 
 #[unsafe(no_mangle)]
@@ -46,8 +47,8 @@ pub unsafe extern "C-unwind" fn aptc_sweep(call: &SweepCall) {
     unsafe {
         let (kernels, domains) =
             (slice::from_raw_parts(call.kernels, stages), slice::from_raw_parts(call.domains, stages * rank));
-        let sweep =
-            Sweep { steps, domains, reach: slice::from_raw_parts(call.reach, rank), bytes_per_point, work_per_point };
+        let (reach, reads_tables) = (slice::from_raw_parts(call.reach, rank), call.reads_tables != 0);
+        let sweep = Sweep { steps, domains, reach, bytes_per_point, work_per_point, reads_tables };
         sweep.run(run.pool, sweep.tiling(run.pool.threads()), &|stage, step, part| {
             run.enter(|| kernels[stage](captured, part.as_ptr(), step));
         });

@@ -17,6 +17,8 @@ pub struct Sweep<'a> {
     /// Of all arrays together, and of all stages of a step.
     pub bytes_per_point: i64,
     pub work_per_point: i64,
+    /// Whether it reads an array with more axes than the domain, such as one with a row for each step.
+    pub reads_tables: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +61,8 @@ impl Sweep<'_> {
         };
         let reach = |axis: usize| self.reach[axis].max(1);
         let (depth, tile) = match self.reach.len() {
+            // A table's rows come from memory, which delivers long runs faster than short ones.
+            1 if self.reads_tables => (256 / reach(0), [(second / 2).max(1), 1, 1]),
             1 => (256 / reach(0), [(first / 2).max(1), 1, 1]),
             2 => {
                 let row = even(1, second / 16);
@@ -177,8 +181,14 @@ mod tests {
         {
             let done: Vec<AtomicU64> = (0..sizes.iter().product()).map(|_| 0.into()).collect();
             let domains = [sizes.map(|size| [0, size]); 2];
-            let sweep =
-                Sweep { steps, domains: domains.as_flattened(), reach: &reach, bytes_per_point: 8, work_per_point: 1 };
+            let sweep = Sweep {
+                steps,
+                domains: domains.as_flattened(),
+                reach: &reach,
+                bytes_per_point: 8,
+                work_per_point: 1,
+                reads_tables: false,
+            };
             sweep.run(&pool, Tiling { parts, depth, tile }, &|stage, step, part| {
                 let level = 2 * step + stage as u64;
                 for point in points(part.try_into().unwrap()) {

@@ -80,9 +80,11 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             .filter(is_field)
             .filter_map(point_bytes)
             .fold(Expr::long(0, span), |sum, bytes| sum + bytes);
+        let is_table = |array: &DataId| data[*array].shape.len() > reach.len() && !rewritten.contains(array);
+        let reads_tables = ir.long(captured.variables.iter().any(is_table).into());
         let counts = [kernels.len(), reach.len()].map(|count| ir.long(count as i64));
         let lists = [kernels, words, domains, reach].map(|list| ir.words(&list));
-        let call = [&counts[..], &lists, &[steps, self.scalar(&bytes), work]].concat();
+        let call = [&counts[..], &lists, &[steps, self.scalar(&bytes), work, reads_tables]].concat();
         self.runtime("aptc_sweep", &[ir.words(&call)]);
         self.where_(Value::Uniform(ir.resize(steps, ir.ty(Element::Bool), false)), |emitter| {
             sweep.swaps.iter().for_each(|&[first, second]| emitter.swap(first, second));
