@@ -250,7 +250,8 @@ def matrix_product(c: Array, a: Array, b: Array) -> Array:
 def tally_share(samples: Array, bins: int) -> Array:
     counts = np.zeros(bins, np.int32)
     for i in range(len(samples)):
-        counts[np.uint32(samples[i] * f32(bins))] += 1
+        # An unsigned index needs no wrapping, but converting a float straight to one is 30 times slower on Zen 4.
+        counts[np.uint32(np.int32(samples[i] * f32(bins)))] += 1
     return counts
 
 
