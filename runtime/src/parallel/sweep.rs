@@ -51,8 +51,8 @@ impl Sweep<'_> {
         Some(hull)
     }
 
-    /// A tile takes half of the second-level cache, or with one axis of the first, and a band about twice the second.
-    /// Long rows matter more than small tiles, since each row begins and ends with a partial vector.
+    /// A tile takes half of the second-level cache, or of the first with one axis and no table, and a band about twice
+    /// the second. Long rows matter more than small tiles, since each row begins and ends with a partial vector.
     pub fn tiling(&self, threads: usize) -> Tiling {
         let widths = self.hull().unwrap_or([[0, 1]; 3]).map(|[start, end]| end - start);
         let [first, second] = CACHE_BYTES.map(|bytes| bytes / self.bytes_per_point.max(1));
@@ -61,9 +61,11 @@ impl Sweep<'_> {
         };
         let reach = |axis: usize| self.reach[axis].max(1);
         let (depth, tile) = match self.reach.len() {
-            // A table's rows come from memory, which delivers long runs faster than short ones.
-            1 if self.reads_tables => (256 / reach(0), [(second / 2).max(1), 1, 1]),
-            1 => (256 / reach(0), [(first / 2).max(1), 1, 1]),
+            1 => {
+                // A table's rows come from memory, which delivers long runs faster than short ones.
+                let cache = if self.reads_tables { second } else { first };
+                (256 / reach(0), [(cache / 2).max(1), 1, 1])
+            }
             2 => {
                 let row = even(1, second / 16);
                 ((2 * second / row).min(256) / reach(0), [(second / 2 / row).max(1), row, 1])

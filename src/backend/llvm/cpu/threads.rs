@@ -66,22 +66,16 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let steps = self.scalar(&sweep.time.width().at_least(0));
         let work = sweep.nests().fold(Expr::long(0, span), |sum, nest| sum + work_per_point(nest, span));
         let (work, data) = (self.scalar(&work), &self.program.data);
-        let point_bytes = |&array: &DataId| {
+        let point_bytes = |array: DataId| {
             let inner = data.extents(&array.into(), span).into_iter().skip(reach.len());
-            (data[array].shape.len() >= reach.len()).then(|| {
-                inner.fold(Expr::long(data[array].element.size() as i64, span), |bytes, extent| bytes * extent)
-            })
+            inner.fold(Expr::long(data[array].element.size() as i64, span), |bytes, extent| bytes * extent)
         };
         let rewritten = Uses::of(&sweep.stages).written;
-        let is_field = |array: &&DataId| data[**array].shape.len() == reach.len() || rewritten.contains(array);
-        let bytes = captured
-            .variables
-            .iter()
-            .filter(is_field)
-            .filter_map(point_bytes)
-            .fold(Expr::long(0, span), |sum, bytes| sum + bytes);
-        let is_table = |array: &DataId| data[*array].shape.len() > reach.len() && !rewritten.contains(array);
-        let reads_tables = ir.long(captured.variables.iter().any(is_table).into());
+        let spanning = captured.variables.iter().copied().filter(|&array| data[array].shape.len() >= reach.len());
+        let (fields, tables): (Vec<_>, Vec<_>) =
+            spanning.partition(|array| data[*array].shape.len() == reach.len() || rewritten.contains(array));
+        let bytes = fields.into_iter().map(point_bytes).fold(Expr::long(0, span), |sum, bytes| sum + bytes);
+        let reads_tables = ir.long((!tables.is_empty()).into());
         let counts = [kernels.len(), reach.len()].map(|count| ir.long(count as i64));
         let lists = [kernels, words, domains, reach].map(|list| ir.words(&list));
         let call = [&counts[..], &lists, &[steps, self.scalar(&bytes), work, reads_tables]].concat();

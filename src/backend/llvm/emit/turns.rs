@@ -47,7 +47,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 let word = ir.lane(words, ir.op(Op::LShr, lane, ir.long(1)));
                 let shift = ir.op(Op::Mul, ir.op(Op::And, lane, ir.long(1)), ir.long(32));
                 let half = ir.resize(ir.op(Op::LShr, word, shift), ir.ty(Element::Int), true);
-                // Otherwise LLVM unpacks and scales some lanes with vector shifts, which is 4 times slower on Zen 4.
+                // Otherwise LLVM unpacks and scales some lanes with vector shifts, which is 5 times slower on Zen 4.
                 ir.opaque(ir.resize(half, ir.long_ty(), true))
             }
         }
