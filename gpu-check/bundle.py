@@ -94,8 +94,9 @@ def main() -> None:
     shutil.copytree(HERE / "payload", bundle, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(TESTS / "data", bundle / "data")
     shutil.copytree(REPOSITORY / "examples" / "nets", bundle / "nets")
-    # For `aptc sn run`, which needs no LLVM.
+    # For `aptc sn run`, which needs no LLVM. Unpacked, it alone would take most of the bundle's room.
     subprocess.run(["strip", "-o", bundle / "aptc", arguments.aptc], check=True)
+    subprocess.run(["gzip", bundle / "aptc"], check=True)
     for folder in ("lib", "peers"):
         (bundle / folder).mkdir()
     for module in ("__init__", "inputs", "protocol", "gpu_protocol", "torch_peer", "cupy_peer"):

@@ -6,7 +6,7 @@ bundle=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d) || exit 2
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM
-cd "$scratch" || exit 2
+cd "$scratch" && gzip -dc "$bundle/aptc.gz" >aptc && chmod +x aptc || exit 2
 device=${APTC_DEVICE:-cuda} steps=3000000 crowd=200000 failed=0
 if [ "$device" = sim ]; then
     steps=3000 crowd=600
@@ -24,7 +24,7 @@ echo "y=5000000000000000000" | tee -a few >>many
 
 compare() {
     for where in cpu "$device"; do
-        "$bundle/aptc" sn run "$@" --json --device "$where" >"$where.json" 2>"$where.errors"
+        ./aptc sn run "$@" --json --device "$where" >"$where.json" 2>"$where.errors"
         echo "status $?" | cat "$where.json" "$where.errors" - | sed 's/"seconds":[^,}]*//' >"$where.result"
     done
     if grep -q '"steps"' cpu.result && cmp -s cpu.result "$device.result"; then
