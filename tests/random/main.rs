@@ -15,28 +15,35 @@ use std::{env, fs, thread};
 
 use generator::{Program, Size};
 use report::Report;
-use support::process::DEADLINE;
+use support::process::Cost;
 use targets::{Configuration, Run, Verdict};
 
 const QUICK_SLICE: Range<u64> = 0..60;
-/// An edit may make a loop endless.
-const DEADLINE_WHILE_SHRINKING: Duration = Duration::from_secs(20);
+/// The processor time after which a run counts as endless.
+const BUDGET: Duration = Duration::from_secs(20);
 
-fn attempt(text: &str, reference: &Run, configuration: &Configuration, deadline: Duration) -> (Option<Run>, Verdict) {
-    match targets::run(text, &configuration.flags, deadline) {
-        Ok(run) => {
+fn attempt(
+    text: &str,
+    reference: &Run,
+    configuration: &Configuration,
+    budget: Duration,
+) -> (Option<Run>, Verdict, Cost) {
+    match targets::run(text, &configuration.flags, budget) {
+        (Ok(run), cost) => {
             let verdict = run.judge(reference, configuration);
-            (Some(run), verdict)
+            (Some(run), verdict, cost)
         }
-        Err(crash) => (None, Verdict::Differs(format!("it crashed or hung\n{crash}"))),
+        (Err(crash), cost) => (None, Verdict::Differs(crash), cost),
     }
 }
 
 /// The smallest program found that fails with the same first line.
-fn shrunk(text: &str, configuration: &Configuration, problem: &str) -> String {
+fn shrunk(text: &str, size: Size, configuration: &Configuration, problem: &str) -> String {
+    // Many edits make a loop endless.
+    let budget = Duration::from_secs(if size == Size::Large { 5 } else { 1 });
     shrink::shrink(text.to_owned(), |text| {
-        targets::reference(text, DEADLINE_WHILE_SHRINKING).is_ok_and(|reference| {
-            let verdict = attempt(text, &reference, configuration, DEADLINE_WHILE_SHRINKING).1;
+        targets::reference(text, budget).0.is_ok_and(|reference| {
+            let verdict = attempt(text, &reference, configuration, budget).1;
             matches!(verdict, Verdict::Differs(other) if other.lines().next() == problem.lines().next())
         })
     })
@@ -52,17 +59,24 @@ fn keep(seed: u64, text: &str, problem: &str, report: &Mutex<Report>) {
 
 fn try_seed(seed: u64, report: &Mutex<Report>) {
     let Program { text, size } = generator::generate(seed);
-    let reference = match targets::reference(&text, DEADLINE) {
+    let configurations = targets::configurations(size, seed);
+    if configurations.is_empty() {
+        return;
+    }
+    let (reference, cost) = targets::reference(&text, BUDGET);
+    let reference = match reference {
         Ok(reference) => reference,
         Err(problem) => return keep(seed, &text, &problem, report),
     };
     report.lock().unwrap().programs += 1;
-    for configuration in targets::configurations(size, seed) {
-        let (run, verdict) = attempt(&text, &reference, &configuration, DEADLINE);
+    report.lock().unwrap().charge("reference", size, cost);
+    for configuration in configurations {
+        let (run, verdict, cost) = attempt(&text, &reference, &configuration, BUDGET);
+        report.lock().unwrap().charge(configuration.target, size, cost);
         report.lock().unwrap().count(configuration.target, run.as_ref(), &verdict);
         if let Verdict::Differs(problem) = verdict {
             let shrinks = env::var_os("APTC_NO_SHRINK").is_none();
-            let text = if shrinks { shrunk(&text, &configuration, &problem) } else { text };
+            let text = if shrinks { shrunk(&text, size, &configuration, &problem) } else { text };
             return keep(seed, &text, &format!("{}: {problem}", configuration.flags), report);
         }
     }
@@ -87,12 +101,12 @@ fn all_targets_agree() {
     let report = report.into_inner().unwrap();
     println!("{report}");
     assert!(report.failures.is_empty(), "{}", report.failures.join("\n"));
-    if chosen_seeds().is_none() {
-        for (target, counts) in report.targets.iter().filter(|(target, _)| !target.contains("one thread")) {
+    if chosen_seeds().is_none() && env::var_os("APTC_TARGETS").is_none() {
+        for (target, counts) in report.targets.iter().filter(|(target, _)| **target != "cpu-t1") {
             assert!(counts.same >= 10, "{target} ran only {} programs", counts.same);
         }
         for pass in ["fuse", "contract", "time-loops", "tile-pipelines", "chunk"] {
-            assert!(report.passes[&("optimised APT", pass.to_owned())] > 0, "`{pass}` never fired");
+            assert!(report.passes[&("interp", pass.to_owned())] > 0, "`{pass}` never fired");
         }
     }
 }
@@ -102,10 +116,10 @@ fn all_targets_agree() {
 fn kept_cases_agree() {
     for file in support::entries(&support::repository().join("tests/random/kept")) {
         let text = fs::read_to_string(&file).unwrap();
-        let reference = targets::reference(&text, DEADLINE).unwrap();
+        let reference = targets::reference(&text, BUDGET).0.unwrap();
         let size = if text.contains("// Too large for a net.") { Size::Large } else { Size::Tiny };
         for configuration in targets::configurations(size, 0) {
-            if let Verdict::Differs(problem) = attempt(&text, &reference, &configuration, DEADLINE).1 {
+            if let Verdict::Differs(problem) = attempt(&text, &reference, &configuration, BUDGET).1 {
                 panic!("{}: {}: {problem}", file.display(), configuration.flags);
             }
         }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
+use crate::generator::Size;
+use crate::support::process::Cost;
 use crate::targets::{Run, Verdict};
 
 #[derive(Default)]
@@ -21,10 +24,16 @@ pub struct Report {
     pub targets: BTreeMap<&'static str, Counts>,
     /// For a target and a pass, the programs that the pass changed.
     pub passes: BTreeMap<(&'static str, String), usize>,
+    /// For a target and a size of program, what each run cost.
+    costs: BTreeMap<(&'static str, Size), Vec<Cost>>,
     pub failures: Vec<String>,
 }
 
 impl Report {
+    pub fn charge(&mut self, target: &'static str, size: Size, cost: Cost) {
+        self.costs.entry((target, size)).or_default().push(cost);
+    }
+
     pub fn count(&mut self, target: &'static str, run: Option<&Run>, verdict: &Verdict) {
         let counts = self.targets.entry(target).or_default();
         *match verdict {
@@ -51,6 +60,16 @@ impl fmt::Display for Report {
             let passes: Vec<_> = own.map(|((_, pass), count)| format!("{pass} {count}")).collect();
             writeln!(f, "    {}", passes.join(", "))?;
         }
-        Ok(())
+        writeln!(f, "{:<18}{:>8}{:>22}{:>22}", "", "runs", "user ms for each", "system ms for each")?;
+        let mut row = |name: String, runs: usize, costs: &[Cost]| {
+            let each = |part: fn(&Cost) -> Duration| {
+                costs.iter().map(part).sum::<Duration>().as_secs_f64() * 1e3 / runs as f64
+            };
+            writeln!(f, "{name:<18}{runs:>8}{:>22.1}{:>22.1}", each(|cost| cost.user), each(|cost| cost.system))
+        };
+        for ((target, size), costs) in &self.costs {
+            row(format!("{target}, {size:?}"), costs.len(), costs)?;
+        }
+        row("a whole program".to_owned(), self.programs, &self.costs.values().flatten().copied().collect::<Vec<_>>())
     }
 }

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use crate::generator::Size;
 use crate::support::directives::Directives;
-use crate::support::process::{self, Outcome};
+use crate::support::process::{self, Cost, DEADLINE, Outcome};
 use crate::support::{compare, entries};
 
 const FILE: &str = "random.apt";
 const PASS_LOG: &str = "passes.log";
 
-#[derive(Clone)]
 pub struct Configuration {
-    /// The row of the report.
+    /// Its name in `APTC_TARGETS` and in the report.
     pub target: &'static str,
     pub flags: String,
 }
@@ -27,16 +27,17 @@ pub fn configurations(size: Size, seed: u64) -> Vec<Configuration> {
     let level = if seed % 8 == 5 { " -O0" } else { "" };
     let narrow = if seed % 8 == 2 { " --arch generic" } else { "" };
     let all = [
-        ("optimised APT", true, "interp -O2".to_owned()),
+        ("interp", true, "interp -O2".to_owned()),
         ("cpu", true, format!("cpu --threads {threads}{level}{narrow}")),
-        ("cpu, one thread", size == Size::Large, "cpu --threads 1".to_owned()),
+        ("cpu-t1", size == Size::Large, "cpu --threads 1".to_owned()),
         ("ptx", true, format!("ptx --device sim{level}")),
         ("inet", size == Size::Tiny || size == Size::Small && seed % 4 == 1, format!("inet --threads 2{level}")),
         ("mcc", size == Size::Tiny, format!("mcc{level}")),
     ];
-    let chosen = std::env::var("APTC_TARGETS").ok();
-    let is_chosen = |flags: &str| chosen.as_ref().is_none_or(|list| list.split(',').any(|it| flags.starts_with(it)));
-    let wanted = all.into_iter().filter(|(_, fits, flags)| *fits && is_chosen(flags));
+    let (names, chosen) = (all.each_ref().map(|(name, ..)| *name), std::env::var("APTC_TARGETS").ok());
+    let chosen = chosen.as_ref().map_or(names.to_vec(), |list| list.split(',').collect());
+    assert!(chosen.iter().all(|name| names.contains(name)), "APTC_TARGETS takes some of {}", names.join(","));
+    let wanted = all.into_iter().filter(|(name, fits, _)| *fits && chosen.contains(name));
     wanted.map(|(target, _, flags)| Configuration { target, flags: format!("--target {flags}") }).collect()
 }
 
@@ -57,29 +58,40 @@ pub enum Verdict {
     Differs(String),
 }
 
-pub fn reference(text: &str, deadline: Duration) -> Result<Run, String> {
-    let run = run(text, "--target interp", deadline)?;
-    match run.outcome.status {
-        1 | 2 | 101 => Err(format!("the program is not valid:\n{}", run.outcome.stderr)),
+/// What the program means. `budget` is processor time.
+pub fn reference(text: &str, budget: Duration) -> (Result<Run, String>, Cost) {
+    let (run, cost) = run(text, "--target interp", budget);
+    let valid = |run: Run| match run.outcome.status {
+        1 | 2 | 101 => Err(format!("the program is not valid\n{}", run.outcome.stderr)),
         _ => Ok(run),
-    }
+    };
+    (run.and_then(valid), cost)
 }
 
-pub fn run(text: &str, flags: &str, deadline: Duration) -> Result<Run, String> {
+pub fn run(text: &str, flags: &str, budget: Duration) -> (Result<Run, String>, Cost) {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(scratch.path().join(FILE), text).unwrap();
-    let mut command = Command::new(std::env::var_os("APTC_BINARY").unwrap_or(env!("CARGO_BIN_EXE_aptc").into()));
-    command.current_dir(&scratch).args(["run", FILE]).args(flags.split(' ')).args(Directives::parse(text)?.flags);
-    let outcome = process::run_within(command.env("APTC_PASS_LOG", PASS_LOG).env("APTC_SIM_RACES", "1"), deadline)?;
-    let arrays = entries(scratch.path()).into_iter().filter(|path| path.extension().is_some_and(|it| it == "npy"));
+    let mut command = Command::new(compiler());
+    command.current_dir(&scratch).args(["run", FILE]).args(flags.split(' '));
+    command.args(Directives::parse(text).unwrap().flags).env("APTC_PASS_LOG", PASS_LOG).env("APTC_SIM_RACES", "1");
+    let (outcome, cost) = process::run_measured(&mut command, DEADLINE, Some(budget));
+    (outcome.map(|outcome| collect(outcome, scratch.path())), cost)
+}
+
+fn compiler() -> PathBuf {
+    path::absolute(std::env::var_os("APTC_BINARY").unwrap_or(env!("CARGO_BIN_EXE_aptc").into())).unwrap()
+}
+
+fn collect(outcome: Outcome, directory: &Path) -> Run {
+    let arrays = entries(directory).into_iter().filter(|path| path.extension().is_some_and(|it| it == "npy"));
     let files = arrays.map(|path| {
         let name = path.file_name().unwrap().to_owned();
         let words = words(&fs::read(&path).unwrap(), name.to_string_lossy().contains("Float"));
         (name, words)
     });
-    let log = fs::read_to_string(scratch.path().join(PASS_LOG)).unwrap_or_default();
+    let log = fs::read_to_string(directory.join(PASS_LOG)).unwrap_or_default();
     let passes = log.lines().filter_map(|line| line.split_once(' ')).map(|(name, fired)| (name.into(), fired == "1"));
-    Ok(Run { outcome, files: files.collect(), passes: passes.collect() })
+    Run { outcome, files: files.collect(), passes: passes.collect() }
 }
 
 /// The header of an `.npy` file is a whole number of cells long. All NaNs count as one value.
@@ -114,7 +126,11 @@ impl Run {
             return Verdict::Differs(format!("exit status {status}, expected {}\n{last}", expected.status));
         }
         if self.fault_site() != reference.fault_site() {
-            return Verdict::Differs(format!("fault {:?}, expected {:?}", self.fault_site(), reference.fault_site()));
+            return Verdict::Differs(format!(
+                "another fault\n{:?}, expected {:?}",
+                self.fault_site(),
+                reference.fault_site()
+            ));
         }
         if let Err(lines) = compare::output(&expected.stdout, stdout, None) {
             return Verdict::Differs(format!("output differs\n{}", lines.chars().take(600).collect::<String>()));

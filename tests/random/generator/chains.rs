@@ -1,14 +1,17 @@
 //! Arrangements that the optimiser looks for, and that chance alone would seldom make.
 
 use super::Generator;
-use super::scope::{Array, Scope, Spread};
+use super::scope::{Array, Scope};
 
 impl Generator {
     /// A plain stencil from `sources` to `target`, now and then with a twist.
-    fn stage(&mut self, scope: &Scope, sources: &[&Array], target: &Array, spread: Spread) -> String {
+    fn stage(&mut self, scope: &Scope, sources: &[&Array], target: &Array, reach: i32) -> String {
         let mut draft = self.draft("stencil", scope, &target.extents);
-        let windows: Vec<_> = sources.iter().map(|source| self.pass_array(&mut draft, source, spread)).collect();
+        let windows: Vec<_> = sources.iter().map(|source| self.pass_array(&mut draft, source, reach)).collect();
         self.pass_scalar(&mut draft, scope);
+        if self.one_in(6) {
+            draft.body += &self.cursors(&mut draft.scope);
+        }
         let own = format!("o[{}]", draft.indices.join("]["));
         let mut value = self.near_cell(&draft.scope, &windows[0]);
         if !self.one_in(8) {
@@ -17,15 +20,15 @@ impl Generator {
             value = format!("({value} {} {other})", self.pick(&["+", "-"]));
         }
         let store = format!("{own} {} {value}\n", if self.one_in(12) { "+=" } else { "=" });
-        draft.body = match self.one_in(10) {
+        draft.body += &match self.one_in(10) {
             true => format!("if {} {{\n{store}}}\n", self.condition(&draft.scope, 0)),
             false => store,
         };
         self.finish(draft, &target.place, &target.type_name(), "")
     }
 
-    fn reach(&mut self) -> Spread {
-        Spread::Neighbours(self.pick(&[0, 1, 1, 1, 2, 3]))
+    fn stage_reach(&mut self) -> i32 {
+        self.pick(&[0, 1, 1, 1, 2, 3])
     }
 
     /// Stencils that feed one another through temporaries.
@@ -36,9 +39,9 @@ impl Generator {
             let (declaration, target) = self.declare_array(scope, source, true);
             let (newest, other) = (made[made.len() - 1].clone(), self.pick(&made));
             let sources = &[&newest, &other][..self.rng.usize(1..3)];
-            let spread = if is_pointwise { Spread::Point } else { self.reach() };
+            let reach = if is_pointwise { 0 } else { self.stage_reach() };
             *if self.rng.bool() { &mut declarations } else { &mut calls } += &declaration;
-            calls += &self.stage(scope, sources, &target, spread);
+            calls += &self.stage(scope, sources, &target, reach);
             made.push(target);
         }
         let kept = if self.one_in(5) { 1 } else { made.len() - 1 };
@@ -55,12 +58,12 @@ impl Generator {
         let b = a.renamed(&b, true);
         text += &match self.rng.bool() {
             true => format!("var {} {} = {}\n", b.type_name(), b.place, a.place),
-            false => b.declare_like(&a, self.pick(&["", ", 2"])),
+            false => b.declare_like(&a, self.pick(&["", ", 1"])),
         };
         if self.one_in(4) {
             inside.add_index(&t);
         }
-        let (forth, back) = (self.reach(), self.reach());
+        let (forth, back) = (self.stage_reach(), self.stage_reach());
         let mut body = self.stage(&inside, &[&a, source][..1 + usize::from(steps % 3 == 0)], &b, forth);
         body += &match self.rng.u32(..8) {
             0..3 => format!("{} = {}\n", a.place, b.place),
@@ -74,37 +77,6 @@ impl Generator {
         let (limit, stride) = (self.count(scope, steps), self.pick(&[1, 1, 1, 2]));
         scope.arrays.extend([b, a]);
         format!("{text}for var Int {t} = 0; {t} < {limit}; {t} += {stride} {{\n{body}}}\n")
-    }
-
-    /// A map whose iterations each fill a strip of a flat array, and now and then reach into the next.
-    pub(super) fn strips(&mut self, scope: &mut Scope, source: &Array) -> String {
-        let width = self.rng.usize(1..=(self.work_limit() / scope.repeated(source.cells()).repeats).min(6));
-        let extents = vec![(source.cells() + 1) * width + 2];
-        let target = Array { extents, ..source.renamed(&self.name("a"), true) };
-        let mut text = target.declare(&[format!("((({} + 1) * {width}) + 2)", source.extent(0))], ", 1");
-        let mut draft = self.draft("map", scope, &source.extents);
-        let window = self.pass_array(&mut draft, source, Spread::Point);
-        draft.parameters.push("Int w".to_owned());
-        draft.arguments.push(self.count(scope, width));
-        let first = self.near_cell(&draft.scope, &window);
-        draft.body = format!("var {} first = {first}\n", target.element);
-        let mut inside = draft.scope.repeated(width);
-        inside.add_index("j");
-        for _ in 0..self.rng.usize(1..3) {
-            let [own, other] = [(); 2].map(|()| match self.rng.u32(..12) {
-                0 => "o[(((INDEX + 1) * w) + j)]",
-                1 => "o[((INDEX * w) + (j + 1))]",
-                2 => "o[((w * INDEX) + (w - j))]",
-                3..7 => "o[((w * (INDEX + 1)) - (w - j))]",
-                _ => "o[((INDEX * w) + j)]",
-            });
-            let (comparison, old) = (if self.one_in(8) { "<=" } else { "<" }, self.pick(&["first", other]));
-            let value = self.value(&inside, target.element, 1);
-            draft.body += &format!("for var Int j = 0; j {comparison} w; j++ {{\n{own} = ({old} + {value})\n}}\n");
-        }
-        text += &self.finish(draft, &target.place, &target.type_name(), "");
-        scope.arrays.push(target);
-        text
     }
 
     /// A matrix product, in one of its spellings.
@@ -121,10 +93,10 @@ impl Generator {
         text += &self.input(scope, Some(shape), Some(&left));
         let right = scope.arrays[scope.arrays.len() - 1].clone();
         let target = Array { extents: vec![rows, columns], ..left.renamed(&self.name("a"), true) };
-        text += &target.declare(&[n, m], self.pick(&["", ", 3"]));
+        text += &target.declare(&[n, m], self.pick(&["", ", 1"]));
 
         let mut draft = self.draft("stencil", scope, &target.extents);
-        let [x, y] = [&left, &right].map(|factor| self.pass_array(&mut draft, factor, Spread::Point).array.place);
+        let [x, y] = [&left, &right].map(|factor| self.pass_array(&mut draft, factor, 0).array.place);
         let (element, operator) = (target.element, self.pick(&["*", "*", "-"]));
         draft.body = format!("var {element} sum = {}\n", self.pick(&["0", "o[INDEX0][INDEX1]"]));
         if is_transposed && self.rng.bool() {

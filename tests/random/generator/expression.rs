@@ -2,7 +2,7 @@
 
 use aptc_runtime::element::Element;
 
-use super::scope::{Array, Scope, Spread, Window};
+use super::scope::Scope;
 use super::{Generator, Reals, Size};
 
 const EDGES: &[&str] = &[
@@ -21,28 +21,76 @@ const EDGES: &[&str] = &[
     "18446744073709551615",
 ];
 
+/// A constant that overflows is an error, so no operation gets constants alone, and one that is stored gets a cast.
+struct Term {
+    text: String,
+    is_constant: bool,
+}
+
+impl Term {
+    fn constant(text: String) -> Self {
+        Self { text, is_constant: true }
+    }
+
+    fn varying(text: String) -> Self {
+        Self { text, is_constant: false }
+    }
+
+    fn cast(self, element: Element) -> Self {
+        Self { text: format!("Cast2{element}({})", self.text), ..self }
+    }
+}
+
+pub(super) fn real_literal(number: f64, element: Element) -> String {
+    match element {
+        Element::Float => format!("({:?}f)", number as f32),
+        _ => format!("({number:?})"),
+    }
+}
+
 impl Generator {
     /// An expression to store in a variable of the type `element`.
     pub(super) fn value(&mut self, scope: &Scope, element: Element, depth: u32) -> String {
         match element {
             Element::Bool => self.condition(scope, depth),
-            _ if !element.is_real() => self.integer(scope, depth),
-            _ if self.reals == Reals::Whole => format!("Cast2{element}({} % 16)", self.integer(scope, depth)),
-            _ => self.real(scope, element, depth),
+            _ if !element.is_real() => match self.integer_term(scope, depth) {
+                Term { text, is_constant: false } => text,
+                Term { text, .. } if element == Element::Char => format!("({text} & 63)"),
+                term => term.cast(element).text,
+            },
+            _ if self.reals == Reals::Whole => self.whole_real(scope, element, depth),
+            _ => self.real(scope, element, depth).text,
         }
     }
 
     pub(super) fn integer(&mut self, scope: &Scope, depth: u32) -> String {
+        self.integer_term(scope, depth).text
+    }
+
+    fn integer_term(&mut self, scope: &Scope, depth: u32) -> Term {
         if depth == 0 {
             return match self.leaf(scope) {
-                Some((leaf, element)) if element.is_real() => format!("Cast2Int({leaf})"),
+                Some((leaf, element)) if element.is_real() => leaf.cast(Element::Int),
                 Some((leaf, _)) => leaf,
-                None if self.one_in(if self.size == Size::Tiny { 25 } else { 8 }) => self.pick(EDGES).to_owned(),
-                None => format!("({})", self.rng.i32(-9..30)),
+                None if self.one_in(if self.size == Size::Tiny { 25 } else { 8 }) => {
+                    Term::constant(self.pick(EDGES).to_owned())
+                }
+                None => Term::constant(format!("({})", self.rng.i32(-9..30))),
             };
         }
         let shorter = self.rng.u32(..depth);
-        let (a, b) = (self.integer(scope, depth - 1), self.integer(scope, shorter));
+        let (a, b) = (self.integer_term(scope, depth - 1), self.integer_term(scope, shorter));
+        match (a.is_constant, b.is_constant) {
+            (true, true) => a,
+            (true, false) => {
+                let operator = self.pick(&["+", "-", "*", "&", "|", "^"]);
+                Term::varying(format!("({} {operator} {})", a.text, b.text))
+            }
+            _ => Term::varying(self.integer_operation(scope, &a.text, &b.text, shorter)),
+        }
+    }
+
+    fn integer_operation(&mut self, scope: &Scope, a: &str, b: &str, depth: u32) -> String {
         match self.rng.u32(..24) {
             _ if self.one_in(8) && self.takes_risk() => format!("({a} {} ({b} % 7))", self.pick(&["/", "%"])),
             0..9 => format!("({a} {} {b})", self.pick(&["+", "+", "-"])),
@@ -54,44 +102,78 @@ impl Generator {
             16 if self.one_in(3) => format!("({a} {} {b})", self.pick(&["<<", ">>"])),
             16 => format!("({a} {} ({b} & 7))", self.pick(&["<<", ">>"])),
             17..19 => format!("{}({a}, {b})", self.pick(&["min", "max"])),
-            19 => format!("({} ? {a} : {b})", self.condition(scope, shorter)),
+            19 => format!("({} ? {a} : {b})", self.condition(scope, depth)),
             20 => format!("({}({a}))", self.pick(&["-", "~", "abs"])),
             21 => {
                 let element = self.pick(&["Int8", "Int16", "Int", "Long", "UInt8", "UInt16", "UInt32", "UInt64"]);
                 format!("Cast2{element}({a})")
             }
-            22 if self.reals == Reals::Any => format!("Cast2Int({})", self.real(scope, Element::Double, depth - 1)),
+            22 if self.reals == Reals::Any => {
+                format!("({a} + Cast2Int({}))", self.real(scope, Element::Double, depth).text)
+            }
             _ => match self.rng.choice(self.functions.clone()) {
-                Some(function) => format!("{function}({a}, {b})"),
-                None => format!("({a} + {})", self.condition(scope, shorter)),
+                Some(function) => format!("{function}({a}, Cast2Int({b}))"),
+                None => format!("({a} + {})", self.condition(scope, depth)),
             },
         }
     }
 
-    fn real(&mut self, scope: &Scope, element: Element, depth: u32) -> String {
-        let suffix = if element == Element::Float { "f" } else { "" };
+    /// NaN, an infinity or a signed zero.
+    pub(super) fn special_real(&mut self, element: Element) -> String {
+        let zero = real_literal(0.0, element);
+        match self.rng.u32(..6) {
+            0..2 => real_literal(-0.0, element),
+            2 => zero,
+            _ => format!("({} / {zero})", real_literal(self.pick(&[0.0, 1.0, -1.0]), element)),
+        }
+    }
+
+    fn whole_real(&mut self, scope: &Scope, element: Element, depth: u32) -> String {
+        let whole = format!("Cast2{element}({} % 16)", self.integer(scope, depth));
+        match (self.rng.u32(..10), self.leaf(scope)) {
+            (0, _) => format!("({} ? {} : {whole})", self.condition(scope, 0), self.special_real(element)),
+            // These keep NaN and the sign of a zero.
+            (1, Some((leaf, own))) if own == element => format!("fmod(floor({}), 16f)", leaf.text),
+            (2..5, Some((leaf, own))) if own == element => format!("min(15f, max((-15f), floor({})))", leaf.text),
+            _ => whole,
+        }
+    }
+
+    fn real(&mut self, scope: &Scope, element: Element, depth: u32) -> Term {
         if depth == 0 {
             return match self.leaf(scope) {
                 Some((leaf, own)) if own.is_real() => leaf,
-                Some((leaf, _)) => format!("Cast2{element}({leaf})"),
-                None if self.one_in(12) => format!("({}{suffix})", self.pick(&["-0.0", "0.0", "1e30", "1e-40"])),
-                None => format!("({:?}{suffix})", f64::from(self.rng.i32(-30..60)) / 10.0),
+                Some((leaf, _)) => leaf.cast(element),
+                None if self.one_in(6) => Term::constant(self.special_real(element)),
+                None if self.one_in(16) => Term::constant(real_literal(self.pick(&[1e30, 1e-40]), element)),
+                None => Term::constant(real_literal(f64::from(self.rng.i32(-30..60)) / 10.0, element)),
             };
         }
         let shorter = self.rng.u32(..depth);
         let (a, b) = (self.real(scope, element, depth - 1), self.real(scope, element, shorter));
+        match (a.is_constant, b.is_constant) {
+            (true, true) => a,
+            (true, false) => Term::varying(match self.one_in(4) {
+                true => format!("{}({}, {})", self.pick(&["min", "max"]), a.text, b.text),
+                false => format!("({} {} {})", a.text, self.pick(&["+", "-", "*", "/"]), b.text),
+            }),
+            _ => Term::varying(self.real_operation(scope, element, &a.text, &b.text, shorter)),
+        }
+    }
+
+    fn real_operation(&mut self, scope: &Scope, element: Element, a: &str, b: &str, depth: u32) -> String {
         match self.rng.u32(..30) {
             0..19 => format!("({a} {} {b})", self.pick(&["+", "+", "-", "*", "*"])),
             19..21 => format!("({a} / {b})"),
             21..23 => format!("{}({a}, {b})", self.pick(&["min", "max"])),
-            23..25 => format!("({} ? {a} : {b})", self.condition(scope, shorter)),
+            23..25 => format!("({} ? {a} : {b})", self.condition(scope, depth)),
             25..28 => format!("({}({a}))", self.pick(&["-", "fabs", "sqrt", "floor", "ceil", "round", "Cast2Float"])),
             28 if self.one_in(3) => format!("{}({a}, {b})", self.pick(&["pow", "atan2", "fmod"])),
             28 => {
                 let function = self.pick(&["exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan", "erf", "cbrt"]);
                 format!("{function}({a})")
             }
-            _ => format!("Cast2{element}({})", self.integer(scope, depth - 1)),
+            _ => format!("({a} + Cast2{element}({}))", self.integer(scope, depth)),
         }
     }
 
@@ -100,78 +182,39 @@ impl Generator {
             let (a, b) = (self.condition(scope, depth - 1), self.condition(scope, 0));
             return format!("({}{a} {} {b})", self.pick(&["", "", "!"]), self.pick(&["&&", "||"]));
         }
-        let element = if self.reals == Reals::Any && self.rng.bool() { Element::Float } else { Element::Int };
-        let (a, b) = (self.value(scope, element, depth.saturating_sub(1)), self.value(scope, element, 0));
+        if !scope.positions.is_empty() && self.one_in(5) {
+            return self.guard(scope);
+        }
+        let (is_real, depth) = (self.reals != Reals::None && self.one_in(3), depth.saturating_sub(1));
+        let [a, b] = [depth, 0].map(|depth| match is_real {
+            true => self.value(scope, Element::Float, depth),
+            false => self.integer(scope, depth),
+        });
         match self.rng.u32(..4) {
-            0 if element == Element::Int => format!("(({a} % 3) == 0)"),
-            0 => format!("{}({a})", self.pick(&["isnan", "isinf"])),
+            0 if is_real => format!("{}({a})", self.pick(&["isnan", "isinf"])),
+            0 => format!("(({a} % 3) == 0)"),
             _ => format!("({a} {} {b})", self.pick(&["<", "<=", ">", ">=", "==", "!="])),
         }
     }
 
     /// `None` stands for a literal.
-    fn leaf(&mut self, scope: &Scope) -> Option<(String, Element)> {
+    fn leaf(&mut self, scope: &Scope) -> Option<(Term, Element)> {
         match self.rng.u32(..20) {
             0..3 => None,
             3 if !scope.arrays.is_empty() => {
                 let array = self.pick(&scope.arrays);
                 Some(match self.one_in(4) {
-                    true => (format!("({})", array.extent(self.rng.usize(..array.rank()))), Element::Int),
-                    false => (self.any_cell(scope, &array), array.element),
+                    true => {
+                        (Term::constant(format!("({})", array.extent(self.rng.usize(..array.rank())))), Element::Int)
+                    }
+                    false => (Term::varying(self.any_cell(scope, &array)), array.element),
                 })
             }
             4..15 if !scope.windows.is_empty() => {
                 let window = self.pick(&scope.windows);
-                Some((self.near_cell(scope, &window), window.array.element))
+                Some((Term::varying(self.near_cell(scope, &window)), window.array.element))
             }
-            _ => self.pick_recent(&scope.scalars).map(|scalar| (scalar.name, scalar.element)),
-        }
-    }
-
-    pub(super) fn any_cell(&mut self, scope: &Scope, array: &Array) -> String {
-        let mut place = array.clone();
-        for axis in 0..array.rank() {
-            place = place.row(&self.any_subscript(scope, array, axis));
-        }
-        place.place
-    }
-
-    /// One that bounds no domain.
-    pub(super) fn any_subscript(&mut self, scope: &Scope, array: &Array, axis: usize) -> String {
-        let extent = array.extent(axis);
-        if self.one_in(5) {
-            return if self.rng.bool() { "0".to_owned() } else { format!("({extent} - 1)") };
-        }
-        let depth = self.rng.u32(..2);
-        let position = format!("Cast2Int({})", self.integer(&Scope { arrays: Vec::new(), ..scope.clone() }, depth));
-        match self.rng.u32(..3) {
-            _ if self.takes_risk() => format!("(({position} & 255) % ({extent} + 1))"),
-            0 => format!("min(max({position}, 0), ({extent} - 1))"),
-            _ => format!("(({position} & 1048575) % {extent})"),
-        }
-    }
-
-    pub(super) fn near_cell(&mut self, scope: &Scope, window: &Window) -> String {
-        let mut place = window.array.clone();
-        for index in &window.indices {
-            place = place.row(&self.affine(index, window.spread));
-        }
-        // The rest of the subscripts must not lead back here.
-        self.any_cell(&Scope { windows: Vec::new(), ..scope.clone() }, &place)
-    }
-
-    /// One that bounds the domain.
-    pub(super) fn affine(&mut self, index: &str, spread: Spread) -> String {
-        let (scale, offset) = match spread {
-            Spread::Point => (1, 0),
-            Spread::Neighbours(reach) => (1, self.rng.i32(-reach..=reach)),
-            Spread::Strided => (self.rng.i32(1..=3), self.rng.i32(-2..=2)),
-        };
-        let scaled = if scale == 1 { index.to_owned() } else { format!("{scale} * {index}") };
-        match offset {
-            0 => scaled,
-            ..0 => format!("{scaled} - {}", -offset),
-            _ => format!("{scaled} + {offset}"),
+            _ => self.pick_recent(&scope.scalars).map(|scalar| (Term::varying(scalar.name), scalar.element)),
         }
     }
 }

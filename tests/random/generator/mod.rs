@@ -1,20 +1,25 @@
 //! Makes a valid program from a seed.
 //!
 //! Each statement has a line and each operation its brackets, which is all that the shrinker needs to know. A program
-//! has one meaning: no two iterations store different values through a computed subscript, and at most one place in
-//! it can fault.
+//! has one meaning: an outermost pattern holds at most one place that can fault, and reals that may be regrouped add up
+//! exactly.
 
 mod chains;
 mod expression;
+mod faults;
 mod pattern;
+mod reduction;
+mod regions;
+mod scatter;
 mod scope;
 mod statement;
+mod subscript;
 
 use aptc_runtime::element::Element;
 use fastrand::Rng;
 use scope::{Array, Scalar, Scope};
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Size {
     /// Small enough for a Sleptsov net.
     Tiny,
@@ -27,7 +32,7 @@ pub enum Size {
 #[derive(Clone, Copy, PartialEq)]
 enum Reals {
     None,
-    /// Small whole numbers, whose sums are the same however they are grouped.
+    /// Small whole numbers, NaN, infinities and signed zeros, whose sums are the same however they are grouped.
     Whole,
     /// Any, so the program needs `--strict-fp`.
     Any,
@@ -43,12 +48,15 @@ struct Generator {
     size: Size,
     reals: Reals,
     has_run_time_sizes: bool,
-    /// Whether the place that may fault is still to come.
+    /// Whether each outermost pattern may have a place that can fault.
+    is_faulty: bool,
+    /// Whether that place is still to come.
     wants_fault: bool,
     /// For each rank from 1, the extents of a typical array.
     shapes: [Vec<usize>; 3],
     declarations: Vec<String>,
     globals: Vec<Scalar>,
+    global_arrays: Vec<Array>,
     /// Pure functions of two `Int` values.
     functions: Vec<String>,
     names: usize,
@@ -81,15 +89,18 @@ impl Generator {
         let is_for_nets = size == Size::Tiny && rng.u32(..4) > 0;
         let reals =
             if is_for_nets { Reals::None } else { [Reals::None, Reals::Whole, Reals::Any][rng.usize(..4).min(2)] };
+        let is_faulty = rng.u32(..5) == 0;
         Self {
             shapes: ranges.map(|ranges| ranges.iter().map(|range| rng.usize(range.clone())).collect()),
             has_run_time_sizes: !is_for_nets && rng.bool(),
-            wants_fault: rng.u32(..4) == 0,
+            is_faulty,
+            wants_fault: is_faulty,
             rng,
             size,
             reals,
             declarations: Vec::new(),
             globals: Vec::new(),
+            global_arrays: Vec::new(),
             functions: Vec::new(),
             names: 0,
         }
@@ -160,18 +171,20 @@ impl Generator {
         // It may be called anywhere, so it can afford no loop.
         scope.repeats = self.work_limit();
         let (test, wanted_fault) = (self.condition(&scope, 1), self.wants_fault);
-        let early = self.integer(&scope, 2);
+        let early = self.value(&scope, Element::Int, 2);
         // With a second place that may fault, iterations could fail at either, and a target may report any of them.
         let next = if self.wants_fault == wanted_fault { &early } else { "(q + p)" };
         let body = match self.size != Size::Large && self.one_in(3) {
             true => format!("if (p & 3) == 0 {{\nreturn {early}\n}}\nreturn (q + {name}((p - 1), {next}))\n"),
             false => {
                 let before = self.scalar_statement(&mut scope, 1);
-                format!("if {test} {{\nreturn {early}\n}}\n{before}return {}\n", self.integer(&scope, 2))
+                format!("if {test} {{\nreturn {early}\n}}\n{before}return {}\n", self.value(&scope, Element::Int, 2))
             }
         };
         self.declarations.push(format!("seq {name}(Int p, Int q) : Int {{\n{body}}}\n"));
         self.functions.push(name);
+        // Any pattern may call it, so none can have a place of its own.
+        self.is_faulty &= self.wants_fault;
     }
 
     /// How often the innermost statement may run.
@@ -201,6 +214,14 @@ impl Generator {
         let risks = self.wants_fault && self.rng.bool();
         self.wants_fault &= !risks;
         risks
+    }
+
+    /// A number, which perhaps only the run knows.
+    fn count(&mut self, scope: &Scope, number: usize) -> String {
+        match self.has_run_time_sizes && !scope.is_pure && self.rng.bool() {
+            true => format!("({number} + arg_count())"),
+            false => number.to_string(),
+        }
     }
 
     fn name(&mut self, stem: &str) -> String {

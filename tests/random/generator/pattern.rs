@@ -1,22 +1,38 @@
 //! Patterns: each call gets a declaration of its own.
 
-use aptc_runtime::element::Element;
-
-use super::scope::{Array, Scalar, Scope, Spread, Window};
-use super::{Generator, Reals};
+use super::Generator;
+use super::scope::{Array, Fit, Scalar, Scope, Window};
 
 /// A pattern whose body is being written.
 pub(super) struct Draft {
     kind: &'static str,
     pub indices: Vec<String>,
+    /// How many values each index takes, but for those that offsets cut off.
+    domain: Vec<usize>,
     pub parameters: Vec<String>,
     pub arguments: Vec<String>,
     pub scope: Scope,
     pub body: String,
 }
 
+impl Draft {
+    /// `array`, with the indices along its leading dimensions.
+    pub fn window(&self, array: Array, reach: i32) -> Window {
+        let axes = (0..array.rank().min(self.indices.len())).map(|axis| self.walk(axis, array.extents[axis]));
+        Window { axes: axes.collect(), array, reach }
+    }
+
+    fn walk(&self, index: usize, extent: usize) -> (String, Fit) {
+        (self.indices[index].clone(), Fit::of(extent, self.domain[index]))
+    }
+
+    pub fn pass_number(&mut self, name: &str, argument: String) {
+        self.parameters.push(format!("Int {name}"));
+        self.arguments.push(argument);
+    }
+}
+
 impl Generator {
-    /// `domain` holds an upper bound for each index.
     pub(super) fn draft(&mut self, kind: &'static str, caller: &Scope, domain: &[usize]) -> Draft {
         let indices: Vec<_> = match kind {
             "stencil" => (0..domain.len()).map(|axis| format!("INDEX{axis}")).collect(),
@@ -27,14 +43,34 @@ impl Generator {
         let repeats = caller.repeated(domain.iter().product()).repeats;
         let mut scope = Scope { scalars, repeats, is_pure: true, ..Scope::default() };
         indices.iter().for_each(|index| scope.add_index(index));
-        Draft { kind, indices, parameters: Vec::new(), arguments: Vec::new(), scope, body: String::new() }
+        scope.arrays.extend(self.pick_global_array().map(|global| Array { is_writable: false, ..global }));
+        if !caller.is_pure {
+            self.wants_fault = self.is_faulty;
+        }
+        let (domain, parameters, arguments) = (domain.to_vec(), Vec::new(), Vec::new());
+        Draft { kind, indices, domain, parameters, arguments, scope, body: String::new() }
     }
 
-    pub(super) fn pass_array(&mut self, draft: &mut Draft, argument: &Array, spread: Spread) -> Window {
+    fn pick_global_array(&mut self) -> Option<Array> {
+        self.rng.choice(self.global_arrays.clone()).filter(|_| self.one_in(3))
+    }
+
+    /// A domain that `extents` can bound: as a rule all of them, or else a part at an offset or a stride.
+    pub(super) fn domain_within(&mut self, extents: &[usize]) -> Vec<usize> {
+        let (way, step) = (self.rng.u32(..12), self.rng.usize(1..3));
+        let range = |&extent: &usize| match way {
+            0 => extent.div_ceil(step + 1),
+            1 => extent.saturating_sub(step).max(1),
+            _ => extent,
+        };
+        extents.iter().map(range).collect()
+    }
+
+    pub(super) fn pass_array(&mut self, draft: &mut Draft, argument: &Array, reach: i32) -> Window {
         let array = argument.renamed(&self.name("x"), false);
         draft.parameters.push(format!("{} {}", array.type_name(), array.place));
         draft.arguments.push(argument.place.clone());
-        let window = Window { indices: draft.indices.iter().take(array.rank()).cloned().collect(), array, spread };
+        let window = draft.window(array, reach);
         draft.scope.windows.push(window.clone());
         window
     }
@@ -46,13 +82,15 @@ impl Generator {
             if argument.rank() > draft.indices.len() && self.one_in(5) {
                 argument = self.fixed_row(caller, &argument);
             }
-            let spread = self.spread();
-            let array = self.pass_array(draft, &argument, spread).array;
+            let reach = self.reach();
+            let Window { array, axes, .. } = self.pass_array(draft, &argument, reach);
+            let mut any_index = |&extent| draft.walk(self.rng.usize(..draft.indices.len()), extent);
+            let shuffled: Vec<_> = array.extents[..axes.len()].iter().map(&mut any_index).collect();
+            let rows = Window { array: array.clone(), axes: vec![any_index(&array.extents[0])], reach: 0 };
             if self.one_in(8) {
-                let window = draft.scope.windows.last_mut().expect("it was just added");
-                window.indices.iter_mut().for_each(|index| *index = self.pick(&draft.indices));
+                draft.scope.windows.last_mut().expect("it was just added").axes = shuffled;
             }
-            let row = (array.rank() > 1).then(|| array.row(&self.pick(&draft.indices)));
+            let row = (array.rank() > 1).then(|| self.near_part(&rows));
             draft.scope.arrays.extend([array].into_iter().chain(row));
         }
         self.pass_scalar(draft, caller);
@@ -67,13 +105,17 @@ impl Generator {
         }
     }
 
-    pub(super) fn spread(&mut self) -> Spread {
-        match self.rng.u32(..10) {
-            0..6 => Spread::Point,
-            6..8 => Spread::Neighbours(1),
-            8 => Spread::Neighbours(self.rng.i32(2..5)),
-            _ => Spread::Strided,
-        }
+    pub(super) fn reach(&mut self) -> i32 {
+        self.pick(&[0, 0, 0, 0, 0, 0, 0, 1, 1, 2, 4])
+    }
+
+    /// Reads a cell of the window into a variable, so that a subscript is sure to bound the domain.
+    pub(super) fn bind_cell(&mut self, draft: &mut Draft, window: &Window) -> Scalar {
+        let cell = Scalar { name: self.name("c"), element: window.array.element, is_writable: false };
+        let part = self.near_part(window);
+        draft.body += &format!("var {} {} = {}\n", cell.element, cell.name, self.any_cell(&draft.scope, &part));
+        draft.scope.scalars.push(cell.clone());
+        cell
     }
 
     /// Declares the pattern, whose result is named `o`, and gives its call.
@@ -93,7 +135,7 @@ impl Generator {
             (2..4, Some(first)) if self.affords(scope, steps * target.cells()) => {
                 let mut draft = self.draft("dp", &scope.repeated(steps.max(1)), &target.extents);
                 let reach = self.rng.i32(0..3);
-                self.pass_array(&mut draft, &first, Spread::Neighbours(reach));
+                self.pass_array(&mut draft, &first, reach);
                 let others = self.rng.usize(..2);
                 self.pass_others(&mut draft, scope, others);
                 if self.rng.bool() {
@@ -105,7 +147,8 @@ impl Generator {
             }
             _ => {
                 let (kind, rank) = if self.rng.bool() { ("map", 1) } else { ("stencil", target.rank()) };
-                let mut draft = self.draft(kind, scope, &target.extents[..rank]);
+                let domain = self.domain_within(&target.extents[..rank]);
+                let mut draft = self.draft(kind, scope, &domain);
                 let others = self.rng.usize(1..3);
                 self.pass_others(&mut draft, scope, others);
                 self.fill_body(&mut draft, target, depth);
@@ -114,15 +157,10 @@ impl Generator {
         }
     }
 
-    /// A number of steps, which perhaps only the run knows.
-    pub(super) fn count(&mut self, scope: &Scope, steps: usize) -> String {
-        match self.has_run_time_sizes && !scope.is_pure && self.rng.bool() {
-            true => format!("({steps} + arg_count())"),
-            false => steps.to_string(),
+    pub(super) fn prepare(&mut self, draft: &mut Draft, depth: u32) {
+        if self.one_in(5) {
+            draft.body += &self.cursors(&mut draft.scope);
         }
-    }
-
-    fn prepare(&mut self, draft: &mut Draft, depth: u32) {
         for _ in 0..self.pick(&[0, 0, 1, 1, 2]) {
             draft.body += &match depth > 0 && self.rng.bool() {
                 true => self.step(&mut draft.scope, depth - 1),
@@ -134,16 +172,16 @@ impl Generator {
     fn fill_body(&mut self, draft: &mut Draft, target: &Array, depth: u32) {
         self.prepare(draft, depth);
         let result = target.renamed("o", true);
-        let spread = if self.one_in(4) { self.spread() } else { Spread::Point };
-        let own = draft.indices.iter().fold(result.clone(), |place, index| place.row(&self.affine(index, spread)));
+        let reach = if self.one_in(4) { self.reach() } else { 0 };
+        let own = self.near_part(&draft.window(result.clone(), reach));
         if own.rank() > 0 {
             draft.body += &self.produce(&draft.scope, &own, depth.saturating_sub(1));
             return;
         }
         if self.one_in(8) {
             // Iterations that see what others have written must run in order.
-            let spread = self.spread();
-            draft.scope.windows.push(Window { array: result, indices: draft.indices.clone(), spread });
+            let window = draft.window(result, self.reach());
+            draft.scope.windows.push(window);
         }
         let (operator, depth) = (self.pick(&["=", "=", "=", "=", "+=", "-="]), self.rng.u32(1..4));
         let store = |generator: &mut Self, scope: &mut Scope| {
@@ -153,98 +191,5 @@ impl Generator {
             true => self.control(&mut draft.scope, store),
             false => store(self, &mut draft.scope),
         };
-    }
-
-    /// Folds `source`, and what else is at hand, into a scalar.
-    pub(super) fn reduce(&mut self, scope: &mut Scope, source: &Array, depth: u32) -> String {
-        let old = self.pick_recent(scope.scalars.iter().filter(|scalar| scalar.is_writable));
-        let (text, target) = match old.filter(|_| self.one_in(3)) {
-            Some(old) => (String::new(), old),
-            None => self.declare_scalar(scope),
-        };
-        text + &self.reduce_into(scope, source, &target, depth)
-    }
-
-    fn reduce_into(&mut self, scope: &Scope, source: &Array, target: &Scalar, depth: u32) -> String {
-        let mut draft = self.draft("reduction", scope, &source.extents[..1]);
-        let spread = self.spread();
-        let window = self.pass_array(&mut draft, source, spread);
-        let others = self.rng.usize(..2);
-        self.pass_others(&mut draft, scope, others);
-        if source.rank() > 1 {
-            let (declaration, part) = self.declare_scalar(&mut draft.scope);
-            draft.body += &(declaration + &self.reduce_into(&draft.scope, &window.array.row("INDEX"), &part, 0));
-        } else {
-            self.bind_cell(&mut draft, &window);
-        }
-        self.prepare(&mut draft, depth);
-        let value = self.contribution(&draft.scope, target.element);
-        draft.body += &self.combine("o", target.element, &value, true);
-        self.finish(draft, &target.name, &target.element.to_string(), "")
-    }
-
-    /// Makes sure that a subscript bounds the domain.
-    fn bind_cell(&mut self, draft: &mut Draft, window: &Window) {
-        let cell = Scalar { name: self.name("c"), element: window.array.element, is_writable: false };
-        draft.body += &format!("var {} {} = {}\n", cell.element, cell.name, self.near_cell(&draft.scope, window));
-        draft.scope.scalars.push(cell);
-    }
-
-    fn contribution(&mut self, scope: &Scope, element: Element) -> String {
-        let depth = self.rng.u32(..3);
-        let value = self.value(scope, element, depth);
-        // A value of a wider type makes many combiners run in order.
-        let has_cast = !matches!(element, Element::Bool | Element::Char);
-        if has_cast && !self.one_in(4) { format!("Cast2{element}({value})") } else { value }
-    }
-
-    fn combine(&mut self, place: &str, element: Element, value: &str, may_be_ordered: bool) -> String {
-        let may_multiply = !element.is_real() || self.reals == Reals::Any;
-        let extremum = self.pick(&["min", "max"]);
-        match self.rng.u32(..14) {
-            0..2 => format!("{place} = {extremum}({place}, {value})\n"),
-            2 => format!("{place} = {extremum}({value}, {place})\n"),
-            3 if may_be_ordered => format!("if {value} {} {place} {{ {place} = {value} }}\n", self.pick(&["<", ">="])),
-            4 if may_multiply => format!("{place} *= {value}\n"),
-            5..7 if !element.is_real() => format!("{place} {}= {value}\n", self.pick(&["&", "|", "^"])),
-            7 if may_be_ordered && may_multiply => format!("{place} = (({place} / 2) + {value})\n"),
-            8 => format!("{place} -= {value}\n"),
-            _ => format!("{place} += {value}\n"),
-        }
-    }
-
-    fn scan(&mut self, scope: &Scope, target: &Array) -> String {
-        let mut draft = self.draft("scan", scope, &target.extents);
-        self.pass_others(&mut draft, scope, 1);
-        self.prepare(&mut draft, 0);
-        let (value, place) = (self.contribution(&draft.scope, target.element), self.pick(&["o", "o[INDEX]"]));
-        draft.body += &self.combine(place, target.element, &value, true);
-        self.finish(draft, &target.place, &target.type_name(), "")
-    }
-
-    pub(super) fn histogram(&mut self, scope: &mut Scope, source: &Array) -> String {
-        let most = source.cells().min(self.pick(&[4, 20, 300, 10_000]));
-        let extents = if self.one_in(5) { vec![2, self.rng.usize(1..4)] } else { vec![self.rng.usize(1..=most)] };
-        let texts: Vec<_> = extents.iter().map(|&extent| self.count(scope, extent)).collect();
-        let bins = Array { place: self.name("a"), element: self.element(), extents, is_writable: true };
-        let kind = if source.rank() == 1 { "map" } else { "stencil" };
-        let mut draft = self.draft(kind, scope, &source.extents);
-        let window = self.pass_array(&mut draft, source, Spread::Point);
-        self.pass_scalar(&mut draft, scope);
-        self.bind_cell(&mut draft, &window);
-        let bin = self.name("bin");
-        let position = self.any_subscript(&draft.scope, &bins.renamed("o", true), 0);
-        let rest = self.any_cell(&draft.scope, &bins.renamed("o", true).row(&bin));
-        let value = self.contribution(&draft.scope, bins.element);
-        let update = self.combine(&rest, bins.element, &value, false);
-        draft.body += &format!("var Int {bin} = {position}\n");
-        draft.body += &match self.one_in(4) {
-            true => format!("if {} {{\n{update}}}\n", self.condition(&draft.scope, 1)),
-            false => update,
-        };
-        let text =
-            bins.declare(&texts, self.pick(&["", ", 1"])) + &self.finish(draft, &bins.place, &bins.type_name(), "");
-        scope.arrays.push(bins);
-        text
     }
 }

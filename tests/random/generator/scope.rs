@@ -39,6 +39,10 @@ impl Array {
         Self { place: format!("{}[{subscript}]", self.place), extents: self.extents[1..].to_vec(), ..self.clone() }
     }
 
+    pub fn cell(&self, subscripts: &[String]) -> Self {
+        subscripts.iter().fold(self.clone(), |place, subscript| place.row(subscript))
+    }
+
     pub fn renamed(&self, name: &str, is_writable: bool) -> Self {
         Self { place: name.to_owned(), is_writable, ..self.clone() }
     }
@@ -62,23 +66,42 @@ impl Array {
 #[derive(Clone)]
 pub struct Window {
     pub array: Array,
-    /// The index for each leading dimension.
-    pub indices: Vec<String>,
-    pub spread: Spread,
+    /// For each leading dimension, its index and how its extent fits the range of that.
+    pub axes: Vec<(String, Fit)>,
+    /// The largest offset.
+    pub reach: i32,
 }
 
+/// Extents that bound one index may differ only as the offsets and scales of its subscripts explain.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spread {
-    Point,
-    /// Offsets up to this.
-    Neighbours(i32),
-    /// Offsets and scales.
-    Strided,
+pub enum Fit {
+    Equal,
+    /// By this many cells.
+    Longer(usize),
+    /// This many times as long, with the last stride perhaps cut short.
+    Scaled(usize),
+    /// The subscripts must not bound the index.
+    Unrelated,
+}
+
+impl Fit {
+    pub fn of(extent: usize, range: usize) -> Self {
+        match (2..4).find(|&scale| extent.div_ceil(scale) == range) {
+            _ if extent == range => Self::Equal,
+            Some(scale) => Self::Scaled(scale),
+            None if (range..range + 3).contains(&extent) => Self::Longer(extent - range),
+            None => Self::Unrelated,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Scope {
     pub scalars: Vec<Scalar>,
+    /// The `Int` values that count along arrays: indices, counters of loops, and cursors made from those.
+    pub positions: Vec<String>,
+    /// The positions that may be assigned.
+    pub cursors: Vec<String>,
     pub arrays: Vec<Array>,
     pub windows: Vec<Window>,
     /// Arrays that were written again after they were made.
@@ -96,5 +119,6 @@ impl Scope {
 
     pub fn add_index(&mut self, name: &str) {
         self.scalars.push(Scalar { name: name.to_owned(), element: Element::Int, is_writable: false });
+        self.positions.push(name.to_owned());
     }
 }

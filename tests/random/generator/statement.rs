@@ -10,15 +10,15 @@ impl Generator {
         let affordable: Vec<_> = affordable.cloned().collect();
         let Some(model) = self.pick_recent(&affordable) else { return self.scalar_statement(scope, depth) };
         let inner = depth.saturating_sub(1);
-        match self.rng.u32(..29) {
+        match self.rng.u32(..46) {
             0..5 => self.derive(scope, &model, inner),
             5..9 => match self.pick_recent(affordable.iter().filter(|array| array.is_writable)) {
                 Some(target) => self.rewrite(scope, &target, inner),
                 None => self.derive(scope, &model, inner),
             },
             9..13 => self.reduce(scope, &model, inner),
-            13..15 => self.histogram(scope, &model),
-            15..18 => self.pipeline(scope, &model),
+            13..15 | 29..32 => self.scatter(scope, &model),
+            15..18 | 32 => self.pipeline(scope, &model),
             18..21 if self.affords(scope, 2 * model.cells()) => self.time_loop(scope, &model),
             21 if !scope.is_pure && self.size != Size::Large => self.product(scope),
             22 if !scope.is_pure => self.input(scope, None, None) + &self.derive(scope, &model, inner),
@@ -26,6 +26,16 @@ impl Generator {
             25 if !scope.is_pure => self.through_function(scope, &model),
             26 => self.for_each(scope, &model) + &self.derive(scope, &model, inner),
             27 if !scope.is_pure && model.rank() == 1 => self.strips(scope, &model),
+            33..36 => self.accumulators(scope, &model),
+            36 if !scope.is_pure && self.size != Size::Large => self.triangle(scope),
+            37 => self.halves(scope, &model),
+            38 if self.affords(scope, 2 * model.cells()) => self.table(scope, &model),
+            39..41 if self.has_run_time_sizes => self.dormant(scope, inner),
+            41..44 if self.is_faulty && !scope.is_pure => self.neighbouring_faults(scope, &model),
+            41 if !scope.is_pure => self.through_function(scope, &model),
+            42 if model.rank() == 1 && !scope.is_pure => self.strips(scope, &model),
+            43 if self.affords(scope, 2 * model.cells()) => self.time_loop(scope, &model),
+            44 if self.reals != Reals::None => self.real_product(scope, &model),
             _ => self.scalar_statement(scope, inner) + &self.derive(scope, &model, inner),
         }
     }
@@ -42,6 +52,7 @@ impl Generator {
                 let cell = self.any_cell(scope, &array);
                 format!("{cell} = {}\n", self.value(scope, array.element, 1))
             }
+            (8, ..) if !scope.positions.is_empty() => self.cursors(scope),
             (7, ..) if self.size == Size::Tiny && (!scope.is_pure || self.one_in(4)) => {
                 format!("print(\"at \" {{{}}})\n", self.integer(scope, 1))
             }
@@ -142,7 +153,11 @@ impl Generator {
             value = format!("({value} * 0.37)");
         }
         let cell = |name: &str| format!("{name}[{}] = {value}\n", indices.join("]["));
-        let mut text = array.declare(&texts, "");
+        let mut text = String::new();
+        match self.one_in(5) {
+            true => self.declare_global(&array),
+            false => text += &array.declare(&texts, ""),
+        }
         if by_pattern {
             let name = self.name("fill");
             self.declarations.push(format!("stencil {name}() : {} o {{\n{}}}\n", array.type_name(), cell("o")));
@@ -153,8 +168,20 @@ impl Generator {
             }
             text += &(cell(&array.place) + &"}\n".repeat(array.rank()));
         }
+        if element.is_real() && self.one_in(3) {
+            for _ in 0..self.rng.usize(1..4) {
+                let subscripts: Vec<_> = array.extents.iter().map(|&end| self.rng.usize(..end).to_string()).collect();
+                text += &format!("{} = {}\n", array.cell(&subscripts).place, self.special_real(element));
+            }
+        }
         scope.arrays.push(array);
         text
+    }
+
+    fn declare_global(&mut self, array: &Array) {
+        let extents: Vec<_> = array.extents.iter().map(|&extent| self.count(&Scope::default(), extent)).collect();
+        self.declarations.push(array.declare(&extents, ""));
+        self.global_arrays.push(array.clone());
     }
 
     /// Declares an array, as a rule with the shape of `model`.
@@ -206,7 +233,12 @@ impl Generator {
         let (scalars, arrays) = (self.globals.clone(), vec![parameter.clone()]);
         let mut inside = Scope { scalars, arrays, repeats: scope.repeats, ..Scope::default() };
         let (declaration, result) = self.declare_array(&inside, &parameter, false);
-        let body = declaration + &self.scalar_statement(&mut inside, 1) + &self.produce(&inside, &result, 0);
+        let mut body = declaration + &self.scalar_statement(&mut inside, 1);
+        // The global may be the argument too.
+        if let Some(global) = self.rng.choice(self.global_arrays.clone()).filter(|_| !self.one_in(3)) {
+            body += &format!("{} = {}\n", self.any_cell(&inside, &global), self.value(&inside, global.element, 1));
+        }
+        body += &self.produce(&inside, &result, 0);
         let (from, to) = (parameter.type_name(), result.type_name());
         self.declarations.push(format!("seq {name}({from} given) : {to} {{\n{body}return {}\n}}\n", result.place));
         let kept = result.renamed(&self.name("a"), true);
