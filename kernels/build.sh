@@ -6,4 +6,4 @@ set -eu
 cd "$(dirname "$0")"
 exec "${APTC_CLANG:-clang-22}" --target=nvptx64-nvidia-cuda -march=sm_75 -Xclang -target-feature -Xclang +ptx63 -O2 \
     -Wall -Werror -fno-unroll-loops -fno-verbose-asm -fno-ident -S sleptsov.c \
-    -o "${1:-../runtime/src/sleptsov/gpu/sleptsov.ptx}"
+    -o "${1:-../runtime/sleptsov/src/gpu/sleptsov.ptx}"

@@ -1,4 +1,4 @@
-// The Sleptsov VM for NVIDIA GPUs. `build.sh` makes sleptsov.ptx from it, and runtime/src/sleptsov/gpu launches that.
+// The Sleptsov VM for NVIDIA GPUs. `build.sh` makes sleptsov.ptx from it, and runtime/sleptsov/src/gpu launches that.
 //
 // A team of 32 lanes, or of one, carries a run through many steps. A transition that is found blocked sleeps on one
 // place that blocks it. The others are awake, and a step tests only those, a lane for each. Then a lane for each slot

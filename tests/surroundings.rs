@@ -98,14 +98,18 @@ fn ctrl_c_while_a_program_writes_leaves_the_old_file() {
 
 /// `cargo package` takes only the crate's own folder. `scripts/check-install` tries the packages, but takes minutes.
 #[test]
-fn the_runtime_includes_only_its_own_files() {
-    let runtime = support::repository().join("runtime").canonicalize().unwrap();
-    let files = walkdir::WalkDir::new(runtime.join("src")).into_iter().map(|entry| entry.unwrap().into_path());
-    let mut included = Vec::new();
-    for file in files.filter(|file| file.extension().is_some_and(|it| it == "rs")) {
-        let text = fs::read_to_string(&file).unwrap().replace("include_bytes!", "include_str!");
-        let names = text.split("include_str!(").skip(1).map(|rest| rest.split('"').nth(1).unwrap());
-        included.extend(names.map(|name| file.with_file_name(name).canonicalize().unwrap()));
+fn each_runtime_crate_includes_only_its_own_files() {
+    let mut count = 0;
+    for folder in fs::read_dir(support::repository().join("runtime")).unwrap() {
+        let folder = folder.unwrap().path().canonicalize().unwrap();
+        let files = walkdir::WalkDir::new(folder.join("src")).into_iter().map(|entry| entry.unwrap().into_path());
+        for file in files.filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+            let text = fs::read_to_string(&file).unwrap().replace("include_bytes!", "include_str!");
+            for name in text.split("include_str!(").skip(1).map(|rest| rest.split('"').nth(1).unwrap()) {
+                assert!(file.with_file_name(name).canonicalize().unwrap().starts_with(&folder), "{name}");
+                count += 1;
+            }
+        }
     }
-    assert!(!included.is_empty() && included.iter().all(|file| file.starts_with(&runtime)), "{included:?}");
+    assert!(count > 0);
 }

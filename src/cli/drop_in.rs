@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::time::Instant;
 
-use aptc_runtime::sleptsov::formats::mcc::{self, write_vector};
-use aptc_runtime::sleptsov::formats::{self, ReadError, msn};
-use aptc_runtime::sleptsov::{self, Fault, Firing, Matrices, Slot, Stop, UNBOUNDED_COPIES};
+use aptc_sleptsov::formats::mcc::{self, write_vector};
+use aptc_sleptsov::formats::{self, ReadError, msn};
+use aptc_sleptsov::{self as sleptsov, Fault, Firing, Matrices, Slot, Stop, UNBOUNDED_COPIES};
 
 use super::{Device, Failure, sn};
 

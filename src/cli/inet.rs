@@ -6,11 +6,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use aptc_inet::host::Ending;
+use aptc_inet::{self as inet, Book, Outcome, Settings};
 use aptc_runtime::abi;
 use aptc_runtime::fault::Stop;
 use aptc_runtime::host::{Record, Recorder};
-use aptc_runtime::inet::host::Ending;
-use aptc_runtime::inet::{self, Book, Outcome, Settings};
 
 use super::{Failure, show, unreadable};
 

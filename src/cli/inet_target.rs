@@ -1,7 +1,7 @@
 //! `--target inet`
 
+use aptc_inet::{Book, host};
 use aptc_runtime::abi::Settings;
-use aptc_runtime::inet::{Book, host};
 
 use super::{Build, Compile, Failure, Run, executable, inet, output_path};
 use crate::source::Sources;

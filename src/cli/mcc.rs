@@ -4,8 +4,8 @@ use std::io::{self, Write as _};
 use std::path::PathBuf;
 
 use aptc_runtime::fault::Fault;
-use aptc_runtime::sleptsov::interface::{Halt, Interface, Shortage};
-use aptc_runtime::sleptsov::{Net, formats};
+use aptc_sleptsov::interface::{Halt, Interface, Shortage};
+use aptc_sleptsov::{Net, formats};
 
 use super::*;
 use crate::apt::{Element, FunctionId};

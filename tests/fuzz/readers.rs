@@ -5,12 +5,12 @@ use std::num::NonZeroUsize;
 use std::process::Command;
 use std::time::Duration;
 
+use aptc_inet as inet;
 use aptc_runtime::gpu::Device as _;
-use aptc_runtime::gpu::sim::{SimOptions, Simulator};
-use aptc_runtime::inet;
-use aptc_runtime::sleptsov::cpu::Machine;
-use aptc_runtime::sleptsov::formats::Format;
-use aptc_runtime::sleptsov::{Subject, Vm as _};
+use aptc_simulator::{SimOptions, Simulator};
+use aptc_sleptsov::cpu::Machine;
+use aptc_sleptsov::formats::Format;
+use aptc_sleptsov::{Subject, Vm as _};
 
 use crate::support::{entries, process, repository};
 
@@ -140,7 +140,7 @@ pub const PTX: Reader = Reader {
     name: "ptx",
     cost: 1,
     samples: || {
-        let mut samples = files(&["kernels", "runtime/tests/gpu"], &["ptx"]);
+        let mut samples = files(&["kernels", "runtime/simulator/tests/gpu"], &["ptx"]);
         samples.push(compiled("ptx", "dump p.apt --stage ptx --target ptx -O0"));
         samples
     },

@@ -3,7 +3,7 @@
 use std::fs::read_to_string;
 use std::path::PathBuf;
 
-use aptc_runtime::inet;
+use aptc_inet as inet;
 
 use crate::support::path_in;
 use crate::{on_threads, reduce};

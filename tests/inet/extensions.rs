@@ -1,8 +1,8 @@
 //! What `.inet` adds to HVM2's nets.
 
+use aptc_inet::{self as inet, Foreign, Number};
 use aptc_runtime::element::Element;
 use aptc_runtime::fault::Stop;
-use aptc_runtime::inet::{self, Foreign, Number};
 
 use crate::{assert_faults, assert_gives, reduce, schedules, with_main};
 

@@ -14,8 +14,8 @@ mod textbook;
 
 use std::num::{NonZeroU64, NonZeroUsize};
 
+use aptc_inet::{self as inet, Outcome, Settings};
 use aptc_runtime::fault::Stop;
-use aptc_runtime::inet::{self, Outcome, Settings};
 
 fn on_threads(threads: usize) -> Settings {
     Settings { threads: NonZeroUsize::new(threads), ..Settings::default() }

@@ -1,6 +1,6 @@
 //! Random books, beside the textbook reducer. Nets are strongly confluent, so even the counts must agree.
 
-use aptc_runtime::inet::Settings;
+use aptc_inet::Settings;
 use fastrand::Rng;
 
 use crate::textbook::{self, Agent, Definition, Term};

@@ -1,6 +1,6 @@
 //! Larger nets: their results on several threads, and how much of the heap they take.
 
-use aptc_runtime::inet::{Outcome, Settings};
+use aptc_inet::{Outcome, Settings};
 
 use crate::{assert_faults, assert_gives, in_stages, on_threads, reduce, with_main};
 

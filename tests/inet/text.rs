@@ -1,6 +1,6 @@
 //! Reading and writing nets, and HVM2's numbers.
 
-use aptc_runtime::inet;
+use aptc_inet as inet;
 
 use crate::{assert_faults, assert_gives, on_threads, reduce, with_main};
 
@@ -111,5 +111,5 @@ fn a_call_of_an_io_function_is_refused() {
 fn a_negative_operand_may_be_written_as_bend_writes_it() {
     let times = |operand: &str| crate::reduce(&format!("@main = r & +21 ~ $([*{operand}] r)"), &crate::on_threads(1));
     assert_eq!(times("0x7FFFFFE").unwrap().0, "-42");
-    assert!(aptc_runtime::inet::parse("@main = [*0x1000000]").is_err());
+    assert!(aptc_inet::parse("@main = [*0x1000000]").is_err());
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use aptc_runtime::sleptsov::formats::{self, Format};
+use aptc_sleptsov::formats::{self, Format};
 use serde_json::{Map, Value};
 
 use crate::formats::runnable;

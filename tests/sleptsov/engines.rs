@@ -1,10 +1,10 @@
 //! Every engine against the naive interpreter, on random nets.
 
 use aptc_runtime::gpu::Device;
-use aptc_runtime::gpu::sim::{SimOptions, Simulator};
-use aptc_runtime::sleptsov::cpu::{self, Engine};
-use aptc_runtime::sleptsov::formats::mcc;
-use aptc_runtime::sleptsov::{Fault, Net, Overflow, Stop, Vm, gpu};
+use aptc_simulator::{SimOptions, Simulator};
+use aptc_sleptsov::cpu::{self, Engine};
+use aptc_sleptsov::formats::mcc;
+use aptc_sleptsov::{Fault, Net, Overflow, Stop, Vm, gpu};
 use fastrand::Rng;
 use serde_json::{Map, Value};
 

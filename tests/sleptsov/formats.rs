@@ -1,7 +1,7 @@
 //! Readers, writers, priorities and linking.
 
-use aptc_runtime::sleptsov::formats::{Format, Model, mcc};
-use aptc_runtime::sleptsov::{Net, Transition};
+use aptc_sleptsov::formats::{Format, Model, mcc};
+use aptc_sleptsov::{Net, Transition};
 use fastrand::Rng;
 use serde_json::json;
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{process, repository};
 use crate::{Folder, path_in};
 
-const PTX: &str = "runtime/src/sleptsov/gpu/sleptsov.ptx";
+const PTX: &str = "runtime/sleptsov/src/gpu/sleptsov.ptx";
 
 #[test]
 fn the_ptx_assembles_without_local_memory() {

@@ -6,7 +6,7 @@
 //!
 //! A subscript that is out of bounds gives erasers, and ends. That happens only after a check has failed.
 
-use aptc_runtime::inet::DefinitionId;
+use aptc_inet::DefinitionId;
 
 use super::builder::{Builder, Value};
 use crate::apt::BinaryOp::*;

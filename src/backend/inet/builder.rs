@@ -1,7 +1,7 @@
 //! Builds definitions from data flow. A value may be used any number of times: duplicators and erasers are put in
 //! when its definition is finished. The arms of a switch are definitions too, and capture what they use.
 
-use aptc_runtime::inet::{Book, DefinitionId, Kind, MOST_OPERANDS, Net, Number, Operator, Tree};
+use aptc_inet::{Book, DefinitionId, Kind, MOST_OPERANDS, Net, Number, Operator, Tree};
 use rustc_hash::FxHashMap;
 
 use super::draft::Draft;

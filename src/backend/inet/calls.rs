@@ -1,6 +1,6 @@
 //! Functions. One takes each parameter and its extents, and its outcome holds its result and its array parameters.
 
-use aptc_runtime::inet::host::Request;
+use aptc_inet::host::Request;
 
 use super::Lowering;
 use super::builder::Value;

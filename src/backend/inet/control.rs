@@ -1,6 +1,6 @@
 //! Branches, jumps and loops. A loop is a definition that ends by calling itself.
 
-use aptc_runtime::inet::DefinitionId;
+use aptc_inet::DefinitionId;
 
 use super::Lowering;
 use super::builder::Value;

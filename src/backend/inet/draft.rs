@@ -1,6 +1,6 @@
 //! A net whose wires may still have any number of consumers.
 
-use aptc_runtime::inet::{Kind, Net, Tree};
+use aptc_inet::{Kind, Net, Tree};
 
 /// Only numbers and tuples are ever copied, so no two duplicators meet and one label does for all.
 const DUPLICATOR: Kind = Kind::Duplicator(1);

@@ -1,6 +1,6 @@
 //! Expressions and places. Reading an array moves its focus, so each access gives the variable a new value.
 
-use aptc_runtime::inet::Operator;
+use aptc_inet::Operator;
 
 use super::Lowering;
 use super::builder::Value;

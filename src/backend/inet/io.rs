@@ -1,7 +1,7 @@
 //! Output, data files and services. Each request to the host takes the status so far, and gives the next.
 
-use aptc_runtime::inet::Operator;
-use aptc_runtime::inet::host::Request;
+use aptc_inet::Operator;
+use aptc_inet::host::Request;
 
 use super::Lowering;
 use super::builder::Value;

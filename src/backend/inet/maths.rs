@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use aptc_runtime::inet::Operator;
+use aptc_inet::Operator;
 
 use super::builder::{Builder, Value};
 use crate::apt::{BinaryOp, Element, UnaryOp, value};

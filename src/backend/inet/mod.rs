@@ -16,9 +16,9 @@ mod sharing;
 mod stmt;
 mod whole;
 
+use aptc_inet::host::Manifest;
+use aptc_inet::{Book, DefinitionId};
 use aptc_runtime::data::Severity;
-use aptc_runtime::inet::host::Manifest;
-use aptc_runtime::inet::{Book, DefinitionId};
 use rustc_hash::FxHashMap;
 
 use self::builder::Builder;

@@ -4,8 +4,8 @@
 //! status and an eraser for its value. Each construct gives an *outcome*, the pair of its own status and its results,
 //! and the first status that is not 0 travels outwards without waiting for later ones. The next effect raises it.
 
-use aptc_runtime::inet::Operator;
-use aptc_runtime::inet::host::Request;
+use aptc_inet::Operator;
+use aptc_inet::host::Request;
 
 use super::Lowering;
 use super::builder::{Builder, Value};

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use aptc_runtime::inet::DefinitionId;
+use aptc_inet::DefinitionId;
 
 use super::Lowering;
 use super::builder::Value;

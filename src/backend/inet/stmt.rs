@@ -1,6 +1,6 @@
 //! Statements.
 
-use aptc_runtime::inet::host::Request;
+use aptc_inet::host::Request;
 
 use super::Lowering;
 use super::builder::Value;

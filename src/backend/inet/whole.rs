@@ -2,8 +2,8 @@
 //!
 //! A part has the shape of the whole, with erasers for the subtrees that it lacks.
 
-use aptc_runtime::inet::DefinitionId;
-use aptc_runtime::inet::host::Request;
+use aptc_inet::DefinitionId;
+use aptc_inet::host::Request;
 
 use super::builder::{Builder, Value};
 use crate::apt::BinaryOp::{self, *};

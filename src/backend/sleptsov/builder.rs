@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use aptc_runtime::sleptsov::interface::digits;
+use aptc_sleptsov::interface::digits;
 
 use super::arithmetic::Helper;
 use super::code::*;

@@ -12,8 +12,8 @@ mod refusals;
 mod shrink;
 mod sum;
 
-use aptc_runtime::sleptsov::Net;
-use aptc_runtime::sleptsov::interface::Interface;
+use aptc_sleptsov::Net;
+use aptc_sleptsov::interface::Interface;
 pub use refusals::refusals;
 
 use crate::apt::{Element, FunctionId, Program};

@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, IsTerminal as _, Write as _};
 use std::path::Path;
 use std::time::Instant;
 
-use aptc_runtime::sleptsov::batch::{self, Batch};
-use aptc_runtime::sleptsov::{Assignments, End, Report, Subject, formats};
+use aptc_sleptsov::batch::{self, Batch};
+use aptc_sleptsov::{Assignments, End, Report, Subject, formats};
 
 use super::machine::{QUIET_START, open_device, progress_line};
 use super::or_standard_input;

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal as _};
 use std::time::{Duration, Instant};
 
 use aptc_runtime::gpu::DeviceKind;
-use aptc_runtime::sleptsov::cpu::{self, Engine};
-use aptc_runtime::sleptsov::{Fault, Net, Stop, Vm, gpu};
+use aptc_sleptsov::cpu::{self, Engine};
+use aptc_sleptsov::{Fault, Net, Stop, Vm, gpu};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::backend::llvm;

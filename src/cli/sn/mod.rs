@@ -8,8 +8,8 @@ use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
 use aptc_runtime::data;
-use aptc_runtime::sleptsov::formats::{self, Format, Model};
-use aptc_runtime::sleptsov::interface::Interface;
+use aptc_sleptsov::formats::{self, Format, Model};
+use aptc_sleptsov::interface::Interface;
 
 pub(super) use self::machine::{advance, open};
 use super::{Failure, show};

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use aptc_runtime::sleptsov::formats::printable;
-use aptc_runtime::sleptsov::{Assignments, End, Fault, Firing, Follower, Next, Stop, Subject, Vm, cpu};
+use aptc_sleptsov::formats::printable;
+use aptc_sleptsov::{Assignments, End, Fault, Firing, Follower, Next, Stop, Subject, Vm, cpu};
 use clap::ValueEnum;
 
 use super::{Source, batch, machine, note};

@@ -2,7 +2,7 @@
 
 mod piece;
 
-use aptc_runtime::sleptsov::cpu::native::{Block, Code};
+use aptc_sleptsov::cpu::native::{Block, Code};
 use inkwell::context::Context;
 use inkwell::targets::FileType;
 

@@ -1,7 +1,7 @@
 //! One function for a run of consecutive arms.
 
-use aptc_runtime::sleptsov::MOST_TOKENS;
-use aptc_runtime::sleptsov::cpu::native::{Action, Block, Operand};
+use aptc_sleptsov::MOST_TOKENS;
+use aptc_sleptsov::cpu::native::{Action, Block, Operand};
 use inkwell::IntPredicate as Int;
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;

@@ -1,6 +1,6 @@
 //! Bitwise operations and shifts.
 
-use aptc_runtime::sleptsov::interface::digits;
+use aptc_sleptsov::interface::digits;
 
 use super::Helper;
 use crate::apt::{BinaryOp, Element};

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use aptc_runtime::sleptsov::interface::Cause;
+use aptc_sleptsov::interface::Cause;
 
 use super::faults::Finding;
 use super::*;

@@ -1,6 +1,6 @@
 //! The start and the end of a net: its inputs, results and exit status.
 
-use aptc_runtime::sleptsov::interface::{EXITED, Port, RETURNED};
+use aptc_sleptsov::interface::{EXITED, Port, RETURNED};
 
 use super::*;
 use crate::backend::sleptsov::code::{Register, RoutineId};

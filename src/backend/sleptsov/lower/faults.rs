@@ -1,6 +1,6 @@
 //! Checks. One that fails halts the net, with its number and its values in places that the interface names.
 
-use aptc_runtime::sleptsov::interface::{Cause, Faults, Site};
+use aptc_sleptsov::interface::{Cause, Faults, Site};
 
 use super::*;
 use crate::limits;

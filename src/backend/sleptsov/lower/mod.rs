@@ -16,7 +16,7 @@ mod unrolling;
 use std::collections::{BTreeMap, HashSet};
 
 use aptc_runtime::host::Host;
-use aptc_runtime::sleptsov::interface::Interface;
+use aptc_sleptsov::interface::Interface;
 use rustc_hash::FxHashMap;
 
 use self::arrays::{Memory, View};

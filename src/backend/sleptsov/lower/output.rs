@@ -2,7 +2,7 @@
 //!
 //! A print that runs at most once has places of its own. From the first that may run more often, words go to a buffer.
 
-use aptc_runtime::sleptsov::interface::{Buffer, Item};
+use aptc_sleptsov::interface::{Buffer, Item};
 
 use super::*;
 use crate::backend::sleptsov::builder::Signature;

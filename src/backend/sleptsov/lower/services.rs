@@ -2,7 +2,7 @@
 //!
 //! A net has no text but its program's constants. Its arguments are inputs, as numbers of each type that it asks for.
 
-use aptc_runtime::sleptsov::interface::{Arguments, Cause, Parsed, digits};
+use aptc_sleptsov::interface::{Arguments, Cause, Parsed, digits};
 
 use super::faults::Finding;
 use super::*;

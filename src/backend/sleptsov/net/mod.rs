@@ -6,8 +6,8 @@
 mod schedule;
 mod states;
 
-use aptc_runtime::sleptsov::interface::Interface;
-use aptc_runtime::sleptsov::{Arc, Net, Transition};
+use aptc_sleptsov::interface::Interface;
+use aptc_sleptsov::{Arc, Net, Transition};
 
 use self::states::{Edge, Exit, State};
 use super::code::*;

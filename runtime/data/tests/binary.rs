@@ -1,0 +1,147 @@
+//! `.npy` files and images, against NumPy and Pillow where `APTC_PYTHON` names an interpreter that has them.
+
+use std::process::Command;
+
+use aptc_base::element::Element;
+use aptc_base::strings::Strings;
+use aptc_data::{self as data, Severity};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use tempfile::{TempDir, tempdir};
+
+/// Runs a script in `directory`, or returns false if there is no interpreter.
+fn python(directory: &TempDir, script: &str) -> bool {
+    let Some(interpreter) = std::env::var_os("APTC_PYTHON") else {
+        eprintln!("skipped: APTC_PYTHON is not set");
+        return false;
+    };
+    let script = format!("import numpy as np\nfrom PIL import Image\n{script}");
+    assert!(Command::new(interpreter).args(["-c", &script]).current_dir(directory).status().unwrap().success());
+    true
+}
+
+fn path(directory: &TempDir, name: &str) -> String {
+    directory.path().join(name).to_str().unwrap().into()
+}
+
+fn read<T: Pod>(path: &str, element: Element, rank: usize) -> Result<(Vec<usize>, Vec<T>), String> {
+    let source = data::open(path, element, rank).map_err(|error| error.to_string())?;
+    let shape = source.shape().to_vec();
+    let mut cells = vec![T::zeroed(); shape.iter().product()];
+    source.fill(cast_slice_mut(&mut cells), &mut Strings::default()).map_err(|error| error.to_string())?;
+    Ok((shape, cells))
+}
+
+fn write<T: Pod>(path: &str, element: Element, shape: &[usize], cells: &[T]) {
+    data::write_array(path, element, shape, cast_slice(cells), &Strings::default()).unwrap();
+}
+
+#[test]
+fn reads_every_layout_that_numpy_writes() {
+    let directory = tempdir().unwrap();
+    let script = "import itertools
+for t, e, o, v in itertools.product('b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16'.split(), '<>', 'CF', (1, 2, 3)):
+    a = np.arange(24).reshape(2, 3, 4) - (5 if t[0] in 'ifc' else 0)
+    np.lib.format.write_array(open(f'{t}{e}{o}{v}.npy', 'wb'), a.astype(e + t, order=o), (v, 0))";
+    if !python(&directory, script) {
+        return;
+    }
+    for entry in std::fs::read_dir(&directory).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let expected = (0..24).map(|value| match &name[..1] {
+            "b" => value.min(1),
+            "u" => value,
+            _ => value - 5,
+        });
+        let (file, shape) = (path(&directory, &name), vec![2, 3, 4]);
+        assert_eq!(read(&file, Element::Int, 3), Ok((shape.clone(), expected.clone().collect())), "{name}");
+        assert_eq!(read(&file, Element::Double, 3), Ok((shape, expected.map(f64::from).collect())), "{name}");
+    }
+}
+
+#[test]
+fn numpy_reads_every_element_type() {
+    let directory = tempdir().unwrap();
+    let bytes = [0u8, 1, 1, 0, 1].repeat(10);
+    for (index, element) in Element::ALL[..12].iter().enumerate() {
+        write(&path(&directory, &format!("{index}.npy")), *element, &[2, 3], &bytes[..6 * element.size()]);
+    }
+    write(&path(&directory, "row.npy"), Element::Float, &[2], &[0.5f32, -2.0]);
+    let script = "for i, t in enumerate('b1 i1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8'.split()):
+    a = np.load(f'{i}.npy')
+    assert (a.dtype, a.shape, a.tobytes()) == (np.dtype(t), (2, 3), bytes([0, 1, 1, 0, 1] * 10)[:a.nbytes])
+assert np.load('row.npy').tolist() == [0.5, -2]";
+    python(&directory, script);
+}
+
+fn npy(dtype: &str, shape: &str, values: &[f64]) -> Vec<u8> {
+    let header = format!("{{'descr': {dtype}, 'fortran_order': False, 'shape': {shape}}}\n");
+    let values: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &values].concat()
+}
+
+#[test]
+fn damaged_and_unfit_files_are_refused() {
+    let directory = tempdir().unwrap();
+    for (name, content, expected) in [
+        ("a.npy", npy("'<f8'", "(1, 2)", &[1.0, 2.5]), "element [0][1]: `2.5` is not a whole number"),
+        ("a.npy", npy("'<f8'", "(1, 1)", &[256.0]), "does not fit in UInt8"),
+        ("a.npy", npy("'<c16'", "(1, 1)", &[1.0, 1.0]), "imaginary part"),
+        ("a.npy", npy("'<f8'", "(1000000, 1000000)", &[1.0]), "holds only 1 value"),
+        ("a.npy", npy("'<f8'", "(4294967296, 4294967296)", &[]), "header is damaged"),
+        ("a.npy", npy("'<f8'", &"(".repeat(5000), &[]), "header is damaged"),
+        ("a.npy", npy("'|O'", "(1, 1)", &[]), "dtype `|O`"),
+        ("a.npy", npy("'<M8[ns]'", "(1, 1)", &[]), "dates"),
+        ("a.npy", npy("[('x', '<f8')]", "(1, 1)", &[]), "structured"),
+        ("a.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff".into(), "header is damaged"),
+        ("a.pgm", b"P5 40000 40000 255\n".into(), "more pixels than the file holds"),
+        ("a.png", b"\x89PNG\r\n\x1a\n".into(), "damaged"),
+    ] {
+        std::fs::write(path(&directory, name), content).unwrap();
+        let message = read::<u8>(&path(&directory, name), Element::UInt8, 2).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_tolerant_read_converts_what_a_short_file_holds() {
+    let directory = tempdir().unwrap();
+    let file = path(&directory, "a.npy");
+    std::fs::write(&file, npy("'<f8'", "(3,)", &[2.5, 300.0])).unwrap();
+    let mut cells = [9; 3];
+    let notice = data::read_into(&file, Element::UInt8, &[3], &mut cells, &mut Strings::default(), Severity::Tolerant);
+    assert_eq!((cells, notice.unwrap().as_str()), ([2, 255, 0], "Array size mismatch\nExpected:3\nProvided:2\n"));
+}
+
+#[test]
+fn reads_the_images_of_pillow() {
+    let directory = tempdir().unwrap();
+    let script = "colour = Image.fromarray(np.uint8([[[255, 0, 0], [10, 200, 30]]]))
+deep = Image.fromarray(np.uint16([[1, 60000]]))
+colour.save('c.png'); colour.save('c.ppm'); colour.convert('L').save('g.png'); deep.save('d.png'); deep.save('d.pgm')";
+    if !python(&directory, script) {
+        return;
+    }
+    let read = |name, rank| read::<i32>(&path(&directory, name), Element::Int, rank).unwrap();
+    for name in ["c.png", "c.ppm"] {
+        assert_eq!(read(name, 3), (vec![1, 2, 3], vec![255, 0, 0, 10, 200, 30]));
+        assert_eq!(read(name, 2), read("g.png", 2));
+    }
+    for name in ["d.png", "d.pgm"] {
+        assert_eq!(read(name, 3), (vec![1, 2, 1], vec![1, 60000]));
+    }
+}
+
+#[test]
+fn pillow_reads_rounded_and_clamped_images() {
+    let directory = tempdir().unwrap();
+    for name in ["c.png", "c.ppm"] {
+        write(&path(&directory, name), Element::Float, &[2, 1, 3], &[-4.0, 1.6, 300.0, f32::NAN, 7.4, 255.0]);
+    }
+    for name in ["d.png", "d.pgm"] {
+        write(&path(&directory, name), Element::UInt16, &[1, 2], &[1u16, 60000]);
+    }
+    let script = "load = lambda name: np.array(Image.open(name)).tolist()
+assert load('c.png') == load('c.ppm') == [[[0, 2, 255]], [[0, 7, 255]]]
+assert load('d.png') == load('d.pgm') == [[1, 60000]]";
+    python(&directory, script);
+}

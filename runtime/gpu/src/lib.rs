@@ -1,0 +1,13 @@
+//! The interface to devices that run PTX kernels, and NVIDIA GPUs behind it. No other crate sees cudarc.
+
+mod cuda;
+mod device;
+mod fault;
+mod statistics;
+
+pub use cuda::Cuda;
+pub use device::{
+    Device, DeviceError, DeviceKind, DevicePtr, Event, Kernel, LaunchConfig, Module, Properties, Result, look_up,
+};
+pub use fault::{Fault, FaultKind};
+pub use statistics::{KernelStatistics, SECTOR_BYTES, Sectors, Statistics, Transfers};

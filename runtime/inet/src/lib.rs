@@ -1,0 +1,71 @@
+//! Interaction nets: their text, and a reducer that works in stages.
+
+mod barrier;
+mod book;
+mod code;
+mod heap;
+pub mod host;
+mod operator;
+mod port;
+mod read_back;
+mod schedule;
+mod small;
+mod stages;
+mod text;
+mod validate;
+mod worker;
+
+use std::num::{NonZeroU64, NonZeroUsize};
+
+pub use book::{
+    Book, Definition, DefinitionId, Kind, MOST_LABEL, MOST_OPERANDS, Net, Node, Number, Operator, Small, Tree,
+};
+pub use text::{MOST_DRAWN, SyntaxError, parse, parse_bytes};
+
+use aptc_base::fault::Stop;
+
+/// More threads than this are not started.
+pub const MOST_THREADS: usize = 256;
+
+/// Serves the operators that a net cannot compute itself, one call at a time.
+pub trait Foreign: Send {
+    fn call(&mut self, operator: u32, operands: &[Number]) -> Result<Number, Stop>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// By default `APTC_THREADS`, or one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Bytes for nodes and waiting redexes. By default, three quarters of the machine's.
+    pub max_memory: Option<u64>,
+    pub max_interactions: Option<u64>,
+    /// Instantiate every definition as a block, and compile none.
+    pub blocks_only: bool,
+    /// Work in stages however narrow the net is, with this many interactions for each thread in a round.
+    pub fixed_rounds: Option<NonZeroU64>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    /// The tree at the root. A variable occurs once if its wire leads out of that tree.
+    pub result: Net,
+    /// Counted as HVM2 counts them, whatever the schedule.
+    pub interactions: u64,
+    /// How many rounds of stages there were.
+    pub rounds: u64,
+    /// The size that the heap grew to.
+    pub peak_nodes: u64,
+    /// The nodes that are neither free nor part of the result.
+    pub leaked_nodes: u64,
+}
+
+/// Reduces `@main` to its normal form.
+pub fn run(book: &Book, settings: &Settings, foreign: Option<&mut dyn Foreign>) -> Result<Outcome, Stop> {
+    let main = validate::validate(book).map_err(Stop::bad_input)?;
+    let program = code::Program::new(book, main, settings.blocks_only)?;
+    let outcome = schedule::reduce(&program, settings, foreign)?;
+    match read_back::asks_for_io(book, &outcome.result) {
+        true => Err(Stop::fault("IO is not supported: the result is a call of one of HVM2's IO functions")),
+        false => Ok(outcome),
+    }
+}

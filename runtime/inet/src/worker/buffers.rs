@@ -1,0 +1,176 @@
+//! One thread's redexes, filed by the kind of their interaction.
+
+use crate::code::Register;
+use crate::port::{self, Port};
+
+/// The first four are the follows, with the numbers of the tags that they follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    FollowLeft0,
+    FollowRight0,
+    FollowLeft1,
+    FollowRight1,
+    /// An eraser, a number or a reference spreads over a node.
+    Erase,
+    Annihilate,
+    Operate,
+    Switch,
+    Apply,
+    Amb,
+    Commute,
+    /// These two have no buffer of pairs.
+    Call,
+    Void,
+}
+
+const BUFFERS: usize = Rule::Call as usize;
+
+/// A set of rules.
+pub type Rules = u16;
+
+impl Rule {
+    pub const FOLLOWS: [Self; 4] = [Self::FollowLeft0, Self::FollowRight0, Self::FollowLeft1, Self::FollowRight1];
+    /// Those that only ever make a net smaller, and touch nothing but their own pair.
+    pub const SHRINKING: Rules =
+        Self::Erase.bit() | Self::Annihilate.bit() | Self::Operate.bit() | Self::Switch.bit() | Self::Apply.bit();
+
+    pub const fn bit(self) -> Rules {
+        1 << self as u16
+    }
+
+    /// For principal ports with `low <= high`. Duplicators annihilate only if their labels agree too.
+    const fn of_tags(low: u8, high: u8) -> Self {
+        match (low, high) {
+            (_, port::AMB) => Self::Amb,
+            (port::DUPLICATOR, port::OPERATOR) => Self::Commute,
+            (_, port::OPERATOR) => Self::Apply,
+            (_, ..port::BOXED) => Self::Void,
+            (port::ERASER, _) | (_, port::BOXED) | (port::REFERENCE, port::DUPLICATOR) => Self::Erase,
+            (port::REFERENCE, _) => Self::Call,
+            (..=port::BOXED, port::OPERATE) => Self::Operate,
+            (..=port::BOXED, port::SWITCH) => Self::Switch,
+            (..=port::BOXED, _) => Self::Erase,
+            _ if low == high => Self::Annihilate,
+            _ => Self::Commute,
+        }
+    }
+
+    #[inline(always)]
+    pub fn of(low: Port, high: Port) -> Self {
+        static TABLE: [Rule; 256] = {
+            let (mut table, mut index) = ([Rule::Void; 256], 0);
+            while index < 256 {
+                table[index] = Rule::of_tags(index as u8 >> 4, index as u8 & 15);
+                index += 1;
+            }
+            table
+        };
+        match TABLE[usize::from(low.tag() << 4 | high.tag())] {
+            Self::Annihilate if low.tag() == port::DUPLICATOR && low.label() != high.label() => Self::Commute,
+            rule => rule,
+        }
+    }
+}
+
+/// A procedure that goes on at `position` once `input`, the value of the register `awaited`, is a principal port.
+pub struct Paused {
+    /// It lies here so that looking through all that are paused touches little memory.
+    pub input: Port,
+    pub position: u32,
+    pub awaited: Register,
+    pub registers: Vec<Port>,
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    pairs: [Vec<(Port, Port)>; BUFFERS],
+    /// For each call its arguments, then a word with its position in the code as the index and their number as the label.
+    calls: Vec<Port>,
+    pub paused: Vec<Paused>,
+    /// Holds every rule that has a pair waiting, and perhaps the one being drained.
+    pub pending: Rules,
+}
+
+impl Buffers {
+    #[inline(always)]
+    pub fn push(&mut self, rule: Rule, a: Port, b: Port) {
+        self.pairs[rule as usize].push((a, b));
+        self.pending |= rule.bit();
+    }
+
+    /// The newest.
+    #[inline(always)]
+    pub fn pop(&mut self, rule: Rule) -> Option<(Port, Port)> {
+        let pair = self.pairs[rule as usize].pop();
+        if pair.is_none() {
+            self.pending &= !rule.bit();
+        }
+        pair
+    }
+
+    #[inline(always)]
+    pub fn push_call(&mut self, position: u32, arguments: impl ExactSizeIterator<Item = Port>) {
+        let count = arguments.len() as u32;
+        self.calls.extend(arguments);
+        self.calls.push(Port::new(0, count, position));
+    }
+
+    /// Moves the arguments of the newest call to the first registers, and gives its position.
+    #[inline(always)]
+    pub fn pop_call(&mut self, registers: &mut [u64]) -> Option<u32> {
+        let header = self.calls.pop()?;
+        for register in registers[..header.label() as usize].iter_mut().rev() {
+            *register = self.calls.pop()?.0;
+        }
+        Some(header.index())
+    }
+
+    /// The rules that have work.
+    pub fn rules(&self) -> Rules {
+        let pairs = self.pairs.iter().enumerate().map(|(rule, pairs)| Rules::from(!pairs.is_empty()) << rule);
+        pairs.sum::<Rules>() | if self.calls.is_empty() { 0 } else { Rule::Call.bit() }
+    }
+
+    /// The follows in which a paused procedure may find its input.
+    pub fn awaited(&self) -> Rules {
+        self.paused.iter().fold(0, |rules, paused| rules | 1 << paused.input.tag())
+    }
+
+    /// Grows with the work that could be shared, and is at least 2 if there is any.
+    pub fn width(&self) -> usize {
+        let calls = self.calls.last().map_or(0, |newest| 1 + (self.calls.len() - 1 - newest.label() as usize) / 2);
+        calls + self.pairs[Rule::Erase as usize..].iter().map(Vec::len).sum::<usize>()
+    }
+
+    pub fn bytes(&self) -> usize {
+        (2 * self.pairs.iter().map(Vec::capacity).sum::<usize>() + self.calls.capacity()) * size_of::<Port>()
+    }
+
+    /// Parts with about half of the work. Of a recursion the oldest call is the largest, and each is about as large as
+    /// all that are newer, so every second call goes.
+    pub fn split_off(&mut self) -> Self {
+        let mut gift = Self::default();
+        for (own, given) in self.pairs.iter_mut().zip(&mut gift.pairs).skip(Rule::Erase as usize) {
+            given.extend(own.drain(..own.len() / 2));
+        }
+        let (calls, mut frames) = (std::mem::take(&mut self.calls), Vec::new());
+        let mut rest = &calls[..];
+        while let Some(header) = rest.last() {
+            let (older, frame) = rest.split_at(rest.len() - 1 - header.label() as usize);
+            frames.push(frame);
+            rest = older;
+        }
+        let all_there_is = frames.len() == 1 && self.width() == 0;
+        for (age, frame) in frames.into_iter().rev().enumerate() {
+            if age % 2 == 0 && !all_there_is { &mut gift.calls } else { &mut self.calls }.extend(frame);
+        }
+        gift
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.pairs.iter_mut().zip(other.pairs).for_each(|(own, pairs)| own.extend(pairs));
+        self.calls.extend(other.calls);
+        self.paused.extend(other.paused);
+        self.pending = self.rules() & !Rule::Call.bit();
+    }
+}

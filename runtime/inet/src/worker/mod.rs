@@ -1,0 +1,254 @@
+//! One thread of the reducer: its redexes, its free nodes, and the rules.
+
+pub mod buffers;
+mod execute;
+mod operators;
+mod pauses;
+pub mod rules;
+mod wires;
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use self::buffers::{Buffers, Rule, Rules};
+use super::Foreign;
+use super::book::Number;
+use super::code::{FIRST_CONSTANT, Program, REGISTERS};
+use super::heap::{Cells, Heap};
+use super::port::{self, LABEL_BITS, PRINCIPAL_BITS, Port, TAG_BITS};
+use aptc_base::fault::Stop;
+
+/// This many commutations at a time, newest first, keep the nodes that they make in the first cache.
+const COMMUTE_BATCH: usize = 64;
+/// Free nodes beyond twice this go back to the heap, so that one thread does not hoard while another grows it.
+const FREE_KEPT: usize = 1 << 14;
+/// After each round, this many of the nodes that a thread would use next are searched for those of other threads.
+const FREE_SORTED: usize = 1 << 12;
+
+/// What all threads see.
+pub struct Shared<'a> {
+    pub program: &'a Program<'a>,
+    pub heap: Heap,
+    pub foreign: Option<Mutex<&'a mut dyn Foreign>>,
+    pub max_interactions: Option<u64>,
+    /// As far as the threads have reported them.
+    pub interactions: AtomicU64,
+    /// For each instruction, whether a procedure has paused there for something that did not come.
+    pub waits_in_vain: Vec<AtomicBool>,
+}
+
+/// What a thread may touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// No other thread runs, so any pointer is followed at once.
+    Alone,
+    /// The nodes of its own redexes, and those that it has made or consumed in this phase.
+    Principal,
+    /// The cells that pointers of one tag mean.
+    Follow(Rule),
+    /// Amb nodes, which have two principal pointers, and so one thread at a time.
+    Amb,
+}
+
+#[repr(align(128))]
+pub struct Worker<'s, 'a> {
+    shared: &'s Shared<'a>,
+    program: &'a Program<'a>,
+    cells: Cells<'s>,
+    pub buffers: Buffers,
+    pub free: Vec<u32>,
+    pub interactions: u64,
+    /// The count at which to come back from reducing.
+    until: u64,
+    /// How often it has looked, when idle, at a paused procedure.
+    looks: u64,
+    thread: usize,
+    phase: Phase,
+    /// The rules that are drained in this phase.
+    drained: Rules,
+    /// The label of the auxiliary pointers that are made now.
+    stamp: u64,
+    /// A port may be followed now if its bits under the mask are these.
+    reach: u64,
+    reach_mask: u64,
+    registers: Vec<u64>,
+    reported_interactions: u64,
+    reported_bytes: u64,
+    /// Scratch space.
+    operands: Vec<Port>,
+    numbers: Vec<Number>,
+    places: Vec<u32>,
+}
+
+/// Ends the run. A fault unwinds to [`catch`], so that the rules need carry no status.
+#[cold]
+#[inline(never)]
+fn fail(stop: Stop) -> ! {
+    resume_unwind(Box::new(stop))
+}
+
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Stop> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|cause| *cause.downcast().unwrap_or_else(|bug| resume_unwind(bug)))
+}
+
+impl<'s, 'a> Worker<'s, 'a> {
+    pub fn new(shared: &'s Shared<'a>) -> Self {
+        let mut registers = vec![0; REGISTERS];
+        registers[FIRST_CONSTANT..].iter_mut().zip(&shared.program.constants).for_each(|(to, port)| *to = port.0);
+        let mut worker = Self {
+            shared,
+            program: shared.program,
+            cells: shared.heap.cells(),
+            buffers: Buffers::default(),
+            free: Vec::new(),
+            interactions: 0,
+            until: 0,
+            looks: 0,
+            thread: 0,
+            phase: Phase::Alone,
+            drained: 0,
+            stamp: 0,
+            reach: 0,
+            reach_mask: 0,
+            registers,
+            reported_interactions: 0,
+            reported_bytes: 0,
+            operands: Vec::new(),
+            numbers: Vec::new(),
+            places: Vec::new(),
+        };
+        worker.enter(Phase::Alone, 0, 0);
+        worker
+    }
+
+    /// Expands `main`, and gives the node whose left cell is the root.
+    pub fn start(&mut self) -> u32 {
+        let root = self.allocate([Port::IN, Port::EMPTY]);
+        let main = self.instantiate(self.program.main);
+        self.interactions += 1;
+        self.link(main, self.pointer(port::LEFT_0, root));
+        root
+    }
+
+    /// Phases are numbered from 1, alike on all threads. Nothing passes between threads within one, so a pointer that
+    /// bears its number leads to a node that no other thread can reach.
+    pub fn enter(&mut self, phase: Phase, number: u64, thread: usize) {
+        (self.phase, self.thread) = (phase, thread);
+        self.cells.enter((phase != Phase::Alone).then_some((number, thread as u8)));
+        // Once the numbers have outgrown the label, no pointer counts as new.
+        self.stamp = Some(number << 4).filter(|&stamp| stamp <= LABEL_BITS).unwrap_or(0);
+        let new = (if self.stamp == 0 { u64::MAX } else { self.stamp }, LABEL_BITS | PRINCIPAL_BITS);
+        ((self.reach, self.reach_mask), self.drained) = match phase {
+            Phase::Alone => ((0, PRINCIPAL_BITS), Rule::Commute.bit() - 1),
+            Phase::Principal => (new, Rule::SHRINKING),
+            Phase::Follow(rule) => ((rule as u64, TAG_BITS), rule.bit()),
+            Phase::Amb => (new, Rule::Amb.bit()),
+        };
+    }
+
+    /// Does about `fuel` interactions, depth first, and says whether this phase has more to do.
+    pub fn reduce(&mut self, fuel: u64) -> bool {
+        self.until = self.interactions + fuel;
+        let mut file = std::mem::take(&mut self.registers);
+        let registers: &mut [u64; REGISTERS] = file.as_mut_slice().try_into().expect("there are this many");
+        self.resume();
+        let more = loop {
+            if self.buffers.pending & self.drained != 0 {
+                self.drain();
+            }
+            if self.interactions >= self.until {
+                break true;
+            } else if self.buffers.pending & Rule::Commute.bit() != 0 {
+                self.commute_batch();
+            } else if !self.run_calls(registers) && !self.resume_when_idle() {
+                break false;
+            }
+        };
+        self.registers = file;
+        self.report();
+        more
+    }
+
+    #[inline(never)]
+    fn commute_batch(&mut self) {
+        for _ in 0..COMMUTE_BATCH {
+            let Some((a, b)) = self.buffers.pop(Rule::Commute) else { break };
+            if b.tag() == port::OPERATOR { self.apply(a, b) } else { self.commute(a, b) }
+        }
+    }
+
+    /// Empties the buffers of this phase, one kind at a time.
+    #[inline(never)]
+    pub fn drain(&mut self) {
+        while self.buffers.pending & self.drained != 0 {
+            self.drain_one(Rule::Erase, Self::erase);
+            self.drain_one(Rule::Annihilate, Self::annihilate);
+            self.drain_one(Rule::Operate, Self::operate);
+            self.drain_one(Rule::Switch, Self::switch);
+            self.drain_one(Rule::Apply, Self::apply);
+            if self.buffers.pending & self.drained & !Rule::SHRINKING != 0 {
+                self.drain_one(Rule::Amb, Self::amb);
+                Rule::FOLLOWS.into_iter().for_each(|rule| self.drain_one(rule, Self::follow));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn drain_one(&mut self, rule: Rule, interact: impl Fn(&mut Self, Port, Port)) {
+        if self.buffers.pending & self.drained & rule.bit() != 0 {
+            while let Some((a, b)) = self.buffers.pop(rule) {
+                interact(self, a, b);
+            }
+        }
+    }
+
+    /// Holds the run to its limits.
+    pub fn report(&mut self) {
+        let bytes = (self.buffers.bytes() + self.free.capacity() * size_of::<u32>()) as u64;
+        if bytes != self.reported_bytes {
+            let before = std::mem::replace(&mut self.reported_bytes, bytes);
+            self.shared.heap.account(before, bytes).unwrap_or_else(|stop| fail(stop));
+        }
+        if let Some(most) = self.shared.max_interactions {
+            let new = self.interactions - std::mem::replace(&mut self.reported_interactions, self.interactions);
+            if self.shared.interactions.fetch_add(new, Relaxed) + new > most {
+                fail(Stop::fault(format!("the net needs more than {most} interactions (see --max-interactions)")));
+            }
+        }
+    }
+
+    /// Only between phases.
+    pub fn return_spare_nodes(&mut self) {
+        let first = self.free.len().saturating_sub(FREE_SORTED);
+        self.shared.heap.take_back(self.thread, &mut self.free, first, FREE_KEPT);
+    }
+
+    #[inline(always)]
+    fn take_free(&mut self) -> u32 {
+        match self.free.pop() {
+            Some(node) => node,
+            None => self.refill(),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refill(&mut self) -> u32 {
+        self.shared.heap.supply(self.thread, &mut self.free).unwrap_or_else(|stop| fail(stop));
+        self.free.pop().expect("the heap has just supplied some")
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self, cells: [Port; 2]) -> u32 {
+        let node = self.take_free();
+        self.cells.set_both(node, cells);
+        node
+    }
+
+    #[inline(always)]
+    fn make(&mut self, kind: Port, cells: [Port; 2]) -> Port {
+        kind.at(self.allocate(cells))
+    }
+}

@@ -1,0 +1,150 @@
+//! Typed operators, foreign ones and strict calls. A node waits for one operand at a time, and holds the others.
+
+use std::sync::PoisonError;
+
+use super::{Worker, fail};
+use crate::book::{Number, Operator};
+use crate::code::OperatorEntry;
+use crate::port::{self, Port};
+use aptc_base::fault::Stop;
+
+impl Worker<'_, '_> {
+    #[inline(always)]
+    pub(super) fn number(&mut self, number: Number) -> Port {
+        match Port::immediate(number) {
+            Some(port) => port,
+            None => self.make(Port::new(port::BOXED, number.ty as u32, 0), [Port(number.bits), Port::EMPTY]),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn take_number(&mut self, port: Port) -> Number {
+        let ty = port.element();
+        let bits = port.bits_of(ty).unwrap_or_else(|| {
+            self.free.push(port.index());
+            self.cells.get(port.index(), 0).0
+        });
+        Number { ty, bits }
+    }
+
+    pub(super) fn apply(&mut self, arrival: Port, node: Port) {
+        let (number, awaited) = node.operator_and_awaited();
+        let entry = &self.program.operators[number as usize];
+        let accepted = accepts(entry, arrival);
+        if !accepted && arrival.tag() == port::REFERENCE {
+            return self.call(arrival, node);
+        }
+        let ([mut rest, result], mut operands) = (self.take(node), std::mem::take(&mut self.operands));
+        operands.clear();
+        for _ in 2..entry.operands {
+            let [operand, others] = self.take(rest);
+            operands.push(operand);
+            rest = others;
+        }
+        operands.extend((entry.operands > 1).then_some(rest));
+        match arrival.tag() {
+            _ if accepted => {
+                operands.insert(awaited, arrival);
+                self.advance(number, &mut operands, result);
+            }
+            port::ERASER => {
+                self.interactions += 1;
+                operands.iter().chain([&result]).for_each(|&port| self.link(Port::ERASER, port));
+            }
+            port::DUPLICATOR => self.duplicate_operator(arrival, node, &operands, result),
+            tag => {
+                let what = match tag {
+                    port::SMALL => "a 24-bit number",
+                    port::CONSTRUCTOR => "a constructor",
+                    port::SWITCH => "a switch",
+                    _ => "another operator",
+                };
+                fail(Stop::fault(format!("an operator that is written with its name cannot take {what}")))
+            }
+        }
+        self.operands = operands;
+    }
+
+    fn advance(&mut self, number: u32, operands: &mut [Port], result: Port) {
+        let entry = &self.program.operators[number as usize];
+        if let Some(awaited) = self.first_absent(entry, operands) {
+            self.wait(number, awaited, operands, result);
+        } else if let Operator::Call(_) = entry.operator {
+            self.interactions += 1;
+            let arguments = (0..operands.len() + 1).map(|index| *operands.get(index).unwrap_or(&result));
+            self.buffers.push_call(self.program.starts[entry.procedure as usize], arguments);
+        } else {
+            let value = self.evaluate(entry.operator, operands);
+            self.link(value, result);
+        }
+    }
+
+    /// Gives the result, or the wire on which it will come. Not for calls.
+    #[inline(never)]
+    pub(super) fn compute(&mut self, number: u32, operands: &mut [Port]) -> Port {
+        let entry = &self.program.operators[number as usize];
+        match self.first_absent(entry, operands) {
+            None => self.evaluate(entry.operator, operands),
+            Some(awaited) => {
+                let node = self.wait(number, awaited, operands, Port::IN);
+                self.pointer(port::RIGHT_0, node.index())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn first_absent(&mut self, entry: &OperatorEntry, operands: &mut [Port]) -> Option<usize> {
+        operands.iter_mut().position(|operand| {
+            *operand = self.resolve(*operand);
+            !accepts(entry, *operand)
+        })
+    }
+
+    fn wait(&mut self, number: u32, awaited: usize, operands: &mut [Port], result: Port) -> Port {
+        operands[..=awaited].rotate_right(1);
+        let node = self.operator_node(Port::operator(number, awaited), &operands[1..], result);
+        self.link(operands[0], node);
+        node
+    }
+
+    fn operator_node(&mut self, kind: Port, held: &[Port], result: Port) -> Port {
+        let held = held.iter().copied().rev().reduce(|rest, operand| self.make(Port::CONSTRUCTOR, [operand, rest]));
+        self.make(kind, [held.unwrap_or(Port::ERASER), result])
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, operator: Operator, operands: &[Port]) -> Port {
+        self.interactions += 1;
+        self.numbers.clear();
+        for &operand in operands {
+            let number = self.take_number(operand);
+            self.numbers.push(number);
+        }
+        let result = match (operator, &self.shared.foreign) {
+            (Operator::Foreign(number), Some(foreign)) => {
+                foreign.lock().unwrap_or_else(PoisonError::into_inner).call(number, &self.numbers)
+            }
+            (Operator::Foreign(number), None) => {
+                Err(Stop::fault(format!("nothing serves `$host.{number}`: the net has no `#host` line")))
+            }
+            _ => operator.evaluate(&self.numbers).map_err(Stop::fault),
+        };
+        self.number(result.unwrap_or_else(|stop| fail(stop)))
+    }
+
+    /// Commutes a duplicator with an operator of any number of ports.
+    #[cold]
+    fn duplicate_operator(&mut self, duplicator: Port, operator: Port, held: &[Port], result: Port) {
+        self.interactions += 1;
+        let copies: Vec<_> = held.iter().chain([&result]).map(|&port| self.open(port, duplicator)).collect();
+        for (side, port) in self.take(duplicator).into_iter().enumerate() {
+            let ports: Vec<_> = copies.iter().map(|ends| ends[side]).collect();
+            let copy = self.operator_node(operator, &ports[..held.len()], ports[held.len()]);
+            self.link(port, copy);
+        }
+    }
+}
+
+fn accepts(entry: &OperatorEntry, operand: Port) -> bool {
+    if matches!(entry.operator, Operator::Call(_)) { operand.has_arrived() } else { operand.is_typed() }
+}

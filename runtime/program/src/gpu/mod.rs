@@ -1,0 +1,13 @@
+//! A program's kernels and the arrays that they use, on an NVIDIA GPU or in the simulator.
+
+pub mod environment;
+mod mirrors;
+mod pool;
+mod queue;
+mod residence;
+
+pub use aptc_gpu::*;
+pub use mirrors::Need;
+pub(crate) use mirrors::{Mirrors, Region};
+pub(crate) use queue::Queue;
+pub use queue::{DEVICE_DEPTH, Entry, FaultSite, GAVE_UP, Kernels};

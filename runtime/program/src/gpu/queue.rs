@@ -1,0 +1,189 @@
+//! Launches a program's kernels, and learns of their faults before the host can act on a wrong value.
+//!
+//! A thread that fails a check claims the status record, fills it in and exits. Launches do not wait: the host reads
+//! the record only before it takes data from the device or does something that the user can see.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Device, DeviceError, DevicePtr, Event, Kernel, LaunchConfig, Statistics};
+use crate::element::Element;
+use crate::fault::{Check, Stop};
+use crate::profile::Profile;
+
+/// A kernel gives up on a recursion of this depth, and the host runs it instead.
+pub const DEVICE_DEPTH: i64 = 32;
+/// What each thread gets for those calls. The driver's default is 1 KiB.
+const RECURSION_STACK_BYTES: usize = 16 << 10;
+/// The first word of the status record after a kernel has given up. Otherwise it is 0, or 1 + a number of a site.
+pub const GAVE_UP: u64 = u64::MAX;
+/// A loop that only a fault ends must get to hear of it.
+const MOST_UNCHECKED_LAUNCHES: u32 = 4096;
+
+/// The device code of a program.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Kernels {
+    pub ptx: String,
+    pub entries: Vec<Entry>,
+    pub sites: Vec<FaultSite>,
+    pub recursive: bool,
+    /// Each launch and transfer is timed.
+    pub profile: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub location: String,
+    pub threads: u32,
+    pub can_fault: bool,
+}
+
+/// A check in device code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FaultSite {
+    pub check: u8,
+    pub element: u8,
+    pub location: String,
+}
+
+pub struct Queue {
+    pub(super) device: Box<dyn Device>,
+    kernels: Kernels,
+    handles: Vec<Kernel>,
+    /// Three words: what failed, the value and the bound. It is the last parameter of every kernel.
+    status: DevicePtr,
+    /// Launches that can fault, since the record was last read.
+    unchecked_launches: u32,
+    /// Work may be under way on the device.
+    pub(super) busy: bool,
+    /// The size of the arrays that have been made ready for the next launch.
+    pub(super) staged_bytes: usize,
+    pub profile: Profile,
+    /// The last reading of the device's clock.
+    clock: Option<(Event, Duration)>,
+}
+
+impl Queue {
+    pub fn new(mut device: Box<dyn Device>, kernels: Kernels) -> Result<Self, Stop> {
+        if kernels.recursive {
+            device.reserve_stack(RECURSION_STACK_BYTES)?;
+        }
+        let module = device.load_module(&kernels.ptx)?;
+        let handles =
+            kernels.entries.iter().map(|entry| device.kernel(module, &entry.name)).collect::<Result<_, _>>()?;
+        let status = device.allocate(size_of::<[u64; 3]>())?;
+        device.zero(status, size_of::<[u64; 3]>())?;
+        let profile = Profile::default();
+        Ok(Self {
+            device,
+            kernels,
+            handles,
+            status,
+            unchecked_launches: 0,
+            busy: false,
+            staged_bytes: 0,
+            profile,
+            clock: None,
+        })
+    }
+
+    pub fn statistics(&self) -> &Statistics {
+        self.device.statistics()
+    }
+
+    pub fn launch(&mut self, number: usize, blocks: u64, parameters: &[u64]) -> Result<(), Stop> {
+        if self.unchecked_launches >= MOST_UNCHECKED_LAUNCHES {
+            self.check()?;
+        }
+        let entry = &self.kernels.entries[number];
+        let blocks = i32::try_from(blocks).map_err(|_| Stop::fault(format!("a grid cannot have {blocks} blocks")))?;
+        let (config, bytes) =
+            (LaunchConfig::linear(blocks as u32, entry.threads), std::mem::take(&mut self.staged_bytes));
+        self.unchecked_launches += u32::from(entry.can_fault);
+        self.busy = true;
+        let start = self.kernels.profile.then(|| self.device.record_event()).transpose()?;
+        if let Err(error) = self.device.launch(self.handles[number], &config, &[parameters, &[self.status.0]].concat())
+        {
+            // After a failed check, the simulator may stumble on what that thread left unwritten.
+            return if matches!(error, DeviceError::Fault(_)) && self.read_status()? {
+                Ok(())
+            } else {
+                Err(error.into())
+            };
+        }
+        if let Some(start) = start {
+            let end = self.device.record_event()?;
+            let label = format!("launch {} at {}", entry.name, entry.location);
+            self.profile.record(&label, self.device.elapsed(start, end)?, bytes as u64);
+        }
+        Ok(())
+    }
+
+    /// The device's time since the first call, when it has done the work so far. The driver gives an interval as a
+    /// `float`, so short ones are added up.
+    pub fn read_clock(&mut self) -> Result<Duration, Stop> {
+        let now = self.device.record_event()?;
+        let (before, time) = self.clock.unwrap_or((now, Duration::ZERO));
+        Ok(self.clock.insert((now, time + self.device.elapsed(before, now)?)).1)
+    }
+
+    /// Gives a kernel's fault as the error, and otherwise whether a kernel gave up.
+    fn read_status(&mut self) -> Result<bool, Stop> {
+        let mut record = [0u64; 3];
+        (self.unchecked_launches, self.busy) = (0, false);
+        self.device.copy_to_host(bytemuck::cast_slice_mut(&mut record), self.status)?;
+        let [failed, value, bound] = record;
+        if failed == 0 || failed == GAVE_UP {
+            return Ok(failed == GAVE_UP);
+        }
+        let FaultSite { check, element, location } = &self.kernels.sites[failed as usize - 1];
+        let message = Check::ALL[*check as usize].describe(Element::ALL[*element as usize], value, bound as i64);
+        Err(Stop::fault(message).at(|| location.clone()))
+    }
+
+    /// Whether the last kernel met a recursion that was too deep for it.
+    pub fn gave_up(&mut self) -> Result<bool, Stop> {
+        let gave_up = self.read_status()?;
+        if gave_up {
+            self.device.zero(self.status, size_of::<u64>())?;
+        }
+        Ok(gave_up)
+    }
+
+    /// Reports the fault of any kernel so far.
+    pub(super) fn check(&mut self) -> Result<(), Stop> {
+        if self.unchecked_launches > 0 { self.read_status().map(drop) } else { Ok(()) }
+    }
+
+    /// Waits for the device, and reports the fault of any kernel so far.
+    pub fn settle(&mut self) -> Result<(), Stop> {
+        self.check()?;
+        if std::mem::take(&mut self.busy) { Ok(self.device.synchronize()?) } else { Ok(()) }
+    }
+
+    /// Forgets the fault of a run that has ended.
+    pub fn recover(&mut self) -> Result<(), Stop> {
+        (self.unchecked_launches, self.staged_bytes, self.busy) = (0, 0, false);
+        self.device.zero(self.status, size_of::<[u64; 3]>())?;
+        Ok(self.device.synchronize()?)
+    }
+
+    /// Runs a copy or a fill, which `--profile` lists under `label`.
+    pub(super) fn transfer(
+        &mut self,
+        label: &str,
+        bytes: usize,
+        run: impl FnOnce(&mut dyn Device) -> super::Result<()>,
+    ) -> Result<(), Stop> {
+        let start = Instant::now();
+        run(&mut *self.device)?;
+        self.busy = true;
+        if self.kernels.profile {
+            self.device.synchronize()?;
+            self.profile.record(label, start.elapsed(), bytes as u64);
+        }
+        Ok(())
+    }
+}

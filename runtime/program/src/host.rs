@@ -1,0 +1,258 @@
+//! What a program asks of its surroundings: output, data files, arguments, strings and clocks.
+//! The interpreter and compiled code both come here, so they cannot differ.
+
+use std::io::{BufWriter, IsTerminal as _, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::abi::Settings;
+use crate::data::{self, Severity};
+use crate::element::Element;
+use crate::fault::{Fault, Stop};
+use crate::number;
+use crate::profile::Profile;
+use crate::strings::Strings;
+
+/// A predefined function that takes and gives scalars. The discriminants are part of the interface to generated code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Service {
+    Exit,
+    Microseconds,
+    Nanoseconds,
+    PeakMemory,
+    ArgumentCount,
+    Argument,
+    ToString,
+    Parse,
+    Concatenate,
+    /// Gives -1, 0 or 1.
+    CompareStrings,
+    /// Records a run of a pattern for `--profile`: its label, the nanoseconds at its start, and the bytes it touched.
+    Profile,
+}
+
+impl Service {
+    pub const ALL: [Service; 11] = [
+        Self::Exit,
+        Self::Microseconds,
+        Self::Nanoseconds,
+        Self::PeakMemory,
+        Self::ArgumentCount,
+        Self::Argument,
+        Self::ToString,
+        Self::Parse,
+        Self::Concatenate,
+        Self::CompareStrings,
+        Self::Profile,
+    ];
+}
+
+/// Something to print: a scalar has an empty shape.
+pub struct Item<'a> {
+    pub element: Element,
+    pub shape: &'a [usize],
+    pub cells: &'a [u8],
+}
+
+/// A line that comes this long after the last flush is sent at once, so that a pipe can follow a slow program.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
+const PIECE_BYTES: usize = 1 << 16;
+
+/// What a run has printed, and the fault that ended it.
+#[derive(Default)]
+pub struct Record {
+    pub output: Vec<u8>,
+    pub fault: Option<Fault>,
+}
+
+/// A handle to a [`Record`].
+#[derive(Clone, Default)]
+pub struct Recorder(Arc<Mutex<Record>>);
+
+impl Recorder {
+    pub fn record(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Write for Recorder {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.record().output.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Host {
+    pub strings: Strings,
+    pub profile: Profile,
+    arguments: Vec<String>,
+    severity: Severity,
+    output: BufWriter<Box<dyn Write + Send>>,
+    recorder: Option<Recorder>,
+    interactive: bool,
+    last_flush: Option<Instant>,
+    started: (Instant, Duration),
+}
+
+fn unwritable(error: std::io::Error) -> Stop {
+    Stop::fault(format!("cannot write to standard output: {error}"))
+}
+
+impl Host {
+    pub fn new(strings: Strings, arguments: Vec<String>, severity: Severity) -> Self {
+        let started = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        Self {
+            strings,
+            profile: Profile::default(),
+            arguments,
+            severity,
+            output: BufWriter::new(Box::new(std::io::stdout())),
+            recorder: None,
+            interactive: std::io::stdout().is_terminal(),
+            last_flush: None,
+            started,
+        }
+    }
+
+    /// For a compiled program, which has its `literals` in the order of their handles.
+    pub fn for_program(literals: &[String], tolerant: bool, settings: Settings) -> Self {
+        let mut strings = Strings::default();
+        literals.iter().for_each(|literal| _ = strings.intern(literal));
+        let severity = if tolerant { Severity::Tolerant } else { Severity::Strict };
+        Self::new(strings, settings.arguments, severity).recording(settings.recorder)
+    }
+
+    /// Sends output and faults to the recorder, if there is one.
+    pub fn recording(self, recorder: Option<Recorder>) -> Self {
+        let Some(output) = recorder.clone() else { return self };
+        Self { output: BufWriter::new(Box::new(output)), recorder, interactive: false, ..self }
+    }
+
+    /// `element` is the type that `ToString` converts from, or that `Parse` converts to.
+    pub fn serve(&mut self, service: Service, element: Element, [first, second, third]: [u64; 3]) -> Result<u64, Stop> {
+        let now = || self.started.1 + self.started.0.elapsed();
+        Ok(match service {
+            Service::Exit => return Err(Stop::Exit(first as i32)),
+            Service::Microseconds => now().as_micros() as u64,
+            Service::Nanoseconds => now().as_nanos() as u64,
+            Service::PeakMemory => crate::memory::peak_resident_kib(),
+            Service::ArgumentCount => self.arguments.len() as u64,
+            Service::Argument => {
+                let given = self.arguments.len();
+                let missing = || Stop::fault(format!("there is no argument {}: arg_count() is {given}", first as i64));
+                self.strings.intern(self.arguments.get(first as usize).ok_or_else(missing)?)
+            }
+            Service::ToString => self.strings.intern(&number::cast_to_string(element, first)),
+            Service::Parse => {
+                let text = self.strings.get(first);
+                number::parse_cell(element, text)
+                    .map_err(|error| Stop::fault(format!("cannot convert {text:?} to {element}: {error}")))?
+            }
+            Service::Concatenate => self.strings.intern(&[self.strings.get(first), self.strings.get(second)].concat()),
+            Service::CompareStrings => self.strings.get(first).cmp(self.strings.get(second)) as i64 as u64,
+            Service::Profile => {
+                self.profile.record(self.strings.get(first), now() - Duration::from_nanos(second), third);
+                0
+            }
+        })
+    }
+
+    /// `print`, or with a file `write`.
+    pub fn print(&mut self, file: Option<u64>, items: &[Item]) -> Result<(), Stop> {
+        let Some(file) = file else {
+            let output = &mut self.output;
+            format_line(items, &self.strings, |piece| output.write_all(piece.as_bytes())).map_err(unwritable)?;
+            return self.flush_if_due();
+        };
+        // The file may be standard output under another name.
+        self.flush()?;
+        let path = self.strings.get(file);
+        let written = match items {
+            [array] if !array.shape.is_empty() => {
+                data::write_array(path, array.element, array.shape, array.cells, &self.strings)
+            }
+            _ => {
+                let mut line = String::new();
+                let Ok(()) = format_line::<std::convert::Infallible>(items, &self.strings, |piece| {
+                    line.push_str(piece);
+                    Ok(())
+                });
+                data::write_text(path, &line)
+            }
+        };
+        match written {
+            Err(error) if error.could_not_open() && self.severity == Severity::Tolerant => {
+                self.say("Unable to open file\n")
+            }
+            other => other.map_err(Stop::fault),
+        }
+    }
+
+    pub fn read_into(&mut self, file: u64, element: Element, shape: &[usize], cells: &mut [u8]) -> Result<(), Stop> {
+        let path = self.strings.get(file).to_owned();
+        let notice = data::read_into(&path, element, shape, cells, &mut self.strings, self.severity)?;
+        self.say(&notice)
+    }
+
+    pub fn open(&self, file: u64, element: Element, rank: usize) -> Result<data::Source, Stop> {
+        Ok(data::open(self.strings.get(file), element, rank)?)
+    }
+
+    fn say(&mut self, text: &str) -> Result<(), Stop> {
+        self.output.write_all(text.as_bytes()).map_err(unwritable)?;
+        self.flush_if_due()
+    }
+
+    fn flush_if_due(&mut self) -> Result<(), Stop> {
+        let due = self.interactive || self.last_flush.is_none_or(|last| last.elapsed() > FLUSH_INTERVAL);
+        if due { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<(), Stop> {
+        self.last_flush = Some(Instant::now());
+        self.output.flush().map_err(unwritable)
+    }
+
+    /// Sends the last output, and the profile.
+    pub fn conclude(&mut self) -> Result<(), Stop> {
+        let flushed = self.flush();
+        let _ = write!(std::io::stderr(), "{}", self.profile);
+        flushed
+    }
+
+    /// Concludes, reports a fault, and gives the exit status.
+    pub fn finish(&mut self, outcome: Result<i32, Stop>) -> i32 {
+        match (outcome, self.conclude()) {
+            (Err(Stop::Fault(fault)), _) | (_, Err(Stop::Fault(fault))) => {
+                match &self.recorder {
+                    Some(recorder) => recorder.record().fault = Some(fault.clone()),
+                    None => _ = writeln!(std::io::stderr(), "{fault}"),
+                }
+                fault.exit_status()
+            }
+            (Ok(status) | Err(Stop::Exit(status)), _) => status,
+        }
+    }
+}
+
+/// Hands the line to `emit` in pieces, since an array may be too large to format at once.
+fn format_line<E>(items: &[Item], strings: &Strings, mut emit: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+    let mut piece = String::new();
+    for item in items {
+        for index in 0..item.shape.iter().product() {
+            if index > 0 {
+                piece.push(' ');
+            }
+            number::print_cell(&mut piece, item.element, number::load_cell(item.element, item.cells, index), strings);
+            if piece.len() > PIECE_BYTES {
+                emit(&std::mem::take(&mut piece))?;
+            }
+        }
+    }
+    piece.push('\n');
+    emit(&piece)
+}

@@ -1,0 +1,13 @@
+//! What a program compiled by aptc needs at run time. It links no LLVM.
+//!
+//! This crate is an implementation detail of `aptc`, and its items are not a stable interface.
+
+pub mod abi;
+pub mod gpu;
+pub mod host;
+pub mod memory;
+pub mod parallel;
+pub mod profile;
+
+pub use aptc_base::{element, fault, number, scalar, strings};
+pub use aptc_data::{self as data, staging};

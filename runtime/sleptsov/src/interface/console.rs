@@ -1,0 +1,164 @@
+//! Turns the marking of a net that has halted into the program's output, and its status or fault.
+
+use super::{Cause, Faults, Interface, Item, Site, digits};
+use aptc_base::element::Element;
+use aptc_base::fault::{Check, Fault, Stop};
+use aptc_base::number::print_cell;
+use aptc_base::strings::Strings;
+use aptc_data::Severity;
+use aptc_runtime::host::{Host, Service};
+
+/// Why a compiled net has halted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// Its output buffer was full and has been read. It goes on once these places hold these tokens.
+    Resume(Vec<(u32, u64)>),
+    Exit(i32),
+    Fault(Fault),
+}
+
+/// A fault that a larger net would not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortage {
+    /// This many cells of a type were needed at least.
+    Memory(Element, u64),
+    Depth,
+}
+
+/// Follows one run of a net.
+pub struct Console<'a> {
+    interface: &'a Interface,
+    /// The texts of the arguments, for the message about one that is wrong.
+    arguments: Option<&'a [String]>,
+    /// The start of a line that did not fit the buffer.
+    words: Vec<u64>,
+    has_halted: bool,
+}
+
+impl Interface {
+    pub fn console(&self) -> Console<'_> {
+        Console { interface: self, arguments: None, words: Vec::new(), has_halted: false }
+    }
+
+    /// The site that has failed, with its value and bound.
+    fn failure(&self, marking: &[u64]) -> Option<(&Site, u64, i64)> {
+        let Faults { site, value, bound, sites } = self.faults.as_ref()?;
+        let site = sites.get((marking[*site as usize] as usize).checked_sub(1)?)?;
+        Some((site, digits::read(site.element, value, marking), digits::read(Element::Long, bound, marking) as i64))
+    }
+
+    pub fn shortage(&self, marking: &[u64]) -> Option<Shortage> {
+        match self.failure(marking)? {
+            (&Site { cause: Cause::Memory(element), .. }, cells, _) => Some(Shortage::Memory(element, cells)),
+            (Site { cause: Cause::Depth, .. }, ..) => Some(Shortage::Depth),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Console<'a> {
+    pub fn with_arguments(self, arguments: &'a [String]) -> Self {
+        Self { arguments: Some(arguments), ..self }
+    }
+
+    /// Appends to `out` the lines that have been printed since the last halt.
+    pub fn on_halt(&mut self, marking: &[u64], out: &mut Vec<u8>) -> Halt {
+        let Interface { output, finished, status, .. } = self.interface;
+        let tokens = |place: &u32| marking[*place as usize];
+        if !std::mem::replace(&mut self.has_halted, true) {
+            self.words.extend(output.fixed.iter().map(tokens));
+        }
+        if let Some(buffer) = &output.buffer {
+            self.words.extend(buffer.words.iter().take(tokens(&buffer.length) as usize).map(tokens));
+        }
+        let mut unread = &self.words[..];
+        while let Some((line, rest)) = self.line(unread) {
+            out.extend(line.bytes());
+            unread = rest;
+        }
+        self.words.drain(..self.words.len() - unread.len());
+        if let Some((site, value, bound)) = self.interface.failure(marking) {
+            let (message, location) = (self.describe(site, value, bound), Some(site.location.clone()));
+            return Halt::Fault(Fault { message, location, bad_input: false });
+        }
+        match &output.buffer {
+            _ if tokens(finished) > 0 => Halt::Exit(digits::read(Element::Int, status, marking) as i32),
+            Some(buffer)
+                if tokens(&buffer.length) == buffer.words.len().max(1) as u64 && tokens(&buffer.resume) == 0 =>
+            {
+                let emptied = buffer.words.iter().chain([&buffer.length]).map(|&place| (place, 0));
+                Halt::Resume(emptied.chain([(buffer.resume, 1)]).collect())
+            }
+            _ => {
+                let message = "the net has halted before the end of its program".to_owned();
+                Halt::Fault(Fault { message, location: None, bad_input: false })
+            }
+        }
+    }
+
+    /// The text of the first print in `words` and the words after it, if it is complete.
+    fn line<'w>(&self, words: &'w [u64]) -> Option<(String, &'w [u64])> {
+        let output = &self.interface.output;
+        let (&number, mut rest) = words.split_first()?;
+        let Some(format) = (number as usize).checked_sub(1) else { return Some((String::new(), rest)) };
+        let items = output.formats.get(format)?;
+        // Nothing is formatted until all has arrived, since a long array takes many buffers.
+        let mut cells = Vec::new();
+        for item in items {
+            let words = match *item {
+                Item::Text(_) => 0,
+                Item::Scalar(element) => digits::count(element),
+                Item::Array(element) => (*rest.split_off_first()? as usize).checked_mul(digits::count(element))?,
+            };
+            cells.push(rest.split_off(..words)?);
+        }
+        let (mut line, no_strings) = (String::new(), Strings::default());
+        for (item, cells) in items.iter().zip(cells) {
+            match *item {
+                Item::Text(ref text) => line.push_str(text),
+                Item::Scalar(element) | Item::Array(element) => {
+                    for (position, cell) in cells.chunks(digits::count(element)).enumerate() {
+                        line.extend((position > 0).then_some(' '));
+                        match digits::decode(element, cell.iter().copied()) {
+                            bits if element == Element::String => line.push_str(output.strings.get(bits as usize)?),
+                            bits => print_cell(&mut line, element, bits, &no_strings),
+                        }
+                    }
+                }
+            }
+        }
+        Some((line + "\n", rest))
+    }
+
+    fn describe(&self, site: &Site, value: u64, bound: i64) -> String {
+        let number = value as i64;
+        match site.cause {
+            Cause::Check(check) => check.describe(site.element, value, bound),
+            Cause::Memory(element) => {
+                format!("out of memory: {value} cells of {element} are needed, and the net has {bound}; see --memory")
+            }
+            Cause::Depth => {
+                let open = Check::Depth.describe(site.element, value, bound);
+                open + ", and the net has room for no more; see --recursion-depth"
+            }
+            Cause::NoArgument => {
+                let unknown = || format!("there is no argument {number} among the {bound} that the net has taken");
+                self.complaint(value, None).unwrap_or_else(unknown)
+            }
+            Cause::BadArgument(element) => {
+                let unknown = || format!("cannot convert argument {number} to {element}");
+                self.complaint(value, Some(element)).unwrap_or_else(unknown)
+            }
+        }
+    }
+
+    /// What every other target says about taking an argument, and converting it.
+    fn complaint(&self, argument: u64, element: Option<Element>) -> Option<String> {
+        let mut host = Host::new(Strings::default(), self.arguments?.to_vec(), Severity::Strict);
+        let text = host.serve(Service::Argument, Element::String, [argument, 0, 0]);
+        match text.and_then(|text| element.map_or(Ok(0), |element| host.serve(Service::Parse, element, [text, 0, 0]))) {
+            Err(Stop::Fault(fault)) => Some(fault.message),
+            _ => None,
+        }
+    }
+}
