@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-REPOSITORY = HERE.parent
+REPOSITORY = HERE.parents[1]
 sys.path.insert(0, str(REPOSITORY / "benches"))
 
 from harness.aptc import with_literal_sizes  # noqa: E402
