@@ -41,7 +41,7 @@ mod syntax;
 mod tree;
 
 pub use api::{
-    CompileOptions, Diagnostic, Error, Executable, Location, Node, Output, Program, RunOptions, Severity, Target,
+    CompileOptions, Diagnostic, Error, Executable, Location, Meta, Node, Output, Program, RunOptions, Severity, Target,
 };
 #[doc(hidden)]
 pub use cli::main;

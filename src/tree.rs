@@ -10,12 +10,26 @@ pub struct Tree {
     pub kind: &'static str,
     pub label: String,
     pub span: Option<Span>,
+    pub detail: Option<Detail>,
     pub children: Vec<Tree>,
+}
+
+/// What a label says to people, as data for programs. A number that only the run knows is `None`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Detail {
+    HasCondition(bool),
+    AdditionalArgumentCount(usize),
+    MetaValue(Option<i64>),
+    MetaList(Vec<Option<i64>>),
 }
 
 impl Tree {
     pub fn new(kind: &'static str, label: impl Into<String>, span: impl Into<Option<Span>>) -> Self {
-        Self { kind, label: label.into(), span: span.into(), children: Vec::new() }
+        Self { kind, label: label.into(), span: span.into(), detail: None, children: Vec::new() }
+    }
+
+    pub fn detail(self, detail: Detail) -> Self {
+        Self { detail: Some(detail), ..self }
     }
 
     pub fn with(mut self, children: impl IntoIterator<Item = Tree>) -> Self {
@@ -54,6 +68,13 @@ impl Tree {
             let (file, Position { line, column }) = (sources.name(span.file), sources.position(span.file, span.start));
             let _ = write!(text, r#""span":{{"file":{},"line":{line},"column":{column}}},"#, json!(file));
         }
+        let _ = match &self.detail {
+            None => Ok(()),
+            Some(Detail::HasCondition(has)) => write!(text, r#""hasCondition":{has},"#),
+            Some(Detail::AdditionalArgumentCount(count)) => write!(text, r#""additionalArgumentCount":{count},"#),
+            Some(Detail::MetaValue(value)) => write!(text, r#""type":"MetaValue","value":{},"#, json!(value)),
+            Some(Detail::MetaList(values)) => write!(text, r#""type":"MetaList","value":{},"#, json!(values)),
+        };
         text.push_str(r#""children":["#);
         for (position, child) in self.children.iter().enumerate() {
             text.push_str(if position == 0 { "" } else { "," });

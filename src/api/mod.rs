@@ -10,7 +10,7 @@ use aptc_runtime::gpu::DeviceKind;
 use aptc_runtime::host::Recorder;
 
 pub use self::options::{CompileOptions, RunOptions, Target};
-pub use self::reports::{Diagnostic, Error, Location, Node, Output, Severity};
+pub use self::reports::{Diagnostic, Error, Location, Meta, Node, Output, Severity};
 use crate::driver::{self, Compilation, Overlay, Roots, Runnable};
 use crate::source::{BYTE_ORDER_MARK, Sources};
 use crate::{apt, limits};

@@ -5,7 +5,7 @@ use std::{fmt, io};
 use crate::diagnostic::{self, Level};
 use crate::driver;
 use crate::source::{Position, Sources, Span};
-use crate::tree::Tree;
+use crate::tree::{Detail, Tree};
 
 /// Why a program could not be checked, compiled or run.
 #[derive(Debug, thiserror::Error)]
@@ -126,14 +126,38 @@ pub struct Node {
     pub label: String,
     /// What it was made from.
     pub location: Option<Location>,
+    /// For a `BranchCase`: `false` if it is the `else`.
+    pub has_condition: Option<bool>,
+    /// For a `ParallelCall`: how many of its `AdditionalArgument`s were inferred. The others are placement hints.
+    pub additional_argument_count: Option<usize>,
+    /// For an `AdditionalArgument`.
+    pub value: Option<Meta>,
     /// In the order in which they run.
     pub children: Vec<Node>,
 }
 
+/// The value of an additional argument. A number that only the run knows is `None`, and the label has its formula.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Meta {
+    /// A MetaValue.
+    Value(Option<i64>),
+    /// A MetaList.
+    List(Vec<Option<i64>>),
+}
+
 impl Node {
-    pub(super) fn new(Tree { kind, label, span, children }: Tree, sources: &Sources) -> Self {
+    pub(super) fn new(Tree { kind, label, span, detail, children }: Tree, sources: &Sources) -> Self {
         let children = children.into_iter().map(|child| Self::new(child, sources)).collect();
-        Self { kind, label, location: span.map(|span| Location::new(span, sources)), children }
+        let (mut has_condition, mut additional_argument_count, mut value) = (None, None, None);
+        match detail {
+            None => {}
+            Some(Detail::HasCondition(has)) => has_condition = Some(has),
+            Some(Detail::AdditionalArgumentCount(count)) => additional_argument_count = Some(count),
+            Some(Detail::MetaValue(number)) => value = Some(Meta::Value(number)),
+            Some(Detail::MetaList(numbers)) => value = Some(Meta::List(numbers)),
+        }
+        let location = span.map(|span| Location::new(span, sources));
+        Self { kind, label, location, has_condition, additional_argument_count, value, children }
     }
 
     /// This node and all below it, each before its children.

@@ -1,11 +1,14 @@
 //! The APT as a labelled tree.
 
+mod branch;
+mod parallel_call;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::*;
-use crate::tree::Tree;
+use crate::tree::{Detail, Tree};
 
 /// Shows parts of a program. Data elements that share a name are told apart as `x`, `x.1`, in order of appearance.
 struct Printer<'a> {
@@ -83,7 +86,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Runs of statements without calls or control flow are grouped.
-    fn block(&self, block: &Block) -> Vec<Tree> {
+    fn block(&self, block: &[Stmt]) -> Vec<Tree> {
         use StmtKind::*;
         let is_simple = |stmt: &Stmt| {
             matches!(
@@ -91,16 +94,26 @@ impl<'a> Printer<'a> {
                 Declare { .. } | Assign { .. } | Copy { .. } | Combine(_) | Swap(..) | Print { .. } | Read { .. }
             )
         };
-        let group = |run: &[Stmt]| match is_simple(&run[0]) {
-            true => Tree::new("SimpleExpressionBlock", "", run[0].span).with(run.iter().map(|stmt| self.stmt(stmt))),
-            false => self.stmt(&run[0]),
-        };
-        block.chunk_by(|a, b| is_simple(a) && is_simple(b)).map(group).collect()
+        let (mut trees, mut rest) = (Vec::new(), block);
+        while let Some(first) = rest.first() {
+            let joins = |&at: &usize| is_simple(&rest[at]) && branch::long_chain(&rest[at..]).is_none();
+            let (tree, length) = match (branch::long_chain(rest), (0..rest.len()).take_while(joins).count()) {
+                (Some(chain), _) => (self.branch(chain), chain.len()),
+                (None, 0) => (self.stmt(first), 1),
+                (None, length) => {
+                    let run = rest[..length].iter().map(|stmt| self.stmt(stmt));
+                    (Tree::new("SimpleExpressionBlock", "", first.span).with(run), length)
+                }
+            };
+            trees.push(tree);
+            rest = &rest[length..];
+        }
+        trees
     }
 
     fn stmt(&self, stmt: &Stmt) -> Tree {
         let node = |kind, label: String| Tree::new(kind, label, stmt.span);
-        let part = |kind, block| Tree::new(kind, "", None).with(self.block(block));
+        let part = |kind, block: &Block| Tree::new(kind, "", None).with(self.block(block));
         let condition = |condition: &Condition| {
             let calls = self.block(&condition.calls);
             Tree::new("Condition", self.expr(&condition.value), condition.value.span).with(calls)
@@ -117,11 +130,7 @@ impl<'a> Printer<'a> {
             StmtKind::Swap(first, second) => node("Swap", list([first, second], |&array| self.name(array))),
             StmtKind::Call(call) => self.call(call, stmt.span),
             StmtKind::ParallelCall(call) => self.parallel_call(call, stmt.span),
-            StmtKind::Branch(cases) => node("Branch", String::new()).with(cases.iter().map(|case| {
-                let label = case.condition.as_ref().map_or(String::new(), |condition| self.expr(condition));
-                let span = case.condition.as_ref().map_or(stmt.span, |condition| condition.span);
-                Tree::new("BranchCase", label, span).with(self.block(&case.body))
-            })),
+            StmtKind::Branch(_) => self.branch(std::slice::from_ref(stmt)),
             StmtKind::ForLoop { init, condition: test, update, body } => node("ForLoop", String::new()).with([
                 part("Init", init),
                 condition(test),
@@ -161,40 +170,10 @@ impl<'a> Printer<'a> {
             Callee::Service(service) => (format!("{service:?}"), self.arguments(arguments)),
         };
         if matches!(callee, Callee::Function(function) if self.program[*function].kind == FunctionKind::Recursion) {
-            return Tree::new("ParallelCall", &name, span).with([Tree::new(
-                "Assign",
-                format!("{result} = {name}({arguments})"),
-                span,
-            )]);
+            let assignment = Tree::new("Assign", format!("{result} = {name}({arguments})"), span);
+            return Tree::new("ParallelCall", name, span).detail(Detail::AdditionalArgumentCount(0)).with([assignment]);
         }
         Tree::new("ComplexExpression", result, span).with([Tree::new("Call", format!("{name}({arguments})"), span)])
-    }
-
-    fn parallel_call(&self, call: &ParallelCall, span: Span) -> Tree {
-        let function = &self.program[call.function];
-        let axes = call.axes(&function.indices);
-        let widths = |axes: &[Axis]| list(axes, |axis| self.expr(&axis.width()));
-        let starts = list(&axes, |axis| self.expr(&axis.start));
-        let inferred = match function.kind {
-            FunctionKind::Reduce | FunctionKind::Scan { .. } => {
-                let depth = axes[0].width().as_integer().map(|width| width.max(1).ilog2().to_string());
-                let depth = depth.unwrap_or_else(|| format!("log2({})", widths(&axes)));
-                vec![format!("[width, arity, depth, start] = [{}, 2, {depth}, {starts}]", widths(&axes))]
-            }
-            FunctionKind::Stencil => vec![format!("widths = [{}]", widths(&axes)), format!("starts = [{starts}]")],
-            FunctionKind::DynamicProgramming => vec![
-                format!("timesteps = {}", widths(&axes[..1])),
-                format!("width = {}", widths(&axes[1..])),
-                format!("starts = [{starts}]"),
-            ],
-            _ => vec![format!("width = {}", widths(&axes)), format!("start = {starts}")],
-        };
-        let hints = call.hints.iter().map(|hint| format!("placement = {hint:?}"));
-        let name = self.function_name(call.function);
-        let assignment = format!("{} = {name}({})", self.place(&call.target), self.arguments(&call.arguments));
-        Tree::new("ParallelCall", name, span)
-            .with(inferred.into_iter().chain(hints).map(|label| Tree::new("AdditionalArgument", label, span)))
-            .with([Tree::new("Assign", assignment, span)])
     }
 
     fn nest(&self, nest: &Nest) -> String {
