@@ -65,6 +65,7 @@ codes! {
     EmptyDomain = "A507",
     UnwrittenCells = "A508",
     IterationsCollide = "A509",
+    NoStart = "A510",
     // Targets
     NotOnTarget = "A601",
 }

@@ -2,8 +2,7 @@
 
 use super::scope::Variable;
 use super::*;
-use crate::analysis::as_combine;
-use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
+use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind};
 
 impl<'a> Checker<'a> {
     pub fn is_running_value(&self, variable: &Variable) -> bool {
@@ -34,81 +33,11 @@ impl<'a> Checker<'a> {
             return self.error(error.hint(format!("for example `{result} += x` or `{result} = max({result}, x)`")));
         };
         if function.kind == Kind::Scan {
-            return self.scan_combiner(id, result, last);
+            return self.scan_combiner(id, function, last);
         }
         self.statement(last);
         Some(())
     }
-
-    /// A scan starts from the neutral element of its combiner. A function of the user's, or a choice by some other
-    /// measure than size, has none that is known, so then the first element is taken as it is.
-    fn scan_combiner(&mut self, id: FunctionId, result: &str, last: &'a ast::Stmt) -> Option<()> {
-        let running = self.program[id].result?;
-        let element = self.program.data[running].element;
-        let (later, ()) = self.capture(|checker| checker.statement(last));
-        let mut extremum = None;
-        visit::each_stmt(&later, &mut |stmt| {
-            let op = as_combine(stmt).filter(|combine| combine.place.data == running).map(|combine| combine.op);
-            extremum = extremum.or(op.filter(|op| matches!(op, BinaryOp::Min | BinaryOp::Max)));
-        });
-        let op = extremum.or_else(|| self.operation_with_seed(last, result)).filter(|_| element != Element::String);
-        self.program[id].kind = FunctionKind::Scan { seed: op.map_or(0, |op| value::neutral(op, element)) };
-        let Some(operand) = contribution(last, result).filter(|_| op.is_none()) else {
-            self.frame.out.extend(later);
-            return Some(());
-        };
-        let (mut first, value) = self.capture(|checker| checker.scalar_of(operand, element));
-        first.push(Stmt::assign(running, value?));
-        let index = self.frame.indices[0].1;
-        let start = Expr::long(domain::start(&self.frame.triples, index), last.span);
-        let is_first = self.program.data.load(index, last.span).binary(BinaryOp::Eq, start);
-        self.frame.out.push(Stmt::branch(is_first, first, later));
-        Some(())
-    }
-
-    /// The outermost operation of the combiner, if its neutral element is not zero.
-    fn operation_with_seed(&self, stmt: &ast::Stmt, result: &str) -> Option<BinaryOp> {
-        let ast::StmtKind::Assign { operator, value, .. } = &stmt.kind else {
-            let inner = stmt.children().into_iter().find(|child| combines(child, result))?;
-            return self.operation_with_seed(inner, result);
-        };
-        match (*operator, &value.kind) {
-            (Some(operator), _) | (None, &Syntax::Infix(operator, ..)) => match operator {
-                Operator::Mul | Operator::Div | Operator::And => Some(BinaryOp::Mul),
-                Operator::BitAnd => Some(BinaryOp::And),
-                _ => None,
-            },
-            (None, Syntax::Call { name, .. }) if !self.functions.contains_key(name.text.as_str()) => {
-                match name.text.as_str() {
-                    "min" => Some(BinaryOp::Min),
-                    "max" => Some(BinaryOp::Max),
-                    _ => None,
-                }
-            }
-            _ => None,
-        }
-    }
-}
-
-/// The `x` of `result = f(result, x)`, `result = c ? x : result` or `if test(result) { result = x }`.
-fn contribution<'a>(stmt: &'a ast::Stmt, result: &str) -> Option<&'a ast::Expr> {
-    let assigned = |stmt: &'a ast::Stmt| match &stmt.kind {
-        ast::StmtKind::Assign { target, operator: None, value } if target.root_name() == Some(result) => Some(value),
-        _ => None,
-    };
-    if let ast::StmtKind::If { cases, otherwise: None } = &stmt.kind
-        && let [(_, body)] = &cases[..]
-        && let [only] = &body[..]
-    {
-        return assigned(only).filter(|value| !value.mentions(result));
-    }
-    let pair = match &assigned(stmt)?.kind {
-        Syntax::Call { extras: None, arguments, .. } if arguments.len() == 2 => &arguments[..],
-        Syntax::Conditional(parts) if parts[0].mentions(result) => &parts[1..],
-        _ => return None,
-    };
-    pair.iter().find(|one| one.root_name() == Some(result))?;
-    pair.iter().find(|other| !other.mentions(result))
 }
 
 /// Whether the statement, or one in it, updates `result` from its old value.

@@ -109,6 +109,9 @@ impl<'a> Checker<'a> {
             (Kind::Seq, None) => return Some(Signature { parameters, result }),
             (Kind::Seq, Some(_)) => ("a `seq` function does not name its result".to_owned(), "use `return`"),
             (_, None) => (format!("a {keyword} must name its result"), "put a name after the result type"),
+            _ if function.start.is_some() && kind != Kind::Scan => {
+                ("only a scan has a start in its header".to_owned(), "assign the value to the target before the call")
+            }
             (Kind::Reduction | Kind::Recursion, _) if ty.rank > 0 => {
                 (format!("the result of a {keyword} is a scalar"), "a map fills an array, and `seq` can return one")
             }
@@ -243,6 +246,9 @@ impl<'a> Checker<'a> {
             }
             _ => body.iter().for_each(|stmt| checker.statement(stmt)),
         });
+        if let Some(start) = &source.start {
+            self.written_start(id, source, start);
+        }
         if !source.kind.iterates() {
             self.end_function(id, source);
         } else if !self.frame.has_failed {

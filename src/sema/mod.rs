@@ -18,6 +18,7 @@ mod globals;
 mod hidden;
 mod lint;
 mod operator;
+mod scan_start;
 mod scope;
 mod stmt;
 mod survey;

@@ -82,6 +82,8 @@ pub struct Function {
     pub parameters: Vec<(Type, Name)>,
     pub result_type: Type,
     pub result_name: Option<Name>,
+    /// What follows the result's name and `=`.
+    pub start: Option<Expr>,
     /// `None` if it has a syntax error.
     pub body: Option<Block>,
 }
@@ -215,6 +217,22 @@ impl Expr {
         self.is_name(name) || self.children().iter().any(|child| child.mentions(name))
     }
 
+    /// Whether the two differ only in blanks, parentheses and the spelling of literals and operators.
+    pub fn is_spelt_like(&self, other: &Expr) -> bool {
+        use ExprKind::*;
+        let same_root = match (&self.kind, &other.kind) {
+            (Integer(a, x), Integer(b, y)) => (a, x) == (b, y),
+            (Real(a, x), Real(b, y)) => (a, x) == (b, y),
+            (String(a), String(b)) | (Name(a), Name(b)) => a == b,
+            (Prefix(a, _), Prefix(b, _)) => a == b,
+            (Infix(a, ..), Infix(b, ..)) => a == b,
+            (Call { name: a, .. }, Call { name: b, .. }) => a.text == b.text,
+            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        };
+        let (own, others) = (self.children(), other.children());
+        same_root && own.len() == others.len() && own.iter().zip(others).all(|(a, b)| a.is_spelt_like(b))
+    }
+
     /// `a[i][j]` as `a` and `[i, j]`.
     pub fn split_subscripts(&self) -> (&Expr, Vec<&Expr>) {
         let (mut base, mut subscripts) = (self, Vec::new());
@@ -236,6 +254,20 @@ impl Expr {
 }
 
 impl Stmt {
+    /// Its own expressions, without those of the statements inside it.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match &self.kind {
+            StmtKind::Variable(Variable { value, .. }) | StmtKind::Return(value) => value.iter().collect(),
+            StmtKind::Assign { target, value, .. } => vec![target, value],
+            StmtKind::If { cases, .. } => cases.iter().map(|(condition, _)| condition).collect(),
+            StmtKind::Expr(only)
+            | StmtKind::While { condition: only, .. }
+            | StmtKind::For { condition: only, .. }
+            | StmtKind::ForEach { array: only, .. } => vec![only],
+            StmtKind::Block(_) | StmtKind::Break | StmtKind::Continue => Vec::new(),
+        }
+    }
+
     /// The statements directly inside this one.
     pub fn children(&self) -> Vec<&Stmt> {
         match &self.kind {

@@ -92,8 +92,9 @@ impl Builder<'_> {
         let parameters = parameters.collect();
         let result_type = self.ty(part(&mut header));
         let result_name = header.next().map(|name| self.name(name));
+        let start = self.optional_expr(header.next().map(|start| part(&mut start.into_inner())))?;
         let body = if intact { self.block(part(&mut parts)) } else { None };
-        Some(Function { export, kind, name, parameters, result_type, result_name, body })
+        Some(Function { export, kind, name, parameters, result_type, result_name, start, body })
     }
 
     fn ty(&self, mut pair: Pair) -> Type {

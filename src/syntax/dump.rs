@@ -26,11 +26,12 @@ fn variable(Variable { ty, name, value }: &Variable) -> Tree {
 }
 
 fn function(function: &Function) -> Tree {
-    let Function { export, kind, name, parameters, result_type, result_name, body } = function;
+    let Function { export, kind, name, parameters, result_type, result_name, start, body } = function;
     let export = if export.is_some() { "export " } else { "" };
     Tree::new("Function", format!("{export}{} {}", kind.keyword(), name.text), name.span)
         .with(parameters.iter().map(|(ty, name)| Tree::new("Parameter", typed(ty, Some(name)), name.span)))
-        .with([Tree::new("Result", typed(result_type, result_name.as_ref()), result_type.span)])
+        .with([Tree::new("Result", typed(result_type, result_name.as_ref()), result_type.span)
+            .with(start.iter().map(expr))])
         .with(body.iter().map(block))
 }
 
