@@ -37,14 +37,21 @@ fn attempt(
     }
 }
 
-/// The smallest program found that fails with the same first line.
+/// What shrinking must keep of a problem: its first line, and how an error message after that starts.
+fn symptom(problem: &str) -> Vec<&str> {
+    let mut lines = problem.lines();
+    let (first, message) = (lines.next(), lines.next().filter(|line| line.starts_with("error")));
+    first.into_iter().chain(message.unwrap_or("").split(' ').take(2)).collect()
+}
+
+/// The smallest program found that fails in the same way.
 fn shrunk(text: &str, size: Size, configuration: &Configuration, problem: &str) -> String {
     // Many edits make a loop endless.
     let budget = Duration::from_secs(if size == Size::Large { 5 } else { 1 });
     shrink::shrink(text.to_owned(), |text| {
         targets::reference(text, budget).0.is_ok_and(|reference| {
             let verdict = attempt(text, &reference, configuration, budget).1;
-            matches!(verdict, Verdict::Differs(other) if other.lines().next() == problem.lines().next())
+            matches!(verdict, Verdict::Differs(other) if symptom(&other) == symptom(problem))
         })
     })
 }

@@ -25,7 +25,7 @@ impl Generator {
         let window = self.pass_array(&mut draft, source, 0);
         self.pass_scalar(&mut draft, scope);
         self.bind_cell(&mut draft, &window);
-        if self.one_in(3) {
+        if self.rng.bool() {
             draft.body += &self.cursors(&mut draft.scope);
         }
         for _ in 0..self.pick(&[1, 1, 1, 2]) {

@@ -102,6 +102,8 @@ pub struct Scope {
     pub positions: Vec<String>,
     /// The positions that may be assigned.
     pub cursors: Vec<String>,
+    /// Cursors that were once equal, since one was copied from the other.
+    pub copies: Vec<[String; 2]>,
     pub arrays: Vec<Array>,
     pub windows: Vec<Window>,
     /// Arrays that were written again after they were made.

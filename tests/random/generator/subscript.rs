@@ -12,19 +12,22 @@ impl Generator {
     /// Declares variables from the positions at hand, copies them and moves them.
     pub(super) fn cursors(&mut self, scope: &mut Scope) -> String {
         let mut text = String::new();
-        for _ in 0..self.rng.usize(2..6) {
+        for _ in 0..self.rng.usize(1..3) {
             let from = self.pick_recent(&scope.positions).expect("cursors start from a position");
-            text += &match self.rng.choice(scope.cursors.clone()).filter(|_| self.rng.bool()) {
-                Some(cursor) => self.move_cursor(scope, &cursor, &from),
-                None => {
-                    let value = if self.one_in(4) { self.position(scope, &from) } else { from };
-                    let name = self.name("p");
-                    scope.scalars.push(Scalar { name: name.clone(), element: Element::Int, is_writable: true });
-                    scope.positions.push(name.clone());
-                    scope.cursors.push(name.clone());
-                    format!("var Int {name} = {value}\n")
+            let start = if self.one_in(4) { self.position(scope, &from) } else { from.clone() };
+            let mut family = vec![self.name("p")];
+            text += &declare_cursor(scope, &family[0], &start);
+            for _ in 0..self.rng.usize(1..4) {
+                let cursor = self.pick(&family);
+                if self.one_in(family.len() as u32 * 2 - 1) {
+                    let copy = self.name("p");
+                    text += &declare_cursor(scope, &copy, &cursor);
+                    scope.copies.push([cursor, copy.clone()]);
+                    family.push(copy);
+                } else {
+                    text += &self.move_cursor(scope, &cursor, &from);
                 }
-            };
+            }
         }
         text
     }
@@ -42,8 +45,13 @@ impl Generator {
     /// An `Int` made from `base`, which may lie outside any array. It is never spelt so that it bounds a domain.
     pub(super) fn position(&mut self, scope: &Scope, base: &str) -> String {
         let movable = if scope.cursors.is_empty() { &scope.positions } else { &scope.cursors };
-        let (u, v, small) = (self.pick(movable), self.pick(movable), self.rng.i32(-3..4));
-        match self.rng.u32(..if scope.cursors.is_empty() { 10 } else { 18 }) {
+        let mut pair = match self.rng.choice(&scope.copies).filter(|_| !self.one_in(4)) {
+            Some(pair) => pair.clone(),
+            None => [self.pick(movable), self.pick(movable)],
+        };
+        self.rng.shuffle(&mut pair);
+        let ([u, v], small) = (pair, self.rng.i32(-3..4));
+        match self.rng.u32(..if scope.cursors.is_empty() { 10 } else { 22 }) {
             0 => format!("(({small}) + {base})"),
             1 => format!("({} - {base})", self.rng.u32(..40)),
             2 => format!("(({base} * {}) + {})", self.rng.u32(2..5), self.pick(&[&u, "0", "1"])),
@@ -148,6 +156,13 @@ impl Generator {
         };
         axes.iter().enumerate().map(subscript).collect()
     }
+}
+
+fn declare_cursor(scope: &mut Scope, name: &str, value: &str) -> String {
+    scope.scalars.push(Scalar { name: name.to_owned(), element: Element::Int, is_writable: true });
+    scope.positions.push(name.to_owned());
+    scope.cursors.push(name.to_owned());
+    format!("var Int {name} = {value}\n")
 }
 
 fn offset_by(index: &str, offset: i32) -> String {
