@@ -6,6 +6,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use aptc_test_macros::test_with;
+
 use support::directives::Directives;
 use support::{entries, process, repository};
 
@@ -20,7 +22,7 @@ fn assemble(ptxas: &Path, ptx: &str, arch: &str) -> Result<String, String> {
 
 /// Calls `inspect` on each program of the folders with each report.
 fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
-    let Some(ptxas) = support::path_in("PTXAS", "NVIDIA's assembler") else { return };
+    let ptxas = support::path_in("PTXAS");
     let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
     for program in folders.iter().flat_map(|folder| entries(&repository().join(folder))).filter(|path| is_program(path))
     {
@@ -44,12 +46,12 @@ fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
     }
 }
 
-#[test]
+#[test_with(PTXAS)]
 fn programs_of_patterns() {
     assemble_all(&["tests/programs/patterns"], |_, _| {});
 }
 
-#[test]
+#[test_with(PTXAS)]
 fn other_programs_and_examples() {
     let groups = entries(&repository().join("tests/programs")).into_iter().filter(|path| path.is_dir());
     let groups: Vec<_> = groups.filter(|path| !path.ends_with("patterns") && !path.ends_with("lib")).collect();
@@ -57,7 +59,7 @@ fn other_programs_and_examples() {
     assemble_all(&folders, |_, _| {});
 }
 
-#[test]
+#[test_with(PTXAS)]
 fn benchmarks_neither_spill_nor_use_local_memory() {
     assemble_all(&["benches/programs"], |program, report| {
         let frames: Vec<_> = report.lines().filter(|line| line.contains("stack frame")).map(str::trim).collect();

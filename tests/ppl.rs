@@ -134,13 +134,12 @@ fn lulesh() -> Result<(), Failed> {
 }
 
 fn main() -> ExitCode {
-    let trial = |&(name, variables, test): &(&str, &[&str], Test)| {
-        let Some(unset) = variables.iter().find(|variable| env::var_os(variable).is_none()) else {
-            return Trial::test(name, test);
-        };
-        let reason = format!("{unset} is not set");
-        eprintln!("skipping {name}: {reason}");
-        Trial::test(name, || Err(reason.into())).with_ignored_flag(true)
+    let trial = |&(name, variables, test): &(&str, &[&str], Test)| match variables
+        .iter()
+        .find(|variable| env::var_os(variable).is_none())
+    {
+        Some(unset) => support::skipped(name.to_owned(), format!("{unset} is not set")),
+        None => Trial::test(name, test),
     };
     libtest_mimic::run(&Arguments::from_args(), TESTS.iter().map(trial).collect()).exit_code()
 }

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use support::directives::Directives;
 use support::process::{self, Outcome};
 use support::{compare, entries, repository, scratch_copy};
@@ -89,20 +89,24 @@ fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
     Ok(())
 }
 
-fn check_refusal(program: &Path, flags: &str) -> Result<(), Failed> {
+/// A program that a target refuses has not run on it, so it counts as ignored.
+fn check_refusal(program: &Path, flags: &str, reason: &str) -> Result<Completion, Failed> {
     let Outcome { status, stdout, stderr } =
         run(program, flags, &Directives::parse(&fs::read_to_string(program)?)?, 1)?;
     match status == 1 && stdout.is_empty() && stderr.contains("[A601]") {
-        true => Ok(()),
+        true => Ok(Completion::ignored_with(format!("refused: {reason}"))),
         false => Err(format!("expected a refusal, found exit status {status}\n{stdout}{stderr}").into()),
     }
 }
 
-/// What `exceptions/TARGET.txt` says of a program in the configuration `name`: `refused`, `slow` or `skipped`.
-fn exception(name: &str, stem: &Path) -> Option<String> {
+/// What `exceptions/TARGET.txt` says of a program in the configuration `name`: `refused`, `slow` or `skipped`, and why.
+fn exception(name: &str, stem: &Path) -> Option<(String, String)> {
     let list = fs::read_to_string(root().join(format!("exceptions/{}.txt", name.split('-').next()?))).ok()?;
     let words = |line: &str| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-    list.lines().map(words).find(|words| words.len() > 2 && Path::new(&words[0]) == stem).map(|words| words[1].clone())
+    list.lines()
+        .map(words)
+        .find(|words| words.len() > 2 && Path::new(&words[0]) == stem)
+        .map(|words| (words[1].clone(), words[2..].join(" ")))
 }
 
 fn main() -> ExitCode {
@@ -116,12 +120,13 @@ fn main() -> ExitCode {
             for &(name, flags, reals) in CONFIGURATIONS.iter().filter(|row| !is_huge || row.0 == HUGE_CONFIGURATION) {
                 let program = program.clone();
                 let (title, exception) = (format!("{}::{name}", stem.display()), exception(name, &stem));
-                trials.push(match exception.as_deref() {
-                    Some("skipped") => continue,
-                    Some("refused") => Trial::test(title, move || check_refusal(&program, flags)),
-                    None | Some("slow") => Trial::test(title, move || check(&program, flags, reals))
-                        .with_ignored_flag(is_huge || exception.is_some()),
-                    Some(other) => panic!("{title} has the unknown exception `{other}`"),
+                let (kind, reason) = exception.unwrap_or_default();
+                trials.push(match kind.as_str() {
+                    "skipped" => support::skipped(title, reason),
+                    "refused" => Trial::ignorable_test(title, move || check_refusal(&program, flags, &reason)),
+                    "" | "slow" => Trial::test(title, move || check(&program, flags, reals))
+                        .with_ignored_flag(is_huge || kind == "slow"),
+                    other => panic!("{title} has the unknown exception `{other}`"),
                 });
             }
         }

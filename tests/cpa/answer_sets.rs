@@ -3,6 +3,8 @@
 use std::fmt::Write as _;
 use std::process::Command;
 
+use aptc_test_macros::test_with;
+
 use super::breadth_first::{Filter, UNIT, by_cost};
 use super::support::{path_in, process, repository};
 use super::{cpa_with, json};
@@ -29,9 +31,9 @@ fn clingo(python: &std::path::Path, facts: &str) -> Option<Vec<String>> {
     })
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn lengths_agree_with_clingo() {
-    let Some(python) = path_in("APTC_PYTHON", "a Python with clingo") else { return };
+    let python = path_in("APTC_PYTHON");
     let (mut random, levels) = (fastrand::Rng::with_seed(4), by_cost("asp", 2, 1, LONGEST));
     let mut goals = Vec::new();
     for (level, count) in levels[2..].iter().zip([2, 3, 5]) {

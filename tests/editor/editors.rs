@@ -3,11 +3,13 @@
 use std::env;
 use std::process::Command;
 
+use aptc_test_macros::test_with;
+
 use crate::folder_with;
 use crate::support::{process, repository};
 
-fn tool(variable: &str) -> Option<Command> {
-    crate::support::path_in(variable, "a command").map(Command::new)
+fn tool(variable: &str) -> Command {
+    Command::new(crate::support::path_in(variable))
 }
 
 fn succeed(command: &mut Command) -> String {
@@ -16,9 +18,9 @@ fn succeed(command: &mut Command) -> String {
     outcome.stdout
 }
 
-#[test]
+#[test_with(APTC_NVIM)]
 fn neovim_is_served() {
-    let Some(mut neovim) = tool("APTC_NVIM") else { return };
+    let mut neovim = tool("APTC_NVIM");
     let plate = include_str!("plate.apt").replace('\n', "\r\n");
     let shared = "shared {\n    const SIDE = 8\n    seq halve(Float x) : Float { return x / 2 }\n}\n";
     let folder = folder_with(&[("plate.apt", &plate), ("shared.apt", shared)]);
@@ -38,15 +40,15 @@ fn neovim_is_served() {
     assert_eq!(succeed(&mut neovim), "all passed\n");
 }
 
-#[test]
+#[test_with(APTC_NPM)]
 fn the_textmate_grammar_colours_programs() {
-    let Some(mut npm) = tool("APTC_NPM") else { return };
+    let mut npm = tool("APTC_NPM");
     succeed(npm.current_dir(repository().join("editors/vscode")).arg("test"));
 }
 
-#[test]
+#[test_with(APTC_NPM)]
 fn the_extension_is_packaged_with_all_that_it_loads() {
-    let Some(mut npm) = tool("APTC_NPM") else { return };
+    let mut npm = tool("APTC_NPM");
     let folder = folder_with(&[]);
     let package = folder.path().join("aptc.vsix");
     succeed(npm.current_dir(repository().join("editors/vscode")).args(["run", "package", "--", "--out"]).arg(&package));
@@ -55,9 +57,9 @@ fn the_extension_is_packaged_with_all_that_it_loads() {
     succeed(Command::new("node").arg(script).arg(folder.path().join("extension")));
 }
 
-#[test]
+#[test_with(APTC_HELIX)]
 fn helix_accepts_its_settings() {
-    let Some(mut helix) = tool("APTC_HELIX") else { return };
+    let mut helix = tool("APTC_HELIX");
     let folder = folder_with(&[("helix/languages.toml", include_str!("../../editors/helix/languages.toml"))]);
     let binary = env!("CARGO_BIN_EXE_aptc");
     helix.env("XDG_CONFIG_HOME", folder.path()).env("XDG_CACHE_HOME", folder.path());

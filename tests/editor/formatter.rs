@@ -4,6 +4,8 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt as _, symlink};
 use std::path::Path;
 
+use aptc_test_macros::test_with;
+
 use crate::{aptc, folder_with, support};
 
 const UNTIDY: &str = "m{const N=1}";
@@ -95,9 +97,9 @@ fn the_examples_keep_their_meaning() {
     assert!(assert_meaning_is_kept(&support::repository().join("examples")) > 10);
 }
 
-#[test]
+#[test_with(APTC_PPL)]
 fn the_programs_of_ppl_keep_their_meaning() {
-    let Some(checkout) = support::path_in("APTC_PPL", "a checkout of RWTH-HPC/PPL") else { return };
+    let checkout = support::path_in("APTC_PPL");
     let parsed = assert_meaning_is_kept(Path::new(&checkout));
     eprintln!("{parsed} programs parse");
     assert!(parsed > 250);

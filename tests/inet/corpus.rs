@@ -1,20 +1,16 @@
 //! HVM2's own programs, from a checkout of HigherOrderCO/HVM at `APTC_HVM`. The counts are those of `hvm run` 2.0.22.
 
 use std::fs::read_to_string;
-use std::path::PathBuf;
 
 use aptc_inet as inet;
+use aptc_test_macros::test_with;
 
 use crate::support::path_in;
 use crate::{on_threads, reduce};
 
-fn checkout() -> Option<PathBuf> {
-    path_in("APTC_HVM", "a checkout of HigherOrderCO/HVM")
-}
-
-#[test]
+#[test_with(APTC_BEND_NETS)]
 fn the_examples_of_bend_run() {
-    let Some(folder) = path_in("APTC_BEND_NETS", "what `bend gen-hvm` makes of Bend's examples") else { return };
+    let folder = path_in("APTC_BEND_NETS");
     for (name, expected, interactions) in [
         ("fib", "832040", 767),
         ("callcc", "52", 15),
@@ -35,9 +31,9 @@ fn the_examples_of_bend_run() {
     }
 }
 
-#[test]
+#[test_with(APTC_HVM)]
 fn programs_give_the_results_of_their_snapshots() {
-    let Some(hvm) = checkout() else { return };
+    let hvm = path_in("APTC_HVM");
     let programs = [
         ("examples", "sum_rec/main", 25165807),
         ("examples", "sum_tree/main", 44040165),
@@ -64,9 +60,9 @@ fn programs_give_the_results_of_their_snapshots() {
     }
 }
 
-#[test]
+#[test_with(APTC_HVM)]
 fn the_others_are_refused() {
-    let Some(hvm) = checkout() else { return };
+    let hvm = path_in("APTC_HVM");
     let read = |name: &str| read_to_string(hvm.join(name).with_extension("hvm")).unwrap();
     assert!(inet::parse(&read("tests/programs/empty")).unwrap_err().message.contains("@main"));
     let io = ["basic", "invalid-name", "open1", "open2", "open3"].map(|name| format!("tests/programs/io/{name}"));

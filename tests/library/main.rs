@@ -8,6 +8,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use aptc_test_macros::test_with;
+
 use support::process::{self, Outcome};
 
 fn here() -> PathBuf {
@@ -39,10 +41,10 @@ fn call_from_c(folder: &Path, environment: &[(&str, &str)], calls: &str) {
     assert_eq!(succeed(caller.env("LD_LIBRARY_PATH", folder).envs(environment.to_vec()).arg(calls)), "all passed\n");
 }
 
-fn python(folder: &Path) -> Option<Command> {
-    let mut command = Command::new(support::path_in("APTC_PYTHON", "a Python with NumPy")?);
+fn python(folder: &Path) -> Command {
+    let mut command = Command::new(support::path_in("APTC_PYTHON"));
     command.current_dir(folder).env("PYTHONPATH", folder);
-    Some(command)
+    command
 }
 
 #[test]
@@ -55,16 +57,16 @@ fn c_calls_kernels() {
     call_from_c(&PTX, SIMULATOR, "1000");
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn python_calls_both() {
     for (folder, environment) in [(&*CPU, &[][..]), (&*PTX, SIMULATOR)] {
-        python(folder).map(|mut python| succeed(python.envs(environment.to_vec()).arg(here().join("caller.py"))));
+        succeed(python(folder).envs(environment.to_vec()).arg(here().join("caller.py")));
     }
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn the_module_is_typed() {
-    let Some(mut python) = python(&CPU) else { return };
+    let mut python = python(&CPU);
     let wrong =
         "import numpy as np, plate\na, b = np.zeros(1, np.float32), np.zeros(1, np.int8)\nx: str = plate.dot(a, b)\n";
     fs::write(CPU.join("wrong.py"), wrong).unwrap();

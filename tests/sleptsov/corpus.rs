@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use aptc_sleptsov::formats::{self, Format};
+use aptc_test_macros::test_with;
 use serde_json::{Map, Value};
 
 use crate::formats::runnable;
@@ -18,8 +19,8 @@ struct Row {
     halts: bool,
 }
 
-fn corpus() -> Option<(PathBuf, Vec<Row>)> {
-    let folder = path_in("APTC_NETS", "a folder of nets with expected.tsv")?;
+fn corpus() -> (PathBuf, Vec<Row>) {
+    let folder = path_in("APTC_NETS");
     let row = |line: &str| {
         let [file, steps, marking, how] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let entry = |(place, tokens): (&str, &str)| (place.to_owned(), tokens.parse::<u64>().unwrap().into());
@@ -28,7 +29,7 @@ fn corpus() -> Option<(PathBuf, Vec<Row>)> {
     };
     let rows: Vec<_> = std::fs::read_to_string(folder.join("expected.tsv")).unwrap().lines().skip(1).map(row).collect();
     assert!(!rows.is_empty());
-    Some((folder, rows))
+    (folder, rows)
 }
 
 fn check(folder: &Path, row: &Row, options: [&str; 2]) {
@@ -45,31 +46,31 @@ fn is_long(row: &Row) -> bool {
     row.steps > Some(100_000)
 }
 
-#[test]
+#[test_with(APTC_NETS)]
 fn every_row_holds_on_the_cpu() {
-    let Some((folder, rows)) = corpus() else { return };
+    let (folder, rows) = corpus();
     for row in &rows {
         let engines = ["auto", "interpreter", "graph"].into_iter().chain(is_long(row).then_some("native"));
         engines.for_each(|engine| check(&folder, row, ["--engine", engine]));
     }
 }
 
-#[test]
+#[test_with(APTC_NETS)]
 fn the_short_rows_hold_in_the_simulator() {
-    let Some((folder, rows)) = corpus() else { return };
+    let (folder, rows) = corpus();
     rows.iter().filter(|row| !is_long(row)).for_each(|row| check(&folder, row, ["--device", "sim"]));
 }
 
-#[test]
+#[test_with(APTC_NETS)]
 #[ignore = "takes minutes"]
 fn the_long_rows_hold_in_the_simulator() {
-    let Some((folder, rows)) = corpus() else { return };
+    let (folder, rows) = corpus();
     rows.iter().filter(|row| is_long(row)).for_each(|row| check(&folder, row, ["--device", "sim"]));
 }
 
-#[test]
+#[test_with(APTC_NETS)]
 fn every_net_round_trips() {
-    let Some((folder, rows)) = corpus() else { return };
+    let (folder, rows) = corpus();
     for path in rows.iter().map(|row| folder.join(&row.file)) {
         let (model, _) = formats::load(&path, Format::of(&path).unwrap(), &[folder.join(LIBRARY)]).unwrap();
         let dense = (model.net.transitions.len() < 2000).then_some(Format::Msn);
@@ -80,9 +81,9 @@ fn every_net_round_trips() {
     }
 }
 
-#[test]
+#[test_with(APTC_NETS)]
 fn the_converter_writes_the_files_of_the_other() {
-    let Some((folder, _)) = corpus() else { return };
+    let (folder, _) = corpus();
     for name in ["add", "d3", "d4"] {
         let read = |file: String| std::fs::read_to_string(folder.join("SN-VM-GPU").join(file)).unwrap();
         let converted = drop_in::tool("msn-to-mcc", "", read(format!("MSN/{name}.msn")));

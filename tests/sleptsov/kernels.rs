@@ -2,14 +2,16 @@
 
 use std::process::Command;
 
+use aptc_test_macros::test_with;
+
 use crate::support::{process, repository};
 use crate::{Folder, path_in};
 
 const PTX: &str = "runtime/sleptsov/src/gpu/sleptsov.ptx";
 
-#[test]
+#[test_with(PTXAS)]
 fn the_ptx_assembles_without_local_memory() {
-    let Some(ptxas) = path_in("PTXAS", "NVIDIA's assembler") else { return };
+    let ptxas = path_in("PTXAS");
     for arch in ["sm_75", "sm_90"] {
         let (folder, mut command) = (Folder::new(), Command::new(&ptxas));
         command.args(["-v", "-arch", arch, "-o"]).arg(folder.path("cubin")).arg(repository().join(PTX));
@@ -19,12 +21,10 @@ fn the_ptx_assembles_without_local_memory() {
     }
 }
 
-#[test]
+#[test_with(APTC_CLANG)]
 fn the_ptx_is_made_from_the_source() {
-    if path_in("APTC_CLANG", "clang 22").is_some() {
-        let (folder, kernels) = (Folder::new(), repository().join("kernels"));
-        process::run(Command::new(kernels.join("build.sh")).arg(folder.path("made"))).unwrap().success().unwrap();
-        let checked_in = std::fs::read_to_string(repository().join(PTX)).unwrap();
-        assert!(folder.read("made") == checked_in, "run kernels/build.sh");
-    }
+    let (folder, kernels) = (Folder::new(), repository().join("kernels"));
+    process::run(Command::new(kernels.join("build.sh")).arg(folder.path("made"))).unwrap().success().unwrap();
+    let checked_in = std::fs::read_to_string(repository().join(PTX)).unwrap();
+    assert!(folder.read("made") == checked_in, "run kernels/build.sh");
 }

@@ -9,8 +9,9 @@ pub mod gpu;
 pub mod process;
 
 use std::fs;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Completion, Trial};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -45,12 +46,12 @@ pub fn scratch_copy(inputs: &Path) -> tempfile::TempDir {
     scratch
 }
 
-/// The path in a variable of the environment, or else a notice that a test is skipped.
-pub fn path_in(variable: &str, what: &str) -> Option<PathBuf> {
-    let path = std::env::var_os(variable).map(PathBuf::from);
-    if path.is_none() {
-        // Past the harness, which hides the output of a test that passes.
-        std::io::stderr().write_all(format!("skipped: {variable} does not name {what}\n").as_bytes()).unwrap();
-    }
-    path
+/// The path in a variable of the environment, for a test that names the variable in `#[test_with(..)]`.
+pub fn path_in(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
+}
+
+/// For the drivers that list their own tests: one that is reported as ignored, with the reason.
+pub fn skipped(name: String, reason: String) -> Trial {
+    Trial::ignorable_test(name, || Ok(Completion::ignored_with(reason)))
 }

@@ -5,18 +5,15 @@ use std::process::Command;
 use aptc_base::element::Element;
 use aptc_base::strings::Strings;
 use aptc_data::{self as data, Severity};
+use aptc_test_macros::test_with;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tempfile::{TempDir, tempdir};
 
-/// Runs a script in `directory`, or returns false if there is no interpreter.
-fn python(directory: &TempDir, script: &str) -> bool {
-    let Some(interpreter) = std::env::var_os("APTC_PYTHON") else {
-        eprintln!("skipped: APTC_PYTHON is not set");
-        return false;
-    };
+/// Runs a script in `directory`.
+fn python(directory: &TempDir, script: &str) {
+    let interpreter = std::env::var_os("APTC_PYTHON").expect("APTC_PYTHON is not set");
     let script = format!("import numpy as np\nfrom PIL import Image\n{script}");
     assert!(Command::new(interpreter).args(["-c", &script]).current_dir(directory).status().unwrap().success());
-    true
 }
 
 fn path(directory: &TempDir, name: &str) -> String {
@@ -35,16 +32,14 @@ fn write<T: Pod>(path: &str, element: Element, shape: &[usize], cells: &[T]) {
     data::write_array(path, element, shape, cast_slice(cells), &Strings::default()).unwrap();
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn reads_every_layout_that_numpy_writes() {
     let directory = tempdir().unwrap();
     let script = "import itertools
 for t, e, o, v in itertools.product('b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16'.split(), '<>', 'CF', (1, 2, 3)):
     a = np.arange(24).reshape(2, 3, 4) - (5 if t[0] in 'ifc' else 0)
     np.lib.format.write_array(open(f'{t}{e}{o}{v}.npy', 'wb'), a.astype(e + t, order=o), (v, 0))";
-    if !python(&directory, script) {
-        return;
-    }
+    python(&directory, script);
     for entry in std::fs::read_dir(&directory).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         let expected = (0..24).map(|value| match &name[..1] {
@@ -58,7 +53,7 @@ for t, e, o, v in itertools.product('b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16'
     }
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn numpy_reads_every_element_type() {
     let directory = tempdir().unwrap();
     let bytes = [0u8, 1, 1, 0, 1].repeat(10);
@@ -112,15 +107,13 @@ fn a_tolerant_read_converts_what_a_short_file_holds() {
     assert_eq!((cells, notice.unwrap().as_str()), ([2, 255, 0], "Array size mismatch\nExpected:3\nProvided:2\n"));
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn reads_the_images_of_pillow() {
     let directory = tempdir().unwrap();
     let script = "colour = Image.fromarray(np.uint8([[[255, 0, 0], [10, 200, 30]]]))
 deep = Image.fromarray(np.uint16([[1, 60000]]))
 colour.save('c.png'); colour.save('c.ppm'); colour.convert('L').save('g.png'); deep.save('d.png'); deep.save('d.pgm')";
-    if !python(&directory, script) {
-        return;
-    }
+    python(&directory, script);
     let read = |name, rank| read::<i32>(&path(&directory, name), Element::Int, rank).unwrap();
     for name in ["c.png", "c.ppm"] {
         assert_eq!(read(name, 3), (vec![1, 2, 3], vec![255, 0, 0, 10, 200, 30]));
@@ -131,7 +124,7 @@ colour.save('c.png'); colour.save('c.ppm'); colour.convert('L').save('g.png'); d
     }
 }
 
-#[test]
+#[test_with(APTC_PYTHON)]
 fn pillow_reads_rounded_and_clamped_images() {
     let directory = tempdir().unwrap();
     for name in ["c.png", "c.ppm"] {
