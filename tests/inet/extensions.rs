@@ -37,6 +37,14 @@ fn reals_keep_every_bit() {
 }
 
 #[test]
+fn min_and_max_of_reals_are_choices_and_minimum_and_maximum_are_ieee() {
+    assert_computes("-0.0_f64", "$min.f64(0.0_f64 r)", "0.0_f64");
+    assert_computes("-0.0_f64", "$minimum.f64(0.0_f64 r)", "-0.0_f64");
+    assert_computes("0x7FC00000_f32", "$max.f32(1.5_f32 r)", "1.5_f32");
+    assert_computes("0x7FC00000_f32", "$maximum.f32(1.5_f32 $eq.f32(1.5_f32 r))", "0_bool");
+}
+
+#[test]
 fn selects_and_checks() {
     assert_computes("0_bool", "$select(1_i32 2.5_f64 r)", "2.5_f64");
     assert_computes("4_i64", "$check.index(5_i64 r)", "1_bool");

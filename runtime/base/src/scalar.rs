@@ -34,7 +34,7 @@ pub enum BinaryOp {
     And,
     Or,
     Xor,
-    /// `a < b ? a : b`, so `b` if either is NaN.
+    /// On reals, IEEE 754-2019's `minimum`: NaN if either operand is NaN, and -0 is below +0.
     Min,
     Max,
     Lt,
@@ -156,6 +156,10 @@ pub fn binary(op: BinaryOp, ty: Element, left: u64, right: u64) -> u64 {
             BinaryOp::Mul => from_real(ty, a * b),
             BinaryOp::Div => from_real(ty, a / b),
             BinaryOp::Rem => from_real(ty, a % b),
+            BinaryOp::Min | BinaryOp::Max if a.is_nan() => left,
+            // Equal numbers differ at most in the sign of a zero.
+            BinaryOp::Min if a == b => left | right,
+            BinaryOp::Max if a == b => left & right,
             _ => order(op, a, b, left, right),
         };
     }

@@ -86,6 +86,8 @@ pub enum Kind {
 pub enum Operator {
     Unary(UnaryOp, Element),
     Binary(BinaryOp, Element),
+    /// `a < b ? a : b` or `a > b ? a : b` on reals, given the comparison. These are `$min` and `$max` in a file.
+    Choose(BinaryOp, Element),
     /// From the first type to the second.
     Cast(Element, Element),
     /// Reads the bits of the first type as the second.
@@ -173,7 +175,7 @@ impl Kind {
             Self::Constructor | Self::Duplicator(_) | Self::Operate | Self::Switch => Some(2),
             Self::Amb => Some(3),
             Self::Operator(Operator::Unary(..) | Operator::Cast(..) | Operator::Bits(..)) => Some(1),
-            Self::Operator(Operator::Binary(..) | Operator::Check(_)) => Some(2),
+            Self::Operator(Operator::Binary(..) | Operator::Choose(..) | Operator::Check(_)) => Some(2),
             Self::Operator(Operator::MultiplyAdd(_) | Operator::Select) => Some(3),
             Self::Operator(Operator::Foreign(_) | Operator::Call(_)) => None,
         }

@@ -40,6 +40,10 @@ const BINARY: [(&str, BinaryOp); 18] = [
     ("ne", BinaryOp::Ne),
 ];
 
+/// On reals, `min` and `max` name a plain choice between the operands, so IEEE's operations have their own names.
+const REAL_EXTREMA: [(&str, BinaryOp); 2] = [("minimum", BinaryOp::Min), ("maximum", BinaryOp::Max)];
+const CHOICES: [(&str, BinaryOp); 2] = [("min", BinaryOp::Lt), ("max", BinaryOp::Gt)];
+
 pub fn type_name(ty: Element) -> &'static str {
     TYPES[ty as usize]
 }
@@ -61,6 +65,10 @@ impl Operator {
     pub(super) fn name(self) -> String {
         match self {
             Self::Unary(op, ty) => format!("{}.{}", name_in(&UNARY, op), type_name(ty)),
+            Self::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ty) if ty.is_real() => {
+                format!("{}.{}", name_in(&REAL_EXTREMA, op), type_name(ty))
+            }
+            Self::Choose(comparison, ty) => format!("{}.{}", name_in(&CHOICES, comparison), type_name(ty)),
             Self::Binary(op, ty) => format!("{}.{}", name_in(&BINARY, op), type_name(ty)),
             Self::Cast(from, to) => format!("cast.{}.{}", type_name(from), type_name(to)),
             Self::Bits(from, to) => format!("bits.{}.{}", type_name(from), type_name(to)),
@@ -80,6 +88,10 @@ impl Operator {
             ["fma", ty] => Self::MultiplyAdd(type_named(ty)?),
             ["check", check] => Self::Check(Check::ALL[CHECKS.iter().position(|&known| known == check)?]),
             ["host", number] => Self::Foreign(number.parse().ok()?),
+            [op @ ("min" | "max"), ty @ ("f32" | "f64")] => Self::Choose(named_in(&CHOICES, op)?, type_named(ty)?),
+            [op @ ("minimum" | "maximum"), ty @ ("f32" | "f64")] => {
+                Self::Binary(named_in(&REAL_EXTREMA, op)?, type_named(ty)?)
+            }
             [op, ty] => match named_in(&UNARY, op) {
                 Some(op) => Self::Unary(op, type_named(ty)?),
                 None => Self::Binary(named_in(&BINARY, op)?, type_named(ty)?),
@@ -94,6 +106,7 @@ impl Operator {
         match self {
             Self::Unary(UnaryOp::Not, ty) | Self::Binary(Shl | Shr | And | Or | Xor, ty) => !ty.is_real(),
             Self::Unary(UnaryOp::IsIrregular, ty) | Self::MultiplyAdd(ty) => ty.is_real(),
+            Self::Choose(comparison, ty) => ty.is_real() && matches!(comparison, BinaryOp::Lt | BinaryOp::Gt),
             _ => true,
         }
     }
@@ -110,6 +123,9 @@ impl Operator {
             }
             (Self::Binary(op, ty), [a, b]) if all(ty) => {
                 return binary(op, ty, a.bits, b.bits).ok_or_else(|| "division by zero".to_owned());
+            }
+            (Self::Choose(comparison, ty), &[a, b]) if all(ty) => {
+                return Ok(if scalar::binary(comparison, ty, a.bits, b.bits) != 0 { a } else { b });
             }
             (Self::Cast(from, to), [a]) if all(from) => (to, scalar::cast(from, to, a.bits)),
             (Self::Bits(from, to), [a]) if all(from) => (to, scalar::normalise(to, a.bits)),

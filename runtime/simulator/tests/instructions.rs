@@ -61,6 +61,8 @@ fn corner_cases_of_32_bit_results() {
         ("cvt.rn.f16.f32 %h0, 65520.0; cvt.u32.u16 %r0, %h0;", 0x7c00),
         ("cvt.rn.f16.f32 %h0, 0.1; cvt.f32.f16 %r0, %h0;", 0x3dcc_c000),
         ("min.f32 %r0, 0f00000000, 0f80000000;", 0x8000_0000),
+        ("min.NaN.f32 %r0, 0f00000000, 0f80000000;", 0x8000_0000),
+        ("max.NaN.f32 %r0, 0f7FC00000, 0f3F800000;", 0x7fff_ffff),
         ("max.f32 %r0, 0f7FC00000, -1.0;", 0xbf80_0000),
         ("copysign.f32 %r0, -1.0, 2.0;", 0xc000_0000),
         ("sqrt.rn.f32 %r0, -1.0;", 0x7fff_ffff),

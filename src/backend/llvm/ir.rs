@@ -8,7 +8,7 @@ use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::core as raw;
 use inkwell::module::{Linkage, Module};
 use inkwell::types::{AsTypeRef, BasicType, BasicTypeEnum, FunctionType, VectorType};
-use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, InstructionOpcode};
+use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue};
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 
 use crate::apt::Element;
@@ -46,6 +46,10 @@ fn scalar_of(ty: Ty) -> Ty {
 
 pub fn is_real(value: Val) -> bool {
     scalar_of(value.get_type()).is_float_type()
+}
+
+pub fn operand(instruction: InstructionValue<'_>, position: u32) -> Val<'_> {
+    instruction.get_operand(position).expect("the instruction has this operand").unwrap_value()
 }
 
 impl<'c> Ir<'c> {
@@ -143,6 +147,12 @@ impl<'c> Ir<'c> {
 
     pub fn cast(&self, op: Op, value: Val<'c>, to: Ty<'c>) -> Val<'c> {
         built(self.builder.build_cast(op, value, to, ""))
+    }
+
+    /// The bits of reals, as integers of the same width.
+    pub fn as_integers(&self, reals: Val<'c>) -> Val<'c> {
+        let is_single = scalar_of(reals.get_type()) == self.ty(Element::Float);
+        self.cast(Op::BitCast, reals, self.ty_like(if is_single { Element::Int } else { Element::Long }, reals))
     }
 
     /// Between integers of any widths.
@@ -419,6 +429,19 @@ impl<'c> Ir<'c> {
         let phi = built(self.builder.build_phi(incoming[0].0.get_type(), ""));
         incoming.iter().for_each(|(value, block)| phi.add_incoming(&[(value, *block)]));
         phi.as_basic_value()
+    }
+
+    /// Replaces each instruction of the module for which `replacement` builds a value, in front of it.
+    pub fn rewrite(&self, mut replacement: impl FnMut(InstructionValue<'c>) -> Option<Val<'c>>) {
+        let blocks = self.module.get_functions().flat_map(|function| function.get_basic_blocks());
+        for old in blocks.flat_map(|block| block.get_instructions()).collect::<Vec<_>>() {
+            self.builder.position_before(&old);
+            if let Some(new) = replacement(old) {
+                // SAFETY: both values are alive and of this context. inkwell's form takes no constant.
+                unsafe { raw::LLVMReplaceAllUsesWith(old.as_value_ref(), new.as_value_ref()) };
+                old.erase_from_basic_block();
+            }
+        }
     }
 
     /// Keeps LLVM from unrolling or vectorising the loop that the current block has just closed, which would only

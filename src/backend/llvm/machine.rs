@@ -5,6 +5,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
 
+use super::extrema;
 use super::ir::Ir;
 
 pub struct Machine {
@@ -108,6 +109,7 @@ impl Machine {
         }
         let passes = if self.optimise { PASSES } else { "function(mem2reg)" };
         run_passes(target, ir, &format!("elim-avail-extern,globaldce,{passes}"));
+        if cfg!(target_arch = "x86_64") { extrema::lower_for_x86(ir) } else { extrema::keep_choices(ir) }
     }
 }
 

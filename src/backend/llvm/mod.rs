@@ -2,6 +2,7 @@
 
 mod cpu;
 mod emit;
+mod extrema;
 mod gpu;
 mod ir;
 pub mod jit;

@@ -93,6 +93,13 @@ pub fn operation(name: &str, modifiers: &[&str], t: Type) -> Option<(LaneFunctio
         ("sin", ["approx"], 32) => approximate(f32::sin),
         ("cos", ["approx"], 32) => approximate(f32::cos),
         ("tanh", ["approx"], 32) => approximate(f32::tanh),
+        ("min" | "max", ["NaN"], 32) => {
+            let greater = name == "max";
+            let pick = move |x: f32, y: f32| {
+                if y.is_nan() || !x.is_nan() && x.total_cmp(&y).is_lt() == greater { y } else { x }
+            };
+            (binary(move |a, b| single_bits(pick(single(a), single(b)))), 2)
+        }
         (_, _, 32) => single_operation(name, modifiers)?,
         (_, _, 64) => double_operation(name, modifiers)?,
         _ => return None,

@@ -79,6 +79,8 @@ impl<'c> Ir<'c> {
             BinaryOp::And => self.op(Op::And, left, right),
             BinaryOp::Or => self.op(Op::Or, left, right),
             BinaryOp::Xor => self.op(Op::Xor, left, right),
+            BinaryOp::Min if ty.is_real() => self.apply("llvm.minimum", &[left, right]),
+            BinaryOp::Max if ty.is_real() => self.apply("llvm.maximum", &[left, right]),
             BinaryOp::Min => self.select(test(Real::OLT, Int::SLT, Int::ULT), left, right),
             BinaryOp::Max => self.select(test(Real::OGT, Int::SGT, Int::UGT), left, right),
             BinaryOp::Lt => test(Real::OLT, Int::SLT, Int::ULT),

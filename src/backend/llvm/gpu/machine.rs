@@ -4,6 +4,7 @@ use inkwell::OptimizationLevel;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
+use crate::backend::llvm::extrema;
 use crate::backend::llvm::ir::Ir;
 
 /// Each architecture with the first version of PTX that knows it, since a driver refuses a version newer than itself.
@@ -51,6 +52,8 @@ impl GpuMachine {
         options.set_loop_vectorization(false);
         options.set_loop_slp_vectorization(false);
         ir.module.run_passes("default<O2>", &self.0, options).expect("LLVM knows these passes");
+        extrema::lower_for_ptx(ir, self.0.get_cpu().to_bytes() != b"sm_75");
+        extrema::keep_choices(ir);
         let text = self.0.write_to_memory_buffer(&ir.module, FileType::Assembly).expect("LLVM generates PTX");
         String::from_utf8_lossy(text.as_slice()).trim_end_matches('\0').to_owned()
     }

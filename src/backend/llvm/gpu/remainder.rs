@@ -2,26 +2,21 @@
 
 use inkwell::FloatPredicate as Real;
 use inkwell::module::Linkage;
-use inkwell::values::{BasicValue, FunctionValue};
+use inkwell::values::FunctionValue;
 
 use crate::apt::Element;
-use crate::backend::llvm::ir::{Ir, Op, Val};
+use crate::backend::llvm::ir::{Ir, Op, Val, operand};
 
 pub fn make_exact(ir: &Ir) {
-    let blocks = ir.module.get_functions().flat_map(|function| function.get_basic_blocks());
-    let remainders: Vec<_> =
-        blocks.flat_map(|block| block.get_instructions()).filter(|own| own.get_opcode() == Op::FRem).collect();
     let mut routine = None;
-    for inexact in remainders {
+    ir.rewrite(|inexact| {
+        let operands = (inexact.get_opcode() == Op::FRem).then(|| [0, 1].map(|position| operand(inexact, position)))?;
         let routine = *routine.get_or_insert_with(|| define(ir));
         ir.builder.position_before(&inexact);
-        let operands = [0, 1].map(|position| inexact.get_operand(position).expect("it is binary").unwrap_value());
         // A `Double` holds each `Float`, and the remainder of two is again one.
         let wide = ir.call(routine, &operands.map(|operand| ir.cast(Op::FPExt, operand, ir.ty(Element::Double))));
-        let exact = ir.cast(Op::FPTrunc, wide.try_as_basic_value().unwrap_basic(), operands[0].get_type());
-        inexact.replace_all_uses_with(&exact.as_instruction_value().expect("a call is no constant"));
-        inexact.erase_from_basic_block();
-    }
+        Some(ir.cast(Op::FPTrunc, wide.try_as_basic_value().unwrap_basic(), operands[0].get_type()))
+    });
 }
 
 /// Long division in base two. Each step subtracts a number that is more than half of the rest, which is exact.
