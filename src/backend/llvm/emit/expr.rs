@@ -71,17 +71,19 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Value<'c> {
         let (ir, ty) = (self.ir, left.ty);
-        if matches!(op, BinaryOp::Add | BinaryOp::Sub) && self.factors(left).is_some() && self.factors(right).is_none()
-        {
-            let product = self.factors(left).map(|factors| factors.each_ref().map(|factor| self.expr(factor)));
-            let ([a, b], c) = (product.expect("it was just tested"), self.expr(right));
+        if let Some(factors) = self.factors(op, right, Some(left)) {
+            let addend = self.expr(left);
+            return self.add_product(op, addend, factors);
+        }
+        if let Some([a, b]) = self.factors(op, left, Some(right)) {
+            let [a, b, c] = [a, b, right].map(|operand| self.expr(operand));
             return self.lanewise([a, b, c], |[a, b, c]| {
                 ir.apply("llvm.fma", &[a, b, if op == BinaryOp::Sub { ir.negate(c) } else { c }])
             });
         }
         let first = self.expr(left);
         if op != BinaryOp::Mul || !ty.is_integer() {
-            return self.apply(op, first, right);
+            return self.apply_unfused(op, first, right);
         }
         let second = self.expr(right);
         let factor = left.as_integer().or(right.as_integer());
@@ -93,24 +95,29 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
-    /// The factors of a product that can be contracted into a sum.
-    fn factors<'e>(&self, expr: &'e Expr) -> Option<&'e [Expr; 2]> {
-        match &expr.kind {
-            ExprKind::Binary(BinaryOp::Mul, factors) if self.flags.contract && expr.ty.is_real() => Some(factors),
-            _ => None,
+    fn factors<'e>(&self, op: BinaryOp, term: &'e Expr, other: Option<&Expr>) -> Option<&'e [Expr; 2]> {
+        self.contraction.as_ref()?.factors(op, term, other)
+    }
+
+    /// `left + a * b` or `left - a * b`, rounded once.
+    fn add_product(&mut self, op: BinaryOp, left: Value<'c>, [a, b]: &[Expr; 2]) -> Value<'c> {
+        let (ir, operands) = (self.ir, [self.expr(a), self.expr(b), left]);
+        self.lanewise(operands, |[a, b, c]| {
+            ir.apply("llvm.fma", &[if op == BinaryOp::Sub { ir.negate(a) } else { a }, b, c])
+        })
+    }
+
+    /// `accumulator op right`.
+    pub(super) fn apply(&mut self, op: BinaryOp, accumulator: Value<'c>, right: &Expr) -> Value<'c> {
+        match self.factors(op, right, None) {
+            Some(factors) => self.add_product(op, accumulator, factors),
+            None => self.apply_unfused(op, accumulator, right),
         }
     }
 
-    /// `left op right`, where `left` is already evaluated.
-    pub(super) fn apply(&mut self, op: BinaryOp, left: Value<'c>, right: &Expr) -> Value<'c> {
+    fn apply_unfused(&mut self, op: BinaryOp, left: Value<'c>, right: &Expr) -> Value<'c> {
         let (ir, ty) = (self.ir, right.ty);
         let is_sum = matches!(op, BinaryOp::Add | BinaryOp::Sub);
-        if let Some([a, b]) = self.factors(right).filter(|_| is_sum) {
-            let operands = [self.expr(a), self.expr(b), left];
-            return self.lanewise(operands, |[a, b, c]| {
-                ir.apply("llvm.fma", &[if op == BinaryOp::Sub { ir.negate(a) } else { a }, b, c])
-            });
-        }
         let mut second = self.expr(right);
         if let Some((a, b)) = left.stride().zip(second.stride()).filter(|_| is_sum) {
             let stride = if op == BinaryOp::Add { a.wrapping_add(b) } else { a.wrapping_sub(b) };

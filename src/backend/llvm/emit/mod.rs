@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod columns;
+mod contraction;
 mod control;
 mod expr;
 mod maths;
@@ -21,6 +22,7 @@ use std::collections::{HashMap, HashSet};
 
 use inkwell::values::FunctionValue;
 
+use self::contraction::Contraction;
 use self::control::Exit;
 pub use self::streams::Traffic;
 use self::vector::Lanes;
@@ -115,11 +117,14 @@ pub struct Emitter<'a, 'c, P> {
     pub flags: Flags,
     pub platform: P,
     pub frame: Frame<'c>,
+    /// `None` if nothing is contracted.
+    contraction: Option<Contraction>,
 }
 
 impl<'a, 'c, P: Platform<'c>> Emitter<'a, 'c, P> {
     pub fn new(ir: &'a Ir<'c>, program: &'a Program, flags: Flags, platform: P) -> Self {
-        Self { ir, program, flags, platform, frame: Frame::default() }
+        let contraction = flags.contract.then(|| Contraction::new(program));
+        Self { ir, program, flags, platform, frame: Frame::default(), contraction }
     }
 
     /// Emits the code of `function`, whose statements are `body`, and then goes on where it was.
