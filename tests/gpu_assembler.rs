@@ -6,9 +6,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use aptc_simulator::frame_bounds;
 use aptc_test_macros::test_with;
 
 use support::directives::Directives;
+use support::gpu::Program;
 use support::{entries, process, repository};
 
 /// Gives the assembler's report on the resources of each kernel.
@@ -57,6 +59,33 @@ fn other_programs_and_examples() {
     let groups: Vec<_> = groups.filter(|path| !path.ends_with("patterns") && !path.ends_with("lib")).collect();
     let folders: Vec<_> = groups.iter().map(|path| path.to_str().unwrap()).chain(["examples"]).collect();
     assemble_all(&folders, |_, _| {});
+}
+
+#[test_with(PTXAS)]
+fn frames_stay_within_their_bounds() {
+    let ptxas = support::path_in("PTXAS");
+    for ptx in [1, 20, 70, 200].map(|values| Program::wide_recursion(values, 5).ptx()) {
+        let bounds = frame_bounds(&ptx).unwrap();
+        assert!(bounds.keys().any(|name| name.ends_with("descend")));
+        for (report, (name, &bound)) in ["sm_75", "sm_90"]
+            .map(|arch| assemble(&ptxas, &ptx, arch).unwrap())
+            .iter()
+            .flat_map(|report| bounds.iter().map(move |bound| (report, bound)))
+        {
+            let properties = report
+                .split("Function properties for ")
+                .find(|part| part.lines().next().is_some_and(|line| line.ends_with(name.as_str())));
+            let frame: usize = properties.unwrap().split_whitespace().nth(1).unwrap().parse().unwrap();
+            assert!(frame <= bound, "{name} is bounded by {bound} bytes:\n{report}");
+        }
+    }
+}
+
+#[test_with(PTXAS)]
+fn a_kernel_with_many_parameters() {
+    let ptxas = support::path_in("PTXAS");
+    let report = assemble(&ptxas, &Program::many_parameters().ptx(), "sm_75").unwrap();
+    assert!(report.contains("_mix"), "{report}");
 }
 
 #[test_with(PTXAS)]

@@ -109,6 +109,20 @@ fn a_pattern_that_prints_runs_on_the_host() {
 }
 
 #[test]
+fn a_recursion_with_large_frames_gives_up_sooner() {
+    for (values, depth, stays_on_device) in [(60, 3, true), (60, 30, false), (450, 1, false)] {
+        let counts = Program::wide_recursion(values, depth).checked_counts(None);
+        assert_eq!(counts.to_device.bytes == 0, stays_on_device, "{values} values at depth {depth}");
+    }
+}
+
+#[test]
+fn a_kernel_takes_more_words_than_its_parameters_hold() {
+    let counts = Program::many_parameters().checked_counts(None);
+    kernels_of(&counts, &["mix"]);
+}
+
+#[test]
 fn a_recursion_stays_on_the_device_unless_it_is_deep() {
     for (deepest, fetches_input) in [(20, false), (3000, true)] {
         let program = Program::new(&format!(

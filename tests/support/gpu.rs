@@ -41,6 +41,56 @@ impl Program {
         program
     }
 
+    /// A map over a recursion that keeps so many values across its call, and then one that reads its result on the device.
+    pub fn wide_recursion(values: usize, depth: usize) -> Self {
+        let declarations: String = (0..values).map(|at| format!("var Double v{at} = {at}.5 / (x + d)\n")).collect();
+        let uses: String = (0..values).map(|at| format!("r = v{at} / (r + 1)\n")).collect();
+        Self::new(&format!(
+            "wide {{
+                seq descend(Double x, Int d) : Double {{
+                    if d == 0 {{ return x }}
+                    {declarations}
+                    var Double r = descend(x + 1, d - 1)
+                    {uses}
+                    return r
+                }}
+                map each(Int depth) : [Double] o {{ o[INDEX] = descend(INDEX, depth) }}
+                map twice([Double] x) : [Double] o {{ o[INDEX] = 2 * x[INDEX] }}
+                seq main() : Void {{
+                    var [Double] o = init_List([64])
+                    o = each<<<>>>({depth} + arg_count())
+                    print({{o[0]}})
+                    o = twice<<<>>>(o)
+                    print({{o}})
+                }}
+            }}"
+        ))
+    }
+
+    /// A map that takes 110 arrays with four run-time extents each, which are 550 words, and a scalar after them.
+    pub fn many_parameters() -> Self {
+        let list = |item: &dyn Fn(usize) -> String| (0..110).map(item).collect::<String>();
+        let declarations = list(&|at| format!("var [[[[Int]]]] a{at} = init_List([n, n, n, n], {at})\n"));
+        let (parameters, arguments) = (list(&|at| format!("[[[[Int]]]] a{at}, ")), list(&|at| format!("a{at}, ")));
+        let steps = list(&|at| format!("h = h * 31 + a{at}[k][0][0][0]\n"));
+        Self::new(&format!(
+            "many {{
+                map mix({parameters}Int k) : [Int] o {{
+                    var Int h = INDEX
+                    {steps}
+                    o[INDEX] = h
+                }}
+                seq main() : Void {{
+                    var Int n = arg_count() + 2
+                    {declarations}
+                    var [Int] o = init_List([64])
+                    o = mix<<<>>>({arguments}n - 1)
+                    print({{o}})
+                }}
+            }}"
+        ))
+    }
+
     /// `aptc VERB program.apt FLAGS`
     pub fn aptc(&self, verb: &str, flags: &str, environment: &[(&str, &str)]) -> Outcome {
         let mut command = process::aptc(self.directory.path());

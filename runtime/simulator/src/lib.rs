@@ -14,6 +14,7 @@ mod race;
 mod syntax;
 mod types;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use aptc_gpu::{
@@ -77,6 +78,14 @@ impl Simulator {
     }
 }
 
+/// For each kernel and function, the most stack that a call of it can take on a GPU, in bytes.
+pub fn frame_bounds(ptx: &str) -> Result<HashMap<String, usize>> {
+    let mut simulator = Simulator::new(SimOptions::default());
+    simulator.load_module(ptx)?;
+    let functions = &simulator.programs[0].functions;
+    Ok(functions.iter().map(|function| (function.name.clone(), function.frame_bound())).collect())
+}
+
 fn cannot(operation: &'static str) -> impl Fn(String) -> DeviceError {
     move |reason| DeviceError::InvalidArgument { operation, reason }
 }
@@ -99,8 +108,8 @@ impl Device for Simulator {
         Ok(Kernel(self.kernels.len() - 1))
     }
 
-    /// The simulator's stacks are always large.
-    fn reserve_stack(&mut self, _: usize) -> Result<()> {
+    fn reserve_stack(&mut self, bytes: usize) -> Result<()> {
+        self.machine.stack_bytes = bytes;
         Ok(())
     }
 

@@ -33,6 +33,15 @@ pub struct Function {
     pub shared_variables: Vec<usize>,
 }
 
+impl Function {
+    /// The most stack that a call can take on a GPU. The assembler may spill every register, and it saves the return
+    /// address and those of the caller's registers that it uses for values of its own.
+    pub fn frame_bound(&self) -> usize {
+        const ASSEMBLER_BYTES: usize = 192;
+        self.frame_bytes + self.registers * size_of::<u64>() + ASSEMBLER_BYTES
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Slot {
     pub offset: usize,

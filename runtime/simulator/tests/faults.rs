@@ -75,6 +75,11 @@ fn a_block_does_not_inherit_shared_memory() {
 #[test]
 fn runaway_kernels_are_stopped() {
     assert_eq!(fault(Rig::new(KERNELS).run("fibonacci", 1, 1, &[0, 5000])).kind, FaultKind::StackOverflow);
+    let mut rig = Rig::new(KERNELS);
+    let out = rig.allocate(64);
+    rig.run("fibonacci", 1, 1, &[out, 12]).unwrap();
+    rig.device.reserve_stack(1 << 10).unwrap();
+    assert_eq!(fault(rig.run("fibonacci", 1, 1, &[out, 12])).kind, FaultKind::StackOverflow);
     let mut rig =
         Rig::with(&snippet("A: bra A;"), SimOptions { instruction_limit: Some(1000), ..SimOptions::default() });
     assert_eq!(fault(rig.run("test", 1, 1, &[0])).kind, FaultKind::InstructionLimit);

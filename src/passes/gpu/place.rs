@@ -4,14 +4,10 @@ use std::collections::HashMap;
 
 use super::locals::{self, STACK_BYTES};
 use crate::analysis::{Footprint, work};
-use crate::apt::visit::{self, Rewriter, Substitution, Uses, each_stmt_mut};
+use crate::apt::visit::{self, Rewriter, Substitution, each_stmt_mut};
 use crate::apt::*;
 use crate::passes::{Context, extrema};
 
-/// A kernel's parameters take at most 4 KiB, and the passes add some.
-const MOST_PARAMETERS: usize = 440;
-/// In nodes. The frames of a larger recursion might not fit the stack that the runtime reserves.
-const LARGEST_RECURSION: usize = 600;
 /// Inside a pattern that the host runs, one with fewer operations is not worth a launch each time.
 const LEAST_INNER_WORK: i64 = 1 << 12;
 
@@ -21,7 +17,6 @@ struct Demands {
     /// `None` if an array has a size that only the run knows, or is returned.
     stack_bytes: Option<i64>,
     recursive: bool,
-    size: usize,
 }
 
 struct Placer<'a> {
@@ -37,12 +32,11 @@ pub fn run(program: &mut Program, _: &Context) {
     let own = |id: FunctionId| {
         let returns_array = program[id].result.is_some_and(|result| program.data[result].is_array());
         let stack_bytes = locals::total_bytes(&program[id].body, &program.data).filter(|_| !returns_array);
-        Demands { stack_bytes, recursive: graph.is_recursive(id), size: visit::size(&program[id].body) }
+        Demands { stack_bytes, recursive: graph.is_recursive(id) }
     };
     let demands = graph.summarise(own, |own, other| {
         own.stack_bytes = own.stack_bytes.zip(other.stack_bytes).map(|(own, other)| own.saturating_add(other));
         own.recursive |= other.recursive;
-        own.size = own.size.saturating_add(other.size);
     });
     let (ids, originals) = (program.function_ids(), program.functions.clone());
     let mut placer = Placer { program, demands, device_copies: HashMap::new(), originals };
@@ -84,17 +78,14 @@ impl Placer<'_> {
         visit::each_stmt(&nest.body, &mut |stmt| calls.extend(stmt.callee().map(|id| self.demands[id.0 as usize])));
         let recursions = || calls.iter().filter(|call| call.recursive);
         let operations = (nest.points() * work(nest, nest.axes[0].end.span)).as_integer();
-        let words = |data: &Data| 1 + data.shape.iter().filter(|extent| extent.is_none()).count();
         let combines_in_memory = footprint.combined().into_iter().any(|own| data[own].is_array());
         Some(if in_pattern && operations.is_some_and(|operations| operations < LEAST_INNER_WORK) {
             "it is small, and inside a pattern that runs there"
-        } else if Uses::of_iteration(nest).all.iter().map(|&own| words(&data[own])).sum::<usize>() > MOST_PARAMETERS {
-            "it uses more variables than a kernel can take"
         } else if calls.iter().any(|call| call.stack_bytes.is_none_or(|bytes| bytes > STACK_BYTES)) {
             "it calls a function that returns an array, or has arrays that are large or sized at run time"
         } else if locals::spilled(nest, data).is_none_or(|spilled| nest.order == Order::Scan && !spilled.is_empty()) {
             "its iterations have arrays of their own, for which the device cannot plan"
-        } else if recursions().any(|call| call.stack_bytes != Some(0) || call.size > LARGEST_RECURSION) {
+        } else if recursions().any(|call| call.stack_bytes != Some(0)) {
             "its recursion has frames that are too large for the device"
         } else if recursions().next().is_some()
             && (nest.order == Order::Scan || combines_in_memory || !footprint.is_repeatable(data))

@@ -10,4 +10,4 @@ pub use aptc_gpu::*;
 pub use mirrors::Need;
 pub(crate) use mirrors::{Mirrors, Region};
 pub(crate) use queue::Queue;
-pub use queue::{DEVICE_DEPTH, Entry, FaultSite, GAVE_UP, Kernels};
+pub use queue::{DEPTH_WORD, DIRECT_WORDS, Entry, FIRST_EXTRA_WORD, FaultSite, GAVE_UP, Kernels, Recursion};

@@ -12,12 +12,15 @@ use crate::element::Element;
 use crate::fault::{Check, Stop};
 use crate::profile::Profile;
 
-/// A kernel gives up on a recursion of this depth, and the host runs it instead.
-pub const DEVICE_DEPTH: i64 = 32;
-/// What each thread gets for those calls. The driver's default is 1 KiB.
-const RECURSION_STACK_BYTES: usize = 16 << 10;
+/// The status record starts with what failed, the value and the bound. This word holds [`Recursion::depth`].
+pub const DEPTH_WORD: usize = 3;
+/// A kernel's parameters take at most 4 KiB, and the last is the address of the status record.
+pub const DIRECT_WORDS: usize = 511;
+/// The words of a launch beyond [`DIRECT_WORDS`] lie in the status record, from here on.
+pub const FIRST_EXTRA_WORD: usize = 4;
 /// The first word of the status record after a kernel has given up. Otherwise it is 0, or 1 + a number of a site.
 pub const GAVE_UP: u64 = u64::MAX;
+const WORD: usize = size_of::<u64>();
 /// A loop that only a fault ends must get to hear of it.
 const MOST_UNCHECKED_LAUNCHES: u32 = 4096;
 
@@ -27,9 +30,18 @@ pub struct Kernels {
     pub ptx: String,
     pub entries: Vec<Entry>,
     pub sites: Vec<FaultSite>,
-    pub recursive: bool,
+    pub recursion: Option<Recursion>,
     /// Each launch and transfer is timed.
     pub profile: bool,
+}
+
+/// The room for recursion on the device.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Recursion {
+    /// A kernel gives up at this many open calls, and the host runs the launch instead. At 0 it is not launched.
+    pub depth: u64,
+    /// What each thread needs for that.
+    pub stack_bytes: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +50,9 @@ pub struct Entry {
     pub location: String,
     pub threads: u32,
     pub can_fault: bool,
+    pub recurses: bool,
+    /// How many words a launch passes.
+    pub words: usize,
 }
 
 /// A check in device code.
@@ -52,7 +67,7 @@ pub struct Queue {
     pub(super) device: Box<dyn Device>,
     kernels: Kernels,
     handles: Vec<Kernel>,
-    /// Three words: what failed, the value and the bound. It is the last parameter of every kernel.
+    /// The status record, which is the last parameter of every kernel.
     status: DevicePtr,
     /// Launches that can fault, since the record was last read.
     unchecked_launches: u32,
@@ -67,14 +82,19 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(mut device: Box<dyn Device>, kernels: Kernels) -> Result<Self, Stop> {
-        if kernels.recursive {
-            device.reserve_stack(RECURSION_STACK_BYTES)?;
+        let recursion = kernels.recursion.filter(|recursion| recursion.depth > 0);
+        if let Some(Recursion { stack_bytes, .. }) = recursion {
+            device.reserve_stack(stack_bytes)?;
         }
         let module = device.load_module(&kernels.ptx)?;
         let handles =
             kernels.entries.iter().map(|entry| device.kernel(module, &entry.name)).collect::<Result<_, _>>()?;
-        let status = device.allocate(size_of::<[u64; 3]>())?;
-        device.zero(status, size_of::<[u64; 3]>())?;
+        let extra_words = kernels.entries.iter().map(|entry| entry.words.saturating_sub(DIRECT_WORDS)).max();
+        let status = device.allocate(WORD * (FIRST_EXTRA_WORD + extra_words.unwrap_or(0)))?;
+        device.zero(status, WORD * FIRST_EXTRA_WORD)?;
+        if let Some(Recursion { depth, .. }) = recursion {
+            device.fill(status.offset(WORD * DEPTH_WORD), &depth.to_le_bytes(), 1)?;
+        }
         let profile = Profile::default();
         Ok(Self {
             device,
@@ -97,7 +117,14 @@ impl Queue {
         if self.unchecked_launches >= MOST_UNCHECKED_LAUNCHES {
             self.check()?;
         }
+        if self.kernels.entries[number].recurses && self.kernels.recursion.is_some_and(|room| room.depth == 0) {
+            self.check()?;
+            self.staged_bytes = 0;
+            return Ok(self.device.fill(self.status, &GAVE_UP.to_le_bytes(), 1)?);
+        }
         let entry = &self.kernels.entries[number];
+        let (parameters, extra) = parameters.split_at(parameters.len().min(DIRECT_WORDS));
+        self.device.copy_to_device(self.status.offset(WORD * FIRST_EXTRA_WORD), bytemuck::cast_slice(extra))?;
         let blocks = i32::try_from(blocks).map_err(|_| Stop::fault(format!("a grid cannot have {blocks} blocks")))?;
         let (config, bytes) =
             (LaunchConfig::linear(blocks as u32, entry.threads), std::mem::take(&mut self.staged_bytes));

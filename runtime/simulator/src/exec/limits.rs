@@ -7,6 +7,7 @@ use aptc_gpu::LaunchConfig;
 
 pub const MAX_SHARED_BYTES: u32 = 64 << 10;
 pub const MAX_LOCAL_BYTES: usize = 512 << 10;
+pub const DEFAULT_STACK_BYTES: usize = 1 << 10;
 const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
 const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_THREADS: u64 = 1024;

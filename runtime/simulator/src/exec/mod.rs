@@ -25,6 +25,8 @@ use order::Order;
 /// The state that outlasts a launch.
 pub struct Machine {
     pub memory: GlobalMemory,
+    /// What a thread may use for a recursion.
+    pub stack_bytes: usize,
     options: SimOptions,
     order: Order,
     races: Option<RaceDetector>,
@@ -49,6 +51,7 @@ impl Machine {
     pub fn new(options: SimOptions) -> Self {
         Self {
             memory: GlobalMemory::new(options.memory_bytes),
+            stack_bytes: limits::DEFAULT_STACK_BYTES,
             order: Order::new(options.order_seed),
             races: options.detect_races.then(RaceDetector::new),
             caches: [Cache::NEW; 2],

@@ -218,6 +218,15 @@ impl<'s, 'a> Stepper<'s, 'a> {
             let detail = format!("calling `{}` at depth {}", callee.name, path.calls.len());
             return Err(FaultKind::StackOverflow.in_lane(first_lane(path.lanes), detail));
         }
+        // The driver finds room for calls that do not recur.
+        let (code, reserved) = (&self.launch.program.code, self.launch.machine.stack_bytes);
+        let is_open = |&(site, _): &(Pc, Frame)| matches!(&code[site].operation, Operation::Call(open) if open.function == call.function);
+        if frame.stack_bound > reserved && path.calls.iter().any(is_open) {
+            let (name, depth, bound) = (&callee.name, path.calls.len(), frame.stack_bound);
+            let detail =
+                format!("calling `{name}` at depth {depth} may take {bound} bytes, and {reserved} are reserved");
+            return Err(FaultKind::StackOverflow.in_lane(first_lane(path.lanes), detail));
+        }
         self.warp.enter(&frame, path.lanes);
         self.copy_slots(path.lanes, (&frame, &callee.parameters), (&path.frame, &call.arguments));
         path.calls.push((path.pc, path.frame));

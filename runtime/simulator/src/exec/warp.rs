@@ -49,6 +49,8 @@ pub struct Frame {
     pub end_register: usize,
     pub first_byte: usize,
     pub end_byte: usize,
+    /// The most stack that this frame and those below it can take on a GPU.
+    pub stack_bound: usize,
 }
 
 /// Strong accesses that change nothing and keep returning to the same addresses: the mark of a spin loop.
@@ -105,6 +107,7 @@ impl Frame {
             end_register: self.end_register + function.registers,
             first_byte: self.end_byte,
             end_byte: self.end_byte + function.frame_bytes,
+            stack_bound: self.stack_bound + function.frame_bound(),
         }
     }
 }

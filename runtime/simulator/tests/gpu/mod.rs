@@ -28,6 +28,7 @@ impl Rig {
     pub fn with(ptx: &str, options: SimOptions) -> Self {
         assemble_if_asked(ptx);
         let mut device = Box::new(Simulator::new(options));
+        device.reserve_stack(32 << 10).unwrap();
         Self { module: device.load_module(ptx).unwrap(), device }
     }
 

@@ -1,7 +1,7 @@
 //! A thread that fails a check claims the status record, fills it in and exits. Barriers and shuffles do not wait for
 //! threads that have exited, so the rest of the kernel runs to its end.
 
-use aptc_runtime::gpu::{DEVICE_DEPTH, GAVE_UP};
+use aptc_runtime::gpu::{DEPTH_WORD, GAVE_UP};
 use inkwell::AtomicOrdering::Monotonic;
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::BasicValue;
@@ -84,7 +84,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     pub(super) fn give_up_if_deep(&mut self, depth: DataId) {
         let (ir, depth, shallow) = (self.ir, self.capture(depth)[0], self.ir.block(""));
-        ir.proceed_if(ir.unlikely(ir.compare(Int::SGE, depth, ir.constant_like(depth, DEVICE_DEPTH))), shallow);
+        let limit = ir.load(ir.long_ty(), ir.word(self.status(), DEPTH_WORD));
+        ir.proceed_if(ir.unlikely(ir.compare(Int::SGE, depth, limit)), shallow);
         self.fail_with([GAVE_UP as i64, 0, 0].map(|word| ir.long(word)));
         ir.enter(shallow);
     }

@@ -4,11 +4,12 @@ mod collective;
 mod fault;
 mod machine;
 mod remainder;
+mod stack;
 mod team;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use aptc_runtime::gpu::{Entry, FaultSite, Kernels};
+use aptc_runtime::gpu::{DIRECT_WORDS, Entry, FIRST_EXTRA_WORD, FaultSite, Kernels};
 use inkwell::IntPredicate as Int;
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
@@ -30,6 +31,8 @@ pub struct Gpu<'a, 'c> {
     sources: &'a Sources,
     functions: HashMap<FunctionId, FunctionValue<'c>>,
     sites: Vec<FaultSite>,
+    /// For each function, whether it leads to a recursion.
+    recursing: Vec<bool>,
     /// Of the current function.
     failing: Option<fault::Failing<'c>>,
     block: team::BlockState<'c>,
@@ -45,7 +48,7 @@ pub fn launches(program: &Program) -> Vec<&Stmt> {
 }
 
 /// What a kernel takes: a word for each scalar, and for each array its address and unknown extents. The address of
-/// the status record follows.
+/// the status record follows. Words that exceed the limit on parameters are passed in that record.
 pub fn parameters(grid: &Nest) -> Vec<DataId> {
     Uses::of(&grid.body).all.into_iter().filter(|&data| data != grid.axes[0].index).collect()
 }
@@ -67,15 +70,24 @@ pub fn compile(program: &Program, sources: &Sources, machine: &GpuMachine, flags
             called.extend(stmt.callee().into_iter().flat_map(|callee| graph.reachable(callee)))
         });
     }
-    let gpu = Gpu { sources, functions: HashMap::new(), sites: Vec::new(), failing: None, block: Default::default() };
+    let recursing = graph.summarise(|function| graph.is_recursive(function), |own, other| *own |= other);
+    let gpu = Gpu {
+        sources,
+        functions: HashMap::new(),
+        sites: Vec::new(),
+        recursing,
+        failing: None,
+        block: Default::default(),
+    };
     let mut emitter = Emitter::new(&ir, program, flags, gpu);
     emitter.platform.functions = called.iter().map(|&id| (id, emitter.declare_function(id))).collect();
     called.iter().for_each(|&id| emitter.define_function(id));
     let borrowed = program.functions.iter().flat_map(|function| function.parameters.iter().copied()).collect();
-    let entries = launches.iter().enumerate().map(|(number, stmt)| emitter.kernel(number, stmt, &borrowed)).collect();
+    let entries: Vec<_> =
+        launches.iter().enumerate().map(|(number, stmt)| emitter.kernel(number, stmt, &borrowed)).collect();
     remainder::make_exact(&ir);
-    let recursive = called.iter().any(|&id| graph.is_recursive(id));
-    Kernels { ptx: machine.generate(&ir), entries, sites: emitter.platform.sites, recursive, profile: false }
+    let ptx = machine.generate(&ir);
+    Kernels { recursion: stack::plan(&ptx, &entries), ptx, entries, sites: emitter.platform.sites, profile: false }
 }
 
 impl<'c> Platform<'c> for Gpu<'_, 'c> {
@@ -137,7 +149,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             true => self.passed_types(data),
             false => vec![ir.long_ty()],
         };
-        let ty = ir.function_ty(None, parameters.iter().flat_map(types_of).chain([ir.pointer_ty()]));
+        let types: Vec<_> = parameters.iter().flat_map(types_of).collect();
+        let (direct, extra) = types.split_at(types.len().min(DIRECT_WORDS));
+        let ty = ir.function_ty(None, direct.iter().copied().chain([ir.pointer_ty()]));
         let name = symbol("kernel", number, nest.origins.first().map_or("statements", |origin| &origin.name));
         let kernel = ir.module.add_function(&name, ty, None);
         kernel.set_call_conventions(PTX_KERNEL_CONVENTION);
@@ -147,24 +161,27 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         let steered_by_data = fault::is_steered_by_data(nest, &program.data);
         self.define(kernel, &nest.body, |emitter| {
             emitter.enter_block(nest, grid.threads, can_fault && steered_by_data);
+            let fetch = |(&ty, word)| ir.load(ty, ir.word(emitter.status(), word));
+            let mut words = kernel.get_params();
+            words.splice(direct.len().., extra.iter().zip(FIRST_EXTRA_WORD..).map(fetch));
             let mut position = 0;
             for &data in &parameters {
-                let mut passed = kernel.get_params().split_off(position as usize);
-                if program.data[data].is_array() {
+                let place = AttributeLoc::Param(position as u32);
+                if !program.data[data].is_array() {
+                    words[position] = ir.of_bits(words[position], program.data[data].element);
+                } else if position < direct.len() {
                     // LLVM moves accesses to a `noalias` array across barriers.
                     if !emitter.is_exchanged(data) {
-                        ir.mark(kernel, AttributeLoc::Param(position), "noalias");
+                        ir.mark(kernel, place, "noalias");
                     }
                     if !borrowed.contains(&data) {
-                        kernel.add_attribute(AttributeLoc::Param(position), ir.attribute("align", ARRAY_ALIGNMENT));
+                        kernel.add_attribute(place, ir.attribute("align", ARRAY_ALIGNMENT));
                     }
-                } else {
-                    passed[0] = ir.of_bits(passed[0], program.data[data].element);
                 }
-                emitter.receive(data, &mut passed.into_iter());
-                position += emitter.passed_types(data).len() as u32;
+                emitter.receive(data, &mut words[position..].iter().copied());
+                position += emitter.passed_types(data).len();
             }
-            ir.mark(kernel, AttributeLoc::Param(position), "noalias");
+            ir.mark(kernel, AttributeLoc::Param(direct.len() as u32), "noalias");
             emitter.prepare_to_fail();
             if steered_by_data {
                 emitter.leave_after_fault();
@@ -174,7 +191,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             emitter.block(&nest.body);
             ir.finish(None);
         });
-        Entry { name, location: self.platform.sources.locate(stmt.span), threads: grid.threads, can_fault }
+        let recurses = stmt.any(&|stmt| stmt.callee().is_some_and(|id| self.platform.recursing[id.0 as usize]));
+        let location = self.platform.sources.locate(stmt.span);
+        Entry { name, location, threads: grid.threads, can_fault, recurses, words: types.len() }
     }
 
     /// An `Int` that is known to be below `end`.
