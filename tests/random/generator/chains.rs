@@ -9,7 +9,7 @@ impl Generator {
         let mut draft = self.draft("stencil", scope, &target.extents);
         let windows: Vec<_> = sources.iter().map(|source| self.pass_array(&mut draft, source, reach)).collect();
         self.pass_scalar(&mut draft, scope);
-        if self.one_in(6) {
+        if self.one_in(if reach == 0 { 3 } else { 8 }) {
             draft.body += &self.cursors(&mut draft.scope);
         }
         let own = format!("o[{}]", draft.indices.join("]["));
@@ -34,7 +34,7 @@ impl Generator {
     /// Stencils that feed one another through temporaries.
     pub(super) fn pipeline(&mut self, scope: &mut Scope, source: &Array) -> String {
         let (mut declarations, mut calls, mut made) = (String::new(), String::new(), vec![source.clone()]);
-        let is_pointwise = self.one_in(3);
+        let is_pointwise = self.rng.u32(..5) < 2;
         for _ in 0..self.rng.usize(2..4) {
             let (declaration, target) = self.declare_array(scope, source, true);
             let (newest, other) = (made[made.len() - 1].clone(), self.pick(&made));

@@ -77,7 +77,7 @@ impl Generator {
         let mut rng = Rng::with_seed(seed).fork();
         let size = match rng.u32(..100) {
             0..45 => Size::Tiny,
-            45..93 => Size::Small,
+            45..95 => Size::Small,
             _ => Size::Large,
         };
         #[expect(clippy::single_range_in_vec_init, reason = "a shape of rank 1 has one range of extents")]

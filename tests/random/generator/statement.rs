@@ -10,7 +10,7 @@ impl Generator {
         let affordable: Vec<_> = affordable.cloned().collect();
         let Some(model) = self.pick_recent(&affordable) else { return self.scalar_statement(scope, depth) };
         let inner = depth.saturating_sub(1);
-        match self.rng.u32(..46) {
+        match self.rng.u32(..47) {
             0..5 => self.derive(scope, &model, inner),
             5..9 => match self.pick_recent(affordable.iter().filter(|array| array.is_writable)) {
                 Some(target) => self.rewrite(scope, &target, inner),
@@ -18,7 +18,7 @@ impl Generator {
             },
             9..13 => self.reduce(scope, &model, inner),
             13..15 | 29..32 => self.scatter(scope, &model),
-            15..18 | 32 => self.pipeline(scope, &model),
+            15..18 | 28 | 32 => self.pipeline(scope, &model),
             18..21 if self.affords(scope, 2 * model.cells()) => self.time_loop(scope, &model),
             21 if !scope.is_pure && self.size != Size::Large => self.product(scope),
             22 if !scope.is_pure => self.input(scope, None, None) + &self.derive(scope, &model, inner),
@@ -34,7 +34,7 @@ impl Generator {
             41..44 if self.is_faulty && !scope.is_pure => self.neighbouring_faults(scope, &model),
             41 if !scope.is_pure => self.through_function(scope, &model),
             42 if model.rank() == 1 && !scope.is_pure => self.strips(scope, &model),
-            43 if self.affords(scope, 2 * model.cells()) => self.time_loop(scope, &model),
+            43 | 45 if self.affords(scope, 2 * model.cells()) => self.time_loop(scope, &model),
             44 if self.reals != Reals::None => self.real_product(scope, &model),
             _ => self.scalar_statement(scope, inner) + &self.derive(scope, &model, inner),
         }

@@ -12,22 +12,20 @@ impl Generator {
     /// Declares variables from the positions at hand, copies them and moves them.
     pub(super) fn cursors(&mut self, scope: &mut Scope) -> String {
         let mut text = String::new();
-        for _ in 0..self.rng.usize(1..3) {
+        for _ in 0..self.pick(&[1, 1, 1, 2]) {
             let from = self.pick_recent(&scope.positions).expect("cursors start from a position");
-            let start = if self.one_in(4) { self.position(scope, &from) } else { from.clone() };
-            let mut family = vec![self.name("p")];
-            text += &declare_cursor(scope, &family[0], &start);
-            for _ in 0..self.rng.usize(1..4) {
-                let cursor = self.pick(&family);
-                if self.one_in(family.len() as u32 * 2 - 1) {
-                    let copy = self.name("p");
-                    text += &declare_cursor(scope, &copy, &cursor);
-                    scope.copies.push([cursor, copy.clone()]);
-                    family.push(copy);
-                } else {
-                    text += &self.move_cursor(scope, &cursor, &from);
-                }
+            let start = if self.one_in(5) { self.position(scope, &from) } else { from.clone() };
+            let (original, copy) = (self.name("p"), self.name("p"));
+            text += &declare_cursor(scope, &original, &start);
+            if self.one_in(4) {
+                text += &self.move_cursor(scope, &original, &from);
             }
+            text += &declare_cursor(scope, &copy, &original);
+            for _ in 0..self.pick(&[0, 1, 1, 1, 1, 2]) {
+                let cursor = self.pick(&[&original, &original, &copy]);
+                text += &self.move_cursor(scope, cursor, &from);
+            }
+            scope.copies.push([original, copy]);
         }
         text
     }
@@ -45,13 +43,13 @@ impl Generator {
     /// An `Int` made from `base`, which may lie outside any array. It is never spelt so that it bounds a domain.
     pub(super) fn position(&mut self, scope: &Scope, base: &str) -> String {
         let movable = if scope.cursors.is_empty() { &scope.positions } else { &scope.cursors };
-        let mut pair = match self.rng.choice(&scope.copies).filter(|_| !self.one_in(4)) {
+        let mut pair = match self.rng.choice(&scope.copies).filter(|_| !self.one_in(6)) {
             Some(pair) => pair.clone(),
             None => [self.pick(movable), self.pick(movable)],
         };
         self.rng.shuffle(&mut pair);
         let ([u, v], small) = (pair, self.rng.i32(-3..4));
-        match self.rng.u32(..if scope.cursors.is_empty() { 10 } else { 22 }) {
+        match self.rng.u32(..if scope.cursors.is_empty() { 10 } else { 26 }) {
             0 => format!("(({small}) + {base})"),
             1 => format!("({} - {base})", self.rng.u32(..40)),
             2 => format!("(({base} * {}) + {})", self.rng.u32(2..5), self.pick(&[&u, "0", "1"])),
