@@ -151,7 +151,9 @@ impl<'a> Printer<'a> {
             StmtKind::Print { file: Some(file), items } => {
                 node("Write", format!("{}: {}", self.expr(file), self.arguments(items)))
             }
-            StmtKind::Read { target, file } => node("Read", format!("{} = {}", self.place(target), self.expr(file))),
+            StmtKind::Read { target, file } => {
+                node("Read", format!("{} = {}", self.place(target), self.data_file(file)))
+            }
             StmtKind::Inlined(body) => node("Inlined", String::new()).with(self.block(body)),
             StmtKind::Nest(nest) => node("Nest", self.nest(nest)).with(self.block(&nest.body)),
             StmtKind::Sweep(sweep) => {
@@ -205,8 +207,12 @@ impl<'a> Printer<'a> {
                 format!("array [{}] of {fill}", self.exprs(extents))
             }
             Init::Cells(cells) => format!("[{}]", self.exprs(cells)),
-            Init::File(name) => format!("read({})", self.expr(name)),
+            Init::File(file) => format!("read({})", self.data_file(file)),
         }
+    }
+
+    fn data_file(&self, DataFile { path, picks }: &DataFile) -> String {
+        picks.iter().fold(self.expr(path), |text, pick| text + ", " + &self.expr(pick))
     }
 
     fn arguments(&self, arguments: &[Argument]) -> String {

@@ -27,7 +27,8 @@ pub use expr::{Expr, ExprKind, Place};
 pub use graph::CallGraph;
 pub use nest::{Axis, Grid, Nest, Obstacle, Order, Origin, Schedule, Sweep, Team, Threads};
 pub use stmt::{
-    Argument, Block, BranchCase, Call, Callee, Combine, Condition, Init, ParallelCall, Service, Stmt, StmtKind,
+    Argument, Block, BranchCase, Call, Callee, Combine, Condition, DataFile, Init, ParallelCall, Service, Stmt,
+    StmtKind,
 };
 pub use verify::verify;
 

@@ -60,7 +60,7 @@ pub enum StmtKind {
     /// Fills an array from a data file.
     Read {
         target: Place,
-        file: Expr,
+        file: DataFile,
     },
 
     // The rest come from passes.
@@ -83,8 +83,16 @@ pub enum Init {
     },
     /// The cells of an array of known shape, in row-major order.
     Cells(Vec<Expr>),
-    /// Shape and contents come from the data file of this name.
-    File(Expr),
+    /// Shape and contents come from a data file.
+    File(DataFile),
+}
+
+/// The arguments of `read`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataFile {
+    pub path: Expr,
+    /// The columns to read, each a `String` for a name or a `Long` for a position. None stands for all.
+    pub picks: Vec<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -133,7 +133,10 @@ impl Verifier<'_> {
                 declared.bytes() == Some((cells.len() * declared.element.size()) as i64)
                     && cells.iter().all(|cell| cell.ty == declared.element)
             }
-            Init::File(name) => name.ty == Element::String,
+            Init::File(DataFile { path, picks }) => {
+                path.ty == Element::String
+                    && picks.iter().all(|pick| matches!(pick.ty, Element::String | Element::Long))
+            }
         };
         self.require_of(fits, data, "does not fit its initialiser");
     }

@@ -70,11 +70,19 @@ macro_rules! traversal {
                 self.declare(&$($mut)? axis.index);
             }
 
+            fn data_file(&mut self, file: &$($mut)? DataFile) {
+                self.expr(&$($mut)? file.path);
+                for pick in &$($mut)? file.picks {
+                    self.expr(pick);
+                }
+            }
+
             fn walk_stmt(&mut self, stmt: &$($mut)? Stmt) {
                 match &$($mut)? stmt.kind {
                     StmtKind::Declare { data, init } => {
                         match init {
-                            Init::Scalar(value) | Init::File(value) => self.expr(value),
+                            Init::Scalar(value) => self.expr(value),
+                            Init::File(file) => self.data_file(file),
                             Init::Array { extents, fill } => for value in extents.into_iter().chain(fill) {
                                 self.expr(value);
                             },
@@ -151,7 +159,7 @@ macro_rules! traversal {
                         }
                     }
                     StmtKind::Read { target, file } => {
-                        self.expr(file);
+                        self.data_file(file);
                         self.place(target, Access::Write);
                     }
                     StmtKind::Inlined(body) => self.block(body),

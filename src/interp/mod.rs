@@ -8,6 +8,7 @@ mod expr;
 mod pattern;
 
 use aptc_runtime::abi::Settings;
+use aptc_runtime::data::Selection;
 use aptc_runtime::fault::Stop;
 use aptc_runtime::host::{Host, Item};
 
@@ -213,8 +214,8 @@ impl Interpreter<'_> {
             StmtKind::Sweep(sweep) => self.sweep(sweep)?,
             StmtKind::Print { file, items } => self.print(file.as_ref(), items, stmt.span)?,
             StmtKind::Read { target, file } => {
-                let (target, file) = (self.array(target)?, self.expr(file)?);
-                let read = self.host.read_into(file, target.element, target.shape(), &mut target.bytes_mut());
+                let (target, file) = (self.array(target)?, self.selection(file)?);
+                let read = self.host.read_into(&file, target.element, target.shape(), &mut target.bytes_mut());
                 self.located(read, stmt.span)?;
             }
             _ => unreachable!("`stmt` runs the others"),
@@ -241,14 +242,22 @@ impl Interpreter<'_> {
                 }
                 Ok(array)
             }
-            Init::File(name) => self.host.open(self.expr(name)?, data.element, data.shape.len()).and_then(|source| {
-                let shape: Vec<_> = source.shape().iter().map(|&extent| extent as i64).collect();
-                let array = Array::filled(data.element, &shape, 0)?;
-                source.fill(&mut array.bytes_mut(), &mut self.host.strings)?;
-                Ok(array)
-            }),
+            Init::File(file) => {
+                self.host.open(&self.selection(file)?, data.element, data.shape.len()).and_then(|source| {
+                    let shape: Vec<_> = source.shape().iter().map(|&extent| extent as i64).collect();
+                    let array = Array::filled(data.element, &shape, 0)?;
+                    source.fill(&mut array.bytes_mut(), &mut self.host.strings)?;
+                    Ok(array)
+                })
+            }
         };
         self.located(array, span).map(Slot::Array)
+    }
+
+    fn selection(&self, file: &DataFile) -> Outcome<Selection> {
+        let path = self.expr(&file.path)?;
+        let picks = file.picks.iter().map(|pick| Ok((pick.ty, self.expr(pick)?))).collect::<Outcome<Vec<_>>>()?;
+        Ok(self.host.selection(path, picks))
     }
 
     fn print(&mut self, file: Option<&Expr>, items: &[Argument], span: Span) -> Outcome<()> {

@@ -168,9 +168,25 @@ impl<'a> Checker<'a> {
         self.error(error.hint(format!("give it to an array variable, as in `var [Float] a = {function}(..)`")))
     }
 
+    /// The arguments of `read`.
+    pub fn data_file(&mut self, arguments: &'a [ast::Expr]) -> Option<DataFile> {
+        let mut values = self.scalars(&Vec::from_iter(arguments))?.into_iter().zip(arguments);
+        let path = values.next().and_then(|(path, source)| self.convert(path, Element::String, source.span))?;
+        let picks = values.map(|(pick, source)| match pick.ty {
+            Element::String => Some(pick),
+            ty if ty.is_integer() && !matches!(ty, Element::Bool | Element::Char) => Some(pick.cast(Element::Long)),
+            ty => {
+                let error = Diagnostic::error(Code::TypeMismatch, source.span, "a column is a name or a position");
+                let hint = r#"write `read(file, "x", "y")` or `read(file, 0, 2)`"#;
+                self.error(error.label(format!("this is `{ty}`")).hint(hint))
+            }
+        });
+        Some(DataFile { path, picks: picks.collect::<Option<_>>()? })
+    }
+
     /// `read` where it makes a new array.
-    pub fn read_new(&mut self, file: &'a ast::Expr, wanted: Option<Type>, span: Span) -> Option<Value> {
-        let file = self.scalar_of(file, Element::String)?;
+    pub fn read_new(&mut self, arguments: &'a [ast::Expr], wanted: Option<Type>, span: Span) -> Option<Value> {
+        let file = self.data_file(arguments)?;
         let Some(ty) = wanted.filter(|wanted| wanted.rank > 0) else { return self.untyped("read", span) };
         Some(self.new_array(ty.element, vec![None; ty.rank], Init::File(file), span).1)
     }

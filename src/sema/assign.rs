@@ -125,8 +125,8 @@ impl<'a> Checker<'a> {
         let ty = self.type_of(&place);
         if ty.rank > 0 && operator.is_none() {
             place = self.pin(place);
-            if let Syntax::Read(file) = &source.kind {
-                let file = self.scalar_of(file, Element::String)?;
+            if let Syntax::Read(arguments) = &source.kind {
+                let file = self.data_file(arguments)?;
                 self.emit(StmtKind::Read { target: place, file }, span);
                 return Some(());
             }

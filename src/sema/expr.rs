@@ -32,7 +32,7 @@ impl<'a> Checker<'a> {
             Syntax::Call { name, extras, arguments } => {
                 return self.call(name, extras.is_some(), arguments, span, wanted);
             }
-            Syntax::Read(file) => return self.read_new(file, wanted, span),
+            Syntax::Read(arguments) => return self.read_new(arguments, wanted, span),
             Syntax::Print { file, items } => return self.print(file.as_deref(), items, span),
         };
         Some(Value::Scalar(Expr { span: if scalar.is_check() { scalar.span } else { span }, ..scalar }))

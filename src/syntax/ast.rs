@@ -156,7 +156,8 @@ pub enum ExprKind {
         extras: Option<Vec<Expr>>,
         arguments: Vec<Expr>,
     },
-    Read(Box<Expr>),
+    /// The file, and then the columns to pick.
+    Read(Vec<Expr>),
     /// `print`, or with a file `write`.
     Print {
         file: Option<Box<Expr>>,
@@ -200,9 +201,9 @@ impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Integer(..) | ExprKind::Real(..) | ExprKind::String(_) | ExprKind::Name(_) => Vec::new(),
-            ExprKind::List(items) => items.iter().collect(),
+            ExprKind::List(items) | ExprKind::Read(items) => items.iter().collect(),
             ExprKind::Subscript(left, right) | ExprKind::Infix(_, left, right) => vec![left, right],
-            ExprKind::Prefix(_, operand) | ExprKind::Read(operand) => vec![operand],
+            ExprKind::Prefix(_, operand) => vec![operand],
             ExprKind::Conditional(parts) => parts.iter().collect(),
             ExprKind::Call { extras, arguments, .. } => extras.iter().flatten().chain(arguments).collect(),
             ExprKind::Print { file, items } => file.as_deref().into_iter().chain(items).collect(),

@@ -151,7 +151,7 @@ impl Builder<'_> {
             Rule::boolean => ExprKind::Integer(Element::Bool, u64::from(pair.as_str() == "true")),
             Rule::group => self.expr(part(&mut parts), depth)?.kind,
             Rule::list => ExprKind::List(self.exprs(parts, depth)?),
-            Rule::read => ExprKind::Read(self.expr(part(&mut parts), depth)?.into()),
+            Rule::read => ExprKind::Read(self.exprs(parts, depth)?),
             Rule::print => ExprKind::Print { file: None, items: self.exprs(parts, depth)? },
             Rule::write => {
                 let file = Some(self.expr(part(&mut parts), depth)?.into());

@@ -123,7 +123,7 @@ pub fn print_cell(out: &mut String, element: Element, bits: u64, strings: &Strin
 }
 
 /// Appends the integer of a cell, whose magnitude is below 2^64.
-pub fn push_integer(out: &mut String, value: i128) {
+fn push_integer(out: &mut String, value: i128) {
     if value < 0 {
         out.push('-');
     }
@@ -187,13 +187,31 @@ fn six_digits_exactly(magnitude: f64) -> (u32, i32) {
     (significand, exponent.parse().expect("an exponent is an integer"))
 }
 
-/// `Cast2String` of a numeric cell: decimal for integers, C's `%f` for reals.
-pub fn cast_to_string(element: Element, bits: u64) -> String {
+/// Appends a numeric cell. A real gets the fewest digits that read back as the same value.
+pub fn push_exact(out: &mut String, element: Element, bits: u64) {
+    match Number::of_cell(element, bits) {
+        Number::Integer(value) => push_integer(out, value),
+        Number::Real(value) if value.is_nan() => out.push_str("nan"),
+        Number::Real(value) => {
+            let _ =
+                if element == Element::Float { write!(out, "{:?}", value as f32) } else { write!(out, "{value:?}") };
+            out.truncate(out.strip_suffix(".0").map_or(out.len(), str::len));
+        }
+    }
+}
+
+/// `Cast2String` of a numeric cell in a `.par` program: decimal for integers, C's `%f` for reals.
+pub fn with_six_places(element: Element, bits: u64) -> String {
     match Number::of_cell(element, bits) {
         Number::Integer(value) => value.to_string(),
         Number::Real(value) if value.is_nan() => "nan".into(),
         Number::Real(value) => format!("{value:.6}"),
     }
+}
+
+/// The inverse of how a `Char` prints.
+pub fn parse_character(text: &str) -> Option<u64> {
+    u8::try_from(text.parse::<char>().ok()?).ok().map(u64::from)
 }
 
 /// Reads all of `text`, less surrounding blanks, as a number that fits `element`. The spare bytes of the result are zero.

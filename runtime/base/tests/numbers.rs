@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use aptc_base::element::Element::{self, *};
-use aptc_base::number::{cast_to_string, parse_cell, print_cell};
+use aptc_base::number::{parse_cell, print_cell, with_six_places};
 use aptc_base::strings::Strings;
 
 fn printed(element: Element, bits: u64) -> std::string::String {
@@ -38,7 +38,7 @@ fn reals_print_as_in_c() {
         let near_tie = ((state % 900_000 + 100_000) as f64 + 0.5) * 10f64.powi((state >> 60) as i32 - 10);
         [f64::from_bits(state), ordinary, near_tie].into_iter().for_each(check);
         assert_eq!(printed(Float, state), c_format(c"%g", f32::from_bits(state as u32).into()));
-        assert_eq!(cast_to_string(Double, ordinary.to_bits()), c_format(c"%f", ordinary));
+        assert_eq!(with_six_places(Double, ordinary.to_bits()), c_format(c"%f", ordinary));
     }
 }
 

@@ -99,9 +99,6 @@ impl From<io::Error> for Fault {
 impl From<NumberError> for Fault {
     fn from(error: NumberError) -> Self {
         let fix = match &error {
-            NumberError::NotANumber(text) if text.contains(',') && text.ends_with(|c: char| c.is_ascii_digit()) => {
-                "a decimal comma and a thousands separator look alike, so write numbers as `1234.5`"
-            }
             NumberError::NotANumber(_) => "write a plain number such as `-1234.5`, or remove the text",
             NumberError::NotWhole(..) => "read into a `Float` or `Double` array",
             NumberError::OutOfRange(..) => "correct the value, or read into an array of a wider type",
@@ -119,4 +116,18 @@ impl From<DataError> for aptc_base::fault::Stop {
     fn from(error: DataError) -> Self {
         Self::bad_input(error)
     }
+}
+
+/// Items separated by commas, and cut short where a message would grow too long to read.
+pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
+    const MOST_BYTES: usize = 1000;
+    let mut list = String::new();
+    for (index, item) in items.enumerate() {
+        list += if index == 0 { "" } else { ", " };
+        if list.len() + item.len() > MOST_BYTES {
+            return list + "..";
+        }
+        list += &item;
+    }
+    list
 }

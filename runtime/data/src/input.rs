@@ -1,15 +1,19 @@
 //! Opening a file for reading, with its length known in advance.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek};
 
 use super::error::Fault;
 
 /// A pipe or device has no length and may never end.
 const STREAM_LIMIT: u64 = 1 << 30;
 
+pub(crate) trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
 pub(super) struct Input {
-    pub reader: Box<dyn Read + Send>,
+    pub reader: Box<dyn Seekable>,
     pub length: u64,
 }
 
@@ -36,17 +40,11 @@ impl Input {
         self.reader.read_to_end(&mut bytes)?;
         Ok(bytes)
     }
-
-    pub fn text(self) -> Result<String, Fault> {
-        String::from_utf8(self.bytes()?).map_err(|error| {
-            let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
-            Fault::new("the file is not UTF-8 text", "save it with the UTF-8 encoding").at_line(line)
-        })
-    }
 }
 
-pub(super) fn without_byte_order_mark(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
+/// Lines end in LF, CRLF or CR.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
 }
 
 /// The line, counted from 1, of the byte at `offset`. Lines end in LF, CRLF or CR.

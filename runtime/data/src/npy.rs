@@ -6,7 +6,6 @@ use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
 use super::error::{Fault, counted};
-use super::input::Input;
 use super::{Array, Severity};
 use crate::element::Element;
 use crate::number::{Number, load_cell, store_cell};
@@ -60,34 +59,15 @@ fn type_char(element: Element) -> TypeChar {
     }
 }
 
-/// The values that follow the header, not yet read.
-pub(super) struct Body {
-    reader: Box<dyn Read + Send>,
+/// What the header says about the values that follow it, and what they are to become.
+pub(super) struct Layout {
+    header_length: usize,
+    shape: Vec<usize>,
     stored: Stored,
     swapped: bool,
     column_major: bool,
     element: Element,
     severity: Severity,
-}
-
-pub(super) fn open(mut file: Input, element: Element, severity: Severity) -> Result<(Vec<usize>, Body), Fault> {
-    let header_bytes = read_header(&mut file.reader)?;
-    let header = NpyHeader::from_reader(&header_bytes[..]).map_err(|_| damaged_header())?;
-    let DType::Plain(dtype) = header.dtype() else { return Err(unsupported("a structured dtype")) };
-    let stored = Stored::of(&dtype).ok_or_else(|| unsupported(&format!("the dtype `{dtype}`")))?;
-    let mut shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();
-    let column_major = header.order() == Order::Fortran && shape.len() > 1;
-    let held = file.length.saturating_sub(header_bytes.len() as u64) / stored.size() as u64;
-    if held < header.len() {
-        if severity == Severity::Strict || column_major {
-            let held = counted(held as usize, "value");
-            let cause = format!("the header gives the shape {shape:?}, but the file holds only {held}");
-            return Err(Fault::new(cause, "it was cut short, so copy or save it again"));
-        }
-        shape = vec![held as usize];
-    }
-    let swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&dtype.endianness());
-    Ok((shape, Body { reader: file.reader, stored, swapped, column_major, element, severity }))
 }
 
 /// Everything before the values. `npyz` trusts the header's length, nesting and extents, so they are checked here.
@@ -104,6 +84,12 @@ fn read_header(reader: &mut dyn Read) -> Result<Vec<u8>, Fault> {
     }
     bytes.resize(text_start + text_length as usize, 0);
     reader.read_exact(&mut bytes[12..]).map_err(|_| damaged_header())?;
+    // Python 2 wrote an `L` after each extent.
+    for at in text_start + 1..bytes.len() {
+        if bytes[at] == b'L' && bytes[at - 1].is_ascii_digit() {
+            bytes[at] = b' ';
+        }
+    }
     let text = String::from_utf8_lossy(&bytes[text_start..]);
     if text.contains("[(") {
         return Err(unsupported("a structured dtype"));
@@ -132,23 +118,56 @@ fn unsupported(dtype: &str) -> Fault {
     Fault::new(format!("the array has {dtype}"), "save plain numbers, as from `a.astype(numpy.float64)`")
 }
 
-impl Body {
+impl Layout {
+    /// Reads the header of a file of `length` bytes, and gives the shape too.
+    pub fn read(
+        reader: &mut dyn Read,
+        length: u64,
+        element: Element,
+        severity: Severity,
+    ) -> Result<(Vec<usize>, Self), Fault> {
+        let header_bytes = read_header(reader)?;
+        let header = NpyHeader::from_reader(&header_bytes[..]).map_err(|_| damaged_header())?;
+        let DType::Plain(dtype) = header.dtype() else { return Err(unsupported("a structured dtype")) };
+        let stored = Stored::of(&dtype).ok_or_else(|| unsupported(&format!("the dtype `{dtype}`")))?;
+        let mut shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();
+        let column_major = header.order() == Order::Fortran && shape.len() > 1;
+        let header_length = header_bytes.len();
+        let held = length.saturating_sub(header_length as u64) / stored.size() as u64;
+        if held < header.len() {
+            if severity == Severity::Strict || column_major {
+                let held = counted(held as usize, "value");
+                let cause = format!("the header gives the shape {shape:?}, but the file holds only {held}");
+                return Err(Fault::new(cause, "it was cut short, so copy or save it again"));
+            }
+            shape = vec![held as usize];
+        }
+        let swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&dtype.endianness());
+        Ok((shape.clone(), Self { header_length, shape, stored, swapped, column_major, element, severity }))
+    }
+
+    /// For a reader that has gone back to the start of the file.
+    pub fn skip_header(&self, reader: &mut dyn Read) -> Result<(), Fault> {
+        reader.read_exact(&mut vec![0; self.header_length]).map_err(|_| damaged_header())
+    }
+
     /// Stores as many values as `cells` has room for.
-    pub fn fill(mut self, shape: &[usize], cells: &mut [u8]) -> Result<(), Fault> {
+    pub fn fill(&self, reader: &mut dyn Read, cells: &mut [u8]) -> Result<(), Fault> {
+        let shape = &self.shape;
         let count: usize = shape.iter().product();
         let room = count.min(cells.len() / self.element.size());
         // A stored truth value may be any byte, so it has to be converted.
         let same_type = self.stored == Stored::Plain(self.element) && self.element != Element::Bool;
         if same_type && !self.column_major {
             let cells = &mut cells[..room * self.element.size()];
-            return self.read_words(cells);
+            return self.read_words(reader, cells);
         }
         let mut positions = Positions::new(shape, self.column_major);
         let mut chunk = Vec::new();
         for first in (0..count).step_by(CELLS_PER_CHUNK) {
             let length = CELLS_PER_CHUNK.min(count - first);
             chunk.resize(length * self.stored.size(), 0);
-            self.read_words(&mut chunk)?;
+            self.read_words(reader, &mut chunk)?;
             for index in 0..length {
                 let position = positions.advance();
                 if position < room {
@@ -160,8 +179,11 @@ impl Body {
         Ok(())
     }
 
-    fn read_words(&mut self, words: &mut [u8]) -> Result<(), Fault> {
-        self.reader.read_exact(words)?;
+    fn read_words(&self, reader: &mut dyn Read, words: &mut [u8]) -> Result<(), Fault> {
+        reader.read_exact(words).map_err(|error| match error.raw_os_error() {
+            Some(_) => error.into(),
+            None => Fault::new(format!("the values are damaged ({error})"), "copy or save the file again"),
+        })?;
         if self.swapped {
             words.chunks_exact_mut(self.stored.word_size()).for_each(<[u8]>::reverse);
         }

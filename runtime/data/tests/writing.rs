@@ -1,5 +1,7 @@
 //! What `write` leaves on disk.
 
+mod support;
+
 use std::fs::{self, Permissions};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -7,26 +9,56 @@ use std::path::Path;
 
 use aptc_base::element::Element;
 use aptc_base::strings::Strings;
-use aptc_data::{self as data, DataError};
+use aptc_data::{self as data, DataError, Severity};
 
 fn write(path: &Path) -> Result<(), DataError> {
     let cells = [2.0, 1.0 / 3.0, 1e300, -f64::NAN];
     let path = path.to_str().unwrap();
-    data::write_array(path, Element::Double, &[2, 2], bytemuck::cast_slice(&cells), &Strings::default())
+    support::try_write(path, Element::Double, &[2, 2], &cells)
 }
 
 #[test]
-fn tables_keep_every_digit_and_text_has_six() {
+fn text_keeps_the_rows_and_every_digit() {
     let directory = tempfile::tempdir().unwrap();
     for (name, expected) in [
         ("a.csv", "2,0.3333333333333333\n1e300,nan\n"),
         ("a.tsv", "2\t0.3333333333333333\n1e300\tnan\n"),
-        ("a.txt", "2\n0.333333\n1e+300\nnan\n"),
+        ("a.txt", "2 0.3333333333333333\n1e300 nan\n"),
     ] {
         write(&directory.path().join(name)).unwrap();
         assert_eq!(fs::read_to_string(directory.path().join(name)).unwrap(), expected);
     }
     assert_eq!(fs::read_dir(&directory).unwrap().count(), 3);
+}
+
+#[test]
+fn a_line_has_every_digit_and_ppl_has_six() {
+    let (cells, strings) = ([0.1, 1234567.5], &Strings::default());
+    let pair = data::Array { element: Element::Double, shape: &[2], cells: bytemuck::cast_slice(&cells), strings };
+    let mark = data::Array { element: Element::Char, shape: &[], cells: b";", strings };
+    for (items, severity, expected) in [
+        (&[pair, mark][..], Severity::Strict, "0.1 1234567.5;\n"),
+        (&[pair, mark], Severity::Tolerant, "0.1 1.23457e+06;\n"),
+        (&[pair], Severity::Tolerant, "0.1\n1.23457e+06\n"),
+    ] {
+        support::with_file("a.txt", "", |path| {
+            data::write(path, items, severity).unwrap();
+            assert_eq!(fs::read_to_string(path).unwrap(), expected);
+        });
+    }
+}
+
+#[test]
+fn the_name_of_a_binary_format_never_gets_text() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = |name: &str| directory.path().join(name);
+    for name in ["a.xlsx", "a.H5", "a.csv.gz", "a.gif"] {
+        assert!(write(&path(name)).unwrap_err().to_string().contains("does not write the format"), "{name}");
+    }
+    for name in ["a.npy", "a.npz", "a.png", "a.pgm", "a.jpg", "a.tif", "a.bmp", "a.mtx", "a.parquet"] {
+        assert!(data::write_text(path(name).to_str().unwrap(), "1 2\n").is_err(), "{name}");
+    }
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 0);
 }
 
 #[test]

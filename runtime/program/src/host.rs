@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::abi::Settings;
-use crate::data::{self, Severity};
+use crate::data::{self, Pick, Selection, Severity};
 use crate::element::Element;
 use crate::fault::{Fault, Stop};
 use crate::number;
@@ -146,7 +146,14 @@ impl Host {
                 let missing = || Stop::fault(format!("there is no argument {}: arg_count() is {given}", first as i64));
                 self.strings.intern(self.arguments.get(first as usize).ok_or_else(missing)?)
             }
-            Service::ToString => self.strings.intern(&number::cast_to_string(element, first)),
+            Service::ToString if self.severity == Severity::Tolerant => {
+                self.strings.intern(&number::with_six_places(element, first))
+            }
+            Service::ToString => {
+                let mut text = String::new();
+                number::push_exact(&mut text, element, first);
+                self.strings.intern(&text)
+            }
             Service::Parse => {
                 let text = self.strings.get(first);
                 number::parse_cell(element, text)
@@ -164,27 +171,14 @@ impl Host {
     /// `print`, or with a file `write`.
     pub fn print(&mut self, file: Option<u64>, items: &[Item]) -> Result<(), Stop> {
         let Some(file) = file else {
-            let output = &mut self.output;
-            format_line(items, &self.strings, |piece| output.write_all(piece.as_bytes())).map_err(unwritable)?;
+            print_line(&mut self.output, items, &self.strings).map_err(unwritable)?;
             return self.flush_if_due();
         };
         // The file may be standard output under another name.
         self.flush()?;
-        let path = self.strings.get(file);
-        let written = match items {
-            [array] if !array.shape.is_empty() => {
-                data::write_array(path, array.element, array.shape, array.cells, &self.strings)
-            }
-            _ => {
-                let mut line = String::new();
-                let Ok(()) = format_line::<std::convert::Infallible>(items, &self.strings, |piece| {
-                    line.push_str(piece);
-                    Ok(())
-                });
-                data::write_text(path, &line)
-            }
-        };
-        match written {
+        let strings = &self.strings;
+        let arrays = items.iter().map(|&Item { element, shape, cells }| data::Array { element, shape, cells, strings });
+        match data::write(strings.get(file), &Vec::from_iter(arrays), self.severity) {
             Err(error) if error.could_not_open() && self.severity == Severity::Tolerant => {
                 self.say("Unable to open file\n")
             }
@@ -192,14 +186,28 @@ impl Host {
         }
     }
 
-    pub fn read_into(&mut self, file: u64, element: Element, shape: &[usize], cells: &mut [u8]) -> Result<(), Stop> {
-        let path = self.strings.get(file).to_owned();
-        let notice = data::read_into(&path, element, shape, cells, &mut self.strings, self.severity)?;
+    /// The arguments of `read`. Each pick is a `String` or a `Long`.
+    pub fn selection(&self, path: u64, picks: impl IntoIterator<Item = (Element, u64)>) -> Selection {
+        let pick = |(element, bits)| match element {
+            Element::String => Pick::Name(self.strings.get(bits).into()),
+            _ => Pick::Position(bits as i64),
+        };
+        Selection { path: self.strings.get(path).into(), picks: picks.into_iter().map(pick).collect() }
+    }
+
+    pub fn read_into(
+        &mut self,
+        file: &Selection,
+        element: Element,
+        shape: &[usize],
+        cells: &mut [u8],
+    ) -> Result<(), Stop> {
+        let notice = data::read_into(file, element, shape, cells, &mut self.strings, self.severity)?;
         self.say(&notice)
     }
 
-    pub fn open(&self, file: u64, element: Element, rank: usize) -> Result<data::Source, Stop> {
-        Ok(data::open(self.strings.get(file), element, rank)?)
+    pub fn open(&self, file: &Selection, element: Element, rank: usize) -> Result<data::Source, Stop> {
+        Ok(data::open(file, element, rank)?)
     }
 
     fn say(&mut self, text: &str) -> Result<(), Stop> {
@@ -239,8 +247,8 @@ impl Host {
     }
 }
 
-/// Hands the line to `emit` in pieces, since an array may be too large to format at once.
-fn format_line<E>(items: &[Item], strings: &Strings, mut emit: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+/// Writes the line in pieces, since an array may be too large to format at once.
+fn print_line(out: &mut impl Write, items: &[Item], strings: &Strings) -> std::io::Result<()> {
     let mut piece = String::new();
     for item in items {
         for index in 0..item.shape.iter().product() {
@@ -249,10 +257,10 @@ fn format_line<E>(items: &[Item], strings: &Strings, mut emit: impl FnMut(&str) 
             }
             number::print_cell(&mut piece, item.element, number::load_cell(item.element, item.cells, index), strings);
             if piece.len() > PIECE_BYTES {
-                emit(&std::mem::take(&mut piece))?;
+                out.write_all(std::mem::take(&mut piece).as_bytes())?;
             }
         }
     }
     piece.push('\n');
-    emit(&piece)
+    out.write_all(piece.as_bytes())
 }

@@ -62,20 +62,25 @@ impl Lowering<'_> {
         self.effect(Request::Print, &operands);
     }
 
+    /// The path, and then the picks.
+    fn data_file(&mut self, DataFile { path, picks }: &DataFile) -> Vec<Value> {
+        [path].into_iter().chain(picks).map(|value| self.expr(value)).collect()
+    }
+
     /// The old cells go to the host too, since a short file may leave some of them.
-    pub fn read(&mut self, target: &Place, file: &Expr, span: Span) {
-        let (spot, file, site) = (self.spot(target), self.expr(file), self.site(span));
+    pub fn read(&mut self, target: &Place, file: &DataFile, span: Span) {
+        let (spot, file, site) = (self.spot(target), self.data_file(file), self.site(span));
         let (old, extents) = (self.store(&spot, Value::Nothing), self.extents(target.data, target.subscripts.len()));
         self.send(self.program.data[target.data].element, &extents, old);
-        self.effect(Request::Read, &[site, file]);
+        self.effect(Request::Read, &[&[site], &file[..]].concat());
         let new = self.receive(old, extents.len());
         self.store(&spot, new);
     }
 
     /// The array in a file, and its extents.
-    pub fn open(&mut self, file: &Expr, element: Element, rank: usize, span: Span) -> (Value, Vec<Value>) {
-        let (file, site, zero) = (self.expr(file), self.site(span), Value::number(element, 0));
-        self.effect(Request::Open, &[site, file, zero, Value::long(rank as i64)]);
+    pub fn open(&mut self, file: &DataFile, element: Element, rank: usize, span: Span) -> (Value, Vec<Value>) {
+        let (file, site, zero) = (self.data_file(file), self.site(span), Value::number(element, 0));
+        self.effect(Request::Open, &[&[site, file[0], zero, Value::long(rank as i64)], &file[1..]].concat());
         let extents: Vec<_> =
             (0..rank).map(|axis| self.inquire(Request::Extent, &[Value::long(axis as i64)])).collect();
         let model = self.allocate(element, &extents, zero, span);

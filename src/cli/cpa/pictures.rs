@@ -10,7 +10,7 @@ use crate::backend::cpa::simulator::Picture;
 use crate::diagnostic::count;
 
 fn read_one(file: &str) -> Result<Picture, Failure> {
-    let source = data::open(file, Element::Double, 2).map_err(Failure::input)?;
+    let source = data::open(&file.into(), Element::Double, 2).map_err(Failure::input)?;
     let (height, width) = (source.shape()[0], source.shape()[1]);
     let mut cells = vec![0; height * width * size_of::<f64>()];
     source.fill(&mut cells, &mut Strings::default()).map_err(Failure::input)?;
@@ -35,7 +35,9 @@ pub fn read(images: &[String], results: &[String], task: &Task) -> Result<Vec<Pi
 pub fn write(files: &[String], pictures: &[Picture]) -> Result<(), Failure> {
     for (file, Picture { height, width, pixels }) in files.iter().zip(pictures) {
         let cells: Vec<_> = pixels.iter().flat_map(|pixel| pixel.to_ne_bytes()).collect();
-        let written = data::write_array(file, Element::Double, &[*height, *width], &cells, &Strings::default());
+        let (shape, strings) = (&[*height, *width], &Strings::default());
+        let picture = data::Array { element: Element::Double, shape, cells: &cells, strings };
+        let written = data::write(file, &[picture], data::Severity::Strict);
         written.map_err(Failure::surroundings)?;
     }
     Ok(())

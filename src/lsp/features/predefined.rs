@@ -39,7 +39,7 @@ const FUNCTIONS: &[(&str, &str, &str, &str)] = &[
     ("max", "a, b", "number", "`a > b ? a : b`, hence `b` if either is NaN."),
     ("isnan", "x", "Bool", "Whether `x` is NaN."),
     ("isinf", "x", "Bool", "Whether `x` is infinite."),
-    ("Cast2String", "x", "String", "Decimal text. Reals have six places."),
+    ("Cast2String", "x", "String", "Decimal text that reads back as `x`. In a `.par` program, six places."),
     ("rand", "seed", "Int", "From 0 to 2³¹ − 1: the next of a fixed sequence or, with a seed, a function of it alone."),
     ("arg_count", "", "Int", "The number of command-line arguments."),
     ("arg", "i", "String", "A command-line argument, counted from 0."),
@@ -49,7 +49,12 @@ const FUNCTIONS: &[(&str, &str, &str, &str)] = &[
     ("exit", "status", "Void", "Ends the program."),
     ("print", "items", "Void", "Writes a line. An item is a string or an expression in braces: `\"n = \" {n}`."),
     ("write", "file, items", "Void", "Replaces a file with an array, as in `write(\"a.npy\", {a})`, or with a line."),
-    ("read", "file", "array", "The contents of a data file, whose extension gives its format."),
+    (
+        "read",
+        "file, columns",
+        "array",
+        "A data file, or the columns that names or positions pick: `read(f, \"x\", 2)`.",
+    ),
 ];
 
 pub fn function(name: &str) -> Option<Predefined> {

@@ -5,6 +5,7 @@ use aptc_base::element::Element;
 use aptc_base::fault::{Check, Stop};
 use aptc_base::number::load_cell;
 use aptc_base::scalar;
+use aptc_runtime::data::Selection;
 use aptc_runtime::host::{Host, Item, Service};
 use aptc_runtime::memory::Buffer;
 
@@ -34,9 +35,9 @@ pub enum Request {
     Put = 6,
     /// `(status site [file])` prints or writes the items.
     Print = 7,
-    /// `(status site file)` reads over the last item, for `Take`.
+    /// `(status site file pick..)` reads over the last item, for `Take`.
     Read = 8,
-    /// `(status site file element rank)` reads an array, for `Extent` and `Take`.
+    /// `(status site file element rank pick..)` reads an array, for `Extent` and `Take`.
     Open = 9,
     /// `(status dimension)`
     Extent = 10,
@@ -158,14 +159,16 @@ impl Server {
                 let printed = self.host.print(file, &items);
                 return self.locate(*site, printed.map(|()| long(0)));
             }
-            (Request::Read, &[site, file]) => {
-                let (file, mut array) = (self.string(file)?, self.outgoing.pop().filter(Transfer::is_complete)?);
-                let read = self.host.read_into(file, array.element, &array.shape, &mut array.bytes);
+            (Request::Read, &[site, file, ref picks @ ..]) => {
+                let (file, mut array) =
+                    (self.selection(file, picks)?, self.outgoing.pop().filter(Transfer::is_complete)?);
+                let read = self.host.read_into(&file, array.element, &array.shape, &mut array.bytes);
                 self.incoming = Some((array, 0));
                 return self.locate(site, read.map(|()| long(0)));
             }
-            (Request::Open, &[site, file, element, rank]) => {
-                let opened = self.open(self.string(file)?, element.ty, u8::try_from(rank.bits).ok()?.max(1).into());
+            (Request::Open, &[site, file, element, rank, ref picks @ ..]) => {
+                let file = self.selection(file, picks)?;
+                let opened = self.open(&file, element.ty, u8::try_from(rank.bits).ok()?.max(1).into());
                 return self.locate(site, opened.map(|()| long(0)));
             }
             (Request::Extent, &[dimension]) => {
@@ -200,7 +203,13 @@ impl Server {
         (!converts || element != Element::String).then(|| self.host.serve(service, element, values))
     }
 
-    fn open(&mut self, file: u64, element: Element, rank: usize) -> Result<(), Stop> {
+    fn selection(&self, path: Number, picks: &[Number]) -> Option<Selection> {
+        let pick =
+            |&pick: &Number| Some((pick.ty, if pick.ty == Element::String { self.string(pick)? } else { pick.bits }));
+        Some(self.host.selection(self.string(path)?, picks.iter().map(pick).collect::<Option<Vec<_>>>()?))
+    }
+
+    fn open(&mut self, file: &Selection, element: Element, rank: usize) -> Result<(), Stop> {
         let source = self.host.open(file, element, rank)?;
         let shape = source.shape().to_vec();
         let mut cells = Buffer::filled(element, &shape.iter().map(|&extent| extent as i64).collect::<Vec<_>>(), 0)?;

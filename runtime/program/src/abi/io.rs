@@ -3,7 +3,8 @@
 use std::slice;
 
 use super::*;
-use crate::host::{Item, Service};
+use crate::data::Selection;
+use crate::host::{Host, Item, Service};
 
 /// An array, or with rank 0 a scalar.
 #[repr(C)]
@@ -20,6 +21,23 @@ impl View {
         let shape = unsafe { slice::from_raw_parts(self.shape, self.rank) };
         let bytes = shape.iter().fold(element(self.ty).size(), |bytes, &extent| bytes.wrapping_mul(extent));
         (element(self.ty), shape, self.cells, bytes)
+    }
+}
+
+/// The arguments of `read`.
+#[repr(C)]
+pub struct FileArguments {
+    path: u64,
+    count: usize,
+    /// The type and the value of each.
+    picks: *const [u64; 2],
+}
+
+impl FileArguments {
+    unsafe fn selection(&self, host: &Host) -> Selection {
+        // SAFETY: the module's contract.
+        let picks = unsafe { slice::from_raw_parts(self.picks, self.count) };
+        host.selection(self.path, picks.iter().map(|&[ty, bits]| (element(ty), bits)))
     }
 }
 
@@ -46,21 +64,31 @@ pub unsafe extern "C-unwind" fn aptc_print(site: Site, to_file: u64, file: u64, 
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_read(site: Site, file: u64, target: &View) {
+pub unsafe extern "C-unwind" fn aptc_read(site: Site, file: &FileArguments, target: &View) {
     // SAFETY: the module's contract; nothing else uses the target during the call.
     let read = unsafe {
         let (element, shape, cells, bytes) = target.parts();
-        Run::current().host().read_into(file, element, shape, slice::from_raw_parts_mut(cells, bytes))
+        let mut host = Run::current().host();
+        let file = file.selection(&host);
+        host.read_into(&file, element, shape, slice::from_raw_parts_mut(cells, bytes))
     };
     site.expect(read)
 }
 
 /// Gives a new array with the file's contents, and stores its extents to `shape`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_open(site: Site, file: u64, ty: u64, rank: usize, shape: *mut i64) -> *mut u8 {
+pub unsafe extern "C-unwind" fn aptc_open(
+    site: Site,
+    file: &FileArguments,
+    ty: u64,
+    rank: usize,
+    shape: *mut i64,
+) -> *mut u8 {
     let open = || {
         let mut host = Run::current().host();
-        let source = host.open(file, element(ty), rank)?;
+        // SAFETY: the module's contract.
+        let file = unsafe { file.selection(&host) };
+        let source = host.open(&file, element(ty), rank)?;
         let extents: Vec<_> = source.shape().iter().map(|&extent| extent as i64).collect();
         let (cells, _) = arrays::allocate(element(ty), &extents, Some(0))?;
         let bytes = extents.iter().fold(element(ty).size(), |bytes, &extent| bytes.wrapping_mul(extent as usize));

@@ -38,10 +38,10 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let (site, element, rank) =
             (self.site(span), ir.long(declared.element as i64), ir.long(declared.shape.len() as i64));
         let (extents, fill) = match init {
-            Init::File(name) => {
-                let name = self.scalar(name);
+            Init::File(file) => {
+                let file = self.data_file(file);
                 self.adopt(data, |emitter, extents| {
-                    emitter.ask_runtime("aptc_open", ir.pointer_ty(), &[site, name, element, rank, extents])
+                    emitter.ask_runtime("aptc_open", ir.pointer_ty(), &[site, file, element, rank, extents])
                 });
                 if is_mirrored {
                     let (cells, bytes) = self.byte_range(&data.into());

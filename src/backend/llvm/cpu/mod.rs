@@ -113,7 +113,7 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
             StmtKind::Print { file, items } => emitter.print(file.as_ref(), items, stmt.span),
             StmtKind::Read { target, file } => {
                 let (site, file, view) =
-                    (emitter.site(stmt.span), emitter.scalar(file), emitter.item(&Argument::Array(target.clone())));
+                    (emitter.site(stmt.span), emitter.data_file(file), emitter.item(&Argument::Array(target.clone())));
                 emitter.runtime("aptc_read", &[site, file, emitter.ir.words(&view)]);
             }
             StmtKind::Nest(nest) => match nest.schedule.threads {
@@ -269,6 +269,13 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             }
         };
         [ir.long(element as i64), ir.long(extents.len() as i64), ir.words(&extents), cells]
+    }
+
+    /// The address of the runtime's `FileArguments`.
+    fn data_file(&mut self, DataFile { path, picks }: &DataFile) -> Val<'c> {
+        let (ir, path) = (self.ir, self.scalar(path));
+        let pairs: Vec<_> = picks.iter().flat_map(|pick| [ir.long(pick.ty as i64), self.scalar(pick)]).collect();
+        ir.words(&[path, ir.long(picks.len() as i64), ir.words(&pairs)])
     }
 
     fn print(&mut self, file: Option<&Expr>, items: &[Argument], span: Span) {
