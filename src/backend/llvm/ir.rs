@@ -50,6 +50,10 @@ pub fn is_real(value: Val) -> bool {
     scalar_of(value.get_type()).is_float_type()
 }
 
+pub fn known_integer(value: Val) -> Option<i64> {
+    value.into_int_value().get_sign_extended_constant()
+}
+
 pub fn operand(instruction: InstructionValue<'_>, position: u32) -> Val<'_> {
     instruction.get_operand(position).expect("the instruction has this operand").unwrap_value()
 }

@@ -29,31 +29,36 @@ pub(super) fn allocate(element: Element, shape: &[i64], mut fill: Option<u64>) -
     Ok((cells, bytes))
 }
 
+/// Gives the origin of a new array like `wanted`. A mirrored one is filled only on the side that first uses it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_allocate(
-    site: Site,
-    ty: u64,
-    rank: usize,
-    shape: *const i64,
-    filled: u64,
-    bits: u64,
-) -> *mut u8 {
-    // SAFETY: the module's contract.
-    let shape = unsafe { std::slice::from_raw_parts(shape, rank) };
-    site.expect(allocate(element(ty), shape, (filled != 0).then_some(bits))).0
+pub unsafe extern "C-unwind" fn aptc_allocate(site: Site, wanted: Descriptor, filled: u64, bits: u64) -> *mut u8 {
+    let (element, fill) = (wanted.element(), (filled != 0).then_some(bits));
+    let (cells, bytes) = site.expect(allocate(element, &wanted.extents(), fill.filter(|_| !wanted.is_mirrored())));
+    if wanted.is_mirrored() {
+        let fill = fill.or(Run::current().image.unchecked.then_some(0));
+        // SAFETY: the array is new, and generated code ends it with `aptc_release`.
+        gpu::with_gpu(|mirrors, _| unsafe { mirrors.add(cells as usize, bytes, element, fill) });
+    }
+    cells
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_release(cells: *mut u8) {
-    run::disown(cells);
+pub unsafe extern "C-unwind" fn aptc_release(array: Descriptor) {
+    if array.is_mirrored() {
+        gpu::with_gpu(|mirrors, _| mirrors.remove(array.origin() as usize));
+    }
+    run::disown(array.origin());
     // SAFETY: generated code releases what `aptc_allocate` or `aptc_open` gave, once.
-    unsafe { memory::release(cells) }
+    unsafe { memory::release(array.origin()) }
 }
 
-/// The two ranges are the same or do not overlap.
+/// Copies as many cells as the smaller has. The two have one device, and are the same or do not overlap.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_copy(to: *mut u8, from: *const u8, bytes: usize) {
-    let (to, from) = (to as usize, from as usize);
+pub unsafe extern "C-unwind" fn aptc_copy(site: Site, target: Descriptor, source: Descriptor) {
+    let (to, from, bytes) = (target.origin() as usize, source.origin() as usize, target.bytes().min(source.bytes()));
+    if target.is_mirrored() {
+        return site.expect(gpu::with_gpu(|mirrors, queue| mirrors.copy(to, from, bytes, queue)));
+    }
     // SAFETY: the module's contract; each piece goes to its own part of the target.
     in_pieces(bytes, |offset, length| unsafe {
         std::ptr::copy((from + offset) as *const u8, (to + offset) as *mut u8, length)

@@ -3,7 +3,7 @@
 use std::sync::MutexGuard;
 
 use super::*;
-use crate::gpu::{DeviceKind, Kernels, Mirrors, Need, Queue, Region, environment};
+use crate::gpu::{DeviceKind, Kernels, Mirrors, Need, Queue, environment};
 
 pub(super) struct Gpu {
     pub queue: Queue,
@@ -53,67 +53,29 @@ impl Gpu {
     }
 }
 
-fn gpu<'a>() -> MutexGuard<'a, Gpu> {
+pub(super) fn gpu<'a>() -> MutexGuard<'a, Gpu> {
     Run::current().gpu().expect("only a program with kernels asks for the GPU")
 }
 
-fn with_gpu<T>(work: impl FnOnce(&mut Mirrors, &mut Queue) -> T) -> T {
+pub(super) fn with_gpu<T>(work: impl FnOnce(&mut Mirrors, &mut Queue) -> T) -> T {
     let Gpu { queue, mirrors, .. } = &mut *gpu();
     work(mirrors, queue)
 }
 
-/// Like `aptc_allocate`, but the cells are filled only on the side that first uses them.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_gpu_allocate(
-    site: Site,
-    ty: u64,
-    rank: usize,
-    shape: *const i64,
-    filled: u64,
-    bits: u64,
-) -> *mut u8 {
-    // SAFETY: the module's contract.
-    let shape = unsafe { std::slice::from_raw_parts(shape, rank) };
-    let (cells, bytes) = site.expect(arrays::allocate(element(ty), shape, None));
-    let fill = (filled != 0 || Run::current().image.unchecked).then_some(bits);
-    // SAFETY: the array is new, and generated code ends it with `aptc_gpu_release`.
-    with_gpu(|mirrors, _| unsafe { mirrors.add(cells as usize, bytes, element(ty), fill) });
-    cells
+pub unsafe extern "C-unwind" fn aptc_use_on_host(site: Site, part: Descriptor, need: Need) {
+    site.expect(with_gpu(|mirrors, queue| mirrors.use_on_host(part.region(), need, queue)));
 }
 
-/// Mirrors an array that `aptc_open` has filled.
+/// Gives the address that a kernel takes for the owner of `part`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_gpu_adopt(cells: usize, bytes: usize, ty: u64) {
-    // SAFETY: the module's contract; generated code ends the array with `aptc_gpu_release`.
-    unsafe { gpu().adopt(cells, bytes, element(ty)) }
+pub unsafe extern "C-unwind" fn aptc_use_on_device(site: Site, part: Descriptor, need: Need) -> u64 {
+    site.expect(with_gpu(|mirrors, queue| mirrors.use_on_device(part.region(), need, queue))).0
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_gpu_release(cells: *mut u8) {
-    with_gpu(|mirrors, _| mirrors.remove(cells as usize));
-    // SAFETY: the module's contract.
-    unsafe { arrays::aptc_release(cells) }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_gpu_copy(site: Site, to: usize, from: usize, bytes: usize) {
-    site.expect(with_gpu(|mirrors, queue| mirrors.copy(to, from, bytes, queue)));
-}
-
-#[unsafe(no_mangle)]
-pub extern "C-unwind" fn aptc_use_on_host(site: Site, cells: usize, offset: i64, bytes: i64, need: Need) {
-    site.expect(with_gpu(|mirrors, queue| mirrors.use_on_host(Region { cells, offset, bytes }, need, queue)));
-}
-
-/// Gives the address that a kernel takes for `cells`.
-#[unsafe(no_mangle)]
-pub extern "C-unwind" fn aptc_use_on_device(site: Site, cells: usize, offset: i64, bytes: i64, need: Need) -> u64 {
-    site.expect(with_gpu(|mirrors, queue| mirrors.use_on_device(Region { cells, offset, bytes }, need, queue))).0
-}
-
-#[unsafe(no_mangle)]
-pub extern "C-unwind" fn aptc_is_on_device(cells: usize, offset: i64, bytes: i64, need: Need) -> u64 {
-    with_gpu(|mirrors, _| mirrors.is_on_device(Region { cells, offset, bytes }, need)).into()
+pub unsafe extern "C-unwind" fn aptc_is_on_device(part: Descriptor, need: Need) -> u64 {
+    with_gpu(|mirrors, _| mirrors.is_on_device(part.region(), need)).into()
 }
 
 #[unsafe(no_mangle)]

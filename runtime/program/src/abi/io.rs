@@ -6,24 +6,6 @@ use super::*;
 use crate::data::Selection;
 use crate::host::{Host, Item, Service};
 
-/// An array, or with rank 0 a scalar.
-#[repr(C)]
-pub struct View {
-    ty: u64,
-    rank: usize,
-    shape: *const usize,
-    cells: *mut u8,
-}
-
-impl View {
-    unsafe fn parts<'a>(&self) -> (Element, &'a [usize], *mut u8, usize) {
-        // SAFETY: the module's contract.
-        let shape = unsafe { slice::from_raw_parts(self.shape, self.rank) };
-        let bytes = shape.iter().fold(element(self.ty).size(), |bytes, &extent| bytes.wrapping_mul(extent));
-        (element(self.ty), shape, self.cells, bytes)
-    }
-}
-
 /// The arguments of `read`.
 #[repr(C)]
 pub struct FileArguments {
@@ -50,54 +32,58 @@ pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u6
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_print(site: Site, to_file: u64, file: u64, count: usize, items: *const View) {
+pub unsafe extern "C-unwind" fn aptc_print(
+    site: Site,
+    to_file: u64,
+    file: u64,
+    count: usize,
+    items: *const Descriptor,
+) {
     // SAFETY: the module's contract.
-    let items: Vec<_> = unsafe {
-        let item = |view: &View| {
-            let (element, shape, cells, bytes) = view.parts();
-            Item { element, shape, cells: slice::from_raw_parts(cells, bytes) }
-        };
-        slice::from_raw_parts(items, count).iter().map(item).collect()
-    };
-    let printed = Run::current().host().print((to_file != 0).then_some(file), &items);
+    let arrays = unsafe { slice::from_raw_parts(items, count) };
+    let shapes: Vec<_> = arrays.iter().map(|array| array.shape()).collect();
+    let items = arrays.iter().zip(&shapes).map(|(array, shape)| {
+        // SAFETY: the module's contract.
+        let cells = unsafe { slice::from_raw_parts(array.origin(), array.bytes()) };
+        Item { element: array.element(), shape, cells }
+    });
+    let printed = Run::current().host().print((to_file != 0).then_some(file), &items.collect::<Vec<_>>());
     site.expect(printed)
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_read(site: Site, file: &FileArguments, target: &View) {
+pub unsafe extern "C-unwind" fn aptc_read(site: Site, file: &FileArguments, target: Descriptor) {
     // SAFETY: the module's contract; nothing else uses the target during the call.
     let read = unsafe {
-        let (element, shape, cells, bytes) = target.parts();
+        let cells = slice::from_raw_parts_mut(target.origin(), target.bytes());
         let mut host = Run::current().host();
         let file = file.selection(&host);
-        host.read_into(&file, element, shape, slice::from_raw_parts_mut(cells, bytes))
+        host.read_into(&file, target.element(), &target.shape(), cells)
     };
     site.expect(read)
 }
 
-/// Gives a new array with the file's contents, and stores its extents to `shape`.
+/// Gives the origin of a new array with the file's contents, and stores its extents to `wanted`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn aptc_open(
-    site: Site,
-    file: &FileArguments,
-    ty: u64,
-    rank: usize,
-    shape: *mut i64,
-) -> *mut u8 {
+pub unsafe extern "C-unwind" fn aptc_open(site: Site, file: &FileArguments, wanted: Descriptor) -> *mut u8 {
+    let element = wanted.element();
     let open = || {
         let mut host = Run::current().host();
         // SAFETY: the module's contract.
         let file = unsafe { file.selection(&host) };
-        let source = host.open(&file, element(ty), rank)?;
+        let source = host.open(&file, element, wanted.rank())?;
         let extents: Vec<_> = source.shape().iter().map(|&extent| extent as i64).collect();
-        let (cells, _) = arrays::allocate(element(ty), &extents, Some(0))?;
-        let bytes = extents.iter().fold(element(ty).size(), |bytes, &extent| bytes.wrapping_mul(extent as usize));
-        // SAFETY: `shape` has room for `rank` extents, and `cells` is a new, filled buffer of at least `bytes`.
-        unsafe {
-            shape.copy_from(extents.as_ptr(), rank);
-            source.fill(slice::from_raw_parts_mut(cells, bytes), &mut host.strings)?;
-        }
-        Ok(cells)
+        let (cells, _) = arrays::allocate(element, &extents, Some(0))?;
+        let bytes = extents.iter().fold(element.size(), |bytes, &extent| bytes.wrapping_mul(extent as usize));
+        wanted.set_extents(&extents);
+        // SAFETY: `cells` is a new, filled buffer of at least `bytes`.
+        source.fill(unsafe { slice::from_raw_parts_mut(cells, bytes) }, &mut host.strings)?;
+        Ok((cells, bytes))
     };
-    site.expect(open())
+    let (cells, bytes) = site.expect(open());
+    if wanted.is_mirrored() {
+        // SAFETY: the array is new, and generated code ends it with `aptc_release`.
+        unsafe { gpu::gpu().adopt(cells as usize, bytes, element) };
+    }
+    cells
 }

@@ -8,6 +8,7 @@
 #![allow(clippy::missing_safety_doc, reason = "the contract above holds for every function")]
 
 mod arrays;
+mod descriptor;
 mod gpu;
 mod io;
 pub mod library;
@@ -17,6 +18,7 @@ mod threads;
 
 use std::ffi::{CStr, c_char};
 
+pub use descriptor::{Descriptor, Device};
 pub use start::{Image, Main, Settings, run, threads};
 
 use self::run::Run;
@@ -72,10 +74,6 @@ pub fn symbols() -> Vec<(&'static str, usize)> {
         aptc_print,
         aptc_read,
         aptc_open,
-        aptc_gpu_allocate,
-        aptc_gpu_adopt,
-        aptc_gpu_release,
-        aptc_gpu_copy,
         aptc_use_on_host,
         aptc_use_on_device,
         aptc_is_on_device,

@@ -1,8 +1,10 @@
 //! Where arrays live, and copies of them.
 
+use aptc_runtime::abi;
 use aptc_runtime::gpu::Need;
 
 use super::*;
+use crate::backend::llvm::ir::known_integer;
 
 /// What a function may keep on the stack, and an outlined nest, whose frames do not pile up.
 pub const FUNCTION_STACK: i64 = 1 << 16;
@@ -10,7 +12,8 @@ pub const KERNEL_STACK: i64 = 1 << 21;
 /// Copies up to this size are LLVM's to expand.
 const INLINE_COPY: i64 = 1 << 12;
 
-pub fn travelling(program: &Program) -> HashSet<DataId> {
+/// The arrays whose storage outlives their scope.
+pub fn escaping(program: &Program) -> HashSet<DataId> {
     let mut arrays = HashSet::new();
     for function in &program.functions {
         visit::each_stmt(&function.body, &mut |stmt| match &stmt.kind {
@@ -24,30 +27,28 @@ pub fn travelling(program: &Program) -> HashSet<DataId> {
 }
 
 impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
+    /// Whether the runtime reaches an array by an address of its own, which LLVM must not assume to be impossible.
+    pub(super) fn is_watched_by_runtime(&self, data: DataId) -> bool {
+        self.platform.device_of(data) == Device::Mirrored
+    }
+
     pub(super) fn declare_array(&mut self, data: DataId, init: &Init, span: Span) {
         let (ir, declared) = (self.ir, &self.program.data[data]);
-        let is_mirrored = self.is_mirrored(data);
         let may_stay = self.flags.check_bounds
-            && !is_mirrored
-            && !self.platform.travelling.contains(&data)
+            && !self.is_watched_by_runtime(data)
+            && !self.platform.escaping.contains(&data)
             && !matches!(init, Init::File(_));
         if let Some(bytes) = declared.bytes().filter(|&bytes| may_stay && bytes <= self.platform.stack_bytes / 4) {
             self.platform.stack_bytes -= bytes;
             return self.declare_on_stack(data, init);
         }
-        let (site, element, rank) =
-            (self.site(span), ir.long(declared.element as i64), ir.long(declared.shape.len() as i64));
+        let (site, nowhere) = (self.site(span), ir.pointer_ty().const_zero());
         let (extents, fill) = match init {
             Init::File(file) => {
                 let file = self.data_file(file);
-                self.adopt(data, |emitter, extents| {
-                    emitter.ask_runtime("aptc_open", ir.pointer_ty(), &[site, file, element, rank, extents])
-                });
-                if is_mirrored {
-                    let (cells, bytes) = self.byte_range(&data.into());
-                    self.runtime("aptc_gpu_adopt", &[cells, bytes, element]);
-                }
-                return;
+                let wanted = self.describe(data, nowhere, &vec![ir.long(0); declared.shape.len()]).for_runtime(ir);
+                let origin = self.new_storage(data, "aptc_open", &[site, file, wanted]);
+                return self.adopt(data, origin, |dimension| ir.word(wanted, abi::Descriptor::extent_word(dimension)));
             }
             Init::Array { extents, fill } => {
                 let extents = extents.iter().map(|extent| self.scalar(extent)).collect();
@@ -55,55 +56,48 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             }
             _ => (self.extents_from(data, |_| unreachable!("a list has a known shape")), None),
         };
-        let arguments =
-            [site, element, rank, ir.words(&extents), ir.long(fill.is_some().into()), fill.unwrap_or(ir.long(0))];
-        let cells = self.ask_runtime(
-            if is_mirrored { "aptc_gpu_allocate" } else { "aptc_allocate" },
-            ir.pointer_ty(),
-            &arguments,
-        );
-        self.bind_array(data, cells, extents);
+        let wanted = self.describe(data, nowhere, &extents);
+        let arguments = [site, wanted.for_runtime(ir), ir.long(fill.is_some().into()), fill.unwrap_or(ir.long(0))];
+        let array = wanted.moved_to(self.new_storage(data, "aptc_allocate", &arguments));
+        self.bind_descriptor(data, array.clone());
         self.frame.owned.push(data);
-        if is_mirrored && matches!(init, Init::Cells(_)) {
-            self.use_on_host(&data.into(), Need::Replace, span);
+        if array.device == Device::Mirrored && matches!(init, Init::Cells(_)) {
+            self.use_on_host(&array, Need::Replace, span);
         }
         match (self.constant_table(declared.element, init), init) {
             (Some(table), _) => {
-                self.copy_bytes(cells, table, ir.long(declared.bytes().expect("a list has a known shape")))
+                let local = Descriptor { device: Device::Local, ..array };
+                self.copy(&local, &local.moved_to(table), span);
             }
             (None, Init::Cells(values)) => self.store_cells(data, values),
             _ => {}
         }
     }
 
-    /// Takes over the array that `make` gives. It is passed the place for the extents.
-    pub(super) fn adopt(&mut self, data: DataId, make: impl FnOnce(&Self, Val<'c>) -> Val<'c>) {
+    /// Calls a function of the runtime that gives the origin of the new array `data`.
+    fn new_storage(&self, data: DataId, name: &str, arguments: &[Val<'c>]) -> Val<'c> {
         let ir = self.ir;
-        let extents = ir.reserve(ir.long_ty(), self.program.data[data].shape.len() as u32, 8);
-        let cells = make(self, extents);
-        self.bind_array(
-            data,
-            cells,
-            self.extents_from(data, |dimension| ir.load(ir.long_ty(), ir.word(extents, dimension))),
-        );
+        let call = ir.call(self.runtime_function(name, Some(ir.pointer_ty()), arguments), arguments);
+        if !self.is_watched_by_runtime(data) {
+            call.add_attribute(AttributeLoc::Return, ir.attribute("noalias", 0));
+        }
+        call.try_as_basic_value().unwrap_basic()
+    }
+
+    /// Takes over an array from a call, which has stored each extent at the address that `extent_at` gives.
+    pub(super) fn adopt(&mut self, data: DataId, origin: Val<'c>, extent_at: impl Fn(usize) -> Val<'c>) {
+        let extents = self.extents_from(data, |dimension| self.ir.load(self.ir.long_ty(), extent_at(dimension)));
+        self.bind_array(data, origin, extents);
         self.frame.owned.push(data);
     }
 
-    pub(super) fn copy(&mut self, target: &Place, source: &Place, span: Span) {
-        let [to, from, bytes] = self.copied_range(target, source);
-        if self.is_mirrored(target.data) {
+    pub(super) fn copy(&mut self, to: &Descriptor<'c>, from: &Descriptor<'c>, span: Span) {
+        let (ir, bytes) = (self.ir, to.common_bytes(self.ir, from));
+        if to.device == Device::Local && known_integer(bytes).is_some_and(|bytes| bytes <= INLINE_COPY) {
+            ir.move_bytes(to.origin, from.origin, bytes);
+        } else {
             let site = self.site(span);
-            self.runtime("aptc_gpu_copy", &[site, to, from, bytes]);
-        } else {
-            self.copy_bytes(to, from, bytes);
-        }
-    }
-
-    fn copy_bytes(&self, to: Val<'c>, from: Val<'c>, bytes: Val<'c>) {
-        if bytes.into_int_value().get_sign_extended_constant().is_some_and(|bytes| bytes <= INLINE_COPY) {
-            self.ir.move_bytes(to, from, bytes);
-        } else {
-            self.runtime("aptc_copy", &[to, from, bytes]);
+            self.runtime("aptc_copy", &[site, to.for_runtime(ir), from.for_runtime(ir)]);
         }
     }
 }

@@ -53,9 +53,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         self.runtime("aptc_free", &cells);
         ir.finish(None);
         self.start_public(library, Export::LAST_ERROR, Some(pointer), Vec::new());
-        // Not through `ask_runtime`, which takes a pointer for new storage.
-        let last_error = ir.module.add_function("aptc_last_error", ir.function_ty(Some(pointer), []), None);
-        ir.finish(ir.call(last_error, &[]).try_as_basic_value().basic());
+        ir.finish(Some(self.ask_runtime("aptc_last_error", pointer, &[])));
     }
 
     /// Enters a new function that the library's users call, and gives its parameters.

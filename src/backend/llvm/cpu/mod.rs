@@ -15,7 +15,7 @@ use inkwell::values::FunctionValue;
 
 pub use self::exports::exports;
 use super::Product;
-use super::emit::{Emitter, Failure, Flags, Platform, Value};
+use super::emit::{Descriptor, Device, Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Ty, Val};
 use super::split::Kernel;
 use crate::analysis::Offload;
@@ -30,7 +30,7 @@ pub struct Cpu<'a, 'c> {
     outlined: Vec<Kernel<'c>>,
     sites: HashMap<Span, Val<'c>>,
     /// Arrays that are returned or swapped, and so cannot live on the stack.
-    travelling: HashSet<DataId>,
+    escaping: HashSet<DataId>,
     /// What the current function may still put on the stack.
     stack_bytes: i64,
     offload: Offload,
@@ -48,7 +48,7 @@ pub fn emit<'c>(
     image: &Image,
     product: Product,
 ) -> Vec<Kernel<'c>> {
-    let (travelling, graph) = (arrays::travelling(program), CallGraph::new(program));
+    let (escaping, graph) = (arrays::escaping(program), CallGraph::new(program));
     let launches = super::gpu::launches(program).into_iter().filter_map(Stmt::as_nest);
     let kernel_numbers = launches.map(|grid| grid.axes[0].index).zip(0..).collect();
     let (offload, (functions, sites, announced)) = (Offload::new(program), Default::default());
@@ -57,7 +57,7 @@ pub fn emit<'c>(
         sources,
         functions,
         sites,
-        travelling,
+        escaping,
         stack_bytes: 0,
         offload,
         kernel_numbers,
@@ -105,16 +105,18 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
         match &stmt.kind {
             StmtKind::Declare { init: Init::Scalar(_), .. } => return false,
             StmtKind::Declare { data, init } => emitter.declare_array(*data, init, stmt.span),
-            StmtKind::Copy { to, from } => emitter.copy(to, from, stmt.span),
+            StmtKind::Copy { to, from } => {
+                let (to, from) = (emitter.view(to), emitter.view(from));
+                emitter.copy(&to, &from, stmt.span);
+            }
             StmtKind::Call(call @ Call { callee: Callee::Function(callee), .. }) => emitter.call(*callee, call),
             StmtKind::Call(call @ Call { callee: Callee::Service(service), .. }) => {
                 emitter.serve(*service, call, stmt.span)
             }
             StmtKind::Print { file, items } => emitter.print(file.as_ref(), items, stmt.span),
             StmtKind::Read { target, file } => {
-                let (site, file, view) =
-                    (emitter.site(stmt.span), emitter.data_file(file), emitter.item(&Argument::Array(target.clone())));
-                emitter.runtime("aptc_read", &[site, file, emitter.ir.words(&view)]);
+                let (site, file, target) = (emitter.site(stmt.span), emitter.data_file(file), emitter.view(target));
+                emitter.runtime("aptc_read", &[site, file, target.for_runtime(emitter.ir)]);
             }
             StmtKind::Nest(nest) => match nest.schedule.threads {
                 Threads::ByWork | Threads::ByPoint => emitter.on_threads(nest, stmt.span),
@@ -127,9 +129,12 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
         true
     }
 
-    fn release(emitter: &mut Emitter<'_, 'c, Self>, array: DataId) {
-        let name = if emitter.is_mirrored(array) { "aptc_gpu_release" } else { "aptc_release" };
-        emitter.runtime(name, &[emitter.cells(array)]);
+    fn release(emitter: &mut Emitter<'_, 'c, Self>, array: Descriptor<'c>) {
+        emitter.runtime("aptc_release", &[array.for_runtime(emitter.ir)]);
+    }
+
+    fn device_of(&self, array: DataId) -> Device {
+        if self.offload.mirrored.contains(&array) { Device::Mirrored } else { Device::Local }
     }
 
     fn before_load(emitter: &mut Emitter<'_, 'c, Self>, array: DataId, cell: Val<'c>) {
@@ -151,8 +156,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             parameters.iter().flat_map(|&data| self.passed_types(data)).chain(extra.iter().copied()).collect();
         let function =
             self.ir.module.add_function(name, self.ir.function_ty(result, types.clone()), Some(Linkage::Internal));
-        // The runtime reaches mirrored arrays by addresses of its own.
-        let is_exclusive = !parameters.iter().any(|&data| self.is_mirrored(data));
+        let is_exclusive = !parameters.iter().any(|&data| self.is_watched_by_runtime(data));
         for (_, position) in types.iter().zip(0..).filter(|(ty, _)| ty.is_pointer_type() && is_exclusive) {
             self.ir.mark(function, AttributeLoc::Param(position), "noalias");
         }
@@ -212,9 +216,6 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
                     .into_iter()
                     .for_each(|trait_| self.ir.mark(function, AttributeLoc::Function, trait_));
             }
-            if result.is_some_and(|result| result.is_pointer_type()) && self.platform.offload.mirrored.is_empty() {
-                self.ir.mark(function, AttributeLoc::Return, "noalias");
-            }
             function
         })
     }
@@ -234,10 +235,12 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let (ir, function) = (self.ir, self.platform.functions[callee.0 as usize]);
         let mut passed = self.pass_all(arguments, callee);
         match *result {
-            Some(array) if self.program.data[array].is_array() => self.adopt(array, |_, extents| {
+            Some(array) if self.program.data[array].is_array() => {
+                let extents = ir.reserve(ir.long_ty(), self.program.data[array].shape.len() as u32, 8);
                 passed.push(extents);
-                ir.call(function, &passed).try_as_basic_value().unwrap_basic()
-            }),
+                let origin = ir.call(function, &passed).try_as_basic_value().unwrap_basic();
+                self.adopt(array, origin, |dimension| ir.word(extents, dimension));
+            }
             _ => {
                 let value = ir.call(function, &passed).try_as_basic_value().basic();
                 result.zip(value).inspect(|&(result, value)| self.declare_scalar(result, Value::Uniform(value)));
@@ -259,16 +262,15 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         }
     }
 
-    /// The words of the runtime's `View`.
-    fn item(&mut self, item: &Argument) -> [Val<'c>; 4] {
+    /// A scalar is printed as an array of rank 0.
+    fn item(&mut self, item: &Argument) -> Descriptor<'c> {
         let ir = self.ir;
-        let (element, (cells, extents)) = match item {
-            Argument::Scalar(value) => (value.ty, (ir.words(&[ir.to_bits(self.scalar(value), value.ty)]), Vec::new())),
-            Argument::Array(place) | Argument::Mutable(place) => {
-                (self.program.data[place.data].element, self.view(place))
+        match item {
+            Argument::Scalar(value) => {
+                Descriptor::dense(ir, value.ty, ir.words(&[ir.to_bits(self.scalar(value), value.ty)]), &[], None)
             }
-        };
-        [ir.long(element as i64), ir.long(extents.len() as i64), ir.words(&extents), cells]
+            Argument::Array(place) | Argument::Mutable(place) => self.view(place),
+        }
     }
 
     /// The address of the runtime's `FileArguments`.
@@ -280,7 +282,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
 
     fn print(&mut self, file: Option<&Expr>, items: &[Argument], span: Span) {
         let (ir, name) = (self.ir, file.map_or(self.ir.long(0), |file| self.scalar(file)));
-        let views: Vec<_> = items.iter().flat_map(|item| self.item(item)).collect();
+        let views: Vec<_> = items.iter().map(|item| self.item(item).for_runtime(ir)).collect();
         let site = self.site(span);
         self.runtime(
             "aptc_print",

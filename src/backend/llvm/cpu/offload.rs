@@ -7,28 +7,16 @@ use crate::analysis::regions;
 use crate::backend::llvm::gpu;
 
 impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
-    pub(super) fn is_mirrored(&self, array: DataId) -> bool {
-        self.platform.offload.mirrored.contains(&array)
-    }
-
-    /// The words of the runtime's `Region`, and the need.
-    fn region(&mut self, place: &Place, need: Need) -> [Val<'c>; 4] {
-        let (ir, cells, (first, bytes)) = (self.ir, self.cells(place.data), self.byte_range(place));
-        let [from, to] = [cells, first].map(|address| ir.cast(Op::PtrToInt, address, ir.long_ty()));
-        [cells, ir.op(Op::Sub, to, from), bytes, ir.long(need as i64)]
-    }
-
-    pub(super) fn use_on_host(&mut self, place: &Place, need: Need, span: Span) {
-        let arguments = [&[self.site(span)][..], &self.region(place, need)].concat();
-        self.runtime("aptc_use_on_host", &arguments);
+    pub(super) fn use_on_host(&mut self, part: &Descriptor<'c>, need: Need, span: Span) {
+        let site = self.site(span);
+        self.runtime("aptc_use_on_host", &[site, part.for_runtime(self.ir), self.ir.long(need as i64)]);
     }
 
     /// A read that no statement around it has announced.
     pub(super) fn announce_load(&mut self, array: DataId, cell: Val<'c>, span: Span) {
-        if self.is_mirrored(array) && !self.platform.announced.contains(&array) {
-            let (ir, size) = (self.ir, self.program.data[array].element.size() as i64);
-            let arguments = [self.site(span), cell, ir.long(0), ir.long(size), ir.long(Need::Read as i64)];
-            self.runtime("aptc_use_on_host", &arguments);
+        if self.platform.device_of(array) == Device::Mirrored && !self.platform.announced.contains(&array) {
+            let array = self.array(array);
+            self.use_on_host(&array.part(array.dimensions.len(), cell), Need::Read, span);
         }
     }
 
@@ -48,7 +36,10 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         if regions.is_empty() {
             return false;
         }
-        regions.values().for_each(|(place, need)| self.use_on_host(place, *need, stmt.span));
+        for (place, need) in regions.values() {
+            let part = self.view(place);
+            self.use_on_host(&part, *need, stmt.span);
+        }
         self.platform.announced.extend(regions.keys());
         self.stmt(stmt);
         self.platform.announced.retain(|array| !regions.contains_key(array));
@@ -63,7 +54,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         ir.proceed_if(ir.compare(Int::SGT, blocks, ir.long(0)), done);
         if grid.follows_data {
             let answers = regions.values().fold(ir.long(0), |answers, (place, need)| {
-                let region = self.region(place, *need);
+                let region = [self.view(place).for_runtime(ir), ir.long(*need as i64)];
                 ir.op(Op::Or, answers, self.ask_runtime("aptc_is_on_device", ir.long_ty(), &region))
             });
             ir.proceed_if(is_set(answers), on_host);
@@ -73,7 +64,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             let mut passed = self.capture(data);
             passed[0] = match regions.get(&data) {
                 Some((place, need)) => {
-                    let arguments = [&[site][..], &self.region(place, *need)].concat();
+                    let arguments = [site, self.view(place).for_runtime(ir), ir.long(*need as i64)];
                     self.ask_runtime("aptc_use_on_device", ir.long_ty(), &arguments)
                 }
                 None if self.program.data[data].is_array() => ir.long(0),

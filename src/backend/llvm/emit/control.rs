@@ -227,14 +227,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 ir.jump(target);
             }
             (None, StmtKind::Return(Some(Argument::Array(array)))) => {
-                let (cells, extents) = self.view(array);
+                let result = self.view(array);
                 let out = self.frame.result_extents.expect("the function returns an array");
-                extents
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(dimension, extent)| ir.store(ir.word(out, dimension), extent));
+                result.extents().enumerate().for_each(|(dimension, extent)| ir.store(ir.word(out, dimension), extent));
                 self.release_from(0, Some(array.data));
-                ir.finish(Some(cells));
+                ir.finish(Some(result.origin));
             }
             (None, _) => {
                 let value = if let StmtKind::Return(Some(Argument::Scalar(value))) = jump {
@@ -251,6 +248,6 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     fn release_from(&mut self, depth: usize, kept: Option<DataId>) {
         let released: Vec<_> = self.frame.owned[depth..].iter().copied().filter(|&array| Some(array) != kept).collect();
-        released.into_iter().for_each(|array| P::release(self, array));
+        released.into_iter().for_each(|array| P::release(self, self.array(array)));
     }
 }

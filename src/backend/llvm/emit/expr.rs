@@ -20,7 +20,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         match &expr.kind {
             ExprKind::Const(bits) => Value::Uniform(ir.constant(ir.ty(expr.ty), *bits)),
             ExprKind::Load(place) => self.load(place),
-            ExprKind::Extent(array, dimension) => Value::Uniform(self.array(*array).extents[*dimension]),
+            ExprKind::Extent(array, dimension) => Value::Uniform(self.array(*array).dimensions[*dimension].extent),
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {
                 let wraps_alike = operand.ty.is_integer()
                     && expr.ty.is_integer()

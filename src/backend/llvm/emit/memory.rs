@@ -4,7 +4,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::values::CallSiteValue;
 
 use super::*;
-use crate::backend::llvm::ir::{Op, lanes_of, widen};
+use crate::backend::llvm::ir::{Op, known_integer, lanes_of, widen};
 
 #[derive(Clone, Copy)]
 pub(super) enum Address<'c> {
@@ -58,53 +58,28 @@ impl<'c> Ir<'c> {
 }
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
-    /// The first cell and the extents of an array or sub-array, outside vector nests.
-    pub fn view(&mut self, place: &Place) -> (Val<'c>, Vec<Val<'c>>) {
-        let Address::Strided(cells, 0) = self.address(place) else { unreachable!("lanes do not work on whole arrays") };
-        (cells, self.array(place.data).extents[place.subscripts.len()..].to_vec())
-    }
-
-    /// The first cell and the size in bytes of an array, sub-array or element.
-    pub fn byte_range(&mut self, place: &Place) -> (Val<'c>, Val<'c>) {
-        let (ir, (cells, extents)) = (self.ir, self.view(place));
-        let size = ir.long(self.program.data[place.data].element.size() as i64);
-        (cells, extents.into_iter().fold(size, |bytes, extent| ir.op(Op::Mul, bytes, extent)))
-    }
-
-    /// Where a `Copy` writes, where it reads, and how many bytes.
-    pub fn copied_range(&mut self, to: &Place, from: &Place) -> [Val<'c>; 3] {
-        let [(to, room), (from, offered)] = [to, from].map(|place| self.byte_range(place));
-        [to, from, self.ir.binary(BinaryOp::Min, Element::Long, room, offered)]
-    }
-
     pub fn assign(&mut self, variable: DataId, value: Val<'c>) {
         self.store(&variable.into(), Value::Uniform(value));
     }
 
     pub(super) fn address(&mut self, place: &Place) -> Address<'c> {
-        let (ir, data) = (self.ir, &self.program.data[place.data]);
         let subscripts: Vec<_> = place.subscripts.iter().map(|subscript| self.expr(subscript)).collect();
-        let (array, cell) = (self.array(place.data), ir.cell_ty(data.element));
-        let unit = if array.per_lane { i64::from(self.lane_count()) } else { 1 };
-        let (mut pitch, mut known_pitch) = (ir.long(unit), Some(unit));
+        let (ir, array) = (self.ir, self.array(place.data));
+        // The first lane's distance from the origin, the constant step between lanes, and the rest for each lane.
         let (mut first, mut stride, mut varying) = (ir.long(0), i64::from(array.per_lane), None);
-        for dimension in (0..array.extents.len()).rev() {
-            if let Some(&subscript) = subscripts.get(dimension) {
-                let mut rest = Some(subscript);
-                if let Some(own) = subscript.stride() {
-                    first = ir.op(Op::Add, first, ir.op(Op::Mul, subscript.first(), pitch));
-                    rest = (own != 0 && known_pitch.is_none()).then(|| Value::Affine(ir.long(0), own));
-                    stride = stride.wrapping_add(own.wrapping_mul(known_pitch.unwrap_or(0)));
-                }
-                if let Some(rest) = rest {
-                    let offsets = ir.op(Op::Mul, self.spread(rest), ir.splat(pitch, self.lane_count()));
-                    varying = Some(varying.map_or(offsets, |sum| ir.op(Op::Add, sum, offsets)));
-                }
+        for (&subscript, dimension) in subscripts.iter().zip(&array.dimensions).rev() {
+            let (mut rest, known) = (Some(subscript), known_integer(dimension.stride));
+            if let Some(own) = subscript.stride() {
+                first = ir.op(Op::Add, first, ir.op(Op::Mul, subscript.first(), dimension.stride));
+                rest = (own != 0 && known.is_none()).then(|| Value::Affine(ir.long(0), own));
+                stride = stride.wrapping_add(own.wrapping_mul(known.unwrap_or(0)));
             }
-            pitch = ir.op(Op::Mul, pitch, array.extents[dimension]);
-            known_pitch = known_pitch.zip(data.shape[dimension]).map(|(pitch, extent)| pitch.wrapping_mul(extent));
+            if let Some(rest) = rest {
+                let offsets = ir.op(Op::Mul, self.spread(rest), ir.splat(dimension.stride, self.lane_count()));
+                varying = Some(varying.map_or(offsets, |sum| ir.op(Op::Add, sum, offsets)));
+            }
         }
-        let first = ir.offset(cell, self.cells(place.data), first);
+        let first = array.offset(ir, first);
         // Spreading a mask over a long run costs more than the gather.
         let is_run = SHUFFLED_STRIDES.contains(&stride) && (stride <= 2 || self.mask().is_none());
         if varying.is_none() && is_run {
@@ -112,7 +87,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
         let even = self.spread(Value::evenly(ir.long(0), stride));
         let mut offsets = varying.map_or(even, |varying| ir.op(Op::Add, varying, even));
-        if known_pitch.is_some_and(|cells| (0..1 << 31).contains(&cells)) {
+        if array.known_cells().is_some_and(|cells| (0..1 << 31).contains(&cells)) {
             // One gather then does twice the lanes.
             offsets = ir.resize(offsets, ir.ty_like(Element::Int, offsets), true);
         }
@@ -149,7 +124,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Variable::Fixed(value) => value,
             Variable::Slot { slot, ty, .. } if ty.is_vector_type() => Value::Varying(self.ir.load(ty, slot)),
             Variable::Slot { slot, ty, .. } => Value::Uniform(self.ir.load(ty, slot)),
-            Variable::Array(_) => {
+            Variable::Array { .. } => {
                 let address = self.address(place);
                 if let Address::Strided(cell, 0) = address {
                     P::before_load(self, place.data, cell);

@@ -8,6 +8,7 @@ mod arithmetic;
 mod columns;
 mod contraction;
 mod control;
+mod descriptor;
 mod expr;
 mod maths;
 mod memory;
@@ -24,6 +25,7 @@ use inkwell::values::FunctionValue;
 
 use self::contraction::Contraction;
 use self::control::Exit;
+pub use self::descriptor::{Descriptor, Device};
 pub use self::streams::Traffic;
 use self::vector::Lanes;
 use super::ir::{Ir, Ty, Val};
@@ -44,22 +46,9 @@ pub enum Variable<'c> {
     /// A scalar that is never assigned.
     Fixed(Value<'c>),
     /// A scalar on the stack. In a vector nest it is a vector, declared under `mask`.
-    Slot {
-        slot: Val<'c>,
-        ty: Ty<'c>,
-        mask: Option<Val<'c>>,
-    },
-    Array(Array<'c>),
-}
-
-#[derive(Clone, Debug)]
-pub struct Array<'c> {
-    /// Holds the address of the cells, which a swap changes.
-    pub slot: Val<'c>,
-    pub pointer_ty: Ty<'c>,
-    pub extents: Vec<Val<'c>>,
-    /// Each lane has its own array, and their cells alternate.
-    pub per_lane: bool,
+    Slot { slot: Val<'c>, ty: Ty<'c>, mask: Option<Val<'c>> },
+    /// The slot holds the origin, which a swap changes.
+    Array { slot: Val<'c>, declared: Descriptor<'c> },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,7 +69,11 @@ pub trait Platform<'c>: Sized {
     fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool;
 
     /// Gives back the storage of an array that is in [`Frame::owned`].
-    fn release(emitter: &mut Emitter<'_, 'c, Self>, array: DataId);
+    fn release(emitter: &mut Emitter<'_, 'c, Self>, array: Descriptor<'c>);
+
+    fn device_of(&self, _array: DataId) -> Device {
+        Device::Local
+    }
 
     /// Comes before the load of a single cell of an array.
     fn before_load(_emitter: &mut Emitter<'_, 'c, Self>, _array: DataId, _cell: Val<'c>) {}
@@ -141,32 +134,8 @@ impl<'a, 'c, P: Platform<'c>> Emitter<'a, 'c, P> {
         self.frame.variables.insert(data, Variable::Fixed(value));
     }
 
-    pub fn bind_array(&mut self, data: DataId, cells: Val<'c>, extents: Vec<Val<'c>>) {
-        let array = Array { slot: self.ir.slot(cells), pointer_ty: cells.get_type(), extents, per_lane: false };
-        self.frame.variables.insert(data, Variable::Array(array));
-    }
-
-    pub fn array(&self, data: DataId) -> &Array<'c> {
-        match &self.frame.variables[&data] {
-            Variable::Array(array) => array,
-            _ => unreachable!("a scalar is used as an array"),
-        }
-    }
-
-    pub fn cells(&self, data: DataId) -> Val<'c> {
-        let array = self.array(data);
-        self.ir.load(array.pointer_ty, array.slot)
-    }
-
-    /// The extents of an array, those that its shape does not give coming from `unknown`.
-    pub fn extents_from(&self, data: DataId, mut unknown: impl FnMut(usize) -> Val<'c>) -> Vec<Val<'c>> {
-        let extents = self.program.data[data].shape.iter().enumerate();
-        extents
-            .map(|(dimension, extent)| extent.map_or_else(|| unknown(dimension), |extent| self.ir.long(extent)))
-            .collect()
-    }
-
-    /// The types in which a variable is passed: a scalar's value, or an array's address and unknown extents.
+    /// The types in which a variable is passed: a scalar's value, or an array's origin and unknown extents. Arrays
+    /// are dense, so the receiver works out their strides.
     pub fn passed_types(&self, data: DataId) -> Vec<Ty<'c>> {
         let data = &self.program.data[data];
         let first = if data.is_array() { self.ir.pointer_ty() } else { self.ir.ty(data.element) };
@@ -181,10 +150,10 @@ impl<'a, 'c, P: Platform<'c>> Emitter<'a, 'c, P> {
         match argument {
             Argument::Scalar(value) => vec![self.scalar(value)],
             Argument::Array(place) | Argument::Mutable(place) => {
-                let (cells, extents) = self.view(place);
+                let array = self.view(place);
                 let unknown =
-                    extents.into_iter().zip(&self.program.data[parameter].shape).filter(|(_, known)| known.is_none());
-                [cells].into_iter().chain(unknown.map(|(extent, _)| extent)).collect()
+                    array.extents().zip(&self.program.data[parameter].shape).filter(|(_, known)| known.is_none());
+                [array.origin].into_iter().chain(unknown.map(|(extent, _)| extent)).collect()
             }
         }
     }

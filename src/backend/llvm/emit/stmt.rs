@@ -17,7 +17,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 let is_live = |array: &DataId| last_uses.get(array).is_some_and(|&last| last > position);
                 let (live, done): (Vec<_>, Vec<_>) = self.frame.owned.drain(depth..).partition(is_live);
                 self.frame.owned.extend(live);
-                done.into_iter().for_each(|array| P::release(self, array));
+                done.into_iter().for_each(|array| P::release(self, self.array(array)));
             }
             if self.frame.lanes.is_some() && position + 1 < block.len() && stmt.jumps_out() {
                 let end = *skipped.get_or_insert_with(|| self.ir.block(""));
@@ -71,7 +71,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let depth = self.frame.owned.len();
         declarations.iter().for_each(|stmt| self.stmt(stmt));
         let result = rest(self);
-        self.frame.owned.split_off(depth).into_iter().for_each(|array| P::release(self, array));
+        self.frame.owned.split_off(depth).into_iter().for_each(|array| P::release(self, self.array(array)));
         result
     }
 
@@ -85,12 +85,6 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         self.frame.variables.insert(data, variable);
     }
 
-    pub fn swap(&mut self, first: DataId, second: DataId) {
-        let cells = [self.cells(first), self.cells(second)];
-        self.ir.store(self.array(first).slot, cells[1]);
-        self.ir.store(self.array(second).slot, cells[0]);
-    }
-
     /// An array of known shape.
     pub fn declare_on_stack(&mut self, data: DataId, init: &Init) {
         let (ir, declared) = (self.ir, &self.program.data[data]);
@@ -101,8 +95,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let count = declared.bytes().expect("the shape is known") / element.size() as i64;
         let lanes = self.frame.lanes.as_ref().map(|_| self.lane_count());
         let cells = ir.reserve(ir.cell_ty(element), (count as u32 * lanes.unwrap_or(1)).max(2), 64);
-        let array = Array { slot: ir.slot(cells), pointer_ty: cells.get_type(), extents, per_lane: lanes.is_some() };
-        self.frame.variables.insert(data, Variable::Array(array));
+        self.bind_descriptor(data, Descriptor::dense(ir, element, cells, &extents, lanes));
         match init {
             Init::Cells(values) => self.store_cells(data, values),
             Init::Array { fill: Some(fill), .. } => {
@@ -129,10 +122,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     fn store_cell(&self, array: DataId, position: Val<'c>, value: Value<'c>) {
-        let (element, per_lane) = (self.program.data[array].element, self.array(array).per_lane);
-        let unit = self.ir.long(if per_lane { self.lane_count().into() } else { 1 });
-        let cell = self.ir.offset(self.ir.cell_ty(element), self.cells(array), self.ir.op(Op::Mul, position, unit));
-        self.store_at(Address::Strided(cell, per_lane.into()), element, value);
+        let array = self.array(array);
+        let innermost = array.dimensions.last().expect("an array has a dimension");
+        let cell = array.offset(self.ir, self.ir.op(Op::Mul, position, innermost.stride));
+        self.store_at(Address::Strided(cell, array.per_lane.into()), array.element, value);
     }
 
     fn combined(&mut self, combine: &Combine, old: Value<'c>) -> Value<'c> {

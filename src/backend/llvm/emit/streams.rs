@@ -107,11 +107,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             if only
                 .is_some_and(|only| only.subscripts.len() == nest.axes.len() && only.offsets(nest.axes.len()).is_some())
             {
-                let bytes = self
-                    .array(array)
-                    .extents
-                    .iter()
-                    .fold(ir.long(data[array].element.size() as i64), |bytes, &extent| ir.op(Op::Mul, bytes, extent));
+                let bytes = self.array(array).bytes(ir);
                 streams.bypassing.insert(array, ir.compare(Int::SGE, bytes, ir.long(BYPASSING_FROM_BYTES)));
             }
         }
@@ -122,9 +118,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let ir = self.ir;
         let [read, keep_close, data_cache] = [0, 3, 1].map(|value| ir.constant(ir.ty(Element::Int), value));
         for place in self.lanes().streams.ahead.clone() {
-            let (address, row) = (self.address(&place), self.array(place.data).extents.get(place.subscripts.len()));
+            let (address, row) = (self.address(&place), self.array(place.data).extents().nth(place.subscripts.len()));
             let cells = match (address, row) {
-                (_, Some(&length)) => ir.binary(BinaryOp::Min, Element::Long, length, ir.long(LONGEST_PREFETCHED_ROW)),
+                (_, Some(length)) => ir.binary(BinaryOp::Min, Element::Long, length, ir.long(LONGEST_PREFETCHED_ROW)),
                 (Address::Strided(_, 1), None) => ir.long(1),
                 _ => continue,
             };

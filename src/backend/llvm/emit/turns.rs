@@ -100,7 +100,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let is_irregular = |data| match self.frame.variables.get(&data) {
             Some(Variable::Fixed(value)) => value.stride().is_none(),
             Some(Variable::Slot { ty, .. }) => ty.is_vector_type(),
-            Some(Variable::Array(_)) => true,
+            Some(Variable::Array { .. }) => true,
             None => false,
         };
         let chooses = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Combine(combine) if combine.place.subscripts.iter().any(|subscript| subscript.reads(&is_irregular)));

@@ -113,7 +113,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             (BinaryOp::Max, false) => Atomic::UMax,
             _ => unreachable!("the passes leave only what an instruction can do"),
         };
-        let (cell, value) = (self.view(place).0.into_pointer_value(), self.scalar(value).into_int_value());
+        let (cell, value) = (self.view(place).origin.into_pointer_value(), self.scalar(value).into_int_value());
         let update = self.ir.builder.build_atomicrmw(operation, cell, value, AtomicOrdering::Monotonic);
         update.expect("an integer of 32 or 64 bits can be updated atomically");
     }

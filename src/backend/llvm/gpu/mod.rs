@@ -17,7 +17,7 @@ use inkwell::module::Linkage;
 use inkwell::values::FunctionValue;
 pub use machine::GpuMachine;
 
-use super::emit::{Emitter, Failure, Flags, Platform, Value};
+use super::emit::{Descriptor, Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Val};
 use crate::apt::visit::{Uses, can_fault, each_stmt};
 use crate::apt::*;
@@ -102,8 +102,8 @@ impl<'c> Platform<'c> for Gpu<'_, 'c> {
         match &stmt.kind {
             StmtKind::Combine(combine) if emitter.is_common(combine.place.data) => emitter.atomically(combine),
             StmtKind::Copy { to, from } => {
-                let [to, from, bytes] = emitter.copied_range(to, from);
-                emitter.ir.move_bytes(to, from, bytes);
+                let (to, from) = (emitter.view(to), emitter.view(from));
+                emitter.ir.move_bytes(to.origin, from.origin, to.common_bytes(emitter.ir, &from));
             }
             StmtKind::Call(Call { result, callee: Callee::Function(callee), arguments }) => {
                 let mut passed = emitter.pass_all(arguments, *callee);
@@ -116,7 +116,7 @@ impl<'c> Platform<'c> for Gpu<'_, 'c> {
         true
     }
 
-    fn release(_: &mut Emitter<'_, 'c, Self>, _: DataId) {
+    fn release(_: &mut Emitter<'_, 'c, Self>, _: Descriptor<'c>) {
         unreachable!("device code has no heap");
     }
 }
