@@ -6,6 +6,7 @@
 mod array;
 mod expr;
 mod pattern;
+mod strings;
 
 use aptc_runtime::abi::Settings;
 use aptc_runtime::data::Selection;
@@ -56,6 +57,7 @@ struct Interpreter<'a> {
     host: Host,
     layout: Layout,
     frame: Vec<Slot>,
+    callers: Vec<Vec<Slot>>,
 }
 
 /// Runs `main`, and gives the exit status.
@@ -72,7 +74,7 @@ pub fn run(program: &Program, main: FunctionId, sources: &Sources, settings: Set
         layout.block(&function.body);
     }
     let host = Host::new(program.strings.clone(), settings.arguments, program.severity).recording(settings.recorder);
-    let mut interpreter = Interpreter { program, sources, host, layout, frame: Vec::new() };
+    let mut interpreter = Interpreter { program, sources, host, layout, frame: Vec::new(), callers: Vec::new() };
     let outcome = interpreter.call(main, Vec::new()).map(|status| match status {
         Some(Slot::Scalar(status)) => status as i32,
         _ => 0,
@@ -97,12 +99,12 @@ impl Interpreter<'_> {
     fn enter<T>(&mut self, function: FunctionId, arguments: Vec<Slot>, work: impl FnOnce(&mut Self) -> T) -> T {
         const STACK_PER_CALL: usize = 16 << 20;
         let frame = vec![Slot::Scalar(0); self.layout.frame_sizes[function.0 as usize]];
-        let caller = std::mem::replace(&mut self.frame, frame);
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
         for (&parameter, argument) in self.program[function].parameters.iter().zip(arguments) {
             self.set(parameter, argument);
         }
         let result = stacker::maybe_grow(STACK_PER_CALL, 4 * STACK_PER_CALL, || work(self));
-        self.frame = caller;
+        self.frame = self.callers.pop().expect("the caller's frame was pushed");
         result
     }
 
@@ -188,6 +190,9 @@ impl Interpreter<'_> {
     /// The statements that cannot jump. Apart from `stmt`, which keeps the stack of a deep recursion small.
     #[inline(never)]
     fn leaf(&mut self, stmt: &Stmt) -> Outcome<()> {
+        if self.host.strings.is_collection_due() {
+            self.collect_strings();
+        }
         match &stmt.kind {
             StmtKind::Declare { data, init } => {
                 self.set(*data, Slot::Scalar(0));

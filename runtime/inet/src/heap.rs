@@ -153,6 +153,11 @@ impl Heap {
         self.pool().end
     }
 
+    /// The contents of all nodes, free ones too. Only while no thread is at work.
+    pub fn ports(&self) -> impl Iterator<Item = Port> {
+        self.nodes.nodes()[..self.end()].as_flattened().iter().map(|cell| Port(cell.load(Relaxed)))
+    }
+
     /// How many nodes are in use or in a thread's free list.
     pub fn handed_out(&self) -> usize {
         let pool = self.pool();

@@ -30,6 +30,14 @@ pub const MOST_THREADS: usize = 256;
 /// Serves the operators that a net cannot compute itself, one call at a time.
 pub trait Foreign: Send {
     fn call(&mut self, operator: u32, operands: &[Number]) -> Result<Number, Stop>;
+
+    /// Whether it would like to free the strings that the net no longer holds.
+    fn wants_roots(&self) -> bool {
+        false
+    }
+
+    /// Is given every `str` and `i64` in the net, and perhaps some that have left it.
+    fn collect(&mut self, _roots: &mut dyn Iterator<Item = u64>) {}
 }
 
 #[derive(Clone, Debug, Default)]

@@ -83,6 +83,9 @@ impl Run<'_, '_> {
         let (before, start) = (worker.interactions, Instant::now());
         catch(|| {
             while worker.reduce(SLICE) {
+                if self.shared.foreign_wants_roots() {
+                    self.shared.collect_foreign(&worker.buffers);
+                }
                 let done = worker.interactions - before;
                 if self.threads > 1 && done >= patience && worker.buffers.width() >= 2 {
                     self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();

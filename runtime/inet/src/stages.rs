@@ -54,6 +54,8 @@ struct Report {
     /// The time spent in principal phases, and in all, in nanoseconds.
     busy: u64,
     elapsed: u64,
+    /// The host wants to free strings, for which the threads have to stop.
+    wants_roots: bool,
 }
 
 /// Of all threads at a barrier. Each thread sees the same, and so all decide alike.
@@ -68,7 +70,7 @@ struct Totals {
 #[repr(align(128))]
 struct Desk {
     /// Barriers use the two in turn, so a quick thread does not overwrite what a slow one still reads.
-    reports: [[AtomicU64; 6]; 2],
+    reports: [[AtomicU64; 7]; 2],
     gift: Mutex<Option<Buffers>>,
 }
 
@@ -143,7 +145,7 @@ impl Member<'_, '_, '_> {
         let mut idle_rounds = 0;
         while self.reports.iter().any(|report| report.rules | report.awaited != 0) {
             idle_rounds = if self.reports.iter().any(|report| report.rules != 0) { 0 } else { idle_rounds + 1 };
-            if idle_rounds > MOST_IDLE_ROUNDS {
+            if idle_rounds > MOST_IDLE_ROUNDS || self.reports[0].wants_roots {
                 break;
             }
             self.round()?;
@@ -240,13 +242,15 @@ impl Member<'_, '_, '_> {
         let (team, buffers, turn) = (self.team, &self.worker.buffers, self.meetings % 2);
         let [busy, elapsed] = [self.busy, team.start.elapsed()].map(|time| time.as_nanos() as u64);
         let (rules, awaited, width) = (buffers.rules().into(), buffers.awaited().into(), buffers.width() as u64);
-        let own = [rules, awaited, width, self.worker.interactions, busy, elapsed];
+        let wants_roots = self.thread == 0 && self.worker.shared.foreign_wants_roots();
+        let own = [rules, awaited, width, self.worker.interactions, busy, elapsed, wants_roots.into()];
         team.desks[self.thread].reports[turn].iter().zip(own).for_each(|(slot, value)| slot.store(value, Relaxed));
         team.barrier.wait()?;
         for (report, desk) in self.reports.iter_mut().zip(&team.desks) {
-            let [rules, awaited, width, interactions, busy, elapsed] =
+            let [rules, awaited, width, interactions, busy, elapsed, wants_roots] =
                 desk.reports[turn].each_ref().map(|slot| slot.load(Relaxed));
-            *report = Report { rules: rules as Rules, awaited: awaited as Rules, width, interactions, busy, elapsed };
+            let (rules, awaited, wants_roots) = (rules as Rules, awaited as Rules, wants_roots != 0);
+            *report = Report { rules, awaited, width, interactions, busy, elapsed, wants_roots };
         }
         Ok(())
     }

@@ -46,6 +46,10 @@ impl Service {
         Self::CompareStrings,
         Self::Profile,
     ];
+
+    pub fn gives_string(self) -> bool {
+        matches!(self, Self::Argument | Self::ToString | Self::Concatenate)
+    }
 }
 
 /// Something to print: a scalar has an empty shape.
@@ -88,6 +92,8 @@ impl Write for Recorder {
 
 pub struct Host {
     pub strings: Strings,
+    /// The handles below this are the literals of the program.
+    literals: u64,
     pub profile: Profile,
     arguments: Vec<String>,
     severity: Severity,
@@ -106,6 +112,7 @@ impl Host {
     pub fn new(strings: Strings, arguments: Vec<String>, severity: Severity) -> Self {
         let started = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         Self {
+            literals: strings.count() as u64,
             strings,
             profile: Profile::default(),
             arguments,
@@ -159,13 +166,21 @@ impl Host {
                 number::parse_cell(element, text)
                     .map_err(|error| Stop::fault(format!("cannot convert {text:?} to {element}: {error}")))?
             }
-            Service::Concatenate => self.strings.intern(&[self.strings.get(first), self.strings.get(second)].concat()),
+            Service::Concatenate => {
+                let joined = self.strings.concatenate(first, second);
+                joined.map_err(|_| Stop::fault("out of memory: cannot join two strings"))?
+            }
             Service::CompareStrings => self.strings.get(first).cmp(self.strings.get(second)) as i64 as u64,
             Service::Profile => {
                 self.profile.record(self.strings.get(first), now() - Duration::from_nanos(second), third);
                 0
             }
         })
+    }
+
+    /// Frees all strings but the literals and those in `roots`, which may hold other numbers too.
+    pub fn collect_strings(&mut self, roots: impl Iterator<Item = u64>) {
+        self.strings.collect((0..self.literals).chain(roots));
     }
 
     /// `print`, or with a file `write`.

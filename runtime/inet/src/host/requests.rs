@@ -102,7 +102,7 @@ impl Server {
     }
 
     fn string(&self, handle: Number) -> Option<u64> {
-        (handle.bits < self.host.strings.count() as u64).then_some(handle.bits)
+        self.host.strings.contains(handle.bits).then_some(handle.bits)
     }
 
     /// `None` if the request is malformed.
@@ -223,5 +223,17 @@ impl Foreign for Server {
     fn call(&mut self, operator: u32, operands: &[Number]) -> Result<Number, Stop> {
         let answer = Request::ALL.get(operator as usize).and_then(|&request| self.answer(request, operands));
         answer.unwrap_or_else(|| Err(Stop::bad_input(format!("`$host.{operator}` is not used as aptc uses it"))))
+    }
+
+    fn wants_roots(&self) -> bool {
+        self.host.strings.is_collection_due()
+    }
+
+    fn collect(&mut self, roots: &mut dyn Iterator<Item = u64>) {
+        let transfers = self.outgoing.iter().chain(self.incoming.iter().map(|(transfer, _)| transfer));
+        let cells = transfers.filter(|transfer| transfer.element == Element::String).flat_map(|transfer| {
+            transfer.bytes.chunks_exact(Element::String.size()).map(|cell| load_cell(Element::String, cell, 0))
+        });
+        self.host.collect_strings(cells.chain(roots));
     }
 }

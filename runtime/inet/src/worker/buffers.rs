@@ -142,6 +142,12 @@ impl Buffers {
         calls + self.pairs[Rule::Erase as usize..].iter().map(Vec::len).sum::<usize>()
     }
 
+    pub fn ports(&self) -> impl Iterator<Item = Port> {
+        let pairs = self.pairs.iter().flatten().flat_map(|&(a, b)| [a, b]);
+        let paused = self.paused.iter().flat_map(|paused| paused.registers.iter().copied().chain([paused.input]));
+        pairs.chain(self.calls.iter().copied()).chain(paused)
+    }
+
     pub fn bytes(&self) -> usize {
         (2 * self.pairs.iter().map(Vec::capacity).sum::<usize>() + self.calls.capacity()) * size_of::<Port>()
     }

@@ -18,6 +18,7 @@ use super::book::Number;
 use super::code::{FIRST_CONSTANT, Program, REGISTERS};
 use super::heap::{Cells, Heap};
 use super::port::{self, LABEL_BITS, PRINCIPAL_BITS, Port, TAG_BITS};
+use aptc_base::element::Element;
 use aptc_base::fault::Stop;
 
 /// This many commutations at a time, newest first, keep the nodes that they make in the first cache.
@@ -39,6 +40,20 @@ pub struct Shared<'a> {
     pub waits_in_vain: Vec<AtomicBool>,
 }
 
+impl Shared<'_> {
+    pub fn foreign_wants_roots(&self) -> bool {
+        self.foreign.as_ref().is_some_and(|foreign| foreign.lock().is_ok_and(|foreign| foreign.wants_roots()))
+    }
+
+    /// Lets the host free strings. No thread is at work, and `buffers` holds all redexes.
+    pub fn collect_foreign(&self, buffers: &Buffers) {
+        let Some(Ok(mut foreign)) = self.foreign.as_ref().map(Mutex::lock) else { return };
+        // A new string comes from the host as an `i64`. Other ports count as 0, so that the host sees what a search costs.
+        let handle = |port: Port| port.bits_of(Element::String).or(port.bits_of(Element::Long)).unwrap_or(0);
+        foreign.collect(&mut self.heap.ports().chain(buffers.ports()).map(handle));
+    }
+}
+
 /// What a thread may touch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -54,7 +69,7 @@ pub enum Phase {
 
 #[repr(align(128))]
 pub struct Worker<'s, 'a> {
-    shared: &'s Shared<'a>,
+    pub shared: &'s Shared<'a>,
     program: &'a Program<'a>,
     cells: Cells<'s>,
     pub buffers: Buffers,

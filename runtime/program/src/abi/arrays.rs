@@ -21,6 +21,10 @@ pub(super) fn allocate(element: Element, shape: &[i64], mut fill: Option<u64>) -
     };
     let (cells, bytes) = buffer.into_raw();
     run::own(cells);
+    if element == Element::String {
+        fill = fill.or(Some(0));
+        run::watch_strings(std::ptr::slice_from_raw_parts(cells.cast(), bytes / element.size()));
+    }
     if let Some(bits) = fill.filter(|&bits| bits != 0 || !zeroed) {
         let start = cells as usize;
         // SAFETY: the pieces are disjoint parts of the new buffer, and start at multiples of the element's size.
@@ -46,6 +50,9 @@ pub unsafe extern "C-unwind" fn aptc_allocate(site: Site, wanted: Descriptor, fi
 pub unsafe extern "C-unwind" fn aptc_release(array: Descriptor) {
     if array.is_mirrored() {
         gpu::with_gpu(|mirrors, _| mirrors.remove(array.origin() as usize));
+    }
+    if array.element() == Element::String {
+        run::unwatch_strings(array.origin());
     }
     run::disown(array.origin());
     // SAFETY: generated code releases what `aptc_allocate` or `aptc_open` gave, once.

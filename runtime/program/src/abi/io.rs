@@ -27,7 +27,8 @@ impl FileArguments {
 pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u64, second: u64, third: u64) -> u64 {
     let (run, service) = (Run::current(), Service::ALL[service as usize]);
     let by_device = run.gpu().filter(|_| service == Service::Nanoseconds).and_then(|mut gpu| gpu.nanoseconds());
-    let served = by_device.unwrap_or_else(|| run.host().serve(service, element(ty), [first, second, third]));
+    let host = || if service.gives_string() { strings::host_for(site, Element::String) } else { run.host() };
+    let served = by_device.unwrap_or_else(|| host().serve(service, element(ty), [first, second, third]));
     site.expect(served)
 }
 
@@ -56,7 +57,7 @@ pub unsafe extern "C-unwind" fn aptc_read(site: Site, file: &FileArguments, targ
     // SAFETY: the module's contract; nothing else uses the target during the call.
     let read = unsafe {
         let cells = slice::from_raw_parts_mut(target.origin(), target.bytes());
-        let mut host = Run::current().host();
+        let mut host = strings::host_for(site, target.element());
         let file = file.selection(&host);
         host.read_into(&file, target.element(), &target.shape(), cells)
     };
@@ -68,7 +69,7 @@ pub unsafe extern "C-unwind" fn aptc_read(site: Site, file: &FileArguments, targ
 pub unsafe extern "C-unwind" fn aptc_open(site: Site, file: &FileArguments, wanted: Descriptor) -> *mut u8 {
     let element = wanted.element();
     let open = || {
-        let mut host = Run::current().host();
+        let mut host = strings::host_for(site, element);
         // SAFETY: the module's contract.
         let file = unsafe { file.selection(&host) };
         let source = host.open(&file, element, wanted.rank())?;

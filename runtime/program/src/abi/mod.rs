@@ -14,6 +14,7 @@ mod io;
 pub mod library;
 mod run;
 mod start;
+mod strings;
 mod threads;
 
 use std::ffi::{CStr, c_char};

@@ -24,6 +24,8 @@ struct Scope<'a> {
     run: &'a Run<'a>,
     /// The arrays that it has made and not yet released. Unwinding skips their release, so it happens here.
     arrays: RefCell<Vec<*mut u8>>,
+    /// Those of them that hold strings.
+    string_arrays: RefCell<Vec<*const [u64]>>,
     outer: *const Scope<'static>,
 }
 
@@ -59,6 +61,22 @@ pub(super) fn disown(cells: *mut u8) {
     arrays.remove(position);
 }
 
+/// Has the collector of strings look at an array of the current scope, until [`unwatch_strings`].
+pub(super) fn watch_strings(cells: *const [u64]) {
+    Scope::current().string_arrays.borrow_mut().push(cells);
+}
+
+pub(super) fn unwatch_strings(cells: *mut u8) {
+    let mut arrays = Scope::current().string_arrays.borrow_mut();
+    let position =
+        arrays.iter().rposition(|own| std::ptr::addr_eq(*own, cells)).expect("an array of strings is watched");
+    arrays.remove(position);
+}
+
+pub(super) fn string_arrays() -> Vec<*const [u64]> {
+    Scope::current().string_arrays.borrow().clone()
+}
+
 fn stack_position() -> usize {
     let marker = 0u8;
     std::ptr::from_ref(std::hint::black_box(&marker)) as usize
@@ -79,7 +97,8 @@ impl Run<'_> {
 
     /// Lets `code` run generated code on this thread.
     pub fn enter<T>(&self, code: impl FnOnce() -> T) -> T {
-        let scope = Scope { run: self, arrays: RefCell::default(), outer: SCOPE.get() };
+        let scope =
+            Scope { run: self, arrays: RefCell::default(), string_arrays: RefCell::default(), outer: SCOPE.get() };
         if scope.outer.is_null() {
             STACK_TOP.set(stack_position());
         }

@@ -29,7 +29,8 @@ pub fn escaping(program: &Program) -> HashSet<DataId> {
 impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     /// Whether the runtime reaches an array by an address of its own, which LLVM must not assume to be impossible.
     pub(super) fn is_watched_by_runtime(&self, data: DataId) -> bool {
-        self.platform.device_of(data) == Device::Mirrored
+        let holds_strings = self.program.data[data].element == Element::String && self.program.data[data].is_array();
+        holds_strings || self.platform.device_of(data) == Device::Mirrored
     }
 
     pub(super) fn declare_array(&mut self, data: DataId, init: &Init, span: Span) {

@@ -3,6 +3,7 @@
 mod arrays;
 mod exports;
 mod offload;
+mod strings;
 mod threads;
 
 use std::collections::{HashMap, HashSet};
@@ -65,8 +66,8 @@ pub fn emit<'c>(
     };
     let mut emitter = Emitter::new(ir, program, flags, cpu);
     emitter.platform.functions = program.functions.iter().map(|function| emitter.declare_function(function)).collect();
-    for id in program.function_ids() {
-        emitter.define_function(id, graph.is_recursive(id));
+    for (id, may_collect) in program.function_ids().zip(strings::may_collect(program, &graph)) {
+        emitter.define_function(id, graph.is_recursive(id), may_collect);
     }
     match product {
         Product::Executable => add_entry_point(ir, image),
@@ -175,7 +176,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         declared
     }
 
-    fn define_function(&mut self, id: FunctionId, is_recursive: bool) {
+    fn define_function(&mut self, id: FunctionId, is_recursive: bool, may_collect: bool) {
         let (ir, function, declared) = (self.ir, &self.program[id], self.platform.functions[id.0 as usize]);
         self.platform.stack_bytes = if is_recursive { 0 } else { arrays::FUNCTION_STACK };
         self.define(declared, &function.body, |emitter| {
@@ -185,8 +186,11 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             if let Some(depth) = function.depth {
                 emitter.guard_stack(depth, function.span);
             }
+            if may_collect {
+                emitter.make_shadow_frame(function);
+            }
             emitter.block(&function.body);
-            if function.result.is_some() { ir.unreachable() } else { ir.finish(None) }
+            if function.result.is_some() { ir.unreachable() } else { emitter.leave_function(None) }
         });
     }
 

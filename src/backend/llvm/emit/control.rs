@@ -231,7 +231,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 let out = self.frame.result_extents.expect("the function returns an array");
                 result.extents().enumerate().for_each(|(dimension, extent)| ir.store(ir.word(out, dimension), extent));
                 self.release_from(0, Some(array.data));
-                ir.finish(Some(result.origin));
+                self.leave_function(Some(result.origin));
             }
             (None, _) => {
                 let value = if let StmtKind::Return(Some(Argument::Scalar(value))) = jump {
@@ -240,10 +240,17 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                     None
                 };
                 self.release_from(0, None);
-                ir.finish(value);
+                self.leave_function(value);
             }
         }
         ir.enter(ir.block("unreachable"));
+    }
+
+    pub fn leave_function(&mut self, result: Option<Val<'c>>) {
+        if let Some(shadow_frame) = self.frame.shadow_frame.clone() {
+            P::release(self, shadow_frame);
+        }
+        self.ir.finish(result);
     }
 
     fn release_from(&mut self, depth: usize, kept: Option<DataId>) {

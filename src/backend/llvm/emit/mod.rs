@@ -95,6 +95,9 @@ pub struct Frame<'c> {
     pub assigned: HashSet<DataId>,
     /// The arrays that must be released, oldest first.
     pub owned: Vec<DataId>,
+    /// An array with the function's strings, which is released on return, and the cell of each variable in it.
+    pub shadow_frame: Option<Descriptor<'c>>,
+    pub roots: HashMap<DataId, Val<'c>>,
     /// Where a function that returns an array stores its extents.
     pub result_extents: Option<Val<'c>>,
     pub traffic: Traffic,

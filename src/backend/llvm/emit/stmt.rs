@@ -76,7 +76,14 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     pub fn declare_scalar(&mut self, data: DataId, value: Value<'c>) {
-        if self.frame.assigned.contains(&data) { self.declare_slot(data, value) } else { self.bind(data, value) }
+        match self.frame.roots.get(&data) {
+            Some(&slot) if self.frame.lanes.is_none() => {
+                self.ir.store(slot, value.first());
+                self.frame.variables.insert(data, Variable::Slot { slot, ty: self.ir.ty(Element::String), mask: None });
+            }
+            _ if self.frame.assigned.contains(&data) => self.declare_slot(data, value),
+            _ => self.bind(data, value),
+        }
     }
 
     pub fn declare_slot(&mut self, data: DataId, value: Value<'c>) {
