@@ -33,9 +33,10 @@ fn a_missing_tool_is_named_with_its_package() {
         );
     }
     assert_eq!(entries(folder.path()).len(), 1);
-    for target in ["interp", "inet", "mcc"] {
+    for target in ["interp", "interp -O2", "inet", "mcc"] {
         let mut aptc = process::aptc(folder.path());
-        let outcome = process::run(aptc.args(["run", "p.apt", "--target", target]).env("APTC_LLVM", "absent"));
+        let outcome =
+            process::run(aptc.args(["run", "p.apt", "--target"]).args(target.split(' ')).env("APTC_LLVM", "absent"));
         assert_eq!(outcome.unwrap().success().unwrap(), "42\n");
     }
 }

@@ -97,8 +97,7 @@ fn ptx_path(output: &Path) -> PathBuf {
 impl Compilation {
     pub fn new(program: Program, sources: Sources, options: Options) -> Result<Self, Error> {
         let arch = options.arch.as_deref();
-        let runs_cpu_passes = options.target == Target::Interp && (options.optimise || options.profile);
-        if !matches!(options.target, Target::Cpu | Target::Ptx) && !runs_cpu_passes && arch.is_none() {
+        if !matches!(options.target, Target::Cpu | Target::Ptx) && arch.is_none() {
             return Ok(Self { program, sources, options, machine: None, gpu: None });
         }
         llvm::load().map_err(Error::Surroundings)?;
@@ -132,7 +131,11 @@ impl Compilation {
             pipeline.truncate(position + 1);
         }
         let Options { optimise, strict_fp, profile, .. } = self.options;
-        let vector_bytes = self.machine.as_ref().map_or(Machine::LEAST_VECTOR_BYTES, Machine::vector_bytes);
+        let vector_bytes = match &self.machine {
+            Some(machine) => machine.vector_bytes(),
+            None if self.options.target == Target::Interp => Machine::host_vector_bytes(),
+            None => Machine::LEAST_VECTOR_BYTES,
+        };
         let options = passes::Options { optimise, strict_fp, profile, vector_bytes };
         let context = passes::Context { options, sources: &self.sources };
         let Some(log) = std::env::var_os("APTC_PASS_LOG") else {

@@ -85,6 +85,15 @@ impl Machine {
             .map_or(Self::LEAST_VECTOR_BYTES, |(_, bytes)| bytes)
     }
 
+    /// As `vector_bytes` of this machine, but without loading LLVM, which takes longer than most interpreted runs.
+    pub fn host_vector_bytes() -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            return if is_x86_feature_detected!("avx512f") { 64 } else { 32 };
+        }
+        Self::LEAST_VECTOR_BYTES
+    }
+
     pub fn has_fma(&self) -> bool {
         self.has("fma") || cfg!(target_arch = "aarch64")
     }
