@@ -86,11 +86,12 @@ impl Generator {
                 let operator = self.pick(&["+", "-", "*", "&", "|", "^"]);
                 Term::varying(format!("({} {operator} {})", a.text, b.text))
             }
-            _ => Term::varying(self.integer_operation(scope, &a.text, &b.text, shorter)),
+            _ => Term::varying(self.integer_operation(scope, &a.text, &b, shorter)),
         }
     }
 
-    fn integer_operation(&mut self, scope: &Scope, a: &str, b: &str, depth: u32) -> String {
+    fn integer_operation(&mut self, scope: &Scope, a: &str, other: &Term, depth: u32) -> String {
+        let b = &other.text;
         match self.rng.u32(..24) {
             _ if self.one_in(8) && self.takes_risk() => format!("({a} {} ({b} % 7))", self.pick(&["/", "%"])),
             0..9 => format!("({a} {} {b})", self.pick(&["+", "+", "-"])),
@@ -102,6 +103,8 @@ impl Generator {
             16 if self.one_in(3) => format!("({a} {} {b})", self.pick(&["<<", ">>"])),
             16 => format!("({a} {} ({b} & 7))", self.pick(&["<<", ">>"])),
             17..19 => format!("{}({a}, {b})", self.pick(&["min", "max"])),
+            // A constant must fit the type of the other side.
+            19 if other.is_constant => format!("({} ? {a} : ({b} & 63))", self.condition(scope, depth)),
             19 => format!("({} ? {a} : {b})", self.condition(scope, depth)),
             20 => format!("({}({a}))", self.pick(&["-", "~", "abs"])),
             21 => {

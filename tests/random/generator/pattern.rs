@@ -9,6 +9,8 @@ pub(super) struct Draft {
     pub indices: Vec<String>,
     /// How many values each index takes, but for those that offsets cut off.
     domain: Vec<usize>,
+    /// For each index, the extent that its range was made to fit.
+    model: Vec<usize>,
     pub parameters: Vec<String>,
     pub arguments: Vec<String>,
     pub scope: Scope,
@@ -19,11 +21,17 @@ impl Draft {
     /// `array`, with the indices along its leading dimensions.
     pub fn window(&self, array: Array, reach: i32) -> Window {
         let axes = (0..array.rank().min(self.indices.len())).map(|axis| self.walk(axis, array.extents[axis]));
+        // Offsets into a shorter array would leave the length of a longer one unexplained.
+        let is_longer = |(&extent, &range)| matches!(Fit::of(extent, range), Fit::Longer(_));
+        let reach = if self.model.iter().zip(&self.domain).any(is_longer) { 0 } else { reach };
         Window { axes: axes.collect(), array, reach }
     }
 
     fn walk(&self, index: usize, extent: usize) -> (String, Fit) {
-        (self.indices[index].clone(), Fit::of(extent, self.domain[index]))
+        let (range, model) = (self.domain[index], self.model[index]);
+        let is_related =
+            extent == range || extent == model || model == range && [2 * range, 3 * range].contains(&extent);
+        (self.indices[index].clone(), if is_related { Fit::of(extent, range) } else { Fit::Unrelated })
     }
 
     pub fn pass_number(&mut self, name: &str, argument: String) {
@@ -48,22 +56,23 @@ impl Generator {
             self.wants_fault = self.is_faulty;
         }
         let (domain, parameters, arguments) = (domain.to_vec(), Vec::new(), Vec::new());
-        Draft { kind, indices, domain, parameters, arguments, scope, body: String::new() }
+        Draft { kind, indices, model: domain.clone(), domain, parameters, arguments, scope, body: String::new() }
     }
 
     fn pick_global_array(&mut self) -> Option<Array> {
         self.rng.choice(self.global_arrays.clone()).filter(|_| self.one_in(3))
     }
 
-    /// A domain that `extents` can bound: as a rule all of them, or else a part at an offset or a stride.
-    pub(super) fn domain_within(&mut self, extents: &[usize]) -> Vec<usize> {
+    /// Its domain is as a rule all of `extents`, or else a part at an offset or a stride.
+    pub(super) fn draft_within(&mut self, kind: &'static str, caller: &Scope, extents: &[usize]) -> Draft {
         let (way, step) = (self.rng.u32(..12), self.rng.usize(1..3));
         let range = |&extent: &usize| match way {
             0 => extent.div_ceil(step + 1),
             1 => extent.saturating_sub(step).max(1),
             _ => extent,
         };
-        extents.iter().map(range).collect()
+        let domain: Vec<_> = extents.iter().map(range).collect();
+        Draft { model: extents.to_vec(), ..self.draft(kind, caller, &domain) }
     }
 
     pub(super) fn pass_array(&mut self, draft: &mut Draft, argument: &Array, reach: i32) -> Window {
@@ -147,8 +156,7 @@ impl Generator {
             }
             _ => {
                 let (kind, rank) = if self.rng.bool() { ("map", 1) } else { ("stencil", target.rank()) };
-                let domain = self.domain_within(&target.extents[..rank]);
-                let mut draft = self.draft(kind, scope, &domain);
+                let mut draft = self.draft_within(kind, scope, &target.extents[..rank]);
                 let others = self.rng.usize(1..3);
                 self.pass_others(&mut draft, scope, others);
                 self.fill_body(&mut draft, target, depth);

@@ -20,8 +20,7 @@ impl Generator {
     }
 
     fn reduce_into(&mut self, scope: &Scope, source: &Array, target: &Scalar, depth: u32) -> String {
-        let (domain, reach) = (self.domain_within(&source.extents[..1]), self.reach());
-        let mut draft = self.draft("reduction", scope, &domain);
+        let (mut draft, reach) = (self.draft_within("reduction", scope, &source.extents[..1]), self.reach());
         let window = self.pass_array(&mut draft, source, reach);
         let others = self.rng.usize(..2);
         self.pass_others(&mut draft, scope, others);
