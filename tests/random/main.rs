@@ -18,7 +18,8 @@ use report::Report;
 use support::process::Cost;
 use targets::{Configuration, Run, Verdict};
 
-const QUICK_SLICE: Range<u64> = 0..60;
+/// Long enough to hold a large program.
+const QUICK_SLICE: Range<u64> = 0..100;
 /// The processor time after which a run counts as endless.
 const BUDGET: Duration = Duration::from_secs(20);
 
