@@ -129,6 +129,16 @@ fn filters() {
 }
 
 #[test]
+fn tables() {
+    fuzz(&readers::TABLES);
+}
+
+#[test]
+fn arrays_and_images() {
+    fuzz(&readers::ARRAYS);
+}
+
+#[test]
 fn ptx() {
     fuzz(&readers::PTX);
 }

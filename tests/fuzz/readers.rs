@@ -5,6 +5,9 @@ use std::num::NonZeroUsize;
 use std::process::Command;
 use std::time::Duration;
 
+use aptc_base::element::Element;
+use aptc_base::strings::Strings;
+use aptc_data::{self as data, Pick, Selection};
 use aptc_inet as inet;
 use aptc_runtime::gpu::Device as _;
 use aptc_simulator::{SimOptions, Simulator};
@@ -150,4 +153,61 @@ pub const PTX: Reader = Reader {
         let loaded = Simulator::new(options).load_module(&String::from_utf8_lossy(bytes));
         loaded.map(|_| String::new()).map_err(|error| error.to_string())
     },
+};
+
+/// Reads a data file into arrays of several types, with and without picks.
+fn read_data(Sample { ending, bytes }: &Sample) -> Result<String, String> {
+    let file = tempfile::Builder::new().suffix(&format!(".{ending}")).tempfile().unwrap();
+    fs::write(&file, bytes).unwrap();
+    let read = |picks, element: Element, rank| {
+        let source = data::open(&Selection { path: file.path().to_str().unwrap().into(), picks }, element, rank)?;
+        // A sparse matrix may rightly be huge.
+        let cells = source.shape().iter().product::<usize>().min(1 << 20);
+        source.fill(&mut vec![0; cells * element.size()], &mut Strings::default())
+    };
+    let outcomes = [
+        read(vec![], Element::Float, 2),
+        read(vec![], Element::UInt8, 3),
+        read(vec![], Element::String, 1),
+        read(vec![Pick::Name("value".into())], Element::Long, 1),
+        read(vec![Pick::Position(1)], Element::Double, 1),
+    ];
+    // The messages all start alike.
+    let cause = |error: data::DataError| error.to_string().split_once(": ").unwrap().1.to_owned();
+    let [first, _, _, picked, _] = outcomes.map(|outcome| outcome.map_err(cause));
+    picked.or(first).map(|()| String::new())
+}
+
+pub const TABLES: Reader = Reader {
+    name: "tables",
+    cost: 1,
+    samples: || {
+        let mut samples = files(&["tests/programs/data"], &["csv", "tsv", "txt"]);
+        let texts = [
+            ("csv", "Title;;\r\n\r\n;2020;value\r\n\"a\"\"b\";1,5;NA\r\nc;2;3 # note\r\n"),
+            ("txt", "# key value\n0 1\n2.5\t3\n"),
+            ("mtx", "%%MatrixMarket matrix coordinate real skew-symmetric\n3 3 2\n2 1 4\n3 1 -1\n"),
+            ("mtx", "%%MatrixMarket matrix array integer general\n2 1\n5\n6\n"),
+        ];
+        samples.extend(texts.map(|(ending, text)| Sample { ending, bytes: text.into() }));
+        samples
+    },
+    read: read_data,
+};
+
+pub const ARRAYS: Reader = Reader {
+    name: "arrays",
+    cost: 2,
+    samples: || {
+        let (folder, cells) = (tempfile::tempdir().unwrap(), Vec::from_iter(0..54));
+        let written = |ending| {
+            let path = folder.path().join(format!("a.{ending}"));
+            let shape: &[_] = if ["npy", "npz"].contains(&ending) { &[6, 9] } else { &[2, 9, 3] };
+            let array = data::Array { element: Element::UInt8, shape, cells: &cells, strings: &Strings::default() };
+            data::write(path.to_str().unwrap(), &[array], data::Severity::Strict).unwrap();
+            Sample { ending, bytes: fs::read(path).unwrap() }
+        };
+        ["npy", "npz", "png", "ppm", "jpg", "bmp", "tif"].map(written).into()
+    },
+    read: read_data,
 };

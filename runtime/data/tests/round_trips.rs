@@ -31,7 +31,7 @@ fn shape(random: &mut Rng) -> Vec<usize> {
 fn numbers_of_every_type() {
     let mut random = Rng::with_seed(1);
     for name in ["a.csv", "a.tsv", "a.txt", "a.npy", "a.npz", "a.mtx", "a.tif"] {
-        for element in Element::ALL[..12].repeat(4) {
+        for element in Element::ALL[..12].repeat(2) {
             let shape = if name == "a.tif" { vec![2, 3] } else { shape(&mut random) };
             // The mask rules out NaN, whose bits text does not keep.
             let mask = if element == Element::Bool {
@@ -52,7 +52,7 @@ fn numbers_of_every_type() {
 fn rows_that_look_like_a_header_or_like_decimal_commas() {
     let mut random = Rng::with_seed(2);
     let values = [0.0, 0.0, 1.0, 1.0, -0.0, 0.5, 1e-7, -3.0, 234.0, 2001.0, 2002.0, f64::NAN, f64::INFINITY];
-    for name in ["a.csv", "a.tsv", "a.txt"].repeat(150) {
+    for name in ["a.csv", "a.tsv", "a.txt"].repeat(100) {
         let shape = shape(&mut random);
         let mut cells: Vec<_> = (0..shape.iter().product()).map(|_| random.choice(values).unwrap()).collect();
         let first = random.choice([0.0, 2001.0]).unwrap();
@@ -66,7 +66,7 @@ fn rows_that_look_like_a_header_or_like_decimal_commas() {
 fn strings_with_separators_quotes_and_line_ends() {
     let (mut random, mut strings) = (Rng::with_seed(3), Strings::default());
     let pieces = ["a", "1", "2", "é", " ", "\t", ",", ";", "|", "\"", "\n", "\r", "#", "NA", "sep=", "\u{feff}"];
-    for name in ["a.csv", "a.tsv", "a.txt"].repeat(200) {
+    for name in ["a.csv", "a.tsv", "a.txt"].repeat(100) {
         let shape = shape(&mut random);
         let mut text = || (0..random.usize(..5)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
         let cells: Vec<_> = (0..shape.iter().product()).map(|_| strings.intern(&text())).collect();

@@ -48,6 +48,7 @@ fn every_spelling_of_a_table_gives_the_same_array() {
         "\"\",\"x\",\"y\"\n\"a, b\",1.5,2\n\"c\",3,-4\n",
         "\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" 3 -4\n",
         "x\ty\nnorth\t1.5\t2\nsouth\t3\t-4\n",
+        "\"x\",\"y\"\n\"1\",1.5,2\n\"2\",3,-4\n",
         "key,1999\n1.5,2\n3,-4\n",
         "2nd try,cost\n1.5,2\n3,-4\n",
         "\"7\",\"9\"\n1.5,2\n3,-4\n",
@@ -79,6 +80,7 @@ fn a_row_a_column_or_a_list_has_rank_1() {
             ("a.txt", "body weight\n1\n\n2\n3", "", "[3] 1 2 3"),
             ("a.csv", "Run 3\n\nx\n1\n2\n3", "", "[3] 1 2 3"),
             ("a.csv", "# a, b\n# 2024\nx\n1\n2\n3", "", "[3] 1 2 3"),
+            ("a.txt", "0\n0.5\n", "", "[2] 0 0.5"),
             ("a.tsv", "1,5\n2\n", "", "[2] 1.5 2"),
             ("a.txt", "1 2\n3", "", "[3] 1 2 3"),
             ("a.txt", "1 2\n3 4", "", "[4] 1 2 3 4"),
@@ -147,7 +149,9 @@ fn ambiguous_files_are_refused_with_place_and_cause() {
         ("$1\n2\n", "line 1, column 1: `$1`"),
         ("1\n#DIV/0!\n2\n", "line 2, column 1: `#DIV/0!`"),
         ("1 2\n3 4x\n", "line 2, column 2: `4x`"),
-        ("x,y\n", "line 1"),
+        ("x,y\n", "no row of data"),
+        ("x,y\n-,kg\n1,2\n", "start a line that is not data with `#`"),
+        ("1\n−2\n", "in ASCII"),
         ("1,2\n\0", "line 2: the file is not text"),
     ];
     assert_read(2, &cases.map(|(content, expected)| ("a.csv", content, "", expected)));
@@ -182,6 +186,10 @@ fn columns_are_picked_by_name_or_position() {
             ("a.csv", "id,v\nab,1\n#7,2\n", "v", "line 3: this line could be a comment or a row"),
             ("a.csv", "id,v\n\"a,1\nb,2\n\"c\",3\n", "v", "line 2: a quote opens a cell here"),
             ("a.csv", "id,v\na,1,5\nb,2,5\n", "v", "line 2: this row has 3 cells"),
+            ("a.csv", "id,v\na,1\nb,2\nTotal:,3\n", "v", "line 4: the last row is labelled as a total"),
+            ("a.csv", "id,v\nsum,1\nb,2\nsum,3\n", "v", "[3, 1] 1 2 3"),
+            ("a.csv", "land,2001,2002,2003\nPeru,5,6,7\n", "@3", "[1, 1] 7"),
+            ("a.csv", "town x y\nBath 1 2\n", "y", "[1, 1] 2"),
             ("a.csv", "id,v\nSmith, J,1\nb,2\n", "v", "line 2: this row has 3 cells"),
         ],
     );

@@ -48,6 +48,7 @@ pub fn role(row: &Row, below: &[Row]) -> Role {
     let is_unclear = match (labels.len(), numbers.len()) {
         (0, 1) => stand_out_as_positions && has_fractions,
         (_, 1) => stand_out_as_years,
+        (1.., 3..) if stand_out_as_years => return Role::Header,
         _ => stand_out_as_years || (stand_out_as_positions && has_fractions),
     };
     if is_unclear { Role::Unclear } else { Role::Data }

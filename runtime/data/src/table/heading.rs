@@ -1,5 +1,6 @@
 //! Finding the titles and the header above a table's data. A row that might be data is never skipped.
 
+use super::Dialect;
 use super::cell::Cell;
 use super::header::{Role, role};
 use super::picks::{call, quoted};
@@ -48,12 +49,12 @@ fn has_only_labels(row: &Row) -> bool {
 
 impl<'a> Heading<'a> {
     /// `name` is one that the program picks, which settles which row is the header.
-    pub fn of(sample: &Sample<'a>, name: Option<&str>) -> Result<Self, Fault> {
+    pub fn of(sample: &Sample<'a>, dialect: Dialect, name: Option<&str>) -> Result<Self, Fault> {
         let (width, separator) = (Width::of(&sample.rows), sample.source.separator);
         let announced_rows = announced_rows(&sample.rows, width);
         let skipped = usize::from(announced_rows.is_some());
         let rows = &sample.rows[skipped..];
-        let search = Search { rows, width, separator };
+        let search = Search { rows, width, separator, dialect };
         let (length, header) = search.heading(name)?;
         let header = header.map(|index| search.header(index));
         Ok(Self { length: skipped + length, header, announced_rows })
@@ -73,6 +74,7 @@ struct Search<'s, 'a> {
     rows: &'s [Row<'a>],
     width: Width,
     separator: u8,
+    dialect: Dialect,
 }
 
 impl<'a> Search<'_, 'a> {
@@ -104,19 +106,23 @@ impl<'a> Search<'_, 'a> {
         header
     }
 
-    /// R's `write.table` has no cell in the header for the row names. Between commas, the extra cell of each row could
-    /// be the work of a decimal comma instead.
+    /// R's `write.table` has no cell in the header for the row names. Between commas, the extra cell could be the work of
+    /// a decimal comma, unless the row names have quotes.
     fn lacks_row_names(&self, index: usize) -> bool {
         let (header, data) = (&self.rows[index], &self.rows[index + 1..]);
         let are_quoted = header.cells[0].is_quoted && column(data, 0).all(|cell| cell.is_quoted);
         let rest_is_unquoted = || data.iter().any(|row| row.cells.iter().any(|cell| !cell.is_quoted));
-        self.separator != b','
-            && [self.width.filled, self.width.padded] == [header.cells.len() + 1; 2]
-            && ((are_quoted && rest_is_unquoted()) || (header.filled() > 1 && !holds_numbers(data, 0)))
+        let are_text = header.filled() > 1 && self.separator != b',' && !holds_numbers(data, 0);
+        [self.width.filled, self.width.padded] == [header.cells.len() + 1; 2]
+            && ((are_quoted && rest_is_unquoted()) || are_text)
     }
 
     fn role(&self, index: usize) -> Role {
-        role(&self.rows[index], &self.rows[index + 1..])
+        match role(&self.rows[index], &self.rows[index + 1..]) {
+            // A list may well start with 0.
+            Role::Unclear if self.dialect == Dialect::Plain && self.rows[index].cells.len() == 1 => Role::Data,
+            role => role,
+        }
     }
 
     /// The number of titles that an empty row sets apart from a header. These may be as wide as the table.

@@ -8,6 +8,7 @@ mod picks;
 mod read;
 mod rows;
 mod sample;
+mod totals;
 mod write;
 
 pub(crate) use picks::{call, quoted};

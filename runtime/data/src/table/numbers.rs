@@ -73,6 +73,9 @@ impl Numbers {
             let fix = "use one kind of separator throughout, which in a .tsv file is a tab";
             return Err(Fault::new(format!("{} is not one number", excerpt(text)), fix));
         }
+        if text.contains(|c: char| !c.is_ascii() && (c.is_numeric() || "−–".contains(c))) {
+            return Err(Fault::new(error, "write its sign and digits in ASCII"));
+        }
         Err(error.into())
     }
 

@@ -7,6 +7,7 @@ use super::numbers::Numbers;
 use super::picks::{Names, is_undecoded};
 use super::rows::Row;
 use super::sample::{Sample, holds_numbers, split_number};
+use super::totals::Totals;
 use crate::element::Element;
 use crate::error::{Fault, counted};
 use crate::number::{excerpt, parse_character};
@@ -31,7 +32,8 @@ pub fn read(
     let takes_every_cell = is_text && picks.is_empty();
     let sample = Sample::of(&text, dialect, !takes_every_cell);
     let name = picks.iter().find_map(Pick::name);
-    let heading = if takes_every_cell { Heading::default() } else { Heading::of(&sample, name.map(str::trim))? };
+    let heading =
+        if takes_every_cell { Heading::default() } else { Heading::of(&sample, dialect, name.map(str::trim))? };
     let is_list = dialect == Dialect::Plain && picks.is_empty() && heading.header.is_none();
     let mut reader = Reader {
         data: &sample.rows[heading.length..],
@@ -70,6 +72,10 @@ fn shape(grid: Option<[usize; 2]>, count: usize, is_list: bool, target: Target) 
     }
 }
 
+fn no_data() -> Fault {
+    Fault::new("there is text, but no row of data below it", "add the data")
+}
+
 struct Reader<'a> {
     sample: &'a Sample<'a>,
     heading: &'a Heading<'a>,
@@ -98,7 +104,7 @@ impl<'a> Reader<'a> {
         // Each line of a list may end in a separator, as in C.
         let has_terminators = model.cells.len() > columns;
         let (mut height, mut is_ragged, mut follows_row) = (0, false, self.above.is_some());
-        let (mut rows, mut row) = (self.sample.source.clone(), Row::default());
+        let (mut rows, mut row, mut totals) = (self.sample.source.clone(), Row::default(), Totals::default());
         while rows.next(&mut row)? {
             if self.is_heading(&row) {
                 continue;
@@ -122,7 +128,11 @@ impl<'a> Reader<'a> {
                 return Err(self.uneven(&row, if width > columns { width } else { row.cells.len() }, model, columns));
             }
             (height, follows_row) = (height + 1, true);
+            if !self.takes_every_cell {
+                totals.note(&row);
+            }
         }
+        totals.check()?;
         if self.heading.announced_rows.is_some_and(|announced| announced != height) {
             let title = &self.sample.rows[0];
             return Err(self.uneven(title, title.filled(), model, columns));
@@ -163,12 +173,7 @@ impl<'a> Reader<'a> {
                 self.check_comment(comment, row.line, 2)?;
             }
         }
-        match self.above {
-            Some(last) => {
-                Err(Fault::new("there is text, but no row of data below it", "add the data").at_line(last.line))
-            }
-            None => Ok(()),
-        }
+        self.above.map_or(Ok(()), |last| Err(no_data().at_line(last.line)))
     }
 
     /// One number to a line, with a decimal comma, would pass for a list of twice as many.
@@ -224,16 +229,29 @@ impl<'a> Reader<'a> {
         for position in positions {
             let cell = &row.cells[position];
             if let Err(fault) = self.push_cell(cell, row.line, position + 1) {
-                let is_text = !cell.is_number() && !cell.is_missing() && !holds_numbers(self.data, position);
-                let wants_numbers = !matches!(self.element, Element::String | Element::Char);
-                let fault = match is_text && wants_numbers && (chosen.len() > 1 || cell.is_label()) {
-                    true => names.text_column(position, cell.trimmed(), chosen, self.data),
-                    false => fault,
-                };
+                let fault = self.misplaced_text(row, position, names, chosen).unwrap_or(fault);
                 return Err(fault.at_cell(row.line, position + 1));
             }
         }
         Ok(())
+    }
+
+    /// Where a cell is no number because its whole column or row is text, the fault that says so.
+    #[cold]
+    fn misplaced_text(&self, row: &Row, position: usize, names: &Names, chosen: &[usize]) -> Option<Fault> {
+        let cell = &row.cells[position];
+        if matches!(self.element, Element::String | Element::Char) || cell.is_number() || cell.is_missing() {
+            return None;
+        }
+        let is_row_of_text = !row.has_number() && row.cells.iter().any(Cell::is_label);
+        if is_row_of_text && self.sample.rows.len() == 1 {
+            return Some(no_data());
+        }
+        if holds_numbers(self.data, position) {
+            let cause = format!("{} is not a number, and its row has none", excerpt(cell.trimmed()));
+            return is_row_of_text.then(|| Fault::new(cause, "correct it, or start a line that is not data with `#`"));
+        }
+        (chosen.len() > 1 || cell.is_label()).then(|| names.text_column(position, cell.trimmed(), chosen, self.data))
     }
 
     #[inline]

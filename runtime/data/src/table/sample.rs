@@ -35,7 +35,7 @@ impl<'a> Sample<'a> {
             let sample = split(separator);
             let fit = sample.fit();
             let is_possible = match (separator, dialect) {
-                (BLANKS, Dialect::Csv) => has_comments && fit[0] > 0,
+                (BLANKS, Dialect::Csv) => has_comments && sample.has_row_of_numbers(),
                 (b'\t', Dialect::Plain) => !sample.is_aligned_with_tabs(),
                 _ => true,
             };
@@ -78,6 +78,13 @@ impl<'a> Sample<'a> {
             fit[2] += 1;
         }
         fit
+    }
+
+    /// Whether the numbers of some row outnumber its other cells, so that blanks do more than split a text into words.
+    fn has_row_of_numbers(&self) -> bool {
+        self.rows
+            .iter()
+            .any(|row| 2 * row.cells.iter().filter(|cell| cell.is_number()).count() > row.cells.len().max(2))
     }
 
     /// Whether tabs indent or align the cells, so that some column has neither a name nor a value.

@@ -11,7 +11,8 @@ use crate::number::{Number, push_exact};
 /// Rank 1 is one column. Otherwise the last axis gives the columns.
 pub fn write(out: &mut dyn Write, dialect: Dialect, array: Array) -> io::Result<()> {
     let columns = if let [_, .., last] = array.shape { *last } else { 1 };
-    let with_points = if starts_like_header(array, columns) { columns } else { 0 };
+    let is_list = dialect == Dialect::Plain && columns == 1;
+    let with_points = if !is_list && starts_like_header(array, columns) { columns } else { 0 };
     let mut cell = String::new();
     array.cell_bits().zip(1usize..).try_for_each(|(bits, count)| {
         cell.clear();
