@@ -193,6 +193,7 @@ save('d.tif', Image.fromarray(np.uint16(999 * x + y))); save('i.tif', Image.from
 save('b.tif', grey.convert('1'), 'L'); save('fax.tif', grey.convert('1'), 'L', compression='group4')
 grey.save('stack.tif', save_all=True, append_images=[grey.rotate(180)])
 np.save('stack.tif.npy', [grey, grey.rotate(180)])
+grey.save('first.tif', description='ImageJ=1.54\\nimages=3')
 open('cut.jpg', 'wb').write(open('c.jpg', 'rb').read()[:-60])";
     python(&directory, script);
     let read = |name: &str| read::<f64>(&path(&directory, name), Element::Double, 3);
@@ -207,6 +208,7 @@ open('cut.jpg', 'wb').write(open('c.jpg', 'rb').read()[:-60])";
         let difference = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
         assert!(shape == expected_shape && difference <= allowed, "{name}: {shape:?}, off by {difference}");
     }
+    assert!(read("first.tif").unwrap_err().contains("only 1 of its 3 pages"));
     assert!(read("cut.jpg").unwrap_err().contains("damaged"));
 }
 

@@ -33,6 +33,7 @@ pub fn decode(bytes: &[u8], limit: usize) -> Result<Picture, Fault> {
     let mut limits = Limits::default();
     (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (limit, limit);
     let mut decoder = Decoder::new(Cursor::new(bytes))?.with_limits(limits);
+    let announced = imagej_pages(&mut decoder);
     let mut stack = page(&mut decoder, limit)?;
     while decoder.more_images() {
         decoder.next_image()?;
@@ -48,7 +49,16 @@ pub fn decode(bytes: &[u8], limit: usize) -> Result<Picture, Fault> {
         stack.pages += 1;
         stack.samples.extend(next.samples);
     }
+    if let Some(announced) = announced.filter(|&announced| announced > stack.pages) {
+        return Err(unsupported(format!("ImageJ describes only {} of its {announced} pages", stack.pages)));
+    }
     Ok(stack)
+}
+
+/// In a large stack ImageJ gives only the first page a directory, and counts the others in its description.
+fn imagej_pages(decoder: &mut Decoder<Cursor<&[u8]>>) -> Option<usize> {
+    let description = decoder.get_tag_ascii_string(Tag::ImageDescription).ok()?;
+    description.strip_prefix("ImageJ=")?.lines().find_map(|line| line.strip_prefix("images=")?.parse().ok())
 }
 
 fn page(decoder: &mut Decoder<Cursor<&[u8]>>, limit: usize) -> Result<Picture, Fault> {
