@@ -172,8 +172,11 @@ fn read_data(Sample { ending, bytes }: &Sample) -> Result<String, String> {
         read(vec![Pick::Name("value".into())], Element::Long, 1),
         read(vec![Pick::Position(1)], Element::Double, 1),
     ];
-    // The messages all start alike.
-    let cause = |error: data::DataError| error.to_string().split_once(": ").unwrap().1.to_owned();
+    // The messages all start alike, and a decoder's own words are in brackets.
+    let cause = |error: data::DataError| {
+        let message = error.to_string();
+        message.split_once(" (").or(message.split_once(": ")).unwrap().1.to_owned()
+    };
     let [first, _, _, picked, _] = outcomes.map(|outcome| outcome.map_err(cause));
     picked.or(first).map(|()| String::new())
 }
@@ -197,7 +200,7 @@ pub const TABLES: Reader = Reader {
 
 pub const ARRAYS: Reader = Reader {
     name: "arrays",
-    cost: 2,
+    cost: 1,
     samples: || {
         let (folder, cells) = (tempfile::tempdir().unwrap(), Vec::from_iter(0..54));
         let written = |ending| {

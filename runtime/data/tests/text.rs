@@ -146,6 +146,7 @@ fn ambiguous_files_are_refused_with_place_and_cause() {
         ("x,y\nfoo,bar\n3,4\n", "line 2, column 1: `foo`"),
         ("x,y\n1,2\n\nx,y\n3,4\n", "line 4, column 1: `x`"),
         ("body weight\noops\n2\n", "line 2, column 1: `oops`"),
+        ("missing\n2\n", "line 1, column 1: `missing`"),
         ("$1\n2\n", "line 1, column 1: `$1`"),
         ("1\n#DIV/0!\n2\n", "line 2, column 1: `#DIV/0!`"),
         ("1 2\n3 4x\n", "line 2, column 2: `4x`"),

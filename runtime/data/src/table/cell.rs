@@ -5,6 +5,9 @@ use std::borrow::Cow;
 /// How pandas, R, spreadsheets, databases and the UCI repository spell a missing value.
 const MISSING: [&str; 11] = ["", "NA", "?", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"];
 
+/// Words that people type for a missing value. They are not taken for one, but neither for the name of a column.
+const TYPED_MISSING: [&str; 5] = ["na", "n.a.", "none", "nil", "missing"];
+
 #[derive(Clone)]
 pub struct Cell<'a> {
     pub text: Cow<'a, str>,
@@ -34,6 +37,7 @@ impl Cell<'_> {
     pub fn is_label(&self) -> bool {
         let text = self.trimmed();
         match text.chars().find(|c| c.is_alphanumeric()) {
+            _ if TYPED_MISSING.contains(&text) => false,
             None => ["#", "%"].contains(&text) || text.contains(char::REPLACEMENT_CHARACTER),
             Some(first) => !(first.is_numeric() || self.is_number() || self.is_missing() || is_spreadsheet_error(text)),
         }
