@@ -252,6 +252,7 @@ impl Visitor for Collector<'_> {
         if let StmtKind::Declare { data, init: Init::Scalar(value) } = &stmt.kind
             && value.ty.is_integer()
             && !self.assigned.contains(data)
+            && !value.reads(&|read| self.assigned.contains(&read))
         {
             self.values.insert(*data, self.linear(value));
         }
