@@ -83,6 +83,7 @@ impl Footprint {
             from_data,
             references,
             certain: true,
+            guarded: false,
             inner_loop: None,
             span,
         };
@@ -149,6 +150,8 @@ struct Collector<'a> {
     from_data: HashSet<DataId>,
     references: Vec<Reference>,
     certain: bool,
+    /// A condition or a jump may skip what is being visited.
+    guarded: bool,
     inner_loop: Option<usize>,
     span: crate::source::Span,
 }
@@ -216,8 +219,11 @@ impl Collector<'_> {
     fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access) {
         if !self.uses.declared.contains(&data) && !self.indices.contains(&data) {
             let follows_data = subscripts.iter().any(|subscript| self.follows_data(subscript));
-            let strips = self.strips(data, subscripts);
-            let subscripts = subscripts.iter().map(|subscript| self.subscript(subscript)).collect();
+            // A scaled subscript faults before it wraps back into the array, unless a guard skips those iterations.
+            let may_wrap = self.guarded && subscripts.iter().any(Expr::can_fault);
+            let strips = if may_wrap { Vec::new() } else { self.strips(data, subscripts) };
+            let is_exact = |own: &Subscript| !may_wrap || own.factors.iter().all(|factor| factor.abs() <= 1);
+            let subscripts = subscripts.iter().map(|subscript| self.subscript(subscript).filter(is_exact)).collect();
             self.references.push(Reference {
                 data,
                 subscripts,
@@ -240,7 +246,10 @@ impl Visitor for Collector<'_> {
         self.certain &= stmt.blocks().is_empty();
         let outer_loop = self.inner_loop;
         self.inner_loop = outer_loop.or(stmt.repeats().then_some(self.references.len()));
+        let was_guarded = self.guarded;
+        self.guarded |= !stmt.blocks().is_empty() && stmt.as_nest().is_none();
         self.walk_stmt(stmt);
+        self.guarded = was_guarded || stmt.jumps_out();
         self.inner_loop = outer_loop;
         self.trace_data(stmt);
         if let (StmtKind::Combine(combine), Some(last)) = (&stmt.kind, self.references.last_mut())
