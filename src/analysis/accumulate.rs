@@ -45,7 +45,8 @@ fn from_assignment(place: &Place, assigned: &Expr) -> Option<Combine> {
         None => value::widens(without_cast(value).ty, ty),
     };
     let value = match op {
-        BinaryOp::Add | BinaryOp::Mul if ty.is_real() => value.cast(ty),
+        // A partial product can overflow where the whole does not, and a narrowed term can vanish.
+        BinaryOp::Add | BinaryOp::Mul if ty.is_real() => (op == BinaryOp::Add && value.ty == ty).then_some(value)?,
         BinaryOp::Min | BinaryOp::Max if ty.is_real() || fits(&value) && value::widens(ty, value.ty) => value.cast(ty),
         BinaryOp::Or if ty == Element::Bool => value.cast(ty),
         BinaryOp::And | BinaryOp::Xor if ty == Element::Bool && fits(&value) => value.cast(ty),
