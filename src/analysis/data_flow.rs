@@ -1,5 +1,6 @@
 //! Which statements of a run have to stay before which.
 
+use super::Effects;
 use crate::apt::visit::{EachExpr, Uses, Visitor};
 use crate::apt::*;
 
@@ -17,10 +18,13 @@ pub fn guards_extents(stmt: &Stmt) -> bool {
 
 /// For the first and the last statement of a run without input, output or jump to become one, those between them have
 /// to make way. Gives the positions of those that must go before, or of one that can go neither before nor after.
-pub fn make_way(run: &[(Stmt, Uses)]) -> Result<Vec<usize>, usize> {
+pub fn make_way(run: &[(Stmt, Uses)], effects: &Effects) -> Result<Vec<usize>, usize> {
     let mut needed = vec![run.len() - 1];
     let precedes_any = |earlier: usize, later: &[usize]| {
-        later.iter().any(|&later| run[earlier].1.precedes(&run[later].1)) || guards_extents(&run[earlier].0)
+        let ((stmt, uses), failures) = (&run[earlier], effects.failures(&run[earlier].0));
+        let precedes =
+            |&later: &usize| uses.precedes(&run[later].1) || failures.conflict_with(effects.failures(&run[later].0));
+        later.iter().any(precedes) || guards_extents(stmt)
     };
     for position in (1..run.len() - 1).rev() {
         if precedes_any(position, &needed) {

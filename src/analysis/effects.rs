@@ -1,12 +1,45 @@
 //! What statements do besides computing values.
 
+use std::ops::BitOr;
+
 use crate::apt::visit::can_fault;
 use crate::apt::*;
 
 pub struct Effects {
     /// For each function.
     visible: Vec<bool>,
-    may_not_finish: Vec<bool>,
+    failures: Vec<Failures>,
+}
+
+/// The ways in which a statement may not get to its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Failures {
+    pub may_fault: bool,
+    pub may_hang: bool,
+}
+
+impl Failures {
+    fn of(stmt: &Stmt) -> Self {
+        let is_uncounted = |stmt: &Stmt| matches!(stmt.kind, StmtKind::WhileLoop { .. } | StmtKind::ForLoop { .. });
+        Self { may_fault: can_fault(stmt), may_hang: stmt.any(&is_uncounted) }
+    }
+
+    pub fn are_possible(self) -> bool {
+        self.may_fault || self.may_hang
+    }
+
+    /// Whether it shows which of two statements runs first.
+    pub fn conflict_with(self, other: Self) -> bool {
+        self.may_fault && other.are_possible() || self.may_hang && other.may_fault
+    }
+}
+
+impl BitOr for Failures {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self { may_fault: self.may_fault || other.may_fault, may_hang: self.may_hang || other.may_hang }
+    }
 }
 
 fn is_visible(stmt: &Stmt) -> bool {
@@ -19,17 +52,13 @@ fn is_visible(stmt: &Stmt) -> bool {
     )
 }
 
-fn may_run_for_ever(stmt: &Stmt) -> bool {
-    matches!(stmt.kind, StmtKind::WhileLoop { .. } | StmtKind::ForLoop { .. })
-}
-
 impl Effects {
     pub fn new(program: &Program) -> Self {
         let graph = CallGraph::new(program);
-        let own = |id: FunctionId| program[id].body.iter().any(|stmt| can_fault(stmt) || stmt.any(&may_run_for_ever));
+        let own = |id: FunctionId| program[id].body.iter().map(Failures::of).fold(Failures::default(), BitOr::bitor);
         Self {
             visible: graph.reaches(program, is_visible),
-            may_not_finish: graph.summarise(own, |own, other| *own |= other),
+            failures: graph.summarise(own, |own, other| *own = *own | *other),
         }
     }
 
@@ -38,11 +67,16 @@ impl Effects {
         stmt.any(&|stmt| is_visible(stmt) || stmt.callee().is_some_and(|callee| self.visible[callee.0 as usize]))
     }
 
+    pub fn failures(&self, stmt: &Stmt) -> Failures {
+        let mut failures = Failures::of(stmt);
+        visit::each_stmt(std::slice::from_ref(stmt), &mut |inner| {
+            failures = inner.callee().map_or(failures, |callee| failures | self.failures[callee.0 as usize]);
+        });
+        failures
+    }
+
     /// Whether all that it does is to write variables.
     pub fn is_pure(&self, stmt: &Stmt) -> bool {
-        let may_not_finish = |stmt: &Stmt| {
-            may_run_for_ever(stmt) || stmt.callee().is_some_and(|callee| self.may_not_finish[callee.0 as usize])
-        };
-        !(self.is_visible(stmt) || can_fault(stmt) || stmt.jumps_out() || stmt.any(&may_not_finish))
+        !(self.is_visible(stmt) || stmt.jumps_out() || self.failures(stmt).are_possible())
     }
 }

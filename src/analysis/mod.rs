@@ -15,7 +15,7 @@ mod work;
 pub use accumulate::as_combine;
 pub use data_flow::{guards_extents, make_way};
 pub use dependence::Relation;
-pub use effects::Effects;
+pub use effects::{Effects, Failures};
 pub use linear::Linear;
 pub use offload::{Offload, regions};
 pub use product::Product;

@@ -3,7 +3,7 @@
 use super::Unit;
 use super::parallelise::is_scan;
 use crate::analysis::{Footprint, Linear, Relation, make_way};
-use crate::apt::visit::{self, MapExpr, Rewriter, Substitution, Uses, each_block_mut};
+use crate::apt::visit::{self, EachExpr, MapExpr, Rewriter, Substitution, Uses, Visitor, each_block_mut};
 use crate::apt::*;
 
 /// How many statements back a partner is looked for.
@@ -46,11 +46,15 @@ fn fuse_with_last(run: &mut Vec<(Stmt, Uses)>, position: usize, unit: &mut Unit)
         return None;
     }
     let outcome = join(first, second, first_uses, second_uses, unit.data).and_then(|fused| {
+        let [earlier, later] = [first_stmt, second_stmt].map(|stmt| unit.effects.failures(stmt));
+        if earlier.conflict_with(later) && (earlier.may_hang || later.may_hang || adds_checks(&fused, first)) {
+            return Err("either may fail, and the first has to fail first".to_owned());
+        }
         let stuck = |stuck: usize| match unit.sources.line(run[position + stuck].0.span) {
             line if line == unit.sources.line(second_stmt.span) => "its arguments need the finished result".to_owned(),
             line => format!("line {line} has to run between them"),
         };
-        Ok((fused, make_way(&run[position..]).map_err(stuck)?))
+        Ok((fused, make_way(&run[position..], unit.effects).map_err(stuck)?))
     });
     let (fused, needed) = match outcome {
         Ok(fusion) => fusion,
@@ -70,6 +74,18 @@ fn fuse_with_last(run: &mut Vec<(Stmt, Uses)>, position: usize, unit: &mut Unit)
     let uses = Uses::of_stmt(&fused);
     run.extend(before.into_iter().chain([(0, (fused, uses))]).chain(after).map(|(_, entry)| entry));
     Some(())
+}
+
+/// Whether `fused` has a check that `first`, which it starts with, does not.
+fn adds_checks(fused: &Nest, first: &Nest) -> bool {
+    let distinct = |body: &Block| {
+        let mut checks = Vec::new();
+        EachExpr(|expr: &Expr| checks.extend((expr.is_check() && !checks.contains(expr)).then(|| expr.clone())))
+            .block(body);
+        checks.len()
+    };
+    let is_straight = first.body.iter().all(|stmt| stmt.blocks().is_empty() || !visit::can_fault(stmt));
+    !is_straight || distinct(&fused.body) > distinct(&first.body)
 }
 
 fn join(

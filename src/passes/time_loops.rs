@@ -176,6 +176,10 @@ fn sweep(time_loop: &Nest, carries: &[Carry], uses: &Uses, unit: &mut Unit) -> R
     {
         return Err(Some("the domains change from step to step or differ in their dimensions"));
     }
+    let failures: Vec<_> = sweep.stages.iter().map(|stage| unit.effects.failures(stage)).collect();
+    if (1..failures.len()).any(|later| failures[..later].iter().any(|own| own.conflict_with(failures[later]))) {
+        return Err(Some("several of its patterns may fail, and have to in their order"));
+    }
     sweep.reach = reach(&sweep, rank, uses)?;
     Ok(sweep)
 }

@@ -34,6 +34,10 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
 /// The operations of a pattern that the schedule has left on one thread for its size.
 fn small_work(stmt: &Stmt, unit: &Unit) -> Option<i64> {
     let nest = stmt.as_nest().filter(|nest| nest.is_parallel() && nest.schedule.threads == Threads::One)?;
+    // On threads of their own, a later pattern could fail before an earlier one.
+    if !unit.effects.is_pure(stmt) {
+        return None;
+    }
     let operations = nest.points().as_integer()? * work(nest, stmt.span).as_integer()?;
     let has_histogram = Footprint::of(nest).combined().iter().any(|&data| unit.data[data].is_array());
     (!has_histogram && (WORK_PER_CHUNK / 8..2 * WORK_PER_CHUNK).contains(&operations)).then_some(operations)
