@@ -59,6 +59,12 @@ impl Nest {
             .at_most(1 << 36)
     }
 
+    /// Whether it has an iteration.
+    pub fn runs(&self) -> Expr {
+        let is_open = |axis: &Axis| axis.start.clone().binary(BinaryOp::Lt, axis.end.clone());
+        self.axes.iter().map(is_open).reduce(Expr::and).expect("a nest has an axis")
+    }
+
     pub fn is_parallel(&self) -> bool {
         matches!(self.order, Order::Independent | Order::Scan)
     }
