@@ -5,7 +5,7 @@ use crate::apt::visit::{EachExpr, Uses, Visitor};
 use crate::apt::*;
 
 /// Whether `stmt` checks an extent. What follows relies on that without reading anything from it.
-pub fn guards_extents(stmt: &Stmt) -> bool {
+fn guards_extents(stmt: &Stmt) -> bool {
     let mut found = false;
     if stmt.blocks().is_empty() {
         EachExpr(|expr: &Expr| {

@@ -13,7 +13,7 @@ mod strip;
 mod work;
 
 pub use accumulate::as_combine;
-pub use data_flow::{guards_extents, make_way};
+pub use data_flow::make_way;
 pub use dependence::Relation;
 pub use effects::{Effects, Failures};
 pub use linear::Linear;

@@ -4,9 +4,12 @@
 use std::collections::HashMap;
 
 use super::Unit;
-use crate::analysis::{Footprint, Relation, guards_extents};
+use crate::analysis::{Footprint, Relation};
 use crate::apt::visit::{Access, EachPlace, Rewriter, Touches, Uses, Visitor, each_block_mut, replace_stmts};
 use crate::apt::*;
+
+/// An allocation of up to this size is taken not to fail.
+const ALWAYS_AVAILABLE_BYTES: i64 = 1 << 20;
 
 /// An array that a block declares by its extents, and the statements after that which read or write it.
 pub struct Lifetime {
@@ -150,7 +153,9 @@ pub fn sink(block: &mut Block, unit: &mut Unit) {
         let stays_alike = extents.iter().all(|&data| !unit.data[data].is_array())
             && extents.is_disjoint(&Uses::of(&block[declared_at..=user]).written);
         let touches = Touches::of(&block[declared_at..]).count(array);
+        let can_return = entry_test(&block[user]).is_some();
         if let Some(body) = loop_body(&mut block[user])
+            && can_return
             && stays_alike
             && !visit::can_fault(&declaration)
             && Touches::of(body).count(array) == touches
@@ -164,29 +169,55 @@ pub fn sink(block: &mut Block, unit: &mut Unit) {
     block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| sink(inner, unit));
 }
 
-/// Whether one of the statements `before` a declaration may be what keeps its extents from being negative.
-fn relies_on_guard(declaration: &Stmt, before: &[Stmt]) -> bool {
-    let named = Uses::of_stmt(declaration).all;
-    !named.is_empty() && before.iter().any(|stmt| guards_extents(stmt) && !Uses::of_stmt(stmt).all.is_disjoint(&named))
+/// Whether a loop has a first round, if that can be asked before it, once its `init` has run.
+fn entry_test(stmt: &Stmt) -> Option<Expr> {
+    match &stmt.kind {
+        StmtKind::Nest(nest) => {
+            let is_safe = |axis: &Axis| !axis.start.can_fault() && !axis.end.can_fault();
+            nest.axes.iter().all(is_safe).then(|| nest.runs())
+        }
+        StmtKind::ForLoop { condition, .. } | StmtKind::WhileLoop { condition, .. } => {
+            condition.calls.is_empty().then(|| condition.value.clone())
+        }
+        _ => None,
+    }
 }
 
+/// Allocates an array once for all rounds of a loop. An allocation that may fail happens only if the loop runs, and
+/// passes nothing that could end the program first.
 pub fn hoist(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |mut stmt, out| {
         let uses = if stmt.repeats() { Uses::of_stmt(&stmt) } else { Uses::default() };
+        let (entry_test, mut guarded) = (entry_test(&stmt), Vec::new());
         if let Some(body) = loop_body(&mut stmt) {
+            let is_harmless = |stmt: &&Stmt| unit.effects.is_pure(stmt) || reads_clock(stmt);
+            let reached = entry_test.as_ref().map_or(0, |_| body.iter().take_while(is_harmless).count());
             for Lifetime { array, declared_at, fill, .. } in lifetimes(body).into_iter().rev() {
+                let is_small = unit.data[array].bytes().is_some_and(|bytes| bytes <= ALWAYS_AVAILABLE_BYTES);
                 if uses.has_fixed_size(&body[declared_at])
-                    && !relies_on_guard(&body[declared_at], &body[..declared_at])
+                    && (is_small || declared_at < reached)
                     && (fill.is_none() || keeps_no_history(array, body, &uses))
                 {
-                    unit.remark_at(
-                        unit.data[array].span,
-                        format!("`{}` is allocated once, outside its loop", unit.data[array].name),
-                    );
-                    out.push(body.remove(declared_at));
+                    let Data { name, span, .. } = &unit.data[array];
+                    unit.remark_at(*span, format!("`{name}` is allocated once, outside its loop"));
+                    if is_small { &mut *out } else { &mut guarded }.push(body.remove(declared_at));
                 }
             }
         }
-        out.push(stmt);
+        match entry_test.filter(|test| !guarded.is_empty() && test.as_const() != Some(1)) {
+            Some(test) => {
+                if let StmtKind::ForLoop { init, .. } = &mut stmt.kind {
+                    out.append(init);
+                }
+                guarded.push(stmt);
+                out.push(Stmt::branch(test, guarded, Vec::new()));
+            }
+            None => out.extend(guarded.into_iter().chain([stmt])),
+        }
     });
+}
+
+fn reads_clock(stmt: &Stmt) -> bool {
+    use Service::{Microseconds, Nanoseconds};
+    matches!(stmt.kind, StmtKind::Call(Call { callee: Callee::Service(Microseconds | Nanoseconds), .. }))
 }
