@@ -33,11 +33,14 @@ mod format;
 mod interp;
 mod limits;
 mod lsp;
+mod machine;
 mod maths;
 mod passes;
 mod sema;
 mod source;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use api::{

@@ -34,20 +34,13 @@ fn each_pass_changes_its_program() {
     let (directory, passes) = (own_programs().join("passes"), pass_names());
     let programs = entries(&directory).into_iter().map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned());
     assert_eq!(BTreeSet::from_iter(programs), BTreeSet::from_iter(passes.clone()), "each pass needs one program");
-    for (position, pass) in passes.iter().enumerate().filter(|&(position, pass)| !passes[..position].contains(pass)) {
+    for pass in BTreeSet::from_iter(&passes) {
         let file = format!("{pass}.apt");
-        let dump = |stage: &[&str]| {
+        let [before, after] = ["--before", "--after"].map(|side| {
             let flags: &[&str] = if pass == "instrument" { &["--profile"] } else { &[] };
-            let text = compile(&directory, &[&["dump", &file], stage, flags].concat()).success().unwrap();
-            text.split("  DataTable").next().unwrap().to_owned()
-        };
-        // `--after` stops at the first run of a pass, so only such a run can show the state before this one.
-        let earlier = (0..position).rev().find(|&earlier| !passes[..earlier].contains(&passes[earlier]));
-        let before = match earlier {
-            Some(earlier) => dump(&["--stage", "opt", "--after", &passes[earlier]]),
-            None => dump(&["--stage", "apt"]),
-        };
-        let after = dump(&["--stage", "opt", "--after", pass]);
+            let command = [&["dump", &file, "--stage", "opt", side, pass], flags].concat();
+            compile(&directory, &command).success().unwrap().split("  DataTable").next().unwrap().to_owned()
+        });
         assert_ne!(before, after, "`{pass}` has not fired");
         assert_snapshot(pass, &after);
     }
@@ -144,6 +137,46 @@ fn strips_of_a_flat_array_are_parallel_unless_they_overlap() {
         assert_remark(&explanation, &format!("flat = {map}<<<"), "runs in order");
     }
     assert_no_remark(&explanation, "flat = between<<<", "vectorised, ");
+}
+
+#[test]
+fn selections_and_several_accumulators_are_parallel() {
+    let patterns = repository().join("tests/programs/patterns");
+    let [cpu, gpu] = [&["--arch", "x86-64-v4"], &["--target", "ptx"]]
+        .map(|flags| run(aptc(&patterns).args(["explain", "selections.apt"]).args(flags)).unwrap().success().unwrap());
+    let reductions =
+        ["first_peak", "last_peak", "first_low", "last_low", "nearest_zero", "above", "not_below", "unless_above"];
+    for pattern in reductions.into_iter().chain(["peak_and_place", "odd_place_and_low", "sum_count_and_peak", "lowest"])
+    {
+        let call = format!("= {pattern}<<<");
+        assert_remark(&cpu, &call, "on all threads");
+        assert_remark(&cpu, &call, "vectorised");
+        assert_remark(&gpu, &call, "on the device");
+    }
+}
+
+#[test]
+fn a_scatter_elects_its_writers_only_where_that_pays() {
+    let patterns = repository().join("tests/programs/patterns");
+    let [cpu, gpu] = [&["--arch", "x86-64-v4"], &["--target", "ptx"]].map(|flags| {
+        run(aptc(&patterns).args(["explain", "last_store_wins.apt"]).args(flags)).unwrap().success().unwrap()
+    });
+    assert_remark(&cpu, "= cells<<<", "runs in order");
+    assert_remark(&cpu, "= costly<<<", "on all threads");
+    for map in ["cells", "rows", "either", "costly"] {
+        assert_remark(&gpu, &format!("= {map}<<<"), "on the device");
+    }
+}
+
+#[test]
+fn small_updates_copy_no_whole_array() {
+    let programs = repository().join("tests/programs/optimiser");
+    let explanation = compile(&programs, &["explain", "small_updates.apt"]).success().unwrap();
+    for dp in ["by_rows", "by_columns"] {
+        assert_remark(&explanation, &format!("= {dp}<<<"), "after each step, only the cells");
+    }
+    let checked = compile(&programs, &["dump", "small_updates.apt", "--stage", "apt"]).success().unwrap();
+    assert!(checked.contains("Call shift(chain_copy") && checked.contains("Call link(i"), "{checked}");
 }
 
 #[test]

@@ -28,7 +28,7 @@ const SIMULATOR: &str = "--target ptx --device sim";
 /// Name, flags of `aptc run`, and how reals must come out.
 const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
     ("interp-O0", "--target interp", Reals::Exact),
-    ("interp-O2", "--target interp -O2", Reals::Close),
+    ("interp-O2", "--target interp -O2 --check-schedule", Reals::Close),
     ("cpu-O0-t1", "--target cpu -O0 --threads 1", Reals::Close),
     ("cpu-O0-t2", "--target cpu -O0 --threads 2", Reals::Close),
     ("cpu-O0-t7", "--target cpu -O0 --threads 7", Reals::Close),

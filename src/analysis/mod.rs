@@ -1,24 +1,24 @@
 //! Questions about the APT that passes, lints and back ends share. An answer may be too cautious, never too bold.
+//!
+//! [`values`] knows what integers can be at a point of a function, and [`cells`] builds on it to say which cells a
+//! piece of code touches and which of its iterations meet. Everything that reasons about subscripts asks those two.
 
-mod accumulate;
-mod data_flow;
-mod dependence;
+mod accumulators;
+mod cells;
+mod combiners;
 mod effects;
-mod linear;
+mod motion;
 mod offload;
 mod product;
-mod range;
-mod region;
-mod strip;
+mod values;
 mod work;
 
-pub use accumulate::as_combine;
-pub use data_flow::make_way;
-pub use dependence::Relation;
+pub use accumulators::{Accumulation, accumulations, accumulations_in, running_value, totalling_part};
+pub use cells::{Bounds, Footprint, Reference, Section, Subscript};
+pub use combiners::{Selection, as_combine, as_selection};
 pub use effects::{Effects, Failures};
-pub use linear::Linear;
-pub use offload::{Offload, regions};
+pub use motion::prerequisites;
+pub use offload::{Offload, transfers};
 pub use product::Product;
-pub use range::Ranges;
-pub use region::{Footprint, Reference, Subscript};
-pub use work::work;
+pub use values::{Facts, FlowRewriter, FlowVisitor};
+pub use work::{typical_work, work};

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use aptc_runtime::gpu::Need;
 use petgraph::unionfind::UnionFind;
 
-use crate::apt::visit::{Access, EachPlace, Uses, Visitor, each_stmt};
+use super::Footprint;
+use crate::apt::visit::{Uses, each_stmt};
 use crate::apt::*;
 
 pub struct Offload {
@@ -37,7 +38,7 @@ impl Offload {
                         }
                     }
                 }
-                _ if stmt.as_launch().is_some() => used.extend(regions(stmt, &program.data).into_keys()),
+                _ if stmt.as_launch().is_some() => used.extend(Uses::of_stmt(stmt).arrays(&program.data)),
                 _ => {}
             });
         }
@@ -69,33 +70,21 @@ fn moves(stmt: &Stmt, mirrored: &HashSet<DataId>) -> bool {
 
 /// For each array from outside the statement, the smallest sub-array or cell that holds all that it touches.
 /// The subscripts can be evaluated before the statement, but may be out of bounds.
-pub fn regions(stmt: &Stmt, data: &DataTable) -> BTreeMap<DataId, (Place, Need)> {
-    let (uses, mut found) = (Uses::of_stmt(stmt), BTreeMap::<DataId, (Place, Need)>::new());
-    let fixed = |subscript: &Expr| {
-        let unchecked = if subscript.is_check() { &subscript.operands()[0] } else { subscript };
-        uses.leaves_alone(unchecked).then(|| unchecked.clone().cast(Element::Long))
-    };
-    EachPlace(|place: &Place, access| {
-        if data[place.data].is_array() && uses.all.contains(&place.data) {
-            let own = Place::from(place.data).at(place.subscripts.iter().map_while(fixed));
-            let (region, need) = found.entry(place.data).or_insert((own.clone(), Need::Read));
-            let shared = region.subscripts.iter().zip(&own.subscripts).take_while(|(a, b)| a == b).count();
-            region.subscripts.truncate(shared);
-            if access != Access::Read {
-                *need = Need::Update;
-            }
-        }
-    })
-    .stmt(stmt);
-    for (array, (region, need)) in &mut found {
+pub fn transfers(stmt: &Stmt, data: &DataTable) -> BTreeMap<DataId, (Place, Need)> {
+    let footprint = Footprint::of_stmt(stmt);
+    let transfer = |array: DataId| {
+        let part = footprint.fixed_part(array, stmt.span);
         let is_replaced = match &stmt.kind {
-            StmtKind::Assign { .. } => !uses.read.contains(array) && data.shape_of(region).is_empty(),
-            StmtKind::Nest(nest) => nest.overwritten.contains(array),
+            StmtKind::Assign { .. } => !footprint.uses.read.contains(&array) && data.shape_of(&part).is_empty(),
+            StmtKind::Nest(nest) => nest.overwritten.contains(&array),
             _ => false,
         };
-        if is_replaced {
-            *need = Need::Replace;
-        }
-    }
-    found
+        let need = match footprint.uses.written.contains(&array) {
+            true if is_replaced => Need::Replace,
+            true => Need::Update,
+            false => Need::Read,
+        };
+        (array, (part, need))
+    };
+    footprint.arrays().map(transfer).collect()
 }

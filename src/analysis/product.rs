@@ -1,7 +1,6 @@
 //! Recognises nests that have the form of a matrix product: at each point (i, j), a loop over k reads values that
 //! depend on i but not j, and values that depend on j but not i.
 
-use super::Footprint;
 use crate::apt::visit::{self, EachExpr, Uses, Visitor};
 use crate::apt::*;
 
@@ -27,9 +26,8 @@ impl<'a> Product<'a> {
         let inside = Uses::of_iteration(nest);
         let is_local = |stmt: &Stmt| match &stmt.kind {
             StmtKind::Declare { init, .. } => matches!(init, Init::Scalar(_)),
-            StmtKind::Assign { place, .. } | StmtKind::Combine(Combine { place, .. }) => {
-                inside.declared.contains(&place.data)
-            }
+            StmtKind::Assign { place, .. } => inside.declared.contains(&place.data),
+            StmtKind::Combine(combine) => combine.places.iter().all(|place| inside.declared.contains(&place.data)),
             _ => false,
         };
         let is_simple = |stmt: &Stmt| {
@@ -39,9 +37,8 @@ impl<'a> Product<'a> {
             && visit::size(&nest.body) <= LARGEST_BODY
             && before.iter().chain(&inner.body).all(is_local)
             && after.iter().all(is_simple)
-            && Footprint::of(nest).combined().is_empty()
-            && inside.leaves_alone(&k.start)
-            && inside.leaves_alone(&k.end)
+            && inside.is_invariant(&k.start)
+            && inside.is_invariant(&k.end)
             && [i, j, k].iter().all(|axis| axis.width().as_integer().is_none_or(|width| width >= NARROWEST));
         let (mut packed, mut is_reused, mut has_choice) = (Vec::new(), false, false);
         EachExpr(|expr: &Expr| match &expr.kind {
@@ -56,8 +53,9 @@ impl<'a> Product<'a> {
                 }
                 is_reused |= on == [true, false, true];
             }
-            // A load that may fault must not be moved out of the choice that guards it.
+            // A load must not be moved out of the choice or the loop that guards it.
             ExprKind::Select(_) => has_choice |= expr.can_fault(),
+            ExprKind::Guarded(_) => has_choice |= expr.reads(&|data| data == j.index),
             _ => {}
         })
         .block(&inner.body);

@@ -13,11 +13,18 @@ const CEILING: i64 = 1 << 24;
 
 /// A `Long` that can be evaluated before the nest.
 pub fn work(nest: &Nest, span: Span) -> Expr {
-    Estimate { inside: Uses::of_iteration(nest), span }.block(&nest.body) + 1
+    Estimate { inside: Some(Uses::of_iteration(nest)), span }.block(&nest.body) + 1
+}
+
+/// As [`work`], with a guess for all that only the run knows.
+pub fn typical_work(nest: &Nest) -> i64 {
+    let estimate = Estimate { inside: None, span: Span::default() }.block(&nest.body);
+    estimate.as_integer().expect("it has only constants") + 1
 }
 
 struct Estimate {
-    inside: Uses,
+    /// `None` if the estimate may have only constants.
+    inside: Option<Uses>,
     span: Span,
 }
 
@@ -61,7 +68,7 @@ impl Estimate {
 
     fn rounds(&self, axis: &Axis) -> Expr {
         let width = axis.width();
-        if self.inside.leaves_alone(&width) {
+        if width.as_const().is_some() || self.inside.as_ref().is_some_and(|inside| inside.is_invariant(&width)) {
             self.limited(width.binary(BinaryOp::Max, Expr::long(1, self.span)))
         } else {
             Expr::long(UNKNOWN_ROUNDS, self.span)

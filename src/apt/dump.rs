@@ -123,9 +123,7 @@ impl<'a> Printer<'a> {
             StmtKind::Assign { place, value } => {
                 node("Assign", format!("{} = {}", self.place(place), self.expr(value)))
             }
-            StmtKind::Combine(Combine { place, op, value, .. }) => {
-                node("Combine", format!("{} {}= {}", self.place(place), op.symbol(), self.expr(value)))
-            }
+            StmtKind::Combine(combine) => node("Combine", self.combine(combine)),
             StmtKind::Copy { to, from } => node("Copy", format!("{} = {}", self.place(to), self.place(from))),
             StmtKind::Swap(first, second) => node("Swap", list([first, second], |&array| self.name(array))),
             StmtKind::Call(call) => self.call(call, stmt.span),
@@ -178,6 +176,15 @@ impl<'a> Printer<'a> {
         Tree::new("ComplexExpression", result, span).with([Tree::new("Call", format!("{name}({arguments})"), span)])
     }
 
+    fn combine(&self, combine: &Combine) -> String {
+        let (places, values) =
+            (list(&combine.places, |own| self.place(own)), list(&combine.values, |own| self.expr(own)));
+        match (combine.combiner.as_operation(), combine.combiner.comparison()) {
+            (Some(op), _) => format!("{places} {}= {values}", op.symbol()),
+            (_, comparison) => format!("({places}) select{}= ({values})", comparison.map_or("", BinaryOp::symbol)),
+        }
+    }
+
     fn nest(&self, nest: &Nest) -> String {
         let mut label = format!("{:?} {}", nest.order, list(&nest.axes, |axis| self.axis(axis)));
         if !nest.origins.is_empty() {
@@ -192,6 +199,7 @@ impl<'a> Printer<'a> {
         if nest.schedule.lanes > 0 {
             label += " vector";
         }
+        label.extend(nest.plan.as_ref().map(|plan| format!(" [{plan}]")));
         label
     }
 
@@ -253,6 +261,7 @@ impl<'a> Printer<'a> {
             ExprKind::Load(place) => self.place(place),
             ExprKind::Extent(array, dimension) => format!("#{}{}", self.name(*array), "[0]".repeat(*dimension)),
             ExprKind::Cast(inner) | ExprKind::Narrow(inner) => format!("{}({})", expr.ty, self.expr(inner)),
+            ExprKind::Guarded(_) => call("guarded".to_owned()),
             ExprKind::Unary(op, _) => call(format!("{op:?}")),
             ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), _) => call(op.symbol().to_owned()),
             ExprKind::Binary(op, _) => format!("{} {} {}", operand(0), op.symbol(), operand(1)),

@@ -29,6 +29,8 @@ pub enum ExprKind {
     Cast(Box<Expr>),
     /// A `Long` as a narrower integer that is known to hold it.
     Narrow(Box<Expr>),
+    /// A subscript that the conditions around it keep in bounds. It must not be used where they do not hold.
+    Guarded(Box<Expr>),
     Unary(UnaryOp, Box<Expr>),
     /// The operands have one type.
     Binary(BinaryOp, Box<[Expr; 2]>),
@@ -70,9 +72,10 @@ impl Expr {
         match &self.kind {
             ExprKind::Const(_) | ExprKind::Extent(..) => &[],
             ExprKind::Load(place) => &place.subscripts,
-            ExprKind::Cast(operand) | ExprKind::Narrow(operand) | ExprKind::Unary(_, operand) => {
-                std::slice::from_ref(operand)
-            }
+            ExprKind::Cast(operand)
+            | ExprKind::Narrow(operand)
+            | ExprKind::Guarded(operand)
+            | ExprKind::Unary(_, operand) => std::slice::from_ref(operand),
             ExprKind::Binary(_, operands) | ExprKind::Check(_, operands) => &operands[..],
             ExprKind::Select(operands) => &operands[..],
             ExprKind::Maths(_, operands) => operands,
@@ -83,9 +86,10 @@ impl Expr {
         match &mut self.kind {
             ExprKind::Const(_) | ExprKind::Extent(..) => &mut [],
             ExprKind::Load(place) => &mut place.subscripts,
-            ExprKind::Cast(operand) | ExprKind::Narrow(operand) | ExprKind::Unary(_, operand) => {
-                std::slice::from_mut(operand)
-            }
+            ExprKind::Cast(operand)
+            | ExprKind::Narrow(operand)
+            | ExprKind::Guarded(operand)
+            | ExprKind::Unary(_, operand) => std::slice::from_mut(operand),
             ExprKind::Binary(_, operands) | ExprKind::Check(_, operands) => &mut operands[..],
             ExprKind::Select(operands) => &mut operands[..],
             ExprKind::Maths(_, operands) => operands,
@@ -106,9 +110,24 @@ impl Expr {
         self.any(&Expr::is_check)
     }
 
+    /// Whether this node may be evaluated only where the program does so.
+    pub fn is_pinned(&self) -> bool {
+        matches!(self.kind, ExprKind::Check(..) | ExprKind::Guarded(_))
+    }
+
+    /// Whether it may be evaluated even where the program would skip it.
+    pub fn is_speculatable(&self) -> bool {
+        !self.any(&Expr::is_pinned)
+    }
+
+    /// What a check or a guard is about, or else the expression itself.
+    pub fn unchecked(&self) -> &Expr {
+        if self.is_pinned() { &self.operands()[0] } else { self }
+    }
+
     /// Whether it is worth a branch, or a variable, to evaluate this less often.
     pub fn is_costly(&self) -> bool {
-        self.any(&|part| part.is_check() || matches!(part.kind, ExprKind::Maths(..)))
+        self.any(&|part| part.is_pinned() || matches!(part.kind, ExprKind::Maths(..)))
     }
 
     /// Whether the value depends on the contents of a data element for which `test` holds.

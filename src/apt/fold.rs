@@ -43,7 +43,7 @@ impl Expr {
     }
 
     pub fn unary(self, op: UnaryOp) -> Expr {
-        let (ty, span) = (if op == UnaryOp::IsIrregular { Element::Bool } else { self.ty }, self.span);
+        let (ty, span) = (self.ty, self.span);
         match self.kind {
             ExprKind::Const(bits) => Expr::constant(ty, value::unary(op, self.ty, bits), span),
             _ => Expr { kind: ExprKind::Unary(op, self.into()), ty, span },
@@ -122,6 +122,38 @@ impl Expr {
             _ => check == Check::SameExtent && self == bound,
         };
         if certain { self.cast(ty) } else { Expr { kind: ExprKind::Check(check, Box::new([self, bound])), ty, span } }
+    }
+
+    /// This `Long` as a subscript that only the conditions around it keep in bounds.
+    pub fn guarded(self) -> Expr {
+        Expr { ty: self.ty, span: self.span, kind: ExprKind::Guarded(self.into()) }
+    }
+
+    /// Whether this gets past all its checks. Asking that cannot fault.
+    pub fn passes_checks(&self) -> Expr {
+        let yes = Expr::boolean(true, self.span);
+        let all = |parts: &[Expr]| {
+            parts.iter().filter(|part| part.can_fault()).fold(yes.clone(), |all, part| all.and(part.passes_checks()))
+        };
+        match (&self.kind, self.operands()) {
+            (ExprKind::Select(_), [condition, first, second]) => {
+                all(&self.operands()[..1]).and(condition.clone().select(first.passes_checks(), second.passes_checks()))
+            }
+            (ExprKind::Check(check, _), [value, bound]) => {
+                let compare = |op, other: &Expr| value.clone().cast(Element::Long).binary(op, other.clone());
+                let zero = &Expr::long(0, self.span);
+                all(self.operands()).and(match check {
+                    Check::Index | Check::FitsInt | Check::Depth => {
+                        compare(BinaryOp::Ge, zero).and(compare(BinaryOp::Lt, bound))
+                    }
+                    Check::Extent => compare(BinaryOp::Ge, zero),
+                    Check::Divisor => compare(BinaryOp::Ne, zero),
+                    Check::Returned => Expr::boolean(false, self.span),
+                    _ => compare(BinaryOp::Eq, bound),
+                })
+            }
+            (_, operands) => all(operands),
+        }
     }
 
     /// Builds this node again from its operands, which may since have become simpler.

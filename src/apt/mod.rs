@@ -4,11 +4,15 @@
 //! no references other than array parameters, and nothing is written through one name while visible under another.
 //! Expressions are pure; all that can go wrong in one is an explicit [`ExprKind::Check`].
 
+mod combiner;
 mod dump;
 mod expr;
 mod fold;
 mod graph;
+mod linear;
 mod nest;
+mod plan;
+mod stage;
 mod stmt;
 pub mod value;
 mod verify;
@@ -22,16 +26,20 @@ pub use aptc_runtime::element::Element;
 pub use aptc_runtime::fault::Check;
 pub use aptc_runtime::scalar::{BinaryOp, UnaryOp};
 use aptc_runtime::strings::Strings;
+pub use combiner::{Combine, Combiner, Step};
 pub use dump::to_tree;
 pub use expr::{Expr, ExprKind, Place};
 pub use graph::CallGraph;
+pub use linear::Linear;
 pub use nest::{Axis, Grid, Nest, Obstacle, Order, Origin, Schedule, Sweep, Team, Threads};
+pub use plan::{Plan, show_size};
+pub use stage::Stage;
 pub use stmt::{
-    Argument, Block, BranchCase, Call, Callee, Combine, Condition, DataFile, Init, ParallelCall, Service, Stmt,
-    StmtKind,
+    Argument, Block, BranchCase, Call, Callee, Condition, DataFile, Init, ParallelCall, Service, Stmt, StmtKind,
 };
 pub use verify::verify;
 
+use self::visit::{Rewriter, Substitution};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -139,6 +147,11 @@ impl DataTable {
         dimensions.map(|dimension| self.extent(place.data, dimension, span)).collect()
     }
 
+    /// The number of cells in the sub-array that `place` names.
+    pub fn cells(&self, place: &Place, span: Span) -> Expr {
+        self.extents(place, span).into_iter().fold(Expr::long(1, span), |cells, extent| cells * extent)
+    }
+
     /// The type that a service converts from or to.
     pub fn service_element(&self, service: Service, result: Option<DataId>, arguments: &[Argument]) -> Element {
         match (service, arguments) {
@@ -149,17 +162,36 @@ impl DataTable {
 
     /// Declares a scalar in `block` that holds `value`, and reads it.
     pub fn bind(&mut self, name: &str, value: Expr, block: &mut Block) -> Expr {
-        let (data, span) = (self.scalar(name, value.ty, value.span), value.span);
-        block.push(Stmt::declare(data, value));
+        let span = value.span;
+        let data = self.variable(name, value, block);
         self.load(data, span)
     }
 
     /// Declares an array in `block` with the element type and shape of `model`.
     pub fn array_like(&mut self, model: &Place, fill: Option<Expr>, span: Span, block: &mut Block) -> DataId {
-        let (name, element) = (self[model.data].name.clone(), self[model.data].element);
-        let data = self.add(&name, element, self.shape_of(model).to_vec(), span);
-        let init = Init::Array { extents: self.extents(model, span), fill };
-        block.push(Stmt::new(StmtKind::Declare { data, init }, span));
+        let name = self[model.data].name.clone();
+        self.array(&name, self[model.data].element, self.extents(model, span), fill, span, block)
+    }
+
+    /// Declares an array in `block`.
+    pub fn array(
+        &mut self,
+        name: &str,
+        element: Element,
+        extents: Vec<Expr>,
+        fill: Option<Expr>,
+        span: Span,
+        block: &mut Block,
+    ) -> DataId {
+        let data = self.add(name, element, extents.iter().map(Expr::as_integer).collect(), span);
+        block.push(Stmt::new(StmtKind::Declare { data, init: Init::Array { extents, fill } }, span));
+        data
+    }
+
+    /// Declares a scalar in `block` that starts as `value`.
+    pub fn variable(&mut self, name: &str, value: Expr, block: &mut Block) -> DataId {
+        let data = self.scalar(name, value.ty, value.span);
+        block.push(Stmt::declare(data, value));
         data
     }
 
@@ -272,6 +304,7 @@ pub struct Remark {
 
 #[derive(Clone, Debug)]
 pub struct Program {
+    pub stage: Stage,
     pub data: DataTable,
     pub functions: Vec<Function>,
     /// A library has none.
@@ -288,6 +321,16 @@ pub struct Program {
 impl Program {
     pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
         (0..self.functions.len() as u32).map(FunctionId)
+    }
+
+    /// Adds a copy of `original` that has data elements of its own.
+    pub fn add_copy(&mut self, original: &Function) -> FunctionId {
+        let (mut copy, mut renewal) = (original.clone(), Substitution::renewing(&mut self.data));
+        copy.parameters.iter_mut().chain(&mut copy.result).for_each(|data| renewal.declare(data));
+        copy.depth.iter_mut().for_each(|depth| renewal.data(depth, None));
+        renewal.block(&mut copy.body);
+        self.functions.push(copy);
+        FunctionId(self.functions.len() as u32 - 1)
     }
 
     /// The functions that are called from outside.

@@ -1,9 +1,6 @@
 //! Patterns after expansion. The body stands at the call and names the caller's data, so passes can work across calls.
 
-use std::collections::BTreeMap;
-
-use super::visit::{Uses, each_stmt};
-use super::{BinaryOp, Block, Combine, DataId, Expr, Stmt, StmtKind};
+use super::{BinaryOp, Block, DataId, DataTable, Element, Expr, Plan, Stmt, StmtKind};
 use crate::source::Span;
 
 /// `index` is a `Long` that runs from `start` up to but not including `end`.
@@ -19,6 +16,12 @@ impl Axis {
     pub fn width(&self) -> Expr {
         self.end.clone() - self.start.clone()
     }
+
+    /// Limits it to the `size` values from `first` on.
+    pub fn restrict(&mut self, first: Expr, size: Expr) {
+        self.end = (first.clone() + size).min(self.end.take());
+        self.start = first;
+    }
 }
 
 /// A body that runs at each point of a box. The bounds are evaluated once, before the first iteration.
@@ -30,6 +33,8 @@ pub struct Nest {
     pub order: Order,
     /// The pattern calls that it stands for, several after fusion.
     pub origins: Vec<Origin>,
+    /// What has been done to it for the machine, if it is tiled.
+    pub plan: Option<Plan>,
     pub schedule: Schedule,
     /// In a launch, arrays of which it writes every cell and reads none, so that their old cells need not move.
     pub overwritten: Vec<DataId>,
@@ -37,7 +42,7 @@ pub struct Nest {
 
 impl Nest {
     pub fn new(axes: Vec<Axis>, body: Block, order: Order, origins: Vec<Origin>) -> Self {
-        Self { axes, body, order, origins, schedule: Schedule::default(), overwritten: Vec::new() }
+        Self { axes, body, order, origins, plan: None, schedule: Schedule::default(), overwritten: Vec::new() }
     }
 
     /// `for index in start..end`
@@ -69,16 +74,29 @@ impl Nest {
         matches!(self.order, Order::Independent | Order::Scan)
     }
 
-    /// What the body combines into and does not declare, each with its operation.
-    pub fn combiners(&self) -> BTreeMap<DataId, BinaryOp> {
-        let (outside, mut found) = (Uses::of(&self.body).written, BTreeMap::new());
-        each_stmt(&self.body, &mut |stmt| match &stmt.kind {
-            StmtKind::Combine(Combine { place, op, .. }) if outside.contains(&place.data) => {
-                _ = found.insert(place.data, *op)
+    /// Whether there is a `Combine` in it.
+    pub fn combines(&self) -> bool {
+        self.body.iter().any(|stmt| stmt.any(&|stmt| stmt.as_combine().is_some()))
+    }
+
+    /// The number of the current iteration in row-major order. It is an `Int` if all are known to fit one.
+    pub fn iteration_number(&self, data: &DataTable, span: Span) -> Expr {
+        let offset = |axis: &Axis| data.load(axis.index, span) - axis.start.clone();
+        let number =
+            self.axes[1..].iter().fold(offset(&self.axes[0]), |outer, axis| outer * axis.width() + offset(axis));
+        let is_short = self.points().as_integer().is_some_and(|points| points < 1 << 30);
+        if is_short { number.narrow(Element::Int) } else { number }
+    }
+
+    /// Evaluates the bounds in `block`, so that they can be used again inside and after the nest.
+    pub fn fix_bounds(&mut self, data: &mut DataTable, block: &mut Block) {
+        for axis in &mut self.axes {
+            for (name, bound) in [("start", &mut axis.start), ("end", &mut axis.end)] {
+                if bound.as_const().is_none() {
+                    *bound = data.bind(name, bound.take(), block);
+                }
             }
-            _ => {}
-        });
-        found
+        }
     }
 
     /// `blur + sharpen`
@@ -96,7 +114,7 @@ pub enum Order {
     /// Iterations may run in any order or at once. They share data declared outside only by reading it, or through
     /// [`super::Combine`].
     Independent,
-    /// One axis, independent but for one `Combine` into a scalar directly in the body, after which the body reads the
+    /// One axis, independent but for one `Combine` into scalars directly in the body, after which the body reads the
     /// running value. What comes before the `Combine` reads nothing that it writes outside the nest.
     Scan,
 }
@@ -104,23 +122,24 @@ pub enum Order {
 /// Why a pattern runs in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
+    /// Before [`super::Stage::Parallel`], nobody has looked.
+    Unexamined,
     Effects,
     Fold,
     StrictFp,
     Collision,
     ReadsOtherCells,
-    IrregularValues,
 }
 
 impl Obstacle {
     pub fn reason(self) -> &'static str {
         match self {
+            Self::Unexamined => "it has not been examined",
             Self::Effects => "it does input or output, or works on strings",
             Self::Fold => "its combiner is not known to be associative",
             Self::StrictFp => "--strict-fp forbids regrouping reals",
             Self::Collision => "several iterations may write one cell",
             Self::ReadsOtherCells => "an iteration may read a cell that another writes",
-            Self::IrregularValues => "a NaN or a negative zero makes the order of min or max matter",
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Statements.
 
-use super::{Axis, BinaryOp, DataId, Expr, FunctionId, Grid, Nest, Place, Sweep, Threads};
+use super::{Axis, Combine, DataId, Expr, FunctionId, Grid, Nest, Place, Sweep, Threads};
 use crate::source::Span;
 
 /// What a block declares lives until its end.
@@ -154,31 +154,6 @@ pub struct Condition {
     pub value: Expr,
 }
 
-/// `place = place op value`
-///
-/// The iterations of a parallel [`Nest`] may all combine into one place declared outside it, in any grouping: a
-/// scalar makes a reduction, an array a histogram.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Combine {
-    pub place: Place,
-    pub op: BinaryOp,
-    pub value: Expr,
-    /// The source has `value op place`, which matters to `min` and `max` of reals.
-    pub value_first: bool,
-}
-
-impl Combine {
-    /// What is stored, given what the place holds.
-    pub fn result(&self, old: Expr) -> Expr {
-        if self.value_first { self.value.clone().binary(self.op, old) } else { old.binary(self.op, self.value.clone()) }
-    }
-
-    /// Whether a NaN or the sign of a zero can make the result depend on the order.
-    pub fn is_real_extremum(&self) -> bool {
-        self.value.ty.is_real() && matches!(self.op, BinaryOp::Min | BinaryOp::Max)
-    }
-}
-
 impl Stmt {
     pub fn new(kind: StmtKind, span: Span) -> Self {
         Self { kind, span }
@@ -201,6 +176,10 @@ impl Stmt {
         Self::new(StmtKind::Branch(cases), span)
     }
 
+    pub fn combine(combine: Combine) -> Self {
+        Self { span: combine.values[0].span, kind: StmtKind::Combine(combine) }
+    }
+
     pub fn nest(nest: Nest, span: Span) -> Self {
         Self::new(StmtKind::Nest(Box::new(nest)), span)
     }
@@ -210,6 +189,18 @@ impl Stmt {
             StmtKind::Nest(nest) => Some(nest),
             _ => None,
         }
+    }
+
+    pub fn as_combine(&self) -> Option<&Combine> {
+        match &self.kind {
+            StmtKind::Combine(combine) => Some(combine),
+            _ => None,
+        }
+    }
+
+    /// Whether it calls a function, or holds a statement that does.
+    pub fn calls(&self) -> bool {
+        self.any(&|stmt| stmt.callee().is_some())
     }
 
     pub fn as_launch(&self) -> Option<(&Nest, Grid)> {

@@ -1,4 +1,4 @@
-//! Checks the invariants of the APT, so that a faulty pass stops the compiler instead of changing a result.
+//! Checks the invariants that the APT has at every stage, so that a faulty pass stops the compiler instead of changing a result.
 //!
 //! - Each data element is declared once in the program, and used only in the scope of its declaration.
 //! - Types and ranks agree, in expressions, assignments, calls and returns.
@@ -148,8 +148,15 @@ impl Verifier<'_> {
             StmtKind::Assign { place, value } => {
                 self.require_of(self.type_of(place) == (value.ty, 0), place.data, "is assigned another type");
             }
-            StmtKind::Combine(combine) => {
-                self.require(self.type_of(&combine.place) == (combine.value.ty, 0), "a `Combine` mixes types")
+            StmtKind::Combine(Combine { combiner, places, values }) => {
+                let fits = |(place, ty): (&Place, Element)| {
+                    let is_wide_sum = (combiner.as_operation(), ty) == (Some(BinaryOp::Add), Element::Double);
+                    self.type_of(place) == (ty, 0) || is_wide_sum && self.type_of(place) == (Element::Float, 0)
+                };
+                let fit = places.len() == values.len()
+                    && values.iter().map(|value| value.ty).eq(combiner.elements())
+                    && places.iter().zip(combiner.elements()).all(fits);
+                self.require(fit, "a `Combine` mixes types")
             }
             StmtKind::Copy { to, from } => self.require(self.type_of(to).0 == self.type_of(from).0, "a copy converts"),
             StmtKind::Swap(first, second) => self.swap(*first, *second),
@@ -241,7 +248,7 @@ impl Visitor for Verifier<'_> {
             ExprKind::Extent(array, dimension) => *dimension < self.program.data[*array].shape.len(),
             ExprKind::Cast(_) => types[0] != Element::String && expr.ty != Element::String,
             ExprKind::Narrow(_) => types[0] == Element::Long && expr.ty.is_integer(),
-            ExprKind::Unary(UnaryOp::IsIrregular, _) => types[0].is_real() && expr.ty == Element::Bool,
+            ExprKind::Guarded(_) => types[0] == Element::Long && expr.ty == Element::Long,
             ExprKind::Unary(..) | ExprKind::Maths(..) => types.iter().all(|&ty| ty == expr.ty),
             ExprKind::Binary(op, _) => {
                 types[0] == types[1] && expr.ty == if op.compares() { Element::Bool } else { types[0] }

@@ -96,9 +96,13 @@ macro_rules! traversal {
                         self.expr(value);
                         self.place(place, Access::Write);
                     }
-                    StmtKind::Combine(Combine { place, value, .. }) => {
-                        self.expr(value);
-                        self.place(place, Access::Update);
+                    StmtKind::Combine(Combine { places, values, .. }) => {
+                        for value in values {
+                            self.expr(value);
+                        }
+                        for place in places {
+                            self.place(place, Access::Update);
+                        }
                     }
                     StmtKind::Copy { to, from } => {
                         self.place(from, Access::Read);
@@ -251,7 +255,7 @@ pub fn size(block: &Block) -> usize {
 }
 
 /// The variables and arrays that are written anywhere in `block`, other than by their declarations.
-pub fn assigned(block: &Block) -> HashSet<DataId> {
+pub fn assigned(block: &[Stmt]) -> HashSet<DataId> {
     struct Assigned(HashSet<DataId>);
     impl Visitor for Assigned {
         fn data(&mut self, &data: &DataId, access: Option<Access>) {
@@ -259,7 +263,7 @@ pub fn assigned(block: &Block) -> HashSet<DataId> {
         }
     }
     let mut assigned = Assigned(HashSet::new());
-    assigned.block(block);
+    block.iter().for_each(|stmt| assigned.stmt(stmt));
     assigned.0
 }
 
@@ -323,25 +327,30 @@ impl Uses {
         uses
     }
 
+    /// The arrays that are read or written.
+    pub fn arrays(&self, data: &DataTable) -> impl Iterator<Item = DataId> {
+        self.read.union(&self.written).copied().filter(|&own| data[own].is_array())
+    }
+
     pub fn touches(&self, data: DataId) -> bool {
         self.read.contains(&data) || self.written.contains(&data)
     }
 
     /// Whether `expr` has one value throughout these statements, and can be evaluated before them with no harm.
-    pub fn leaves_alone(&self, expr: &Expr) -> bool {
+    pub fn is_invariant(&self, expr: &Expr) -> bool {
         !expr.any(&|part| match &part.kind {
             ExprKind::Load(Place { data, subscripts }) => {
                 !subscripts.is_empty() || self.declared.contains(data) || self.written.contains(data)
             }
             ExprKind::Extent(array, _) => self.declared.contains(array),
             ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, operands) => operands[1].as_const().is_none(),
-            _ => part.is_check(),
+            _ => part.is_pinned(),
         })
     }
 
     /// Whether `stmt` declares an array whose extents these statements leave alone.
     pub fn has_fixed_size(&self, stmt: &Stmt) -> bool {
-        matches!(&stmt.kind, StmtKind::Declare { init: Init::Array { extents, .. }, .. } if extents.iter().all(|extent| self.leaves_alone(extent)))
+        matches!(&stmt.kind, StmtKind::Declare { init: Init::Array { extents, .. }, .. } if extents.iter().all(|extent| self.is_invariant(extent)))
     }
 
     /// Whether `later` has to stay after these statements for the sake of the data.

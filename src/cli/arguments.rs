@@ -99,6 +99,9 @@ pub struct Compile {
     /// Print the time and the bandwidth of each pattern when the program ends
     #[arg(long)]
     pub profile: bool,
+    /// For --target interp -O2: fail if independent iterations meet in a cell, and run time loops tiled
+    #[arg(long)]
+    pub check_schedule: bool,
     /// The processor to compile for: native, generic or a level such as x86-64-v3; for ptx, such as sm_90
     #[arg(long)]
     pub arch: Option<String>,
@@ -151,6 +154,9 @@ pub struct Dump {
     /// For the stage opt: stop after the pass of this name
     #[arg(long, value_name = "PASS")]
     pub after: Option<String>,
+    /// For the stage opt: stop before the pass of this name
+    #[arg(long, value_name = "PASS", conflicts_with = "after")]
+    pub before: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -136,8 +136,16 @@ impl Prepared {
 }
 
 pub fn emit(Emit { input, output, level, options }: Emit) -> Result<i32, Failure> {
-    let compile =
-        Compile { input, target: Target::Mcc, level, strict_fp: false, unchecked: false, profile: false, arch: None };
+    let compile = Compile {
+        input,
+        target: Target::Mcc,
+        level,
+        strict_fp: false,
+        unchecked: false,
+        profile: false,
+        check_schedule: false,
+        arch: None,
+    };
     write(&compile, output.map(Some), options)
 }
 

@@ -172,14 +172,17 @@ fn output_path(named: Option<PathBuf>, file: &Path, suffix: &str, sources: &Sour
     }
 }
 
-fn dump(Dump { mut compile, stage, format, after }: Dump) -> Result<i32, Failure> {
+fn dump(Dump { mut compile, stage, format, after, before }: Dump) -> Result<i32, Failure> {
+    let until = after.as_ref().or(before.as_ref()).map(|pass| driver::Until { pass, is_included: after.is_some() });
     let product = match stage {
         Stage::Ast | Stage::Apt | Stage::Opt => None,
         Stage::Llvm => Some(Product::Ir),
         Stage::Asm | Stage::Ptx => Some(Product::Assembly),
     };
-    if product.is_some() && format != Format::Text || after.is_some() && stage != Stage::Opt {
-        return Err(Failure::usage("--format goes with the stages ast, apt and opt, and --after with opt"));
+    if product.is_some() && format != Format::Text || until.is_some() && stage != Stage::Opt {
+        return Err(Failure::usage(
+            "--format goes with the stages ast, apt and opt, and --after and --before with opt",
+        ));
     }
     if stage == Stage::Ptx {
         compile.target = Target::Ptx;
@@ -195,7 +198,7 @@ fn dump(Dump { mut compile, stage, format, after }: Dump) -> Result<i32, Failure
         return show(&ptx.unwrap_or_else(|| String::from_utf8_lossy(&code.concat()).into_owned()));
     }
     if stage == Stage::Opt {
-        compilation.optimise(after.as_deref())?;
+        compilation.optimise(until)?;
     }
     show_tree(&apt::to_tree(&compilation.program), format, &compilation.sources)
 }
@@ -253,12 +256,15 @@ fn program(checked: Checked) -> Result<(Program, Sources), Failure> {
 
 fn compilation(checked: Checked, compile: &Compile) -> Result<Compilation, Failure> {
     let (program, sources) = program(checked)?;
-    let &Compile { target, level, strict_fp, unchecked, profile, ref arch, .. } = compile;
+    let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, ref arch, .. } = compile;
+    if check_schedule && target != Target::Interp {
+        return Err(Failure::usage("--check-schedule goes with --target interp"));
+    }
     let optimise = level.map_or(target != Target::Interp, |level| level > 0);
     Ok(Compilation::new(
         program,
         sources,
-        Options { target, optimise, strict_fp, unchecked, profile, arch: arch.clone() },
+        Options { target, optimise, strict_fp, unchecked, profile, check_schedule, arch: arch.clone() },
     )?)
 }
 

@@ -23,7 +23,7 @@ impl Domain {
             each_stmt(&function.body, &mut |stmt| {
                 let StmtKind::ParallelCall(call) = &stmt.kind else { return };
                 let range = |axis: &Axis| {
-                    let last = crate::analysis::Linear::of(&(axis.end.clone() - 1)).to_long(stmt.span);
+                    let last = Linear::of(&(axis.end.clone() - 1)).to_long(stmt.span);
                     format!(
                         "{} = {} to {}",
                         program.data[axis.index].name,

@@ -15,10 +15,9 @@ pub use link::replace;
 pub use load::{Checked, Overlay, check, check_from, check_with, identity, locate, read_source};
 
 use crate::apt::Program;
-use crate::backend;
 use crate::backend::llvm::{self, GpuMachine, Machine, Product};
-use crate::passes::{self, Pass};
 use crate::source::Sources;
+use crate::{interp, machine, passes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
@@ -42,7 +41,15 @@ pub struct Options {
     pub strict_fp: bool,
     pub unchecked: bool,
     pub profile: bool,
+    /// The interpreter checks that independent iterations do not meet, and runs sweeps tiled.
+    pub check_schedule: bool,
     pub arch: Option<String>,
+}
+
+/// The first run of a pass, as the place where the passes stop.
+pub struct Until<'a> {
+    pub pass: &'a str,
+    pub is_included: bool,
 }
 
 pub enum Error {
@@ -67,6 +74,7 @@ pub struct Runnable {
     pub program: Program,
     pub sources: Sources,
     code: Option<(Vec<Vec<u8>>, Image)>,
+    check_schedule: bool,
 }
 
 impl Runnable {
@@ -74,7 +82,10 @@ impl Runnable {
     pub fn run(&self, settings: Settings) -> Result<i32, Error> {
         let main = self.program.main.expect("only a program with a main is prepared");
         match &self.code {
-            None => Ok(crate::interp::run(&self.program, main, &self.sources, settings)),
+            None => {
+                let mut checker = self.check_schedule.then(interp::ScheduleChecker::default);
+                Ok(interp::run(&self.program, main, &self.sources, settings, checker.as_mut().map(|own| own as _)))
+            }
             Some((objects, image)) => llvm::jit::run(objects, image.clone(), settings).map_err(Error::Surroundings),
         }
     }
@@ -108,42 +119,44 @@ impl Compilation {
         Ok(Self { program, sources, options, machine: Some(machine), gpu })
     }
 
-    /// The interpreter takes the APT as it is, unless it is asked to run what the CPU would.
-    fn pipeline(&self) -> Vec<Pass> {
-        match self.options.target {
-            Target::Interp if !self.options.optimise && !self.options.profile => Vec::new(),
-            Target::Ptx => [passes::SHARED, passes::gpu::PASSES].concat(),
-            Target::Mcc => backend::sleptsov::passes(),
-            Target::Inet => backend::inet::passes(),
-            Target::Cpa => backend::cpa::passes(),
-            _ => [passes::SHARED, passes::cpu::PASSES].concat(),
-        }
+    /// What the passes plan for. The interpreter takes the APT as it is, unless it is asked to run what the CPU would,
+    /// and a processor array's weights are read off it while every operation still has its place in the source.
+    fn description(&self) -> Option<machine::Machine> {
+        Some(match self.options.target {
+            Target::Ptx => machine::Machine::Gpu(machine::Gpu::ANY),
+            Target::Mcc => machine::Machine::SleptsovNet,
+            Target::Inet => machine::Machine::InteractionNet,
+            Target::Cpa => return None,
+            Target::Interp if !self.options.optimise && !self.options.profile => return None,
+            Target::Cpu | Target::Interp => {
+                let vector_bytes = self.machine.as_ref().map_or_else(Machine::host_vector_bytes, Machine::vector_bytes);
+                machine::Machine::Cpu(machine::Cpu::with_vectors_of(vector_bytes))
+            }
+        })
     }
 
-    /// Runs the passes, or those up to the first that is named `last`.
-    pub fn optimise(&mut self, last: Option<&str>) -> Result<(), Error> {
-        let mut pipeline = self.pipeline();
-        if let Some(last) = last {
-            let Some(position) = pipeline.iter().position(|pass| pass.name == last) else {
+    /// Runs the passes, or some of them.
+    pub fn optimise(&mut self, until: Option<Until>) -> Result<(), Error> {
+        let machine = self.description();
+        let mut pipeline = machine.as_ref().map_or(Vec::new(), passes::pipeline);
+        if let Some(Until { pass: name, is_included }) = until {
+            let Some(position) = pipeline.iter().position(|pass| pass.name == name) else {
                 let names: Vec<_> = pipeline.iter().map(|pass| pass.name).collect();
-                return Err(Error::Usage(format!("there is no pass `{last}`; the passes are {}", names.join(", "))));
+                return Err(Error::Usage(format!("there is no pass `{name}`; the passes are {}", names.join(", "))));
             };
-            pipeline.truncate(position + 1);
+            pipeline.truncate(position + usize::from(is_included));
         }
-        let Options { optimise, strict_fp, profile, .. } = self.options;
-        let vector_bytes = match &self.machine {
-            Some(machine) => machine.vector_bytes(),
-            None if self.options.target == Target::Interp => Machine::host_vector_bytes(),
-            None => Machine::LEAST_VECTOR_BYTES,
+        let (Options { optimise, strict_fp, profile, .. }, Some(machine)) = (&self.options, machine) else {
+            return Ok(());
         };
-        let options = passes::Options { optimise, strict_fp, profile, vector_bytes };
+        let options = passes::Options { optimise: *optimise, strict_fp: *strict_fp, profile: *profile, machine };
         let context = passes::Context { options, sources: &self.sources };
         let Some(log) = std::env::var_os("APTC_PASS_LOG") else {
             insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);
             return Ok(());
         };
         let fired = insist(passes::run_and_list(&pipeline, &mut self.program, &context), &self.sources);
-        let line = |pass: &Pass| format!("{} {}\n", pass.name, u8::from(fired.contains(&pass.name)));
+        let line = |pass: &passes::Pass| format!("{} {}\n", pass.name, u8::from(fired.contains(&pass.name)));
         replace(log.as_ref(), pipeline.iter().map(line).collect::<String>().as_bytes()).map_err(Error::Surroundings)
     }
 
@@ -170,7 +183,7 @@ impl Compilation {
             Target::Interp => self.optimise(None).map(|()| None)?,
             _ => Some(self.generate(Product::Object)?),
         };
-        Ok(Runnable { program: self.program, sources: self.sources, code })
+        Ok(Runnable { program: self.program, sources: self.sources, code, check_schedule: self.options.check_schedule })
     }
 
     /// The program has a `main`. Gives its exit status.

@@ -6,9 +6,13 @@ impl Interpreter<'_> {
     pub(super) fn expr(&self, expr: &Expr) -> Outcome<u64> {
         Ok(match &expr.kind {
             ExprKind::Const(bits) => *bits,
-            ExprKind::Load(place) => self.load(place.data, self.position(place)?),
+            ExprKind::Load(place) => {
+                let position = self.position(place)?;
+                self.touch_cell(place.data, position, Access::Read, expr.span)?;
+                self.load(place.data, position)
+            }
             ExprKind::Extent(array, dimension) => self.whole(*array).shape()[*dimension] as u64,
-            ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {
+            ExprKind::Cast(operand) | ExprKind::Narrow(operand) | ExprKind::Guarded(operand) => {
                 value::cast(operand.ty, expr.ty, self.expr(operand)?)
             }
             ExprKind::Unary(op, operand) => value::unary(*op, operand.ty, self.expr(operand)?),
@@ -81,11 +85,21 @@ impl Interpreter<'_> {
         arguments.iter().map(slot).collect()
     }
 
-    pub(super) fn combine(&mut self, Combine { place, op, value, value_first }: &Combine) -> Outcome<()> {
-        let position = self.position(place)?;
-        let (old, new) = (self.load(place.data, position), self.expr(value)?);
-        let (left, right) = if *value_first { (new, old) } else { (old, new) };
-        self.store(place.data, position, value::binary(*op, value.ty, left, right));
+    pub(super) fn combine(&mut self, Combine { combiner, places, values }: &Combine, span: Span) -> Outcome<()> {
+        let positions = places.iter().map(|place| self.position(place)).collect::<Outcome<Vec<_>>>()?;
+        let later = values.iter().map(|value| self.expr(value)).collect::<Outcome<Vec<_>>>()?;
+        let (data, cells) = (&self.program.data, places.iter().zip(positions).zip(combiner.elements()));
+        let load = |((place, position), ty): ((&Place, _), _)| {
+            value::cast(data[place.data].element, ty, self.load(place.data, position))
+        };
+        let merged = combiner.apply(&cells.clone().map(load).collect::<Vec<_>>(), &later, |step| match step {
+            Step::Binary(op, ty, left, right) => value::binary(op, ty, left, right),
+            Step::Select(_, condition, yes, no) => [no, yes][usize::from(condition != 0)],
+        });
+        for (((place, position), ty), bits) in cells.zip(merged) {
+            self.touch_cell(place.data, position, Access::Update, span)?;
+            self.store(place.data, position, value::cast(ty, data[place.data].element, bits));
+        }
         Ok(())
     }
 }

@@ -4,9 +4,13 @@
 //! fault in a pass can be told from one in a back end.
 
 mod array;
+mod checker;
 mod expr;
+mod observer;
 mod pattern;
 mod strings;
+
+use std::cell::RefCell;
 
 use aptc_runtime::abi::Settings;
 use aptc_runtime::data::Selection;
@@ -14,7 +18,9 @@ use aptc_runtime::fault::Stop;
 use aptc_runtime::host::{Host, Item};
 
 use self::array::Array;
-use crate::apt::visit::Visitor;
+pub use self::checker::ScheduleChecker;
+pub use self::observer::{Observer, Touch};
+use crate::apt::visit::{Access, Visitor};
 use crate::apt::*;
 use crate::source::{Sources, Span};
 
@@ -58,10 +64,17 @@ struct Interpreter<'a> {
     layout: Layout,
     frame: Vec<Slot>,
     callers: Vec<Vec<Slot>>,
+    observer: Option<RefCell<&'a mut dyn Observer>>,
 }
 
 /// Runs `main`, and gives the exit status.
-pub fn run(program: &Program, main: FunctionId, sources: &Sources, settings: Settings) -> i32 {
+pub fn run<'a>(
+    program: &'a Program,
+    main: FunctionId,
+    sources: &'a Sources,
+    settings: Settings,
+    observer: Option<&'a mut dyn Observer>,
+) -> i32 {
     let mut layout = Layout { positions: vec![0; program.data.count()], frame_sizes: Vec::new() };
     for function in &program.functions {
         layout.frame_sizes.push(0);
@@ -74,7 +87,15 @@ pub fn run(program: &Program, main: FunctionId, sources: &Sources, settings: Set
         layout.block(&function.body);
     }
     let host = Host::new(program.strings.clone(), settings.arguments, program.severity).recording(settings.recorder);
-    let mut interpreter = Interpreter { program, sources, host, layout, frame: Vec::new(), callers: Vec::new() };
+    let mut interpreter = Interpreter {
+        program,
+        sources,
+        host,
+        layout,
+        frame: Vec::new(),
+        callers: Vec::new(),
+        observer: observer.map(RefCell::new),
+    };
     let outcome = interpreter.call(main, Vec::new()).map(|status| match status {
         Some(Slot::Scalar(status)) => status as i32,
         _ => 0,
@@ -153,6 +174,7 @@ impl Interpreter<'_> {
             StmtKind::Assign { place, value } => {
                 let position = self.position(place)?;
                 let value = self.expr(value)?;
+                self.touch_cell(place.data, position, Access::Write, stmt.span)?;
                 self.store(place.data, position, value);
             }
             StmtKind::Branch(cases) => {
@@ -199,8 +221,14 @@ impl Interpreter<'_> {
                 let value = self.initial(&self.program.data[*data], init, stmt.span)?;
                 self.set(*data, value);
             }
-            StmtKind::Combine(combine) => self.combine(combine)?,
-            StmtKind::Copy { to, from } => self.array(to)?.copy_from(&self.array(from)?),
+            StmtKind::Combine(combine) => self.combine(combine, stmt.span)?,
+            StmtKind::Copy { to, from } => {
+                let (target, source) = (self.array(to)?, self.array(from)?);
+                let cells = 0..target.cells().min(source.cells());
+                self.touch(from.data, &source, cells.clone(), Access::Read, stmt.span)?;
+                self.touch(to.data, &target, cells, Access::Write, stmt.span)?;
+                target.copy_from(&source);
+            }
             StmtKind::Swap(first, second) => self.swap(*first, *second),
             StmtKind::Call(Call { result, callee: Callee::Service(service), arguments }) => {
                 let mut values = [0; 3];

@@ -1,6 +1,9 @@
 //! What the patterns mean.
 
 use std::ops::Range;
+use std::sync::Mutex;
+
+use aptc_runtime::parallel::{self, Pool, Tiling};
 
 use super::*;
 
@@ -30,10 +33,64 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn nest(&mut self, nest: &Nest) -> Outcome<Flow> {
-        self.each_point(&self.domain(&nest.axes)?, &mut |interpreter| interpreter.round(&nest.body))
+        self.part_of_nest(nest, &self.domain(&nest.axes)?)
+    }
+
+    fn part_of_nest(&mut self, nest: &Nest, domain: &Domain) -> Outcome<Flow> {
+        if self.observer.is_none() || nest.order == Order::Loop {
+            return self.each_point(domain, &mut |interpreter| interpreter.round(&nest.body));
+        }
+        self.observe(|observer| observer.enter(nest, array::next_serial()));
+        let flow = self.each_point(domain, &mut |interpreter| {
+            let point: Vec<_> = domain.iter().map(|&(index, _)| interpreter.load(index, 0) as i64).collect();
+            interpreter.observe(|observer| observer.start_iteration(&point));
+            interpreter.round(&nest.body)
+        });
+        self.observe(|observer| observer.leave());
+        flow
+    }
+
+    /// Runs the boxes that the CPU's runtime makes of a sweep, with tiles so small that any domain has several.
+    fn sweep_by_tiles(&mut self, sweep: &Sweep) -> Outcome<()> {
+        let (_, steps) = self.domain(std::slice::from_ref(&sweep.time))?.remove(0);
+        let stages: Vec<_> = sweep.nests().collect();
+        let domains = stages.iter().map(|stage| self.domain(&stage.axes)).collect::<Outcome<Vec<_>>>()?.concat();
+        let domains: Vec<_> = domains.into_iter().map(|(_, range)| [range.start, range.end]).collect();
+        let count = steps.end.saturating_sub(steps.start).max(0) as u64;
+        let tiled = parallel::Sweep {
+            steps: count,
+            domains: &domains,
+            reach: &sweep.reach,
+            bytes_per_point: 1,
+            work_per_point: parallel::WORK_PER_CHUNK,
+            reads_tables: false,
+        };
+        let tiling = tiled.tiling(2);
+        let (tiling, boxes) =
+            (Tiling { depth: tiling.depth.min(5), tile: [7, 11, 13], ..tiling }, Mutex::new(Vec::new()));
+        let record =
+            |stage, step, part: &[_]| boxes.lock().expect("there is one thread").push((stage, step, part.to_vec()));
+        tiled.run(&Pool::new(1, 0), tiling, &record);
+        let mut swaps = 0;
+        let mut swap_until = |interpreter: &mut Self, step: u64| {
+            if std::mem::replace(&mut swaps, step) % 2 != step % 2 {
+                sweep.swaps.iter().for_each(|&[first, second]| interpreter.swap(first, second));
+            }
+        };
+        for (stage, step, part) in boxes.into_inner().expect("there is one thread") {
+            swap_until(self, step);
+            self.set(sweep.time.index, Slot::Scalar((steps.start + step as i64) as u64));
+            let part = stages[stage].indices().into_iter().zip(part).map(|(index, [start, end])| (index, start..end));
+            self.part_of_nest(stages[stage], &part.collect::<Vec<_>>())?;
+        }
+        swap_until(self, count);
+        Ok(())
     }
 
     pub(super) fn sweep(&mut self, sweep: &Sweep) -> Outcome<()> {
+        if self.observer.is_some() {
+            return self.sweep_by_tiles(sweep);
+        }
         self.each_point(&self.domain(std::slice::from_ref(&sweep.time))?, &mut |interpreter| {
             interpreter.block(&sweep.stages)?;
             sweep.swaps.iter().for_each(|&[first, second]| interpreter.swap(first, second));
@@ -79,9 +136,10 @@ impl Interpreter<'_> {
             }
             (FunctionKind::DynamicProgramming, Some(Slot::Array(stepped))) => {
                 interpreter.set(result, Slot::Array(target.clone()));
+                let mut was_equal = false;
                 interpreter.each_point(&domain[..1], &mut |interpreter| {
-                    interpreter.each_point(&domain[1..], &mut |interpreter| interpreter.round(body))?;
-                    stepped.copy_from(&target);
+                    let step = || interpreter.each_point(&domain[1..], &mut |interpreter| interpreter.round(body));
+                    target.mirror_after(&stepped, std::mem::replace(&mut was_equal, true), step)?;
                     Ok(None)
                 })
             }

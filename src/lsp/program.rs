@@ -148,8 +148,15 @@ impl Program {
     pub fn remarks(&self, target: Target) -> Option<&[Remark]> {
         let optimise = || {
             let Checked { program, sources, .. } = self.checked().ok()?;
-            let options =
-                Options { target, optimise: true, strict_fp: false, unchecked: false, profile: false, arch: None };
+            let options = Options {
+                target,
+                optimise: true,
+                strict_fp: false,
+                unchecked: false,
+                profile: false,
+                check_schedule: false,
+                arch: None,
+            };
             let mut compilation = Compilation::new(program.clone()?, sources.clone(), options).ok()?;
             compilation.optimise(None).ok()?;
             Some(compilation.program.remarks)

@@ -11,9 +11,13 @@ impl Checks {
     pub fn of_stmt(stmt: &Stmt) -> Self {
         let mut checks = Self(Vec::new());
         match &stmt.kind {
-            StmtKind::Assign { place, value } | StmtKind::Combine(Combine { place, value, .. }) => {
+            StmtKind::Assign { place, value } => {
                 checks.place(place, Access::Write);
                 checks.expr(value);
+            }
+            StmtKind::Combine(Combine { places, values, .. }) => {
+                places.iter().for_each(|place| checks.place(place, Access::Update));
+                values.iter().for_each(|value| checks.expr(value));
             }
             _ => checks.stmt(stmt),
         }

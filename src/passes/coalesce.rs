@@ -22,8 +22,9 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
     });
     let mut touches = Touches::of(body);
     each_block_mut(body, &mut |block| {
-        for stmt in std::mem::take(block) {
+        for mut stmt in std::mem::take(block) {
             if work_in_place(&stmt, block, &mut touches).is_none() {
+                read_in_place(&mut stmt, block, &mut touches);
                 block.push(stmt);
             }
         }
@@ -69,5 +70,24 @@ fn work_in_place(stmt: &Stmt, before: &mut Block, touches: &mut Touches) -> Opti
     touches.set(variable, touches.count(variable) + touches.count(working) - 3);
     before.remove(start);
     before[start..].iter_mut().for_each(|stmt| Substitution::renaming(working, variable).stmt(stmt));
+    Some(())
+}
+
+/// `t = x; ..; x = f(t)` becomes `..; x = f(x)`, which shows the combiner in a function that has been inlined.
+fn read_in_place(stmt: &mut Stmt, before: &mut Block, touches: &mut Touches) -> Option<()> {
+    let StmtKind::Assign { place, .. } = &stmt.kind else { return None };
+    let variable = place.whole()?;
+    let is_copy = |&position: &usize| {
+        scalar_declaration(&before[position]).is_some_and(|(_, own)| own.as_variable() == Some(variable))
+    };
+    let start = (0..before.len()).rev().take(WINDOW).find(is_copy)?;
+    let (copy, between) = (before[start].declared()?, Uses::of(&before[start + 1..]));
+    let uses = Touches::of(std::slice::from_ref(stmt)).count(copy);
+    if uses != touches.count(copy) || between.written.contains(&variable) {
+        return None;
+    }
+    touches.set(variable, touches.count(variable) + uses - 1);
+    before.remove(start);
+    Substitution::renaming(copy, variable).stmt(stmt);
     Some(())
 }

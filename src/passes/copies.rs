@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Unit;
 use super::storage::{Lifetime, lifetimes};
-use crate::analysis::{Footprint, Relation};
+use crate::analysis::Footprint;
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_block_mut, each_stmt_mut};
 use crate::apt::*;
 
@@ -34,7 +34,7 @@ fn as_copy(nest: &Nest, data: &DataTable) -> Option<StmtKind> {
     let (to, from) = (Place::from(place.data), Place::from(source.data));
     let is_copy = place.subscripts == source.subscripts
         && data.same_shape(&to, &from)
-        && Footprint::of(nest).overwrites(nest, to.data, data);
+        && Footprint::of(nest).overwrites(to.data, data);
     is_copy.then_some(StmtKind::Copy { to, from })
 }
 
@@ -51,7 +51,7 @@ pub fn elide(body: &mut Block, unit: &mut Unit) {
             let uses = Uses::of(lifetime);
             let is_alias = to.whole() == Some(array)
                 && unit.data.same_shape(&to, &from)
-                && from.subscripts.iter().all(|subscript| uses.leaves_alone(subscript))
+                && from.subscripts.iter().all(|subscript| uses.is_invariant(subscript))
                 && !uses.written.contains(&array)
                 && !lifetime.iter().any(Stmt::returns);
             let is_overwritten = uses.written.contains(&from.data);
@@ -77,31 +77,20 @@ pub fn elide(body: &mut Block, unit: &mut Unit) {
 
 /// Whether no cell is read from `copy` after the nest may have written it in `original`.
 fn works_in_place(nest: &Nest, copy: DataId, original: &Place) -> bool {
-    let before = Footprint::of(nest);
-    let after =
-        Footprint::of_body(&Substitution::renaming(copy, original.clone()).copy_of(&nest.body), &nest.indices());
-    let was_copy =
-        before.references.iter().filter(|own| [copy, original.data].contains(&own.data)).map(|own| own.data == copy);
-    let references: Vec<_> = after.to(original.data).zip(was_copy).collect();
-    let is_safe = |read_at: usize, written_at: usize| {
-        let (read, write) = (references[read_at].0, references[written_at].0);
-        match Relation::between(read, write, &nest.axes) {
-            Relation::SamePoint => {
-                read_at < written_at && (read.inner_loop.is_none() || read.inner_loop != write.inner_loop)
-            }
-            relation => relation == Relation::Disjoint,
-        }
-    };
-    let (reads, writes) = (|at: &usize| references[*at].1, |at: &usize| references[*at].0.writes());
+    let mut in_place = nest.clone();
+    Substitution::renaming(copy, original.clone()).block(&mut in_place.body);
+    let (before, after) = (Footprint::of(nest), Footprint::of(&in_place));
+    let names = before.references.iter().map(|own| own.data).filter(|&own| own == copy || own == original.data);
+    let reads: Vec<_> =
+        after.to(original.data).zip(names).filter(|&(_, was)| was == copy).map(|(own, _)| own).collect();
+    let writes: Vec<_> = after.to(original.data).filter(|own| own.writes()).collect();
     // A callee must not see one array under two names, and a scan's first pass must not see what its body stores.
-    let calls = nest.body.iter().any(|stmt| stmt.any(&|stmt| stmt.callee().is_some()));
     nest.is_parallel()
-        && !calls
-        && (nest.order == Order::Independent || references.iter().filter(|(own, _)| own.writes()).count() == 1)
-        && (super::extrema::shared_extrema(nest).is_empty() && !before.combined().contains(&original.data))
-        && (0..references.len())
-            .filter(reads)
-            .all(|read| (0..references.len()).filter(writes).all(|write| is_safe(read, write)))
+        && !nest.body.iter().any(Stmt::calls)
+        && (nest.order == Order::Independent || writes.len() == 1)
+        && writes.iter().all(|own| !own.combines)
+        && !after.may_meet(reads.iter().copied(), writes.iter().copied())
+        && !after.may_read_after_write(&reads, &writes)
 }
 
 /// Whether the function may exchange the storage of the two sides of a copy.

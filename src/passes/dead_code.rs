@@ -23,7 +23,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
     visit::each_stmt_mut(body, &mut |stmt| {
         if let StmtKind::Nest(nest) = &mut stmt.kind
             && nest.order == Order::Scan
-            && nest.combiners().is_empty()
+            && Uses::of(&nest.body).written.iter().all(|&own| unit.data[own].is_array())
         {
             nest.order = Order::Independent;
         }
@@ -38,9 +38,8 @@ fn stored(stmt: &Stmt) -> Option<DataId> {
     match &stmt.kind {
         StmtKind::Declare { init: Init::File(_), .. } => None,
         StmtKind::Declare { data, .. } => Some(*data),
-        StmtKind::Assign { place, .. }
-        | StmtKind::Combine(Combine { place, .. })
-        | StmtKind::Copy { to: place, .. } => Some(place.data),
+        StmtKind::Assign { place, .. } | StmtKind::Copy { to: place, .. } => Some(place.data),
+        StmtKind::Combine(combine) => Some(combine.as_operation()?.0.data),
         _ => None,
     }
 }
@@ -68,7 +67,7 @@ fn mentions(expr: &Expr, data: DataId) -> bool {
 }
 
 fn remove_unread(body: &mut Block, unit: &mut Unit) {
-    let mut needed = Needed(unit.function.parameters.iter().copied().collect());
+    let mut needed = Needed(Uses::of(body).all.into_iter().collect());
     needed.block(body);
     replace_stmts(body, &mut |stmt, out| match stored(&stmt) {
         Some(data) if !needed.0.contains(&data) => {

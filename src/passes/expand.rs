@@ -59,8 +59,8 @@ fn expand_function(function: &mut Function, data: &mut DataTable) {
     let mut axes: Vec<_> =
         function.indices.drain(..).map(|index| Axis { index, start: bound("start"), end: bound("end") }).collect();
     let origin = Origin { name: function.name.clone(), span };
-    // `parallelise` finds out whether the order is free.
-    let nest = |axes, body| Stmt::nest(Nest::new(axes, body, Order::Sequential(Obstacle::Fold), vec![origin]), span);
+    let nest =
+        |axes, body| Stmt::nest(Nest::new(axes, body, Order::Sequential(Obstacle::Unexamined), vec![origin]), span);
     let mut body = std::mem::take(&mut function.body);
     function.body = match kind {
         FunctionKind::Reduce => {

@@ -1,8 +1,10 @@
 //! Brings nests into one form: a pattern that only runs another becomes one nest with the axes of both, and indices
 //! count the cells that are stored to.
 
+use std::collections::BTreeSet;
+
 use super::Unit;
-use crate::analysis::Footprint;
+use crate::analysis::{Accumulation, Footprint, accumulations};
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt_mut};
 use crate::apt::*;
 
@@ -29,9 +31,9 @@ fn flatten(outer: &mut Nest, unit: &mut Unit) -> Option<()> {
         _ => false,
     };
     let inside = Uses::of_iteration(outer);
-    let is_box = inner.axes.iter().all(|axis| inside.leaves_alone(&axis.start) && inside.leaves_alone(&axis.end));
-    let has_own_histogram =
-        !Footprint::of(inner).accumulators(&inner.axes).is_subset(&Footprint::of(outer).accumulators(&outer.axes));
+    let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
+    let shared = |nest| accumulations(nest, unit.data).iter().map(Accumulation::data).collect::<BTreeSet<_>>();
+    let has_own_histogram = !shared(inner).is_subset(&shared(outer));
     if !is_box || has_own_histogram || !before.iter().all(is_cheap) {
         return None;
     }

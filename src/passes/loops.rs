@@ -1,7 +1,7 @@
 //! Turns loops whose rounds are known before they start into nests, so that other passes need know only one form.
 
 use super::Unit;
-use crate::analysis::Ranges;
+use crate::analysis::Facts;
 use crate::apt::visit::{Substitution, Uses, replace_stmts};
 use crate::apt::*;
 
@@ -22,8 +22,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
 
 /// A loop around patterns whose counter could wrap gets a counted version for the limits at which it does not, so
 /// that a time loop in steps of two is tiled whatever its length.
-pub fn run_with_versions(body: &mut Block, unit: &mut Unit) {
-    run(body, unit);
+pub fn version(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |stmt, out| out.push(versions(&stmt, unit.data).unwrap_or(stmt)));
 }
 
@@ -34,7 +33,7 @@ fn versions(stmt: &Stmt, data: &mut DataTable) -> Option<Stmt> {
     let is_pattern = |stmt: &Stmt| stmt.as_nest().is_some_and(|nest| !nest.origins.is_empty());
     let [_, limit] = condition.value.operands() else { return None };
     if limit.ty != Element::Int
-        || !Uses::of_stmt(stmt).leaves_alone(limit)
+        || !Uses::of_stmt(stmt).is_invariant(limit)
         || !body.iter().any(is_pattern)
         || visit::size(body) > LARGEST_DOUBLED
     {
@@ -111,6 +110,6 @@ fn count(
 
 /// Whether a counter that ends up to `overshoot` past `limit` may leave its type, so that the loop goes on.
 fn can_wrap(limit: &Expr, overshoot: i64) -> bool {
-    let ((low, high), (least, greatest)) = (Ranges::default().interval(limit), limit.ty.range());
+    let ((low, high), (least, greatest)) = (Facts::unguarded().range(limit), limit.ty.range());
     low + i128::from(overshoot) < least || high + i128::from(overshoot) > greatest
 }

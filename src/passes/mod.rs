@@ -1,30 +1,39 @@
-//! Passes from APT to APT. Each has a name, and the verifier runs after each.
+//! Passes from APT to APT. Each has a name and says which stages it takes, and the verifier runs after each.
 
+mod carries;
 mod checks;
 mod coalesce;
 mod copies;
-pub mod cpu;
+mod cpu;
 mod dead_code;
 mod expand;
-pub mod extrema;
 mod flatten;
 mod fuse;
-pub mod gpu;
+mod gpu;
+mod guards;
 mod inline;
+mod invariants;
 mod loops;
 mod narrow;
+mod one_axis;
 mod open_arrays;
+mod ordering;
 mod parallelise;
-mod pipelines;
+mod pipeline;
 mod propagate;
+mod stencil_chains;
 mod storage;
+mod sums;
+#[cfg(test)]
+pub mod testing;
 mod time_loops;
 
 use aptc_runtime::data::Severity;
 
-pub use self::parallelise::totalling_part;
+pub use self::pipeline::pipeline;
 use crate::analysis::Effects;
 use crate::apt::*;
+use crate::machine::{Cpu, Gpu, Machine};
 use crate::source::{Sources, Span};
 
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +41,7 @@ pub struct Options {
     pub optimise: bool,
     pub strict_fp: bool,
     pub profile: bool,
-    /// The width of the CPU's vector registers.
-    pub vector_bytes: u32,
+    pub machine: Machine,
 }
 
 pub struct Context<'a> {
@@ -44,32 +52,39 @@ pub struct Context<'a> {
 #[derive(Clone, Copy)]
 pub struct Pass {
     pub name: &'static str,
-    pub run: Run,
-    /// It runs at -O0 too, because back ends rely on it.
-    pub required: bool,
+    takes: &'static [Stage],
+    /// `None` if the stage stays.
+    gives: Option<Stage>,
+    run: Run,
+    /// It runs at -O0 too, because later passes or back ends rely on it.
+    required: bool,
 }
 
 #[derive(Clone, Copy)]
-pub enum Run {
+enum Run {
     Program(fn(&mut Program, &Context)),
     EachFunction(fn(&mut Block, &mut Unit)),
 }
 
 impl Pass {
-    pub const fn required(name: &'static str, run: fn(&mut Block, &mut Unit)) -> Self {
-        Self { name, run: Run::EachFunction(run), required: true }
+    const fn required(name: &'static str, takes: &'static [Stage], run: fn(&mut Block, &mut Unit)) -> Self {
+        Self { name, takes, gives: None, run: Run::EachFunction(run), required: true }
     }
 
-    pub const fn optional(name: &'static str, run: fn(&mut Block, &mut Unit)) -> Self {
-        Self { name, run: Run::EachFunction(run), required: false }
+    const fn optional(name: &'static str, takes: &'static [Stage], run: fn(&mut Block, &mut Unit)) -> Self {
+        Self::required(name, takes, run).if_optimising()
     }
 
-    pub const fn if_optimising(self) -> Self {
+    const fn whole(name: &'static str, takes: &'static [Stage], run: fn(&mut Program, &Context)) -> Self {
+        Self { name, takes, gives: None, run: Run::Program(run), required: true }
+    }
+
+    const fn if_optimising(self) -> Self {
         Self { required: false, ..self }
     }
 
-    pub const fn whole(name: &'static str, run: fn(&mut Program, &Context)) -> Self {
-        Self { name, run: Run::Program(run), required: true }
+    const fn giving(self, stage: Stage) -> Self {
+        Self { gives: Some(stage), ..self }
     }
 }
 
@@ -85,6 +100,16 @@ pub struct Unit<'a> {
 }
 
 impl Unit<'_> {
+    fn cpu(&self) -> Cpu {
+        let Machine::Cpu(cpu) = self.options.machine else { unreachable!("the pass is in the CPU's pipeline") };
+        cpu
+    }
+
+    fn gpu(&self) -> Gpu {
+        let Machine::Gpu(gpu) = self.options.machine else { unreachable!("the pass is in the GPU's pipeline") };
+        gpu
+    }
+
     /// Tells `aptc explain` about each pattern call that `nest` stands for.
     pub fn remark(&mut self, nest: &Nest, text: impl Into<String>) {
         let text = text.into();
@@ -102,64 +127,30 @@ impl Unit<'_> {
     }
 }
 
-pub const EXPAND: Pass = Pass::whole("expand", expand::run);
-pub const INLINE: Pass = Pass::whole("inline", inline::run);
-pub const COUNT_LOOPS: Pass = Pass::required("count-loops", loops::run);
-pub const NARROW: Pass = Pass::optional("narrow", narrow::run);
-pub const COALESCE: Pass = Pass::required("coalesce", coalesce::run);
-pub const PARALLELISE: Pass = Pass::required("parallelise", parallelise::run);
-pub const PROPAGATE: Pass = Pass::required("propagate", propagate::run);
-pub const DEAD_CODE: Pass = Pass::optional("dead-code", dead_code::run);
-pub const OPEN_ARRAYS: Pass = Pass::required("open-arrays", open_arrays::run);
-pub const FLATTEN: Pass = Pass::optional("flatten", flatten::run);
-pub const FUSE: Pass = Pass::optional("fuse", fuse::run);
-pub const CONTRACT: Pass = Pass::optional("contract", storage::contract);
-pub const DROP_FILLS: Pass = Pass::optional("drop-fills", storage::drop_fills);
-pub const SINK: Pass = Pass::optional("sink", storage::sink);
-pub const HOIST: Pass = Pass::optional("hoist", storage::hoist);
+/// A copy of `nest` for a rare case. `explain` and `--profile` keep quiet about it.
+fn fallback(nest: &Nest, span: Span, data: &mut DataTable) -> Block {
+    let mut copy = visit::Substitution::renewing(data).copy_of(&[Stmt::nest(nest.clone(), span)]);
+    forget_origins(&mut copy);
+    copy
+}
 
-/// The passes that every compiled target begins with.
-pub const SHARED: &[Pass] = &[
-    EXPAND,
-    INLINE,
-    COUNT_LOOPS,
-    PROPAGATE,
-    // Limits that have turned out to be constants show that more counters cannot wrap.
-    Pass::required("count-loops", loops::run_with_versions),
-    PROPAGATE,
-    NARROW,
-    DEAD_CODE,
-    COALESCE,
-    PROPAGATE,
-    DEAD_CODE,
-    PARALLELISE,
-    Pass::optional("find-copies", copies::recognise),
-    FLATTEN,
-    Pass::optional("elide-copies", copies::elide),
-    OPEN_ARRAYS,
-    PROPAGATE,
-    DEAD_CODE,
-    SINK,
-    // A temporary that the first round shrinks to a row can go altogether in the second.
-    FLATTEN,
-    FUSE,
-    CONTRACT,
-    PROPAGATE.if_optimising(),
-    DEAD_CODE,
-    DROP_FILLS,
-    OPEN_ARRAYS.if_optimising(),
-    PROPAGATE.if_optimising(),
-    FUSE,
-    CONTRACT,
-    DEAD_CODE,
-    FLATTEN,
-    HOIST,
-    Pass::optional("time-loops", time_loops::run),
-    OPEN_ARRAYS.if_optimising(),
-    PROPAGATE.if_optimising(),
-    Pass::optional("last-copies", copies::last_copies),
-    DEAD_CODE,
-];
+/// A [`fallback`] in which no nest is parallel.
+fn in_order_fallback(nest: &Nest, span: Span, data: &mut DataTable) -> Block {
+    let mut copy = fallback(nest, span, data);
+    visit::each_stmt_mut(&mut copy, &mut |stmt| match &mut stmt.kind {
+        StmtKind::Nest(nest) if nest.order != Order::Loop => nest.order = Order::Sequential(Obstacle::Fold),
+        _ => {}
+    });
+    copy
+}
+
+fn forget_origins(block: &mut Block) {
+    visit::each_stmt_mut(block, &mut |stmt| {
+        if let StmtKind::Nest(nest) = &mut stmt.kind {
+            nest.origins.clear();
+        }
+    });
+}
 
 /// A pass, or the front end, made an APT that breaks an invariant. That is a bug in aptc.
 #[derive(Debug)]
@@ -170,7 +161,7 @@ pub struct Bug {
 }
 
 pub fn verify_after(after: &'static str, program: &Program) -> Result<(), Bug> {
-    verify(program).map_err(|(span, broken)| Bug { after, span, broken })
+    verify(program).and_then(|()| invariants::verify(program)).map_err(|(span, broken)| Bug { after, span, broken })
 }
 
 /// As [`run`], and names each pass that changed a function.
@@ -188,6 +179,7 @@ pub fn run_and_list(passes: &[Pass], program: &mut Program, context: &Context) -
 
 pub fn run(passes: &[Pass], program: &mut Program, context: &Context) -> Result<(), Bug> {
     for pass in passes.iter().filter(|pass| pass.required || context.options.optimise) {
+        assert!(pass.takes.contains(&program.stage), "`{}` cannot take the stage {:?}", pass.name, program.stage);
         match pass.run {
             Run::Program(run) => run(program, context),
             Run::EachFunction(run) => {
@@ -202,6 +194,7 @@ pub fn run(passes: &[Pass], program: &mut Program, context: &Context) -> Result<
                 }
             }
         }
+        program.stage = pass.gives.unwrap_or(program.stage);
         verify_after(pass.name, program)?;
     }
     Ok(())

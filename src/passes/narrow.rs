@@ -37,7 +37,7 @@ fn anticipated(stmt: &Stmt, unit: &Unit) -> Vec<Expr> {
         for check in certain.checks {
             let value = &check.operands()[0];
             let is_index = value.as_variable().is_some_and(|index| nest.indices().contains(&index));
-            if (is_index && is_unordered || is_first && inside.leaves_alone(value)) && !found.contains(&check) {
+            if (is_index && is_unordered || is_first && inside.is_invariant(value)) && !found.contains(&check) {
                 found.push(check);
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Unit;
-use crate::analysis::{Linear, Ranges};
+use crate::analysis::{Facts, FlowRewriter};
 use crate::apt::visit::{self, Rewriter};
 use crate::apt::*;
 
@@ -16,12 +16,13 @@ struct Propagator<'a> {
     values: HashMap<DataId, Expr>,
     /// List literals that are never written.
     tables: HashMap<DataId, Vec<Option<u64>>>,
-    ranges: Ranges,
+    facts: Facts,
 }
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
-    let (values, tables, ranges) = Default::default();
-    Propagator { data: unit.data, assigned: visit::assigned(body), values, tables, ranges }.block(body);
+    let (values, tables) = Default::default();
+    Propagator { data: unit.data, assigned: visit::assigned(body), values, tables, facts: Facts::unguarded() }
+        .block(body);
 }
 
 fn is_stable(expr: &Expr, assigned: &HashSet<DataId>) -> bool {
@@ -38,58 +39,27 @@ impl Propagator<'_> {
         nodes(value) <= most && !value.can_fault() && is_stable(value, &self.assigned)
     }
 
-    fn learn_scalar(&mut self, data: DataId, value: &Expr) {
-        if self.is_copyable(value) {
-            self.values.insert(data, value.clone());
-        } else if value.ty.is_integer() {
-            self.ranges.learn_value(data, value, |expr| is_stable(expr, &self.assigned));
-        }
-    }
-
     fn learn_extents(&mut self, array: DataId, extents: &[Expr]) {
         for (dimension, extent) in extents.iter().enumerate() {
             let given = if let ExprKind::Check(Check::Extent, operands) = &extent.kind { &operands[0] } else { extent };
             if self.is_copyable(given) && given.as_integer().is_none_or(|known| known >= 0) {
-                self.ranges.learn_not_negative(given);
-                self.data.learn_extent(
-                    array,
-                    dimension,
-                    self.simplify(given.clone().cast(Element::Long)),
-                    extent.clone(),
-                );
+                let value = self.simplify(given.clone().cast(Element::Long));
+                self.data.learn_extent(array, dimension, value, extent.clone());
             }
         }
     }
 
-    fn at_most(&self, left: &Expr, right: &Expr) -> bool {
-        self.ranges.is_not_negative(self.ranges.exact(right) - self.ranges.exact(left))
-    }
-
     /// The value of a check that cannot fail.
-    fn proven(&self, check: Check, value: &Expr, bound: &Expr) -> Option<Expr> {
-        let form = Linear::of(value);
-        let holds = |form: Linear| self.ranges.is_not_negative(form);
-        let is_exact =
-            || holds(form.clone()) && holds(Linear::from(value.ty.range().1.min(i64::MAX.into())) - form.clone());
-        let passes = match check {
-            Check::Index | Check::FitsInt => is_exact() && holds(self.ranges.exact(bound) - form.clone() - 1.into()),
-            Check::Extent => is_exact(),
-            Check::SameExtent => Linear::difference(value, bound) == Some(0),
-            Check::Divisor => {
-                let (low, high) = self.ranges.interval(value);
-                return (low > 0 || high < 0).then(|| value.clone());
-            }
-            Check::Depth | Check::Returned => false,
-        };
-        (passes && !bound.can_fault()).then(|| self.as_long(value, form))
+    fn proven(&mut self, check: Check, value: &Expr, bound: &Expr) -> Option<Expr> {
+        if check == Check::Divisor {
+            let (low, high) = self.facts.range(value);
+            return (low > 0 || high < 0).then(|| value.clone());
+        }
+        let sum = Linear::of(value);
+        (!bound.can_fault() && self.facts.passes(check, &sum, value.ty, bound)).then(|| value.as_long(&sum))
     }
 
-    /// `form` equals `value`, but may have lost a check that cancelled out.
-    fn as_long(&self, value: &Expr, form: Linear) -> Expr {
-        if value.can_fault() { value.clone().cast(Element::Long) } else { form.to_long(value.span) }
-    }
-
-    fn simplify(&self, expr: Expr) -> Expr {
+    fn simplify(&mut self, expr: Expr) -> Expr {
         let is_long = expr.ty == Element::Long;
         let simpler = match (&expr.kind, expr.operands()) {
             (ExprKind::Check(check, _), [value, bound]) => {
@@ -99,8 +69,8 @@ impl Propagator<'_> {
                 })
             }
             (ExprKind::Cast(_), [inner]) if is_long && inner.ty.is_integer() => {
-                let form = Linear::of(inner);
-                self.ranges.fits(&form, inner.ty).then(|| self.as_long(inner, form))
+                let sum = Linear::of(inner);
+                self.facts.fits(&sum, inner.ty).then(|| inner.as_long(&sum))
             }
             (ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, _), _) if is_long && !expr.can_fault() => {
                 Some(Linear::of(&expr).to_long(expr.span))
@@ -109,7 +79,7 @@ impl Propagator<'_> {
                 if expr.ty.is_integer() && !expr.can_fault() =>
             {
                 let orders = [(left, right), (right, left)];
-                let ordered = orders.into_iter().find(|(low, high)| self.at_most(low, high));
+                let ordered = orders.into_iter().find(|(low, high)| self.facts.is_at_most(low, high));
                 ordered.map(|(low, high)| if *op == BinaryOp::Min { low.clone() } else { high.clone() })
             }
             (ExprKind::Load(place), _) => self.cell(place).map(|bits| Expr::constant(expr.ty, bits, expr.span)),
@@ -151,35 +121,31 @@ impl Propagator<'_> {
     }
 }
 
+impl FlowRewriter for Propagator<'_> {
+    fn facts(&mut self) -> &mut Facts {
+        &mut self.facts
+    }
+}
+
 impl Rewriter for Propagator<'_> {
     fn block(&mut self, block: &mut Block) {
-        let mark = self.ranges.mark();
         for mut stmt in std::mem::take(block) {
             self.stmt(&mut stmt);
             Self::keep(stmt, block);
         }
-        self.ranges.rewind(mark);
     }
 
     fn stmt(&mut self, stmt: &mut Stmt) {
-        let mark = self.ranges.mark();
-        self.walk_stmt(stmt);
-        self.ranges.rewind(mark);
+        self.flow_stmt(stmt);
         self.data.forget_rewritten_extents(stmt);
         let StmtKind::Declare { data, init } = &stmt.kind else { return };
         match init {
             Init::Array { extents, .. } => self.learn_extents(*data, extents),
             _ if self.assigned.contains(data) => {}
-            Init::Scalar(value) => self.learn_scalar(*data, value),
+            Init::Scalar(value) => self.values.extend(self.is_copyable(value).then(|| (*data, value.clone()))),
             Init::Cells(cells) => drop(self.tables.insert(*data, cells.iter().map(Expr::as_const).collect())),
             Init::File(_) => {}
         }
-    }
-
-    fn axis(&mut self, axis: &mut Axis) {
-        self.expr(&mut axis.start);
-        self.expr(&mut axis.end);
-        self.ranges.learn_axis(axis, |expr| is_stable(expr, &self.assigned));
     }
 
     fn expr(&mut self, expr: &mut Expr) {
@@ -191,7 +157,7 @@ impl Rewriter for Propagator<'_> {
             *expr = Expr { span: expr.span, ..known };
             return;
         }
-        self.walk_expr(expr);
+        self.flow_expr(expr);
         *expr = self.simplify(expr.take().refold());
     }
 }

@@ -1,10 +1,10 @@
 //! Where and how large arrays are: temporaries shrink to what one iteration needs, fills that are overwritten go,
 //! and allocations leave loops.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Unit;
-use crate::analysis::{Footprint, Relation};
+use crate::analysis::Footprint;
 use crate::apt::visit::{Access, EachPlace, Rewriter, Touches, Uses, Visitor, each_block_mut, replace_stmts};
 use crate::apt::*;
 
@@ -66,14 +66,13 @@ fn own_part(nest: &Nest, array: DataId) -> Option<Place> {
         prefixes.extend((place.data == array).then(|| place.subscripts.get(..rank).map(<[Expr]>::to_vec)))
     })
     .block(&nest.body);
+    let own = prefixes.first()?.clone().filter(|own| own.iter().all(|subscript| inside.is_invariant(subscript)))?;
+    if prefixes.iter().any(|other| other.as_ref() != Some(&own)) {
+        return None;
+    }
     let footprint = Footprint::of(nest);
-    let mut first = footprint.to(array).next()?.clone();
-    first.subscripts.truncate(rank);
-    let own = prefixes.first()?.clone().filter(|own| own.iter().all(|subscript| inside.leaves_alone(subscript)))?;
-    let is_shared =
-        prefixes.len() != footprint.to(array).count() || prefixes.iter().any(|other| other.as_ref() != Some(&own));
-    (!is_shared && Relation::between(&first, &first, &nest.axes) == Relation::SamePoint)
-        .then(|| Place::from(array).at(own))
+    let is_own = prefixes.len() == footprint.to(array).count() && footprint.is_partitioned_by(array, rank);
+    is_own.then(|| Place::from(array).at(own))
 }
 
 struct Shorten {
@@ -94,9 +93,7 @@ pub fn drop_fills(body: &mut Block, unit: &mut Unit) {
     each_block_mut(body, &mut |block| {
         for Lifetime { array, declared_at, users, .. } in lifetimes(block) {
             let is_overwritten = users.first().is_some_and(|&first| match &block[first].kind {
-                StmtKind::Nest(nest) if nest.order != Order::Loop => {
-                    Footprint::of(nest).overwrites(nest, array, unit.data)
-                }
+                StmtKind::Nest(nest) => Footprint::of(nest).overwrites(array, unit.data),
                 StmtKind::Copy { to, from } => {
                     to.whole() == Some(array) && from.data != array && unit.data.same_shape(to, from)
                 }
@@ -122,18 +119,12 @@ pub fn loop_body(stmt: &mut Stmt) -> Option<&mut Block> {
 
 /// Whether `stmt`, in a loop that has `uses`, stores to the same cells of `array` in every round and reads none.
 pub fn writes_same_cells(stmt: &Stmt, array: DataId, uses: &Uses) -> bool {
-    let (footprint, axes) = match &stmt.kind {
-        StmtKind::Nest(nest) if nest.order != Order::Loop => (Footprint::of(nest), &nest.axes[..]),
-        StmtKind::Assign { .. } => (Footprint::of_body(&vec![stmt.clone()], &[]), &[][..]),
+    let footprint = match &stmt.kind {
+        StmtKind::Nest(nest) if !nest.body.iter().any(Stmt::jumps_out) => Footprint::of(nest),
+        StmtKind::Assign { .. } => Footprint::of_stmt(stmt),
         _ => return false,
     };
-    let is_fixed = |subscript: &Option<crate::analysis::Subscript>| {
-        subscript.as_ref().is_some_and(|subscript| subscript.rest.terms.iter().all(|(atom, _)| uses.leaves_alone(atom)))
-    };
-    axes.iter().all(|axis| uses.leaves_alone(&axis.start) && uses.leaves_alone(&axis.end))
-        && footprint
-            .to(array)
-            .all(|own| own.access == Access::Write && own.certain && own.subscripts.iter().all(is_fixed))
+    footprint.writes_fixed_cells(array, |value| uses.is_invariant(value))
 }
 
 /// Whether a round of a loop sees the same in `array` as it would in a newly filled one.
@@ -145,24 +136,27 @@ fn keeps_no_history(array: DataId, body: &[Stmt], uses: &Uses) -> bool {
 
 /// Moves a temporary into the one loop that uses it, where it can be fused away. [`hoist`] takes back what is not.
 pub fn sink(block: &mut Block, unit: &mut Unit) {
-    let mut moved = Vec::new();
+    let (mut moved, touches) = (HashSet::new(), Touches::of(block));
+    let mut writers = HashMap::<_, Vec<_>>::new();
+    for (position, stmt) in block.iter().enumerate() {
+        Uses::of_stmt(stmt).written.into_iter().for_each(|data| writers.entry(data).or_default().push(position));
+    }
     for Lifetime { array, declared_at, users, .. } in lifetimes(block) {
         let [user] = users[..] else { continue };
         let (declaration, uses) = (block[declared_at].clone(), Uses::of_stmt(&block[user]));
+        let changes = |data| writers.get(data).into_iter().flatten().any(|at| (declared_at..=user).contains(at));
         let extents = Uses::of_stmt(&declaration).read;
-        let stays_alike = extents.iter().all(|&data| !unit.data[data].is_array())
-            && extents.is_disjoint(&Uses::of(&block[declared_at..=user]).written);
-        let touches = Touches::of(&block[declared_at..]).count(array);
+        let stays_alike = extents.iter().all(|data| !unit.data[*data].is_array() && !changes(data));
         let can_return = entry_test(&block[user]).is_some();
         if let Some(body) = loop_body(&mut block[user])
             && can_return
             && stays_alike
             && !visit::can_fault(&declaration)
-            && Touches::of(body).count(array) == touches
+            && Touches::of(body).count(array) == touches.count(array)
             && keeps_no_history(array, body, &uses)
         {
             body.insert(0, declaration);
-            moved.push(array);
+            moved.insert(array);
         }
     }
     block.retain(|stmt| stmt.declared().is_none_or(|array| !moved.contains(&array)));

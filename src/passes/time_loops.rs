@@ -1,24 +1,18 @@
 //! Loops that step arrays through time. Their copies become swaps, and if each step only looks at near neighbours,
 //! the loop becomes a [`Sweep`], which back ends can run tile by tile.
-//!
-//! After `next = step(now); now = next` the two arrays are equal. If each round stores to the same cells of `next`,
-//! the other cells stay equal from then on, so later copies can be swaps.
 
 use super::Unit;
-use super::copies::swappable;
-use super::storage::{loop_body, writes_same_cells};
-use crate::analysis::Footprint;
+use super::carries::{Carry, are_equal, carries, copy, copy_written_boxes, swap_in_loop};
+use crate::analysis::{Footprint, accumulations};
 use crate::apt::visit::{Substitution, Uses};
 use crate::apt::*;
 use crate::source::Span;
 
-/// Tiles lean by the reach at each stage, so with a long one little stays in the cache.
+/// Tiles are skewed by the reach at each stage, so with a long one little stays in the cache.
 const LONGEST_REACH: i64 = 16;
 const MOST_STAGES: usize = 16;
 /// Fewer points stay in the cache anyway.
 const FEWEST_POINTS: i64 = 1 << 12;
-/// How far back it is looked whether two arrays are already equal.
-const WINDOW: usize = 32;
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
     for mut stmt in std::mem::take(block) {
@@ -29,6 +23,9 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
         stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
         let uses = if stmt.repeats() { Uses::of_stmt(&stmt) } else { Uses::default() };
         let carries = if stmt.repeats() { carries(&mut stmt, &uses, unit) } else { Vec::new() };
+        if stmt.repeats() && carries.is_empty() {
+            copy_written_boxes(&mut stmt, &uses, unit, block);
+        }
         match stmt
             .as_nest()
             .filter(|nest| nest.order == Order::Loop)
@@ -51,79 +48,6 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
         }
         swap_in_loop(stmt, &carries, unit, block);
     }
-}
-
-/// A copy at `position` in a loop's body that can be a swap.
-struct Carry {
-    position: usize,
-    last_writer: usize,
-    now: DataId,
-    next: DataId,
-}
-
-fn copy(to: DataId, from: DataId, span: Span) -> Stmt {
-    Stmt::new(StmtKind::Copy { to: to.into(), from: from.into() }, span)
-}
-
-fn carries(stmt: &mut Stmt, uses: &Uses, unit: &mut Unit) -> Vec<Carry> {
-    let (returns, touches) = (stmt.returns(), visit::Touches::of(std::slice::from_ref(stmt)));
-    let is_copy = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Copy { .. });
-    let Some(body) = loop_body(stmt).filter(|body| !returns && body.iter().any(is_copy)) else { return Vec::new() };
-    let (each, in_body): (Vec<_>, _) = (body.iter().map(Uses::of_stmt).collect(), visit::Touches::of(body));
-    let carry = |(position, stmt): (usize, &Stmt)| {
-        let StmtKind::Copy { to, from } = &stmt.kind else { return None };
-        let [now, next] = swappable(to, from, unit)?;
-        let others = |test: &dyn Fn(&Uses) -> bool| {
-            (0..body.len()).filter(|&other| other != position && test(&each[other])).collect::<Vec<_>>()
-        };
-        let writers = others(&|uses| uses.written.contains(&next));
-        let (&first_writer, &last_writer) = (writers.first()?, writers.last()?);
-        let is_carry = last_writer < position
-            && [now, next]
-                .iter()
-                .all(|&array| !uses.declared.contains(&array) && in_body.count(array) == touches.count(array))
-            && others(&|uses| uses.written.contains(&now)).is_empty()
-            && others(&|uses| uses.read.contains(&next))
-                .iter()
-                .all(|reader| (last_writer + 1..position).contains(reader))
-            && writers.iter().all(|&writer| writes_same_cells(&body[writer], next, uses))
-            && !body[first_writer..last_writer].iter().any(Stmt::jumps_out);
-        is_carry.then_some(Carry { position, last_writer, now, next })
-    };
-    let carries: Vec<_> = body.iter().enumerate().filter_map(carry).collect();
-    carries
-        .iter()
-        .for_each(|carry| unit.remark_at(body[carry.position].span, "the copy after each step is a swap of buffers"));
-    carries
-}
-
-/// Whether `before` ends with the two arrays equal.
-fn are_equal(before: &Block, now: DataId, next: DataId) -> bool {
-    let writes = |stmt: &&Stmt| [now, next].iter().any(|array| Uses::of_stmt(stmt).written.contains(array));
-    let last = before.iter().rev().take(WINDOW).find(writes).map(|stmt| &stmt.kind);
-    matches!(last, Some(StmtKind::Copy { to, from }) if [[Some(now), Some(next)], [Some(next), Some(now)]].contains(&[to.whole(), from.whole()]))
-}
-
-fn swap_in_loop(mut stmt: Stmt, carries: &[Carry], unit: &mut Unit, out: &mut Block) {
-    let (span, mut after) = (stmt.span, Vec::new());
-    let (set, mut refreshes) = (|flag, value| Stmt::assign(flag, Expr::boolean(value, span)), Vec::new());
-    for &Carry { position, last_writer, now, next } in carries {
-        let body = loop_body(&mut stmt).expect("carries are found in loops");
-        let [was_equal, is_stale] = ["was_equal", "is_stale"].map(|name| unit.data.scalar(name, Element::Bool, span));
-        let equal = Expr::boolean(are_equal(out, now, next), span);
-        out.extend([Stmt::declare(was_equal, equal), Stmt::declare(is_stale, Expr::boolean(false, span))]);
-        let swap = vec![Stmt::new(StmtKind::Swap(now, next), span), set(is_stale, true)];
-        body[position] =
-            Stmt::branch(unit.data.load(was_equal, span), swap, vec![copy(now, next, span), set(was_equal, true)]);
-        refreshes.push((last_writer + 1, set(is_stale, false)));
-        after.push(Stmt::branch(unit.data.load(is_stale, span), vec![copy(next, now, span)], Vec::new()));
-    }
-    refreshes.sort_by_key(|&(position, _)| std::cmp::Reverse(position));
-    for (position, refresh) in refreshes {
-        loop_body(&mut stmt).expect("carries are found in loops").insert(position, refresh);
-    }
-    out.push(stmt);
-    out.append(&mut after);
 }
 
 /// Gives a reason only for a loop that a user might expect to be tiled.
@@ -169,10 +93,10 @@ fn sweep(time_loop: &Nest, carries: &[Carry], uses: &Uses, unit: &mut Unit) -> R
     if uses.written.iter().all(|&data| !unit.data[data].is_array()) {
         return Err(None);
     }
-    let is_box = |axis: &Axis| uses.leaves_alone(&axis.start) && uses.leaves_alone(&axis.end);
+    let is_box = |axis: &Axis| uses.is_invariant(&axis.start) && uses.is_invariant(&axis.end);
     if rank > 3
         || !sweep.nests().all(|nest| nest.axes.len() == rank && nest.axes.iter().all(is_box))
-        || !Uses::of(&sweep.stages).leaves_alone(&sweep.time.width())
+        || !Uses::of(&sweep.stages).is_invariant(&sweep.time.width())
     {
         return Err(Some("the domains change from step to step or differ in their dimensions"));
     }
@@ -180,36 +104,36 @@ fn sweep(time_loop: &Nest, carries: &[Carry], uses: &Uses, unit: &mut Unit) -> R
     if (1..failures.len()).any(|later| failures[..later].iter().any(|own| own.conflict_with(failures[later]))) {
         return Err(Some("several of its patterns may fail, and have to in their order"));
     }
-    sweep.reach = reach(&sweep, rank, uses)?;
+    sweep.reach = reach(&sweep, unit.data)?;
     Ok(sweep)
 }
 
-fn reach(sweep: &Sweep, rank: usize, uses: &Uses) -> Result<Vec<i64>, &'static str> {
-    let storage = |array: DataId| sweep.swaps.iter().find(|pair| pair.contains(&array)).map_or(array, |pair| pair[0]);
-    let mut references = Vec::new();
-    for footprint in sweep.nests().map(Footprint::of) {
-        if !footprint.combined().is_empty() {
+/// All stages become one body over all points and steps, whose dependences are those between any two stages.
+fn reach(sweep: &Sweep, data: &DataTable) -> Result<Vec<i64>, &'static str> {
+    let indices = [sweep.nests().next().map_or(Vec::new(), Nest::indices), vec![sweep.time.index]].concat();
+    let mut body = Vec::new();
+    for stage in sweep.nests() {
+        if !accumulations(stage, data).is_empty() {
             return Err("a step needs a finished reduction");
         }
-        for reference in footprint.references.iter().filter(|reference| uses.written.contains(&reference.data)) {
-            let offsets = reference.offsets(rank).ok_or("a step uses cells that are not at a fixed distance")?;
-            references.push((storage(reference.data), reference.writes(), offsets));
+        let swapped = sweep.swaps.iter().map(|&[now, next]| (next, now));
+        let places = stage.indices().into_iter().zip(indices.iter().copied()).chain(swapped);
+        let places = places.map(|(from, to)| (from, to.into())).collect();
+        body.extend(Substitution { places, ..Substitution::default() }.copy_of(&stage.body));
+    }
+    let [start, end] = [i64::MIN, i64::MAX].map(|bound| Expr::long(bound, sweep.time.end.span));
+    let axes: Vec<_> = indices.iter().map(|&index| Axis { index, start: start.clone(), end: end.clone() }).collect();
+    let (footprint, mut reach) = (Footprint::over(&axes, &body), vec![0; indices.len() - 1]);
+    for array in footprint.arrays() {
+        let distances = footprint.distances(footprint.to(array).filter(|own| own.writes()), footprint.to(array));
+        for (reach, [least, greatest]) in reach.iter_mut().zip(distances.into_iter().flatten()) {
+            *reach = match i64::try_from(least.abs().max(greatest.abs())) {
+                Ok(distance @ ..=LONGEST_REACH) => distance.max(*reach),
+                _ => return Err("a step uses cells that may be far away"),
+            };
         }
     }
-    let mut reach = vec![0; rank];
-    for (array, _, written) in references.iter().filter(|(_, writes, _)| *writes) {
-        for (_, _, touched) in references.iter().filter(|(other, ..)| other == array) {
-            reach
-                .iter_mut()
-                .zip(written.iter().zip(touched))
-                .for_each(|(reach, (a, b))| *reach = (a - b).abs().max(*reach));
-        }
-    }
-    if reach.iter().any(|&reach| reach > LONGEST_REACH) {
-        Err("a step uses cells that are far away")
-    } else {
-        Ok(reach)
-    }
+    Ok(reach)
 }
 
 fn emit_sweep(mut sweep: Sweep, time_loop: &Nest, span: Span, unit: &mut Unit, out: &mut Block) {

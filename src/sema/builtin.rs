@@ -133,6 +133,13 @@ impl<'a> Checker<'a> {
             Builtin::Abs => whole_call(next().unary(UnaryOp::Abs)),
             Builtin::Maths(function) => Expr::maths(function, arguments, span),
             Builtin::Fmod => whole_call(next().binary(BinaryOp::Rem, next())),
+            // PPL takes the second value unless the first is beyond it, and so if either is NaN.
+            Builtin::Extremum(op) if element.is_real() && self.is_tolerant() => {
+                let [first, second] =
+                    [next(), next()].map(|own| if own.as_variable().is_some() { own } else { self.bind(own) });
+                let beyond = if op == BinaryOp::Min { BinaryOp::Lt } else { BinaryOp::Gt };
+                whole_call(first.clone().binary(beyond, second.clone()).select(first, second))
+            }
             Builtin::Extremum(op) => whole_call(next().binary(op, next())),
             Builtin::IsNan => {
                 let value = self.bind(next());

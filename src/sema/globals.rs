@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::apt::visit::{Access, Rewriter, Substitution, Uses, Visitor, replace_stmts};
+use crate::apt::visit::{Access, Rewriter, Substitution, Uses, Visitor};
 
 pub fn cyclic(name: &str, used: Span, declared: Span) -> Diagnostic {
     Diagnostic::error(Code::CyclicGlobal, used, format!("the value of `{name}` depends on itself"))
@@ -94,12 +94,11 @@ impl Checker<'_> {
             let visible = if roots.contains(&id) { &boxes } else { &own.used };
             Substitution { places: visible.intersection(&boxes).map(cell).collect(), ..Default::default() }
                 .block(&mut function.body);
-            replace_stmts(&mut function.body, &mut |mut stmt, out| {
+            visit::each_stmt_mut(&mut function.body, &mut |stmt| {
                 let span = stmt.span;
                 if let Some((callee, arguments)) = stmt.call_mut() {
-                    append_globals(&needs[callee.0 as usize], arguments, span, data, out);
+                    append_globals(&needs[callee.0 as usize], arguments, span, data);
                 }
-                out.push(stmt);
             });
             if !roots.contains(&id) {
                 let places: HashMap<_, Place> =
@@ -181,15 +180,7 @@ fn needed_by(entry: &Needs, initialisers: &[Block], each: &[Needs]) -> Block {
     kept.into_iter().rev().flatten().cloned().collect()
 }
 
-fn append_globals(needs: &Needs, arguments: &mut Vec<Argument>, span: Span, data: &mut DataTable, out: &mut Block) {
-    // A parameter does not change during the call, even if it is a global that the callee writes.
-    for argument in arguments.iter_mut() {
-        if let Argument::Array(place) = argument
-            && needs.written.contains(&place.data)
-        {
-            *place = data.snapshot(place.clone(), span, out).into();
-        }
-    }
+fn append_globals(needs: &Needs, arguments: &mut Vec<Argument>, span: Span, data: &DataTable) {
     arguments.extend(needs.used.iter().map(|&global| match data[global].is_array() {
         false => Argument::Scalar(data.load(global, span)),
         true if needs.written.contains(&global) => Argument::Mutable(global.into()),

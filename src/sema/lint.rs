@@ -1,22 +1,24 @@
 //! Warnings about pattern calls that are allowed but probably not meant.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use super::*;
-use crate::analysis::{Footprint, Reference, Relation, as_combine};
+use crate::analysis::{Footprint, Reference};
 use crate::apt::visit::{Access, each_stmt};
 
 pub struct Linter<'a> {
     pub program: &'a Program,
     pub unfilled: &'a HashSet<DataId>,
     pub diagnostics: &'a mut Diagnostics,
-    pub footprints: HashMap<FunctionId, Footprint>,
     /// An instance has one domain, so one of its calls stands for all.
+    footprints: RefCell<HashMap<FunctionId, Rc<Footprint>>>,
     searched_for_collisions: HashSet<FunctionId>,
 }
 
 pub fn run(program: &Program, unfilled: &HashSet<DataId>, diagnostics: &mut Diagnostics) {
-    let patterns = program.function_ids().filter(|&id| program[id].kind.iterates());
-    let footprints = patterns.map(|id| (id, Footprint::of_body(&program[id].body, &program[id].indices))).collect();
-    let mut linter = Linter { program, unfilled, diagnostics, footprints, searched_for_collisions: HashSet::new() };
+    let (footprints, searched_for_collisions) = Default::default();
+    let mut linter = Linter { program, unfilled, diagnostics, footprints, searched_for_collisions };
     program.functions.iter().for_each(|function| linter.block(&function.body));
 }
 
@@ -29,6 +31,12 @@ fn live_blocks(stmt: &Stmt) -> Vec<&Block> {
 }
 
 impl Linter<'_> {
+    pub fn footprint(&self, call: &ParallelCall) -> Rc<Footprint> {
+        let function = &self.program[call.function];
+        let analyse = || Rc::new(Footprint::over(&call.axes(&function.indices), &function.body));
+        self.footprints.borrow_mut().entry(call.function).or_insert_with(analyse).clone()
+    }
+
     fn block(&mut self, block: &Block) {
         self.unwritten_cells(block);
         for stmt in block {
@@ -63,16 +71,24 @@ impl Linter<'_> {
         let function = &self.program[call.function];
         let Some(result) = function.result.filter(|&result| self.program.data[result].is_array()) else { return };
         let mut combined = HashSet::new();
-        each_stmt(&function.body, &mut |stmt| combined.extend(as_combine(stmt).map(|_| stmt.span)));
+        each_stmt(&function.body, &mut |stmt| {
+            let StmtKind::Assign { place, value } = &stmt.kind else { return };
+            combined.extend(
+                value.any(&|part| matches!(&part.kind, ExprKind::Load(old) if old == place)).then_some(stmt.span),
+            );
+        });
         let mut axes = call.axes(&function.indices);
         if function.kind == FunctionKind::DynamicProgramming {
             axes[0].end = Expr::long(1, span);
         }
         let is_store = |own: &&Reference| own.access == Access::Write && own.certain && !combined.contains(&own.span);
-        let stores: Vec<_> = self.footprints[&call.function].to(result).filter(is_store).take(64).collect();
+        let footprint = Footprint::over(&axes, &function.body);
+        let stores: Vec<_> = footprint.to(result).filter(is_store).take(64).collect();
         let mut pairs =
             stores.iter().enumerate().flat_map(|(at, first)| stores[at..].iter().map(move |second| (first, second)));
-        if let Some((first, second)) = pairs.find(|(first, second)| surely_collide(first, second, &axes)) {
+        if let Some((first, second)) =
+            pairs.find(|(first, second)| footprint.surely_meet(first, second, i64::MAX.into()))
+        {
             let message = format!("several iterations of `{}` write the same cell", function.name);
             let mut warning = Diagnostic::warning(Code::IterationsCollide, second.span, message)
                 .related(span, "in this call")
@@ -83,20 +99,4 @@ impl Linter<'_> {
             self.diagnostics.push(warning);
         }
     }
-}
-
-/// The subscripts move alike, and differ by less than the domain is wide.
-fn surely_collide(first: &Reference, second: &Reference, axes: &[Axis]) -> bool {
-    let meet = first.subscripts.iter().zip(&second.subscripts).all(|pair| {
-        let (Some(a), Some(b)) = pair else { return false };
-        let gap = (a.rest.clone() - b.rest.clone()).as_constant().filter(|_| a.factors == b.factors);
-        match (gap, a.axis()) {
-            (Some(gap), Some((axis, step))) => {
-                axes[axis].width().as_integer().is_none_or(|width| gap.abs() / i128::from(step.abs()) < width.into())
-            }
-            (gap, None) => gap == Some(0) && a.factors.iter().all(|&factor| factor == 0),
-            _ => false,
-        }
-    });
-    meet && Relation::between(first, second, axes) == Relation::Crossing
 }

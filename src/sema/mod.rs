@@ -4,6 +4,7 @@
 //! A method that gives `None` has reported why, or met something that was already reported, so checking goes on
 //! without follow-on errors.
 
+mod aliases;
 mod array;
 mod assign;
 pub mod builtin;
@@ -106,7 +107,7 @@ fn lower<'a>(
 ) -> Checker<'a> {
     let (data, functions, entries, strings, remarks) = Default::default();
     let mut checker = Checker {
-        program: Program { data, functions, main: None, entries, strings, severity, remarks },
+        program: Program { stage: Stage::Patterns, data, functions, main: None, entries, strings, severity, remarks },
         diagnostics,
         functions: HashMap::new(),
         globals: HashMap::new(),
@@ -151,6 +152,7 @@ impl Checker<'_> {
         }
         hidden::pass_random_streams(&mut self.program, &self.instances.random_streams);
         hidden::count_recursion_depth(&mut self.program);
+        aliases::separate_arguments(&mut self.program);
         self.program.remove_uncalled();
         lint::run(&self.program, &self.unfilled, self.diagnostics);
         entry::separate(&mut self.program);

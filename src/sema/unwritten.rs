@@ -4,50 +4,27 @@
 
 use super::lint::Linter;
 use super::*;
-use crate::analysis::{Footprint, Reference};
+use crate::analysis::{Footprint, Section};
 use crate::apt::visit::Uses;
 
-/// The subscripts `first`, `first + step`, .., `last`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Run {
-    first: i64,
-    step: i64,
-    /// `None` if only the run knows.
-    last: Option<i64>,
+/// Its cells at both ends, where a border or a gap shows.
+fn samples(Section { first, step, last }: Section) -> impl Iterator<Item = i64> {
+    let second = first.checked_add(step).filter(|&second| last.is_some_and(|last| second <= last));
+    [first].into_iter().chain(second).chain(last)
 }
 
-impl Run {
-    fn contains(self, cell: i64) -> bool {
-        cell >= self.first && self.last.is_none_or(|last| cell <= last) && (cell - self.first) % self.step == 0
-    }
-
-    /// Its cells at both ends, where a border or a gap shows.
-    fn samples(self) -> impl Iterator<Item = i64> {
-        let second = self.first.checked_add(self.step).filter(|&second| self.last.is_some_and(|last| second <= last));
-        [self.first].into_iter().chain(second).chain(self.last)
-    }
-
-    /// The values of a reference's subscript in one dimension, if they follow from `domain`.
-    fn of(reference: &Reference, dimension: usize, domain: &[[Expr; 2]]) -> Option<Self> {
-        let subscript = reference.subscripts.get(dimension)?.as_ref()?;
-        let constant = i64::try_from(subscript.rest.as_constant()?).ok()?;
-        if subscript.factors.iter().all(|&factor| factor == 0) {
-            return Some(Self { first: constant, step: 1, last: Some(constant) });
-        }
-        let (axis, factor) = subscript.axis()?;
-        let at = |index: i64| factor.checked_mul(index)?.checked_add(constant);
-        let [start, end] = &domain[axis];
-        let (first, last) = (at(start.as_integer()?)?, end.as_integer().and_then(|end| at(end - 1)));
-        let (first, last) = if factor > 0 { (first, last) } else { (last?, Some(first)) };
-        (first >= 0).then_some(Self { first, step: factor.checked_abs()?, last })
-    }
+/// What the references that are sure to happen read, as dimensions and subscripts.
+fn read_through(footprint: &Footprint, array: DataId) -> Vec<(usize, Section)> {
+    let reads = footprint.to(array).filter(|read| read.certain);
+    let dimensions = reads.flat_map(|read| (0..read.subscripts.len()).map(move |dimension| (read, dimension)));
+    dimensions.filter_map(|(read, dimension)| Some((dimension, footprint.section(read, dimension)?))).collect()
 }
 
 /// The call that first wrote an array, and for each dimension where that is known the cells that it wrote.
 struct Writer {
     function: FunctionId,
     span: Span,
-    written: Vec<Option<HashSet<Run>>>,
+    written: Vec<Option<HashSet<Section>>>,
 }
 
 fn is_empty(call: &ParallelCall) -> bool {
@@ -85,71 +62,63 @@ impl Linter<'_> {
 
     fn writer(&self, call: &ParallelCall, span: Span) -> Writer {
         let function = &self.program[call.function];
-        let stores = || function.result.into_iter().flat_map(|result| self.footprints[&call.function].to(result));
+        let footprint = self.footprint(call);
+        let stores = || function.result.into_iter().flat_map(|result| footprint.to(result));
         let written = |dimension| match function.kind {
             FunctionKind::Scan { .. } => {
                 let [start, end] = &call.domain[0];
-                Some([Run { first: start.as_integer()?, step: 1, last: end.as_integer().map(|end| end - 1) }].into())
+                Some(
+                    [Section { first: start.as_integer()?, step: 1, last: end.as_integer().map(|end| end - 1) }].into(),
+                )
             }
-            _ => stores().filter(|own| own.writes()).map(|store| Run::of(store, dimension, &call.domain)).collect(),
+            _ => stores().filter(|own| own.writes()).map(|store| footprint.section(store, dimension)).collect(),
         };
         let rank = self.program.data[call.target.data].shape.len();
         // Every later read is compared with all of them.
         const MOST_RUNS: usize = 64;
-        let few = |runs: &HashSet<Run>| runs.len() <= MOST_RUNS;
+        let few = |runs: &HashSet<Section>| runs.len() <= MOST_RUNS;
         let written = (0..rank).map(|dimension| Option::filter(written(dimension), few)).collect();
         Writer { function: call.function, span, written }
     }
 
-    /// What the references that are sure to happen read, as dimensions and subscripts.
-    fn read_through(&self, footprint: &Footprint, array: DataId, domain: &[[Expr; 2]]) -> Vec<(usize, Run)> {
-        let reads = footprint.to(array).filter(|read| read.certain);
-        let dimensions = reads.flat_map(|read| (0..read.subscripts.len()).map(move |dimension| (read, dimension)));
-        dimensions.filter_map(|(read, dimension)| Some((dimension, Run::of(read, dimension, domain)?))).collect()
-    }
-
     /// From its second step on, a dp reads its target through its first parameter.
-    fn read_by_later_steps(&self, call: &ParallelCall) -> Vec<(usize, Run)> {
+    fn read_by_later_steps(&self, call: &ParallelCall) -> Vec<(usize, Section)> {
         let function = &self.program[call.function];
         if function.kind != FunctionKind::DynamicProgramming || call.domain[0][1].as_integer() == Some(1) {
             return Vec::new();
         }
-        let mut domain = call.domain.clone();
-        domain[0][0] = Expr::long(1, function.span);
-        self.read_through(&self.footprints[&call.function], function.parameters[0], &domain)
+        let mut axes = call.axes(&function.indices);
+        axes[0].start = Expr::long(1, function.span);
+        read_through(&Footprint::over(&axes, &function.body), function.parameters[0])
     }
 
-    fn read_by(&self, reader: &Stmt, array: DataId) -> Vec<(usize, Run)> {
+    fn read_by(&self, reader: &Stmt, array: DataId) -> Vec<(usize, Section)> {
         let is_whole = |argument: &Argument| matches!(argument, Argument::Array(place) if place.whole() == Some(array));
         let whole = || {
-            let run = |extent: &Option<i64>| Run { first: 0, step: 1, last: extent.map(|extent| extent - 1) };
+            let run = |extent: &Option<i64>| Section { first: 0, step: 1, last: extent.map(|extent| extent - 1) };
             self.program.data[array].shape.iter().map(run).enumerate().collect::<Vec<_>>()
         };
         match &reader.kind {
             StmtKind::Print { items, .. } if items.iter().any(is_whole) => whole(),
             StmtKind::ForEachLoop { array: items, body, .. } if items.whole() == Some(array) => {
-                let reads_item = Footprint::of_body(body, &[]).to(array).any(|read| read.certain);
+                let reads_item = Footprint::over(&[], body).to(array).any(|read| read.certain);
                 whole().into_iter().take(usize::from(reads_item && !body.iter().any(Stmt::jumps_out))).collect()
             }
             StmtKind::ParallelCall(call) if !is_empty(call) => {
                 let parameters = self.program[call.function].parameters.iter().zip(&call.arguments);
                 parameters
                     .filter(|(_, argument)| is_whole(argument))
-                    .flat_map(|(&parameter, _)| {
-                        self.read_through(&self.footprints[&call.function], parameter, &call.domain)
-                    })
+                    .flat_map(|(&parameter, _)| read_through(&self.footprint(call), parameter))
                     .collect()
             }
             StmtKind::ParallelCall(_) => Vec::new(),
-            _ if reader.blocks().is_empty() => {
-                self.read_through(&Footprint::of_body(&vec![reader.clone()], &[]), array, &[])
-            }
+            _ if reader.blocks().is_empty() => read_through(&Footprint::of_stmt(reader), array),
             _ => Vec::new(),
         }
     }
 
-    fn warn_if_read(&mut self, array: DataId, writer: &Writer, reader: Span, read: Vec<(usize, Run)>) -> bool {
-        let mut cells = read.into_iter().flat_map(|(dimension, run)| run.samples().map(move |cell| (dimension, cell)));
+    fn warn_if_read(&mut self, array: DataId, writer: &Writer, reader: Span, read: Vec<(usize, Section)>) -> bool {
+        let mut cells = read.into_iter().flat_map(|(dimension, run)| samples(run).map(move |cell| (dimension, cell)));
         let Some((dimension, cell)) = cells.find(|&(dimension, cell)| {
             writer.written[dimension].as_ref().is_some_and(|runs| !runs.iter().any(|run| run.contains(cell)))
         }) else {

@@ -27,7 +27,7 @@ pub fn configurations(size: Size, seed: u64) -> Vec<Configuration> {
     let level = if seed % 8 == 5 { " -O0" } else { "" };
     let narrow = if seed % 8 == 2 { " --arch generic" } else { "" };
     let all = [
-        ("interp", true, "interp -O2".to_owned()),
+        ("interp", true, "interp -O2 --check-schedule".to_owned()),
         ("cpu", true, format!("cpu --threads {threads}{level}{narrow}")),
         ("cpu-t1", size == Size::Large, "cpu --threads 1".to_owned()),
         ("ptx", true, format!("ptx --device sim{level}")),

@@ -17,8 +17,6 @@ pub use approximate::GREATEST_DEPTH;
 pub use filter::Filter;
 pub use task::Task;
 
-use crate::passes::Pass;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Isa {
     /// move, add and sub, as answer-set facts
@@ -27,9 +25,4 @@ pub enum Isa {
     Scamp5Basic,
     /// All analogue macros of SCAMP-5
     Scamp5,
-}
-
-/// None: the weights are read off the checked program, where every operation still has its place in the source.
-pub fn passes() -> Vec<Pass> {
-    Vec::new()
 }

@@ -140,7 +140,6 @@ impl Lowering<'_> {
             inputs.extend((0..rank).map(|dimension| Slot::Extent(data, dimension)));
             if is_written || rank > 0 && uses.read.contains(&data) {
                 outputs.push(Slot::Data(data));
-                outputs.extend(Some(Slot::Seen(data)).filter(|&seen| self.scope.find(seen).is_some()));
             } else if rank == 0 {
                 inputs.push(Slot::Data(data));
             }

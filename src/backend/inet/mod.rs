@@ -10,7 +10,6 @@ mod io;
 mod maths;
 mod order;
 mod patterns;
-mod prepare;
 mod scope;
 mod sharing;
 mod stmt;
@@ -26,13 +25,7 @@ use self::order::Progress;
 use self::scope::Scope;
 use crate::analysis::Effects;
 use crate::apt::{FunctionId, Program};
-use crate::passes::{self, Pass};
 use crate::source::{Sources, Span};
-
-/// The passes that this back end relies on.
-pub fn passes() -> Vec<Pass> {
-    [passes::SHARED, &[Pass::required("one-axis", prepare::run)]].concat()
-}
 
 struct Lowering<'a> {
     program: &'a Program,

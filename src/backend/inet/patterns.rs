@@ -11,11 +11,10 @@ use super::control::Traffic;
 use super::order::WaitsFor;
 use super::scope::Slot;
 use super::sharing::{self, Share};
-use crate::analysis::work;
+use crate::analysis::{Accumulation, running_value, totalling_part, work};
 use crate::apt::BinaryOp::*;
 use crate::apt::visit::Uses;
 use crate::apt::*;
-use crate::passes::totalling_part;
 use crate::source::Span;
 
 /// A range is halved into about this many tasks at most, whatever the threads, so that a sum has one order.
@@ -32,9 +31,14 @@ struct Recursion<'a> {
     nest: &'a Nest,
     shares: BTreeMap<DataId, Share>,
     traffic: Traffic,
-    /// The running value of a scan, and its operation.
-    running: Option<(DataId, BinaryOp)>,
-    span: Span,
+    /// The running value of a scan, and the position of its `Combine`.
+    running: Option<(Accumulation, usize)>,
+}
+
+impl Recursion<'_> {
+    fn running_slots(&self) -> Vec<Slot> {
+        self.running.iter().flat_map(|(own, _)| &own.targets).map(|target| Slot::Data(target.data)).collect()
+    }
 }
 
 impl Lowering<'_> {
@@ -43,7 +47,7 @@ impl Lowering<'_> {
         let range = [&nest.axes[0].start, &nest.axes[0].end].map(|bound| self.expr(bound));
         // The first pass of a scan would meet faults out of their order.
         let may_split = nest.order == Order::Independent || nest.order == Order::Scan && self.effects.is_pure(stmt);
-        let plan = (may_split && self.tasks < ENOUGH_TASKS).then(|| sharing::plan(nest, &self.program.data));
+        let plan = (may_split && self.tasks < ENOUGH_TASKS).then(|| sharing::plan(nest, stmt.span, &self.program.data));
         let Some(shares) = plan.flatten() else { return self.count(nest, range) };
         let width = self.net.long(range[1], Sub, range[0]);
         let grain = self.grain(nest, &shares, width, stmt.span);
@@ -52,15 +56,9 @@ impl Lowering<'_> {
         if tasks <= 1 {
             return self.count(nest, range);
         }
-        for (&data, share) in &shares {
-            let tracks = matches!(share, Share::Private { op: Min | Max, value_first: false });
-            if tracks && self.program.data[data].element.is_real() && self.scope.find(Slot::Seen(data)).is_none() {
-                self.scope.set(Slot::Seen(data), Value::ZERO);
-            }
-        }
-        let running = nest.combiners().into_iter().next().filter(|_| nest.order == Order::Scan);
+        let running = running_value(nest, &self.program.data).filter(|_| nest.order == Order::Scan);
         let (id, traffic) = (self.net.declare_part("halve"), self.traffic(&Uses::of_iteration(nest)));
-        let recursion = Recursion { id, nest, shares, traffic, running, span: stmt.span };
+        let recursion = Recursion { id, nest, shares, traffic, running };
         let outer_tasks = self.tasks;
         self.tasks = outer_tasks.saturating_mul(tasks);
         self.define(id, 4, &recursion.traffic.inputs, |this, numbers| {
@@ -71,14 +69,14 @@ impl Lowering<'_> {
             this.either(is_wide, halve, |this| this.leaf(&recursion, [start, end], before))
         });
         self.tasks = outer_tasks;
-        let before = running.map_or(Value::Nothing, |(running, _)| self.scope.get(Slot::Data(running)));
+        let before = self.scope.all(&recursion.running_slots());
+        let before = self.wrapped(&before);
         let (arguments, outputs) = (self.arguments(&recursion, range, grain, before), &recursion.traffic.outputs);
         let results = self.run(WaitsFor::All, outputs.len(), |net| net.call(id, &arguments));
         self.scope.set_all(outputs, &results);
-        if let Some((running, _)) = running {
-            let total = self.continued(&recursion, before);
-            self.scope.set(Slot::Data(running), total);
-        }
+        let total = self.continued(&recursion, before);
+        let total = self.unwrapped(&recursion, total);
+        self.scope.set_all(&recursion.running_slots(), &total);
     }
 
     /// The widest range that is not halved. Copying for the tasks costs no more than a multiple of their work.
@@ -116,43 +114,53 @@ impl Lowering<'_> {
 
     /// In a scan, `before` combined with the running variable, which after a call holds the total of its range.
     fn continued(&mut self, recursion: &Recursion, before: Value) -> Value {
-        recursion.running.map_or(Value::Nothing, |(running, op)| {
-            self.net.binary(op, self.program.data[running].element, before, self.scope.get(Slot::Data(running)))
-        })
+        let Some((running, _)) = &recursion.running else { return Value::Nothing };
+        let earlier = self.unwrapped(recursion, before);
+        let total = self.merge(&running.combiner, &earlier, &self.scope.all(&recursion.running_slots()));
+        self.wrapped(&total)
     }
 
-    fn neutral(&self, data: DataId, op: BinaryOp) -> Value {
-        let ty = self.program.data[data].element;
-        Value::number(ty, value::neutral(op, ty))
+    /// The running values of a scan as one value.
+    fn wrapped(&mut self, values: &[Value]) -> Value {
+        values.iter().rev().copied().reduce(|rest, first| self.net.pack(&[first, rest])).unwrap_or(Value::Nothing)
+    }
+
+    fn unwrapped(&mut self, recursion: &Recursion, mut rest: Value) -> Vec<Value> {
+        let count = recursion.running_slots().len();
+        let next = |position: usize| {
+            let [first, others] = if position + 1 < count { self.net.items(rest) } else { [rest; 2] };
+            rest = others;
+            first
+        };
+        (0..count).map(next).collect()
     }
 
     fn leaf(&mut self, recursion: &Recursion, range: [Value; 2], before: Value) -> Value {
-        match recursion.running {
+        match &recursion.running {
             None => self.count(recursion.nest, range),
-            Some((running, op)) => {
-                self.scope.set(Slot::Data(running), self.neutral(running, op));
-                self.count(&totalling_part(recursion.nest, running), range);
-                let total = self.scope.get(Slot::Data(running));
-                self.scope.set(Slot::Data(running), before);
+            Some((running, position)) => {
+                let slots = recursion.running_slots();
+                let neutral = running.combiner.accumulators.iter().map(|own| Value::number(own.element, own.neutral));
+                self.scope.set_all(&slots, &neutral.collect::<Vec<_>>());
+                self.count(&totalling_part(recursion.nest, *position), range);
+                let (total, before) = (self.scope.all(&slots), self.unwrapped(recursion, before));
+                self.scope.set_all(&slots, &before);
                 self.count(recursion.nest, range);
-                self.scope.set(Slot::Data(running), total);
+                self.scope.set_all(&slots, &total);
             }
         }
         self.net.outcome(self.progress.status, &self.scope.all(&recursion.traffic.outputs))
     }
 
     fn halve(&mut self, recursion: &Recursion, [start, end]: [Value; 2], grain: Value, mut before: Value) -> Value {
-        let Recursion { id, shares, traffic: Traffic { outputs, .. }, span, .. } = recursion;
+        let Recursion { id, shares, traffic: Traffic { outputs, .. }, .. } = recursion;
         let width = self.net.long(end, Sub, start);
         let half = self.net.half(width);
         let middle = self.net.long(start, Add, half);
-        let parts: Vec<_> = shares.iter().map(|(&data, share)| self.divide(data, share, middle, *span)).collect();
+        let parts: Vec<_> = shares.iter().map(|(&data, share)| self.divide(data, share, middle)).collect();
         let halves = [(0, [start, middle]), (1, [middle, end])].map(|(side, range)| {
             for (&data, (parts, _)) in shares.keys().zip(&parts) {
                 self.scope.set(Slot::Data(data), parts[side]);
-                if side == 1 && self.scope.find(Slot::Seen(data)).is_some() {
-                    self.scope.set(Slot::Seen(data), Value::ZERO);
-                }
             }
             let arguments = self.arguments(recursion, range, grain, before);
             let outcome = self.net.call(*id, &arguments);
@@ -164,24 +172,28 @@ impl Lowering<'_> {
             (status, outputs.iter().copied().zip(results).collect::<BTreeMap<_, _>>())
         });
         for ((&data, share), (_, border)) in shares.iter().zip(parts) {
-            let both = |slot| Some([*halves[0].1.get(&slot)?, *halves[1].1.get(&slot)?]);
-            self.reunite(data, share, both(Slot::Data(data)).expect("it comes back"), both(Slot::Seen(data)), border);
+            self.reunite(data, share, [&halves[0].1, &halves[1].1], border);
         }
         let status = self.net.first(halves[0].0, halves[1].0);
         self.net.outcome(status, &self.scope.all(outputs))
     }
 
     /// What each half starts with, and where an array is cut.
-    fn divide(&mut self, data: DataId, share: &Share, middle: Value, span: Span) -> ([Value; 2], Value) {
+    fn divide(&mut self, data: DataId, share: &Share, middle: Value) -> ([Value; 2], Value) {
         let whole = self.scope.get(Slot::Data(data));
         match share {
             Share::Copied => ([whole, whole], Value::Nothing),
-            Share::Private { op, .. } => {
-                ([whole, self.net.filled(&self.extents(data, 0), self.neutral(data, *op))], Value::Nothing)
+            Share::Private(own) => {
+                let position = own.targets.iter().position(|target| target.data == data).expect("it is a target");
+                let own = own.combiner.accumulators[position];
+                (
+                    [whole, self.net.filled(&self.extents(data, 0), Value::number(own.element, own.neutral))],
+                    Value::Nothing,
+                )
             }
             Share::Cut(cut) => {
                 // Under a negative factor the higher cells are the first half's, and its last index has the lowest.
-                let lowest = self.expr(&(cut.lowest.to_long(span) + (-cut.factor).max(0)));
+                let lowest = self.expr(&(cut.lowest.clone() + (-cut.factor).max(0)));
                 let scaled = self.net.long(middle, Mul, Value::long(cut.factor));
                 let border = self.net.long(scaled, Add, lowest);
                 let end = self.net.long(border, Add, Value::long(cut.halo()));
@@ -191,36 +203,27 @@ impl Lowering<'_> {
         }
     }
 
-    fn reunite(
-        &mut self,
-        data: DataId,
-        share: &Share,
-        [first, second]: [Value; 2],
-        seen: Option<[Value; 2]>,
-        border: Value,
-    ) {
-        let Data { element, ref shape, .. } = self.program.data[data];
-        let whole = match *share {
+    fn reunite(&mut self, data: DataId, share: &Share, halves: [&BTreeMap<Slot, Value>; 2], border: Value) {
+        let (Data { element, ref shape, .. }, slot) = (self.program.data[data].clone(), Slot::Data(data));
+        let [first, second] = halves.map(|half| half[&slot]);
+        let whole = match share {
             Share::Copied => first,
-            Share::Cut(ref cut) => {
+            Share::Cut(cut) => {
                 self.net.join(if cut.factor > 0 { [first, second] } else { [second, first] }, cut.dimension, border)
             }
-            Share::Private { op, .. } if !shape.is_empty() => self.net.zip(op, element, shape.len(), [first, second]),
-            Share::Private { op, value_first: true } => self.net.binary(op, element, second, first),
-            Share::Private { op, .. } => {
-                let combined = self.net.binary(op, element, first, second);
-                seen.filter(|_| matches!(op, Min | Max)).map_or(combined, |[_, seen]| {
-                    // `min(a, NaN)` is NaN and `min(NaN, b)` is b, so what comes before a NaN does not count.
-                    let saw_nan = self.net.half(seen);
-                    let touched = self.net.select(saw_nan, second, combined);
-                    self.net.select(seen, touched, first)
-                })
+            Share::Private(own) if !shape.is_empty() => {
+                let op = own.combiner.as_operation().expect("a histogram has one operation");
+                self.net.zip(op, element, shape.len(), [first, second])
+            }
+            // The first accumulator stands for the whole tuple.
+            Share::Private(own) if own.data() != data => return,
+            Share::Private(own) => {
+                let slots: Vec<_> = own.targets.iter().map(|target| Slot::Data(target.data)).collect();
+                let [earlier, later] = halves.map(|half| slots.iter().map(|slot| half[slot]).collect::<Vec<_>>());
+                let merged = self.merge(&own.combiner, &earlier, &later);
+                return self.scope.set_all(&slots, &merged);
             }
         };
-        self.scope.set(Slot::Data(data), whole);
-        if let Some([first, second]) = seen {
-            let either = self.net.long(first, Max, second);
-            self.scope.set(Slot::Seen(data), either);
-        }
+        self.scope.set(slot, whole);
     }
 }

@@ -13,8 +13,6 @@ pub enum Slot {
     Extent(DataId, usize),
     /// The bound of the loop over an index.
     End(DataId),
-    /// For the `min` or `max` of reals into a variable: 0, or 1 after a number, or 2 after a NaN.
-    Seen(DataId),
     /// The jump that is under way, or 0.
     Jump,
     /// The function's result, and the extents of that.

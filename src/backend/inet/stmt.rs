@@ -106,17 +106,17 @@ impl Lowering<'_> {
         })
     }
 
-    fn combine(&mut self, Combine { place, op, value, value_first }: &Combine) {
-        let (ty, spot, value) = (value.ty, self.spot(place), self.expr(value));
-        let old = self.load(&spot);
-        let (left, right) = if *value_first { (value, old) } else { (old, value) };
-        let new = self.net.binary(*op, ty, left, right);
-        self.store(&spot, new);
-        if let Some(seen) = self.scope.find(Slot::Seen(place.data)) {
-            let is_nan = self.net.binary(BinaryOp::Ne, ty, value, value);
-            let now = self.net.select(is_nan, Value::long(2), Value::long(1));
-            let seen = self.net.long(seen, BinaryOp::Max, now);
-            self.scope.set(Slot::Seen(place.data), seen);
-        }
+    fn combine(&mut self, Combine { combiner, places, values }: &Combine) {
+        let spots: Vec<_> = places.iter().map(|place| self.spot(place)).collect();
+        let later = self.exprs(values);
+        let earlier: Vec<_> = spots.iter().map(|spot| self.load(spot)).collect();
+        spots.iter().zip(self.merge(combiner, &earlier, &later)).for_each(|(spot, new)| _ = self.store(spot, new));
+    }
+
+    pub fn merge(&mut self, combiner: &Combiner, earlier: &[Value], later: &[Value]) -> Vec<Value> {
+        combiner.apply(earlier, later, |step| match step {
+            Step::Binary(op, ty, left, right) => self.net.binary(op, ty, left, right),
+            Step::Select(_, condition, yes, no) => self.net.select(condition, yes, no),
+        })
     }
 }

@@ -77,7 +77,7 @@ pub fn compile(
     let flags = Flags {
         contract: !options.strict_fp && machine.has_fma(),
         check_bounds: !options.unchecked,
-        shift_neighbours: i64::from(machine.vector_bytes()) >= crate::passes::cpu::CACHE_LINE,
+        shift_neighbours: i64::from(machine.vector_bytes()) >= crate::machine::Cpu::CACHE_LINE,
     };
     let compile_share = |share: Share| {
         let (context, target) = (Context::create(), machine.target());

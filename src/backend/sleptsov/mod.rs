@@ -18,7 +18,6 @@ pub use refusals::refusals;
 
 use crate::apt::{Element, FunctionId, Program};
 use crate::diagnostic::Diagnostic;
-use crate::passes::{self, Pass};
 use crate::source::Sources;
 
 /// The most places that hold cells of arrays, stacks and the output buffer. Each brings up to five transitions.
@@ -37,13 +36,7 @@ pub struct Capacity {
     pub arguments: u32,
 }
 
-/// The passes that this back end relies on: the shared ones, without those that serve only tiles and swaps.
-pub fn passes() -> Vec<Pass> {
-    let wanted = passes::SHARED.iter().filter(|pass| !["hoist", "time-loops", "last-copies"].contains(&pass.name));
-    wanted.map(|&pass| if pass.name == passes::COUNT_LOOPS.name { passes::COUNT_LOOPS } else { pass }).collect()
-}
-
-/// The net for `root` of a program that has no [`refusals`] and has been through [`passes`].
+/// The net for `root` of a program that has no [`refusals`] and has been through the passes.
 pub fn compile(
     program: &Program,
     root: FunctionId,

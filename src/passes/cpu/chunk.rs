@@ -3,11 +3,10 @@
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
-use crate::analysis::{Footprint, work};
-use crate::apt::visit::{Rewriter, Substitution, each_stmt, replace_stmts};
+use crate::analysis::{Accumulation, accumulations, running_value, totalling_part, work};
+use crate::apt::visit::{Rewriter, Substitution, replace_stmts};
 use crate::apt::*;
 use crate::passes::Unit;
-use crate::passes::parallelise::totalling_part;
 use crate::source::Span;
 
 const MOST_CHUNKS: i64 = 256;
@@ -22,30 +21,14 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |stmt, out| match stmt.kind {
         StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => {
             let mut splitter = Splitter { data: unit.data, span: stmt.span };
-            match (nest.order, accumulators(&nest)) {
-                (_, accumulators) if accumulators.is_empty() => out.push(Stmt::new(StmtKind::Nest(nest), stmt.span)),
-                (Order::Scan, accumulators) => splitter.scan(*nest, &accumulators[0], out),
-                (_, accumulators) => splitter.reduce(*nest, &accumulators, out),
+            match accumulations(&nest, splitter.data) {
+                shared if shared.is_empty() => out.push(Stmt::new(StmtKind::Nest(nest), stmt.span)),
+                _ if nest.order == Order::Scan => splitter.scan(*nest, out),
+                shared => splitter.reduce(*nest, &shared, out),
             }
         }
         _ => out.push(stmt),
     });
-}
-
-struct Accumulator {
-    data: DataId,
-    op: BinaryOp,
-}
-
-fn accumulators(nest: &Nest) -> Vec<Accumulator> {
-    let (mut shared, mut found) = (Footprint::of(nest).accumulators(&nest.axes), Vec::new());
-    each_stmt(&nest.body, &mut |stmt| match &stmt.kind {
-        StmtKind::Combine(Combine { place, op, .. }) if shared.remove(&place.data) => {
-            found.push(Accumulator { data: place.data, op: *op })
-        }
-        _ => {}
-    });
-    found
 }
 
 struct Splitter<'a> {
@@ -68,36 +51,39 @@ impl Splitter<'_> {
         Stmt::nest(Nest { order: Order::Independent, schedule, ..self.up_to(index, chunks, body) }, self.span)
     }
 
-    fn neutral(&self, accumulator: &Accumulator) -> Expr {
-        let element = self.data[accumulator.data].element;
-        Expr::constant(element, value::neutral(accumulator.op, element), self.span)
+    /// Declares an array with a row of these `extents` for each chunk.
+    fn partials(&mut self, element: Element, chunks: Expr, extents: Vec<Expr>, out: &mut Block) -> Place {
+        self.data.array("partials", element, [vec![chunks], extents].concat(), None, self.span, out).into()
     }
 
-    fn combine(&self, place: Place, op: BinaryOp, value: Expr) -> Stmt {
-        Stmt::new(StmtKind::Combine(Combine { place, op, value, value_first: false }), self.span)
+    /// Declares arrays that hold a tuple of `combiner` for each chunk.
+    fn tuples(&mut self, combiner: &Combiner, chunks: i64, out: &mut Block) -> Vec<Place> {
+        let chunks = Expr::long(chunks, self.span);
+        combiner.elements().map(|element| self.partials(element, chunks.clone(), Vec::new(), out)).collect()
     }
 
-    /// Declares an array with a row like `accumulator` for each chunk.
-    fn partials(&mut self, accumulator: DataId, chunks: Expr, out: &mut Block) -> Place {
-        let extents: Vec<_> = [chunks].into_iter().chain(self.data.extents(&accumulator.into(), self.span)).collect();
-        let shape = extents.iter().map(Expr::as_integer).collect();
-        let data = self.data.add("partials", self.data[accumulator].element, shape, self.span);
-        out.push(Stmt::new(StmtKind::Declare { data, init: Init::Array { extents, fill: None } }, self.span));
-        data.into()
+    fn load_tuple(&self, tuples: &[Place], chunk: &Expr) -> Vec<Expr> {
+        tuples.iter().map(|own| self.data.load(own.clone().at([chunk.clone()]), self.span)).collect()
     }
 
-    /// Limits `axis` to the `size` values from `first` on.
-    fn restrict(axis: &mut Axis, first: Expr, size: Expr) {
-        axis.end = (first.clone() + size).min(axis.end.take());
-        axis.start = first;
-    }
-
-    fn reduce(&mut self, mut nest: Nest, accumulators: &[Accumulator], out: &mut Block) {
-        let span = self.span;
-        let cells = |data: DataId| {
-            self.data.extents(&data.into(), span).into_iter().fold(Expr::long(1, span), |cells, extent| cells * extent)
+    fn store_tuple(&self, tuples: &[Place], chunk: &Expr, variables: &[DataId]) -> Block {
+        let store = |(own, &variable): (&Place, &DataId)| {
+            Stmt::assign(own.clone().at([chunk.clone()]), self.data.load(variable, self.span))
         };
-        let bins = accumulators.iter().fold(Expr::long(0, span), |bins, own| bins + cells(own.data));
+        tuples.iter().zip(variables).map(store).collect()
+    }
+
+    /// Declares variables in `out` that stand in for the targets of `own`.
+    fn private(&mut self, own: &Accumulation, values: Vec<Expr>, out: &mut Block) -> Vec<DataId> {
+        let declare =
+            |(target, value): (&Place, Expr)| self.data.variable(&self.data[target.data].name.clone(), value, out);
+        own.targets.iter().zip(values).map(declare).collect()
+    }
+
+    fn reduce(&mut self, mut nest: Nest, accumulations: &[Accumulation], out: &mut Block) {
+        let span = self.span;
+        let bins =
+            accumulations.iter().fold(Expr::long(0, span), |bins, own| bins + self.data.cells(&own.targets[0], span));
         let is_narrow = |axis: &Axis| axis.width().as_integer().is_some_and(|width| width < 16);
         let split = nest.axes.iter().position(|axis| !is_narrow(axis)).unwrap_or(0);
         let width = self.data.bind("width", nest.axes[split].width().at_least(1), out);
@@ -111,42 +97,49 @@ impl Splitter<'_> {
         let chunks = self.data.bind("chunks", (width + size.clone() - 1) / size.clone(), out);
         nest.schedule.threads = Threads::One;
 
-        let is_large = |own: &Accumulator| self.data[own.data].bytes().is_none_or(|bytes| bytes > ALWAYS_PRIVATE_BYTES);
-        let unsplit = accumulators
+        let is_large = |own: &Accumulation| {
+            own.is_histogram && self.data[own.data()].bytes().is_none_or(|bytes| bytes > ALWAYS_PRIVATE_BYTES)
+        };
+        let unsplit = accumulations
             .iter()
             .any(is_large)
             .then(|| Substitution::renewing(self.data).copy_of(&[Stmt::nest(nest.clone(), span)]));
         let ((own_chunk, own), (merged_chunk, merged)) = (self.index("chunk"), self.index("chunk"));
         let first = nest.axes[split].start.clone() + own.clone() * size.clone();
-        Self::restrict(&mut nest.axes[split], first, size);
+        nest.axes[split].restrict(first, size);
         let (mut steps, mut before, mut after, mut merges) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for accumulator in accumulators {
-            let (shared, neutral) = (Place::from(accumulator.data), self.neutral(accumulator));
-            let private = if self.data[shared.data].is_array() {
-                let partials = self.partials(shared.data, chunks.clone(), &mut steps);
-                let private = self.data.array_like(&shared, Some(neutral), span, &mut before);
+        for shared in accumulations {
+            let mut neutral = shared.combiner.neutral(span);
+            if shared.is_histogram {
+                let (bins, neutral) = (&shared.targets[0], neutral.remove(0));
+                let partials = self.partials(neutral.ty, chunks.clone(), self.data.extents(bins, span), &mut steps);
+                let private = self.data.array_like(bins, Some(neutral), span, &mut before);
                 after.push(Stmt::new(
                     StmtKind::Copy { to: partials.clone().at([own.clone()]), from: private.into() },
                     span,
                 ));
-                let merge = self.data.each_cell(&shared, Order::Independent, span, |data, cell| {
-                    let partial = data.load(partials.at([merged.clone()]).at(cell.clone()), span);
-                    Stmt::assign(
-                        shared.clone().at(cell.clone()),
-                        data.load(shared.clone().at(cell), span).binary(accumulator.op, partial),
-                    )
+                let op = shared.combiner.as_operation().expect("a histogram has one operation");
+                let merge = self.data.each_cell(bins, Order::Independent, span, |data, cell| {
+                    let (partial, bin) = (partials.at([merged.clone()]).at(cell.clone()), bins.clone().at(cell));
+                    Stmt::assign(bin.clone(), data.load(bin, span).binary(op, data.load(partial, span)))
                 });
                 merges.push(Stmt::nest(merge, span));
-                private
+                Substitution::renaming(bins.data, private).block(&mut nest.body);
             } else {
-                let partials = self.partials(shared.data, Expr::long(MOST_CHUNKS, span), &mut steps);
-                let private = self.data.duplicate(shared.data);
-                before.push(Stmt::declare(private, neutral));
-                after.push(Stmt::assign(partials.clone().at([own.clone()]), self.data.load(private, span)));
-                merges.push(self.combine(shared, accumulator.op, self.data.load(partials.at([merged.clone()]), span)));
-                private
-            };
-            Substitution::renaming(accumulator.data, private).block(&mut nest.body);
+                let partials = self.tuples(&shared.combiner, MOST_CHUNKS, &mut steps);
+                let private = self.private(shared, neutral, &mut before);
+                after.extend(self.store_tuple(&partials, &own, &private));
+                let mut merge = shared.add(self.load_tuple(&partials, &merged));
+                if merge.combiner.is_real_sum() && shared.is_in_variables() {
+                    merge = Combine::operation(
+                        merge.places.remove(0),
+                        BinaryOp::Add,
+                        merge.values.remove(0).cast(Element::Double),
+                    );
+                }
+                merges.push(Stmt::combine(merge));
+                shared.redirect(&mut nest.body, &private);
+            }
         }
         steps.push(self.on_threads(own_chunk, chunks.clone(), [before, vec![Stmt::nest(nest, span)], after].concat()));
         steps.push(Stmt::nest(self.up_to(merged_chunk, chunks.clone(), merges), span));
@@ -157,10 +150,11 @@ impl Splitter<'_> {
     }
 
     /// Finds the total of each chunk, then what comes before each, then scans each from there.
-    fn scan(&mut self, mut nest: Nest, running: &Accumulator, out: &mut Block) {
-        let span = self.span;
+    fn scan(&mut self, mut nest: Nest, out: &mut Block) {
+        let (span, (running, position)) =
+            (self.span, running_value(&nest, self.data).expect("the verifier has checked"));
         nest.schedule.threads = Threads::One;
-        let totals = self.partials(running.data, Expr::long(SCAN_GROUP, span), out);
+        let totals = self.tuples(&running.combiner, SCAN_GROUP, out);
         let ((group_index, group), mut body) = (self.index("group"), Vec::new());
         let start = self.data.bind("start", nest.axes[0].start.clone() + group * (SCAN_CHUNK * SCAN_GROUP), &mut body);
         let chunks = self.data.bind(
@@ -170,22 +164,26 @@ impl Splitter<'_> {
         );
         let groups = nest.axes[0].width().pieces(SCAN_CHUNK * SCAN_GROUP);
         let pass = |splitter: &mut Self, mut nest: Nest, totalling: bool| {
-            let ((index, chunk), private) = (splitter.index("chunk"), splitter.data.duplicate(running.data));
-            Self::restrict(&mut nest.axes[0], start.clone() + chunk.clone() * SCAN_CHUNK, Expr::long(SCAN_CHUNK, span));
-            let total = totals.clone().at([chunk]);
-            let initial = if totalling { splitter.neutral(running) } else { splitter.data.load(total.clone(), span) };
-            let mut substitution =
-                Substitution { table: Some(&mut *splitter.data), ..Substitution::renaming(running.data, private) };
-            let mut body =
-                [vec![Stmt::declare(private, initial)], substitution.copy_of(&[Stmt::nest(nest, span)])].concat();
-            body.extend(totalling.then(|| Stmt::assign(total, splitter.data.load(private, span))));
+            let ((index, chunk), mut body) = (splitter.index("chunk"), Vec::new());
+            nest.axes[0].restrict(start.clone() + chunk.clone() * SCAN_CHUNK, Expr::long(SCAN_CHUNK, span));
+            let initial = if totalling { running.combiner.neutral(span) } else { splitter.load_tuple(&totals, &chunk) };
+            let private = splitter.private(&running, initial, &mut body);
+            let places = running.targets.iter().zip(&private).map(|(target, &own)| (target.data, own.into())).collect();
+            body.extend(
+                Substitution { places, ..Substitution::renewing(splitter.data) }.copy_of(&[Stmt::nest(nest, span)]),
+            );
+            if totalling {
+                body.extend(splitter.store_tuple(&totals, &chunk, &private));
+            }
             splitter.on_threads(index, chunks.clone(), body)
         };
-        body.push(pass(self, totalling_part(&nest, running.data), true));
+        body.push(pass(self, totalling_part(&nest, position), true));
         let ((index, chunk), mut carry) = (self.index("chunk"), Vec::new());
-        let total = self.data.bind("total", self.data.load(totals.clone().at([chunk.clone()]), span), &mut carry);
-        carry.push(Stmt::assign(totals.clone().at([chunk]), self.data.load(running.data, span)));
-        carry.push(self.combine(running.data.into(), running.op, total));
+        let total =
+            self.load_tuple(&totals, &chunk).into_iter().map(|own| self.data.bind("total", own, &mut carry)).collect();
+        let variables: Vec<_> = running.targets.iter().map(|target| target.data).collect();
+        carry.extend(self.store_tuple(&totals, &chunk, &variables));
+        carry.push(Stmt::combine(running.add(total)));
         body.push(Stmt::nest(self.up_to(index, chunks.clone(), carry), span));
         body.push(pass(self, nest, false));
         out.push(Stmt::nest(self.up_to(group_index, groups, body), span));

@@ -3,7 +3,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::analysis::Linear;
 use crate::apt::visit::{self, EachExpr, Visitor};
 use crate::apt::*;
 
@@ -107,7 +106,8 @@ impl Model<'_> {
             _ if stmt.blocks().is_empty() => {
                 let mut walk = ScalarWalk { operations: 1.0 };
                 walk.stmt(stmt);
-                let is_chained = crate::analysis::as_combine(stmt).is_some_and(|combine| combine.value.ty.is_real());
+                let is_chained =
+                    crate::analysis::as_combine(stmt).is_some_and(|combine| combine.values[0].ty.is_real());
                 (walk.operations * SCALAR_OPERATION).max(if is_chained { CHAINED_SUM } else { 0.0 })
             }
             _ => {
@@ -132,7 +132,7 @@ pub fn lanes_in_register(nest: &Nest, vector_bytes: u32) -> u32 {
 
 fn weight(expr: &Expr) -> f64 {
     match &expr.kind {
-        ExprKind::Const(_) | ExprKind::Extent(..) | ExprKind::Narrow(_) => 0.0,
+        ExprKind::Const(_) | ExprKind::Extent(..) | ExprKind::Narrow(_) | ExprKind::Guarded(_) => 0.0,
         ExprKind::Load(place) if place.subscripts.is_empty() => 0.0,
         ExprKind::Maths(..) => ELEMENTARY_FUNCTION,
         _ => 1.0,
@@ -181,7 +181,7 @@ impl LaneWalk<'_> {
             ExprKind::Load(place) if self.own.contains(&place.data) => true,
             _ => of_variable(part).is_some_and(|spread| spread != UNIFORM),
         };
-        let form = Linear::expanding(expr, &|atom| atom.is_check().then(|| Linear::of(&atom.operands()[0])));
+        let form = Linear::expanding(expr, &|atom| atom.is_pinned().then(|| Linear::of(&atom.operands()[0])));
         form.terms.iter().fold(UNIFORM, |sum, (atom, factor)| match (sum, of_variable(atom)) {
             (Spread::Stride(sum), Some(Spread::Stride(stride))) => Spread::Stride(sum + stride * factor),
             _ if atom.any(&varies) => Spread::Irregular,

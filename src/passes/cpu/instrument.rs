@@ -1,7 +1,6 @@
 //! For `--profile`, times each outermost pattern.
 
-use crate::analysis::Footprint;
-use crate::apt::visit::each_stmt;
+use crate::apt::visit::{Uses, each_stmt};
 use crate::apt::*;
 use crate::passes::Context;
 use crate::source::Span;
@@ -46,7 +45,7 @@ fn instrument(block: &mut Block, program: &mut Program, context: &Context) {
 /// The bytes of each array that the nest reads, plus those of each that it writes. Without inner loops, that is at
 /// most one cell for each iteration.
 fn traffic(nest: &Nest, data: &DataTable, span: Span) -> Expr {
-    let uses = Footprint::of(nest).uses;
+    let uses = Uses::of(&nest.body);
     let mut has_loops = false;
     each_stmt(&nest.body, &mut |stmt| has_loops |= stmt.repeats() || stmt.callee().is_some());
     let bytes = |&array: &DataId| {

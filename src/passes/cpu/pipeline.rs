@@ -5,34 +5,28 @@
 
 use std::collections::BTreeMap;
 
-use super::CACHE_LINE;
+use super::planner;
 use crate::apt::visit::{Access, Rewriter};
 use crate::apt::*;
+use crate::machine::Cpu;
 use crate::passes::Unit;
-use crate::passes::extrema::shared_extrema;
-use crate::passes::pipelines::{self, Stage, Temporaries, Tiler};
+use crate::passes::stencil_chains::{self, Link, Temporaries, Tiler};
 
 /// Smaller domains stay in the cache anyway.
 const FEWEST_POINTS: i64 = 1 << 16;
-const SCRATCH_BYTES: i64 = 512 << 10;
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
-    pipelines::replace(block, &Tiler { admits, tile }, unit);
+    stencil_chains::replace(block, &Tiler { admits, tile }, unit);
 }
 
-fn tile_size(rank: usize) -> Option<Vec<i64>> {
-    [vec![4096], vec![96, 480], vec![48, 16, 128]].into_iter().nth(rank - 1)
-}
-
-fn admits(block: &Block, stages: &[Stage], data: &DataTable) -> bool {
-    let consumer = stages[0].nest(block);
-    let Some(tile) = tile_size(consumer.axes.len()) else { return false };
+fn admits(block: &Block, stages: &[Link], unit: &Unit) -> bool {
+    let (consumer, data) = (stages[0].nest(block), &*unit.data);
+    let Some(Plan { split: tile, .. }) = planner::stencil_chain(consumer.axes.len()) else { return false };
     let [_, .., newest] = stages else {
         return consumer.axes[tile.len() - 1].width().as_integer().is_none_or(|width| width >= 32)
-            && consumer.points().as_integer().is_none_or(|points| points >= FEWEST_POINTS)
-            && shared_extrema(consumer).is_empty();
+            && consumer.points().as_integer().is_none_or(|points| points >= FEWEST_POINTS);
     };
-    let needed = |stage: &Stage| {
+    let needed = |stage: &Link| {
         let bytes = |&array: &DataId| {
             scratch_extents(array, stage, stages, &tile, data).iter().product::<i64>()
                 * data[array].element.size() as i64
@@ -40,22 +34,22 @@ fn admits(block: &Block, stages: &[Stage], data: &DataTable) -> bool {
         stage.footprint.uses.written.iter().map(bytes).sum::<i64>()
     };
     2 * newest.region(&tile).iter().product::<i64>() <= 3 * tile.iter().product::<i64>()
-        && stages[1..].iter().map(needed).sum::<i64>() <= SCRATCH_BYTES
+        && stages[1..].iter().map(needed).sum::<i64>() <= unit.cpu().tile_bytes
 }
 
 /// The extents of what stands in for a temporary. With more than one axis, the first is a ring whose length is a
 /// power of two.
-fn scratch_extents(array: DataId, producer: &Stage, stages: &[Stage], size: &[i64], data: &DataTable) -> Vec<i64> {
+fn scratch_extents(array: DataId, producer: &Link, stages: &[Link], size: &[i64], data: &DataTable) -> Vec<i64> {
     let mut extents = producer.region(size);
-    let rows = stages
-        .iter()
-        .flat_map(|stage| stage.footprint.to(array).filter_map(|read| Some(stage.halo[0][1] + read.offsets(1)?[0])));
+    let rows = stages.iter().flat_map(|stage| {
+        stage.footprint.to(array).filter_map(|read| Some(stage.halo[0][1] + stage.footprint.halo(read)?[0][0]))
+    });
     if let [ring, _, ..] = &mut extents[..] {
         let newest = producer.halo[0][1];
         *ring = ((newest - rows.fold(newest, i64::min) + 1) as u64).next_power_of_two() as i64;
     }
     let row = extents.last_mut().expect("a tile has an axis");
-    *row = (*row as u64).next_multiple_of(CACHE_LINE as u64 / data[array].element.size() as u64) as i64;
+    *row = (*row as u64).next_multiple_of(Cpu::CACHE_LINE as u64 / data[array].element.size() as u64) as i64;
     extents
 }
 
@@ -89,9 +83,10 @@ impl Rewriter for ToScratch {
     }
 }
 
-fn tile(block: &Block, stages: &[Stage], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
+fn tile(block: &Block, stages: &[Link], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
     let (consumer, span, data) = (stages[0].nest(block), block[stages[0].position].span, &mut *unit.data);
-    let size = tile_size(consumer.axes.len()).expect("`admits` has checked the rank");
+    let plan = planner::stencil_chain(consumer.axes.len()).expect("`admits` has checked the rank");
+    let size = plan.split.clone();
     let (mut axes, mut body, mut edges) = (Vec::new(), Vec::new(), Vec::new());
     for (axis, &size) in consumer.axes.iter().zip(&size) {
         let index = data.scalar("tile", Element::Long, span);
@@ -150,8 +145,9 @@ fn tile(block: &Block, stages: &[Stage], temporaries: &Temporaries, unit: &mut U
     }
     let origins = stages.iter().rev().flat_map(|stage| stage.nest(block).origins.clone()).collect();
     let schedule = Schedule { threads: Threads::ByPoint, ..Schedule::default() };
-    let tiles = Nest { schedule, ..Nest::new(axes, [body, steps].concat(), Order::Independent, origins) };
-    let shape = show_shape(&size.into_iter().map(Some).collect::<Vec<_>>());
+    let tiles =
+        Nest { schedule, plan: Some(plan), ..Nest::new(axes, [body, steps].concat(), Order::Independent, origins) };
+    let shape = show_size(&size);
     unit.remark(
         &tiles,
         format!("fused by tiles of {shape} into a pipeline that ends in {}, on all threads", unit.cite(consumer)),

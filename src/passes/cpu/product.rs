@@ -10,11 +10,6 @@ use crate::apt::*;
 use crate::passes::Unit;
 use crate::source::Span;
 
-/// With the vectors below, the sums take 24 of 32 registers, or 12 of 16.
-const ROWS: i64 = 6;
-/// The rows that share the work of packing a panel.
-const ROWS_PER_TASK: i64 = 64 * ROWS;
-
 pub fn run(block: &mut Block, unit: &mut Unit) {
     for stmt in block {
         match stmt.as_nest().filter(|nest| nest.is_parallel()).map(|nest| (nest, Product::recognise(nest))) {
@@ -31,11 +26,11 @@ impl Product<'_> {
         let ([outer @ .., i, j], k) = (&nest.axes[..], &self.inner.axes[0]) else {
             unreachable!("`recognise` has found them")
         };
-        let vectors = if unit.options.vector_bytes == 64 { 4 } else { 2 };
-        let lanes = vectors * super::cost::lanes_in_register(nest, unit.options.vector_bytes);
+        let plan = super::planner::product(nest, &unit.cpu());
+        let (rows_per_task, height, lanes) = (plan.split[0], plan.unroll[0], plan.vectorise as u32);
         unit.remark(
             nest,
-            format!("blocked like a matrix product, {ROWS} rows by {lanes} columns in registers, on all threads"),
+            format!("blocked like a matrix product, {height} rows by {lanes} columns in registers, on all threads"),
         );
         let data = &mut *unit.data;
         let mut pieces = |name: &str, width: Expr, size: i64| {
@@ -43,9 +38,9 @@ impl Product<'_> {
             (Axis { index, start: Expr::long(0, span), end: width.pieces(size) }, data.load(index, span) * size)
         };
         let ((tasks, task_offset), (panels, panel_offset)) =
-            (pieces("task", i.width(), ROWS_PER_TASK), pieces("panel", j.width(), lanes.into()));
+            (pieces("task", i.width(), rows_per_task), pieces("panel", j.width(), lanes.into()));
         let top = i.start.clone() + task_offset;
-        let (groups, group_offset) = pieces("group", (i.end.clone() - top.clone()).at_most(ROWS_PER_TASK), ROWS);
+        let (groups, group_offset) = pieces("group", (i.end.clone() - top.clone()).at_most(rows_per_task), height);
         let left = j.start.clone() + panel_offset;
         let columns =
             Axis { index: j.index, start: left.clone(), end: (left.clone() + i64::from(lanes)).min(j.end.clone()) };
@@ -70,7 +65,7 @@ impl Product<'_> {
         );
 
         let (mut rows, mut before, mut during, mut after) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for row in 0..ROWS {
+        for row in 0..height {
             // Past the last row, that row is computed again and not stored.
             let wanted = top.clone() + group_offset.clone() + row;
             let own = data.bind("row", wanted.clone().min(i.end.clone() - 1), &mut rows);
@@ -90,6 +85,7 @@ impl Product<'_> {
         Stmt::nest(
             Nest {
                 schedule,
+                plan: Some(plan),
                 ..Nest::new([outer, &[tasks, panels]].concat(), body, Order::Independent, nest.origins.clone())
             },
             span,

@@ -17,7 +17,7 @@ pub fn stage(nest: &mut Nest, span: Span, data: &mut DataTable) -> Vec<Expr> {
     let mut find = EachPlace(|place: &Place, _| {
         let Some((cell, prefix)) = place.subscripts.split_last() else { return };
         let row = Place::from(place.data).at(prefix.to_vec());
-        let is_own = prefix.iter().all(|subscript| inside.leaves_alone(subscript))
+        let is_own = prefix.iter().all(|subscript| inside.is_invariant(subscript))
             && prefix.iter().any(|subscript| subscript.reads(&|data| data == lane));
         let is_short = matches!(data.shape_of(&row), [length] if length.is_none_or(|length| length <= LONGEST));
         let is_input = inside.read.contains(&place.data) && !inside.written.contains(&place.data);

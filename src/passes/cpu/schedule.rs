@@ -2,10 +2,10 @@
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
-use super::cost::{Model, lanes_in_register};
-use super::rows;
-use crate::analysis::{Linear, work};
-use crate::apt::visit::{self, Substitution, Uses, each_stmt};
+use super::cost::Model;
+use super::{planner, rows};
+use crate::analysis::work;
+use crate::apt::visit::{Substitution, Uses, each_stmt};
 use crate::apt::*;
 use crate::passes::Unit;
 use crate::source::Span;
@@ -78,7 +78,7 @@ fn vectorise(block: &mut Block, unit: &mut Unit) {
 }
 
 fn model<'a>(unit: &'a Unit, unknown_width: i64) -> Model<'a> {
-    Model { data: unit.data, vector_bytes: unit.options.vector_bytes, unknown_width }
+    Model { data: unit.data, vector_bytes: unit.cpu().vector_bytes, unknown_width }
 }
 
 /// Gives a branch between two versions if the best choice depends on a width that only the run knows.
@@ -102,7 +102,7 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
         settle(nest, in_lanes, unit);
         return None;
     };
-    short.schedule.lanes = lanes(&short, unit);
+    short.schedule.lanes = planner::lanes(&short, unit.data, &unit.cpu());
     let short = Substitution::renewing(unit.data).copy_of(&[Stmt::nest(short, span)]);
     unit.remark(nest, format!("vectorised if its rows are at most {} long; for longer ones:", rows::LONGEST));
     settle(nest, in_lanes, unit);
@@ -123,14 +123,14 @@ fn unknown_inner_width(nest: &Nest) -> Option<Expr> {
     each_stmt(&nest.body, &mut |stmt| {
         let innermost = stmt.as_nest().filter(|inner| inner.is_parallel() && !has_parallel_nest(&inner.body));
         let width = innermost.and_then(|inner| inner.axes.last()).map(Axis::width);
-        found = found.take().or(width.filter(|width| width.as_const().is_none() && inside.leaves_alone(width)));
+        found = found.take().or(width.filter(|width| width.as_const().is_none() && inside.is_invariant(width)));
     });
     found
 }
 
 fn settle(nest: &mut Nest, in_lanes: bool, unit: &mut Unit) {
     if in_lanes {
-        nest.schedule.lanes = lanes(nest, unit);
+        nest.schedule.lanes = planner::lanes(nest, unit.data, &unit.cpu());
         unit.remark(nest, format!("vectorised, {} iterations at a time", nest.schedule.lanes));
         each_stmt(&nest.body, &mut |stmt| {
             stmt.as_nest().inspect(|inner| unit.remark(inner, "a loop in each lane of the pattern around it"));
@@ -144,22 +144,4 @@ fn settle(nest: &mut Nest, in_lanes: bool, unit: &mut Unit) {
     };
     unit.remark(nest, format!("not vectorised, because {reason}"));
     vectorise(&mut nest.body, unit);
-}
-
-/// Several registers at once hide the latency of sums and of long formulas, until the registers run out.
-fn lanes(nest: &Nest, unit: &Unit) -> u32 {
-    const LIGHT_BODY: usize = 48;
-    const HEAVY_BODY: usize = 400;
-    let in_register = lanes_in_register(nest, unit.options.vector_bytes);
-    let (size, uses) = (visit::size(&nest.body), Uses::of(&nest.body));
-    let reduces = uses.written.iter().any(|&data| !unit.data[data].is_array());
-    let registers = match nest.order {
-        Order::Scan => 1,
-        _ if reduces && size <= LIGHT_BODY => 4,
-        _ if size <= HEAVY_BODY => 2,
-        _ => 1,
-    };
-    let last = &nest.axes[nest.axes.len() - 1];
-    let width = Linear::difference(&last.end, &last.start).map_or(u32::MAX, |width| width.clamp(2, 1024) as u32);
-    (in_register * registers).min(width.checked_next_power_of_two().unwrap_or(u32::MAX))
 }

@@ -2,7 +2,7 @@
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
-use crate::analysis::{Footprint, work};
+use crate::analysis::{accumulations, work};
 use crate::apt::visit::{Rewriter, Substitution, Uses};
 use crate::apt::*;
 use crate::passes::Unit;
@@ -39,7 +39,7 @@ fn small_work(stmt: &Stmt, unit: &Unit) -> Option<i64> {
         return None;
     }
     let operations = nest.points().as_integer()? * work(nest, stmt.span).as_integer()?;
-    let has_histogram = Footprint::of(nest).combined().iter().any(|&data| unit.data[data].is_array());
+    let has_histogram = accumulations(nest, unit.data).iter().any(|own| !own.is_in_variables());
     (!has_histogram && (WORK_PER_CHUNK / 8..2 * WORK_PER_CHUNK).contains(&operations)).then_some(operations)
 }
 

@@ -23,15 +23,12 @@ pub struct Numbering {
     pub count: Expr,
 }
 
-/// `place` takes a value that is the result of `op` on what it holds and `value`, by a plain load and store.
-pub fn update(place: Place, op: BinaryOp, value: Expr) -> Stmt {
-    let old = Expr { kind: ExprKind::Load(place.clone()), ..value };
-    Stmt::assign(place, old.binary(op, value))
+pub fn store_tuple(tuples: &[Place], cell: &[Expr], values: Vec<Expr>) -> Block {
+    tuples.iter().zip(values).map(|(own, value)| Stmt::assign(own.clone().at(cell.to_vec()), value)).collect()
 }
 
-pub fn combine(place: impl Into<Place>, op: BinaryOp, value: Expr) -> Stmt {
-    let span = value.span;
-    Stmt::new(StmtKind::Combine(Combine { place: place.into(), op, value, value_first: false }), span)
+pub fn combine(combiner: &Combiner, places: &[Place], values: Vec<Expr>) -> Stmt {
+    Stmt::combine(Combine { combiner: combiner.clone(), places: places.to_vec(), values })
 }
 
 pub fn below(value: Expr, end: Expr) -> Expr {
@@ -48,9 +45,12 @@ pub fn is_within(axes: &[Axis], point: &[Expr]) -> Expr {
     axes.iter().zip(point).map(is_on).reduce(Expr::and).expect("a nest has an axis")
 }
 
-/// `16x64`
-pub fn show_size(size: &[i64]) -> String {
-    show_shape(&size.iter().copied().map(Some).collect::<Vec<_>>())
+/// Notes in `launch` the plan that it carries out.
+pub fn planned(mut launch: Stmt, plan: &Plan) -> Stmt {
+    if let StmtKind::Nest(grid) = &mut launch.kind {
+        grid.plan = Some(plan.clone());
+    }
+    launch
 }
 
 pub fn only_if(condition: Expr, body: Block) -> Stmt {
@@ -72,9 +72,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn variable(&mut self, name: &str, value: Expr, out: &mut Block) -> DataId {
-        let variable = self.unit.data.scalar(name, value.ty, self.span);
-        out.push(Stmt::declare(variable, value));
-        variable
+        self.unit.data.variable(name, value, out)
     }
 
     pub fn array(
@@ -85,19 +83,31 @@ impl Builder<'_, '_> {
         fill: Option<Expr>,
         out: &mut Block,
     ) -> Place {
-        let data = self.unit.data.add(name, element, extents.iter().map(Expr::as_integer).collect(), self.span);
-        out.push(Stmt::new(StmtKind::Declare { data, init: Init::Array { extents, fill } }, self.span));
-        data.into()
+        self.unit.data.array(name, element, extents, fill, self.span, out).into()
     }
 
-    pub fn neutral(&self, op: BinaryOp, data: DataId) -> Expr {
-        let element = self.unit.data[data].element;
-        Expr::constant(element, value::neutral(op, element), self.span)
+    /// Declares an array of these `extents` for each value in a tuple of `combiner`.
+    pub fn tuples(&mut self, name: &str, combiner: &Combiner, extents: &[i64], out: &mut Block) -> Vec<Place> {
+        let extents: Vec<_> = extents.iter().map(|&extent| self.long(extent)).collect();
+        combiner.elements().map(|element| self.array(name, element, extents.clone(), None, out)).collect()
+    }
+
+    /// Declares an array of one cell, through which a value can pass between the host and the device.
+    pub fn cell(&mut self, name: &str, value: Expr, out: &mut Block) -> Place {
+        self.array(name, value.ty, vec![self.long(1)], Some(value), out).at([self.long(0)])
+    }
+
+    pub fn variables(&mut self, name: &str, values: Vec<Expr>, out: &mut Block) -> Vec<Place> {
+        values.into_iter().map(|value| self.variable(name, value, out).into()).collect()
+    }
+
+    /// The tuple that these arrays hold at `cell`, or with no subscripts these variables.
+    pub fn load_tuple(&self, tuples: &[Place], cell: &[Expr]) -> Vec<Expr> {
+        tuples.iter().map(|own| self.load(own.clone().at(cell.to_vec()))).collect()
     }
 
     pub fn cells(&self, array: DataId) -> Expr {
-        let extents = self.unit.data.extents(&array.into(), self.span);
-        extents.into_iter().fold(self.long(1), |cells, extent| cells * extent)
+        self.unit.data.cells(&array.into(), self.span)
     }
 
     pub fn bytes(&self, array: DataId) -> Expr {
@@ -179,14 +189,6 @@ impl Builder<'_, '_> {
         self.renewed(&[Stmt::nest(nest, self.span)]).remove(0)
     }
 
-    /// Evaluates the bounds of `nest` in `out`, once and in their order.
-    pub fn fix_bounds(&mut self, nest: &mut Nest, out: &mut Block) {
-        for axis in &mut nest.axes {
-            axis.start = self.bind("start", axis.start.take(), out);
-            axis.end = self.bind("end", axis.end.take(), out);
-        }
-    }
-
     pub fn number(&mut self, axes: &[Axis], out: &mut Block) -> Numbering {
         let starts = axes.iter().map(|axis| axis.start.clone()).collect();
         Numbering { starts, ..self.number_box(axes.iter().map(Axis::width).collect(), out) }
@@ -227,7 +229,7 @@ impl Builder<'_, '_> {
 
     /// Deals the points of `nest`, which may have several axes, to the threads of the team.
     pub fn spread(&mut self, mut nest: Nest, out: &mut Block) {
-        self.fix_bounds(&mut nest, out);
+        nest.fix_bounds(self.unit.data, out);
         let numbering = self.number(&nest.axes, out);
         out.push(self.among(Team::Thread, numbering.count.clone(), |b, number| {
             let mut body = Vec::new();

@@ -2,10 +2,10 @@
 //! the blocks take in a grid-stride loop. Neighbouring threads get neighbouring points, so their accesses coalesce.
 
 use super::builder::*;
-use super::reduction::MOST_BLOCKS;
-use super::sharing::{self, Accumulator, Sharing};
+use super::sharing::{self, Sharing};
 use super::unroll::Unrolling;
 use super::{histogram, locals};
+use crate::analysis::{Accumulation, accumulations};
 use crate::apt::*;
 
 /// Without a reduction, more blocks cost nothing, and spare the threads the loop.
@@ -13,6 +13,8 @@ const MOST_PLAIN_BLOCKS: i64 = 1 << 20;
 /// The device memory for arrays that threads have to themselves, and the size of a block of such threads.
 const SPILL_BYTES: i64 = 256 << 20;
 const SPILLING_THREADS: i64 = 64;
+/// In bytes. A nest in which one iteration has a larger array runs on the host.
+const LARGEST_SPILL: i64 = 16 << 20;
 
 /// What runs one point.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,21 +49,25 @@ impl Tiling {
 
 impl Builder<'_, '_> {
     pub fn flat(&mut self, nest: &Nest, worker: Worker) -> Block {
-        let accumulators = sharing::accumulators(nest, self.unit.data);
-        self.by_size_of_bins(nest, &accumulators, |b, in_shared| {
-            b.flat_kernel(nest.clone(), worker, &accumulators, in_shared)
-        })
+        let accumulators = accumulations(nest, self.unit.data);
+        let kernel = |b: &mut Self, in_shared| b.flat_kernel(nest.clone(), worker, &accumulators, in_shared);
+        // The threads' arrays are allocated before the launch, also those in code that never runs.
+        let spilled = locals::spilled(nest, self.unit.data).expect("`place` has checked");
+        let sizes = spilled.iter().map(|own| up_to(own.bytes(self.unit.data), self.long(LARGEST_SPILL)));
+        let fit = sizes.fold(Expr::boolean(true, self.span), Expr::and);
+        self.choose(fit, |b| b.by_size_of_bins(nest, &accumulators, kernel), |b| b.on_host(nest))
     }
 
-    fn flat_kernel(&mut self, mut nest: Nest, worker: Worker, accumulators: &[Accumulator], in_shared: bool) -> Block {
+    fn flat_kernel(&mut self, mut nest: Nest, worker: Worker, accumulators: &[Accumulation], in_shared: bool) -> Block {
         let mut out = Vec::new();
         let numbering = self.number(&nest.axes, &mut out);
         let spilled = locals::spilled(&nest, self.unit.data).expect("`place` has checked");
-        let private: Vec<_> = accumulators.iter().filter(|own| own.sharing == Sharing::Private).collect();
+        let private: Vec<_> = accumulators.iter().filter(|own| Sharing::of(own) == Sharing::Private).collect();
         let reductions = self.take_reductions(&mut nest, accumulators);
         if worker == Worker::Thread {
-            let is_atomic = |data| accumulators.iter().any(|own| own.data == data && own.sharing == Sharing::Atomic);
-            sharing::make_plain(&mut nest.body, |combine| !is_atomic(combine.place.data));
+            let is_atomic =
+                |data| accumulators.iter().any(|own| own.data() == data && Sharing::of(own) == Sharing::Atomic);
+            sharing::make_plain(&mut nest.body, self.unit.data, |combine| !is_atomic(combine.places[0].data));
         } else {
             self.share_inner(&mut nest.body);
         }
@@ -76,12 +82,13 @@ impl Builder<'_, '_> {
         let unrolling = if may_unroll { self.unrolling(&nest, &numbering.count) } else { Unrolling::NONE };
         let tiling = Tiling { numbering, worker, threads, unrolling };
 
-        let mut stride = self.long(if accumulators.is_empty() { MOST_PLAIN_BLOCKS } else { MOST_BLOCKS });
+        let mut stride =
+            self.long(if accumulators.is_empty() { MOST_PLAIN_BLOCKS } else { self.unit.gpu().filling_blocks });
         for own in &spilled {
             stride = stride.min(self.long(SPILL_BYTES / threads) / own.bytes(self.unit.data).at_least(1));
         }
         for own in &private {
-            stride = stride.min(histogram::most_copies(self, own.data, &tiling.numbering.count) / threads);
+            stride = stride.min(histogram::most_copies(self, own.data(), &tiling.numbering.count) / threads);
         }
         let stride = self.bind("stride", stride.at_least(1), &mut out);
         let tiles = self.bind("tiles", tiling.numbering.count.clone().pieces(tiling.size()), &mut out);
@@ -151,7 +158,7 @@ impl Builder<'_, '_> {
         self.choose(is_full, unrolled, one_by_one)
     }
 
-    fn describe(&mut self, tiling: &Tiling, accumulators: &[Accumulator], in_shared: bool) {
+    fn describe(&mut self, tiling: &Tiling, accumulators: &[Accumulation], in_shared: bool) {
         let Unrolling { points, run } = tiling.unrolling;
         self.remark(match (tiling.worker, points, run) {
             (Worker::Block, ..) => "on the device, a block for each point, which shares the patterns inside".to_owned(),
@@ -161,9 +168,9 @@ impl Builder<'_, '_> {
             _ => format!("on the device, {points} points for each thread, in runs of {run} neighbours"),
         });
         for own in accumulators {
-            let name = &self.unit.data[own.data].name;
-            self.remark(match own.sharing {
-                Sharing::Reduction(_) => format!("`{name}` is reduced by warp shuffles, and then across blocks"),
+            let name = &self.unit.data[own.data()].name;
+            self.remark(match Sharing::of(own) {
+                Sharing::Reduction => format!("`{name}` is reduced by warp shuffles, and then across blocks"),
                 Sharing::Atomic if in_shared => {
                     format!("each block has a copy of `{name}` in shared memory, if it fits")
                 }

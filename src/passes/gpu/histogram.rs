@@ -1,7 +1,8 @@
 //! Copies of a histogram's bins: one in shared memory for each block, or one in device memory for each thread.
 
 use super::builder::*;
-use super::sharing::{Accumulator, Sharing};
+use super::sharing::Sharing;
+use crate::analysis::Accumulation;
 use crate::apt::visit::{Rewriter, Substitution};
 use crate::apt::*;
 
@@ -21,10 +22,12 @@ impl Builder<'_, '_> {
     pub fn by_size_of_bins(
         &mut self,
         nest: &Nest,
-        accumulators: &[Accumulator],
+        accumulations: &[Accumulation],
         kernel: impl Fn(&mut Self, bool) -> Block,
     ) -> Block {
-        let of = |sharing: Sharing| accumulators.iter().filter(move |own| own.sharing == sharing).map(|own| own.data);
+        let of = |sharing: Sharing| {
+            accumulations.iter().filter(move |own| Sharing::of(own) == sharing).map(|own| own.data())
+        };
         let room = |bins: DataId| self.unit.data[bins].bytes().unwrap_or(Grid::UNSIZED_SHARED_BYTES);
         let may_fit = (1..=SHARED_BYTES).contains(&of(Sharing::Atomic).map(room).fold(0, i64::saturating_add));
         let fits = of(Sharing::Atomic).fold(Expr::boolean(may_fit, self.span), |fits, bins| {
@@ -37,16 +40,20 @@ impl Builder<'_, '_> {
             b.remark(format!(
                 "on the host with over {MOST_PRIVATE_BINS} bins, because no atomic keeps their order fixed"
             ));
-            b.renewed(&[Stmt::nest(Nest { overwritten: Vec::new(), ..nest.clone() }, b.span)])
+            b.on_host(nest)
         };
         self.choose_form(are_few, |b| b.choose_form(fits, |b| kernel(b, true), |b| kernel(b, false)), on_host)
     }
 
+    pub fn on_host(&mut self, nest: &Nest) -> Block {
+        self.renewed(&[Stmt::nest(Nest { overwritten: Vec::new(), ..nest.clone() }, self.span)])
+    }
+
     /// Makes `nest` use copies of its atomic histograms, and gives what a block does before and after it.
-    pub fn bins_for_each_block(&mut self, accumulators: &[Accumulator], nest: &mut Nest) -> [Block; 2] {
+    pub fn bins_for_each_block(&mut self, accumulations: &[Accumulation], nest: &mut Nest) -> [Block; 2] {
         let (mut before, mut after, span) = (Vec::new(), Vec::new(), self.span);
-        for own in accumulators.iter().filter(|own| own.sharing == Sharing::Atomic) {
-            let (bins, neutral) = (Place::from(own.data), self.neutral(own.op, own.data));
+        for own in accumulations.iter().filter(|own| Sharing::of(own) == Sharing::Atomic) {
+            let (bins, neutral) = (Place::from(own.data()), own.combiner.neutral(self.span).remove(0));
             let copy = Place::from(self.unit.data.array_like(&bins, None, span, &mut before));
             let clear = |_: &DataTable, cell| Stmt::assign(copy.clone().at(cell), neutral.clone());
             let clear = self.unit.data.each_cell(&bins, Order::Independent, span, clear);
@@ -55,11 +62,11 @@ impl Builder<'_, '_> {
                 let count = data.load(copy.clone().at(cell.clone()), span);
                 only_if(
                     count.clone().binary(BinaryOp::Ne, neutral),
-                    vec![combine(bins.clone().at(cell), own.op, count)],
+                    vec![combine(&own.combiner, &[bins.clone().at(cell)], vec![count])],
                 )
             });
             self.spread(flush, &mut after);
-            Substitution::renaming(own.data, copy).block(&mut nest.body);
+            Substitution::renaming(own.data(), copy).block(&mut nest.body);
         }
         [before, after]
     }
@@ -68,21 +75,25 @@ impl Builder<'_, '_> {
     /// Gives the nest that merges them.
     pub fn bins_for_each_thread(
         &mut self,
-        own: &Accumulator,
+        own: &Accumulation,
         nest: &mut Nest,
         threads: &Expr,
         thread: &Expr,
         out: &mut Block,
     ) -> Nest {
-        let (bins, neutral, span) = (Place::from(own.data), self.neutral(own.op, own.data), self.span);
+        let (bins, neutral, span) = (Place::from(own.data()), own.combiner.neutral(self.span).remove(0), self.span);
         let extents = [vec![threads.clone()], self.unit.data.extents(&bins, span)].concat();
         let ty = neutral.ty;
         let copies = self.array("copies", ty, extents, Some(neutral), out);
-        Substitution::renaming(own.data, copies.clone().at([thread.clone()])).block(&mut nest.body);
+        Substitution::renaming(own.data(), copies.clone().at([thread.clone()])).block(&mut nest.body);
         let [total, index] =
             [("total", ty), ("copy", Element::Long)].map(|(name, ty)| self.unit.data.scalar(name, ty, span));
         self.unit.data.each_cell(&bins, Order::Independent, span, |data, cell| {
-            let add = combine(total, own.op, data.load(copies.at([data.load(index, span)]).at(cell.clone()), span));
+            let add = combine(
+                &own.combiner,
+                &[total.into()],
+                vec![data.load(copies.at([data.load(index, span)]).at(cell.clone()), span)],
+            );
             let each_copy = Nest::counted(index, Expr::long(0, span), threads.clone(), vec![add]);
             let bin = bins.clone().at(cell);
             let steps = vec![

@@ -36,7 +36,7 @@ pub fn spilled(nest: &Nest, data: &DataTable) -> Option<Vec<Spilled>> {
         let StmtKind::Declare { init: Init::Array { extents, fill: None }, .. } = &stmt.kind else { return None };
         let fixed = |extent: &Expr| {
             let unchecked = if extent.is_check() { &extent.operands()[0] } else { extent };
-            inside.leaves_alone(unchecked).then(|| unchecked.clone().cast(Element::Long).at_least(0))
+            inside.is_invariant(unchecked).then(|| unchecked.clone().cast(Element::Long).at_least(0))
         };
         let swaps = |stmt: &Stmt| match &stmt.kind {
             StmtKind::Swap(first, second) => [*first, *second].contains(&array),

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::builder::Builder;
 use super::one_block::{has_marked_nest, is_small_update, origins};
-use super::sharing::{self, Sharing};
-use crate::analysis::{Footprint, regions};
-use crate::apt::visit::{Rewriter, Substitution, each_stmt, each_stmt_mut};
+use crate::analysis::{Footprint, accumulations};
+use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, each_stmt_mut};
 use crate::apt::*;
 use crate::passes::Unit;
 
@@ -17,7 +16,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
     let mut shared = BTreeSet::new();
     each_stmt(body, &mut |stmt| {
         if is_for_device(stmt) {
-            shared.extend(regions(stmt, unit.data).into_keys());
+            shared.extend(Uses::of_stmt(stmt).arrays(unit.data));
         }
     });
     Lowering { shared: &shared, between_launches: false }.block(body, unit);
@@ -95,10 +94,10 @@ pub fn open_sweep(stmt: &mut Stmt) {
 impl Builder<'_, '_> {
     pub fn find_overwritten(&self, nest: &mut Nest) {
         let footprint = Footprint::of(nest);
-        let is_overwritten = |&array: &DataId| footprint.overwrites(nest, array, self.unit.data);
+        let is_overwritten = |&array: &DataId| footprint.overwrites(array, self.unit.data);
         // A kernel that gives up on a recursion has not written every cell.
-        let calls = nest.body.iter().any(|stmt| stmt.any(&|stmt| stmt.callee().is_some()));
-        let overwritten = footprint.uses.written.iter().copied().filter(|array| !calls && is_overwritten(array));
+        let calls = nest.body.iter().any(Stmt::calls);
+        let overwritten = footprint.arrays().filter(|array| !calls && is_overwritten(array));
         nest.overwritten = overwritten.collect();
     }
 
@@ -106,19 +105,19 @@ impl Builder<'_, '_> {
         nest.schedule = Schedule::default();
         each_stmt_mut(&mut nest.body, &mut open_sweep);
         self.find_overwritten(&mut nest);
-        self.fix_bounds(&mut nest, out);
+        nest.fix_bounds(self.unit.data, out);
         if nest.order == Order::Scan {
             return self.scan(nest, out);
         }
         let mut results = Vec::new();
-        for accumulator in sharing::accumulators(&nest, self.unit.data) {
-            if accumulator.sharing == Sharing::Reduction(accumulator.data.into()) {
-                let Data { name, element, .. } = self.unit.data[accumulator.data].clone();
-                let cell = self.array(&name, element, vec![self.long(1)], Some(self.load(accumulator.data)), out);
-                let cell = cell.at([self.long(0)]);
-                Substitution::renaming(accumulator.data, cell.clone()).block(&mut nest.body);
-                results.push(Stmt::assign(accumulator.data, self.load(cell)));
-            }
+        for target in accumulations(&nest, self.unit.data)
+            .into_iter()
+            .filter(|own| own.is_in_variables())
+            .flat_map(|own| own.targets)
+        {
+            let cell = self.cell(&self.unit.data[target.data].name.clone(), self.load(target.data), out);
+            Substitution::renaming(target.data, cell.clone()).block(&mut nest.body);
+            results.push(Stmt::assign(target, self.load(cell)));
         }
         let tiled = self.unit.options.optimise.then(|| self.as_stencil(&nest).or_else(|| self.as_product(&nest)));
         out.extend(tiled.flatten().unwrap_or_else(|| self.by_rows(&nest)));

@@ -7,34 +7,18 @@ mod builder;
 mod flat;
 mod histogram;
 mod locals;
-mod lower;
+pub mod lower;
 mod one_block;
-mod pipeline;
-mod place;
+pub mod pipeline;
+pub mod place;
+mod planner;
 mod reduction;
-mod report;
+pub mod report;
 mod rows;
-mod scalars;
+pub mod scalars;
 mod scan;
 mod sharing;
 mod tiles;
 mod time_tiles;
 mod unroll;
 mod window;
-
-use super::{DEAD_CODE, HOIST, PROPAGATE, Pass, SINK, extrema};
-
-/// They follow [`super::SHARED`].
-pub const PASSES: &[Pass] = &[
-    SINK,
-    Pass::whole("place", place::run),
-    Pass::optional("tile-pipelines", pipeline::run),
-    DEAD_CODE,
-    HOIST,
-    Pass::required("guard-extrema", extrema::run),
-    Pass::optional("keep-scalars", scalars::run),
-    Pass::required("launch", lower::run),
-    PROPAGATE,
-    DEAD_CODE,
-    Pass::whole("list-transfers", report::run),
-];

@@ -8,7 +8,7 @@ use super::locals;
 use super::lower::{is_marked, open_sweep};
 use super::sharing::{self, Sharing};
 use super::unroll::weight;
-use crate::analysis::{Footprint, Relation, work};
+use crate::analysis::{Footprint, accumulations, work};
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, each_stmt_mut};
 use crate::apt::*;
 
@@ -30,14 +30,11 @@ pub fn is_small_update(stmt: &Stmt, shared: &BTreeSet<DataId>, data: &DataTable)
         StmtKind::Assign { .. } => Uses::of_stmt(stmt).read.iter().any(|&own| data[own].is_array()),
         StmtKind::Nest(nest) if nest.order == Order::Loop && weight(&nest.body).is_some() => {
             let footprint = Footprint::of(nest);
-            let mut writes = footprint.references.iter().filter(|own| own.writes());
             let is_output =
                 |stmt: &Stmt| matches!(stmt.kind, StmtKind::Print { .. } | StmtKind::Read { .. } | StmtKind::Swap(..));
             !nest.body.iter().any(|stmt| stmt.jumps_out() || stmt.any(&is_output))
-                && footprint.combined().is_empty()
-                && writes.all(|write| {
-                    footprint.to(write.data).all(|other| Relation::between(write, other, &nest.axes).is_independent())
-                })
+                && !nest.combines()
+                && !footprint.arrays().any(|array| footprint.is_carried(array))
         }
         _ => false,
     };
@@ -77,7 +74,7 @@ impl Builder<'_, '_> {
         let fits = !stmt.jumps_out()
             && uses.all.len() <= MOST_VARIABLES
             && locals::total_bytes(&block, data)? <= SHARED_BYTES
-            && sizes.iter().all(|size| uses.leaves_alone(size));
+            && sizes.iter().all(|size| uses.is_invariant(size));
         sizes.into_iter().filter(|_| fits).reduce(Expr::max).map(|largest| up_to(largest, self.long(MOST_OPERATIONS)))
     }
 
@@ -92,11 +89,11 @@ impl Builder<'_, '_> {
         for stmt in block {
             match &stmt.kind {
                 StmtKind::Nest(nest) if is_marked(nest) => {
-                    let is_private = |own: &sharing::Accumulator| own.sharing == Sharing::Private;
+                    let is_private = |own: &_| Sharing::of(own) == Sharing::Private;
                     let fits = nest.order == Order::Independent
-                        && !stmt.any(&|stmt| stmt.callee().is_some())
+                        && !stmt.calls()
                         && locals::total_bytes(&nest.body, data)? <= locals::STACK_BYTES
-                        && !sharing::accumulators(nest, data).iter().any(is_private);
+                        && !accumulations(nest, data).iter().any(is_private);
                     sizes.push(fits.then(|| nest.points().at_least(BLOCK_THREADS) * work(nest, stmt.span))?);
                 }
                 StmtKind::Copy { to, from } if data.same_shape(to, from) => sizes.push(cells(to)),
@@ -138,10 +135,10 @@ impl Builder<'_, '_> {
             let span = stmt.span;
             let nest = match stmt.kind {
                 StmtKind::Nest(mut nest) if is_marked(&nest) => {
-                    let accumulators = sharing::accumulators(&nest, self.unit.data);
+                    let accumulators = accumulations(&nest, self.unit.data);
                     let reductions = self.take_reductions(&mut nest, &accumulators);
-                    sharing::make_plain(&mut nest.body, |own| {
-                        !accumulators.iter().any(|shared| shared.data == own.place.data)
+                    sharing::make_plain(&mut nest.body, self.unit.data, |own| {
+                        !accumulators.iter().any(|shared| shared.data() == own.places[0].data)
                     });
                     block.extend(self.start_totals(&reductions));
                     self.spread(*nest, block);

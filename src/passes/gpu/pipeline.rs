@@ -3,46 +3,45 @@
 
 use super::builder::*;
 use super::lower::{is_marked, overwriting};
+use super::planner;
 use super::unroll::weight;
-use super::window::{SHARED_BYTES, WINDOW_THREADS, Windows};
+use super::window::{WINDOW_THREADS, Windows};
 use crate::apt::visit::{Access, Rewriter};
 use crate::apt::*;
 use crate::passes::Unit;
-use crate::passes::pipelines::{self, Stage, Temporaries, Tiler};
-
-/// For one dimension and for two.
-const TILES: [&[i64]; 2] = [&[2048], &[16, 64]];
+use crate::passes::stencil_chains::{self, Link, Temporaries, Tiler};
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
-    pipelines::replace(block, &Tiler { admits, tile }, unit);
+    stencil_chains::replace(block, &Tiler { admits, tile }, unit);
 }
 
-fn admits(block: &Block, stages: &[Stage], data: &DataTable) -> bool {
-    let newest = &stages[stages.len() - 1];
+fn admits(block: &Block, stages: &[Link], unit: &Unit) -> bool {
+    let (newest, data) = (&stages[stages.len() - 1], &*unit.data);
     let nest = newest.nest(block);
-    let Some(&tile) = TILES.get(nest.axes.len() - 1) else { return false };
-    let cells = |stage: &Stage| stage.region(tile).iter().product::<i64>();
-    let bytes = |stage: &Stage| -> i64 {
+    let Some(Plan { split: ref tile, .. }) = planner::stencil_chain(nest.axes.len()) else { return false };
+    let cells = |stage: &Link| stage.region(tile).iter().product::<i64>();
+    let bytes = |stage: &Link| -> i64 {
         // Each window starts at a multiple of 16 bytes.
         let bytes = |&array: &DataId| (cells(stage) as usize * data[array].element.size()).next_multiple_of(16) as i64;
         stage.footprint.uses.written.iter().map(bytes).sum()
     };
     is_marked(nest)
         && weight(&nest.body).is_some()
-        && newest.footprint.combined().is_empty()
+        && !nest.combines()
         && nest.axes[tile.len() - 1].width().as_integer().is_none_or(|width| width >= WARP)
         && cells(newest) <= 2 * cells(&stages[0])
-        && stages[1..].iter().map(bytes).sum::<i64>() <= SHARED_BYTES
+        && stages[1..].iter().map(bytes).sum::<i64>() <= unit.gpu().shared_bytes
 }
 
-fn tile(block: &Block, stages: &[Stage], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
+fn tile(block: &Block, stages: &[Link], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
     let origins = stages.iter().rev().flat_map(|stage| stage.nest(block).origins.clone()).collect();
     let (mut out, end) = (Vec::new(), unit.cite(stages[0].nest(block)));
     let b = &mut Builder { unit, span: block[stages[0].position].span, origins };
     let mut nests: Vec<_> = stages.iter().map(|stage| stage.nest(block).clone()).collect();
     b.find_overwritten(&mut nests[0]);
-    nests.iter_mut().rev().for_each(|nest| b.fix_bounds(nest, &mut out));
-    let (axes, size) = (&nests[0].axes, TILES[nests[0].axes.len() - 1]);
+    nests.iter_mut().rev().for_each(|nest| nest.fix_bounds(b.unit.data, &mut out));
+    let plan = planner::stencil_chain(nests[0].axes.len()).expect("`admits` has checked the rank");
+    let (axes, size) = (&nests[0].axes, &plan.split[..]);
     b.remark(format!(
         "on the device, fused by tiles of {} in shared memory into a pipeline that ends in {end}",
         show_size(size)
@@ -81,6 +80,6 @@ fn tile(block: &Block, stages: &[Stage], temporaries: &Temporaries, unit: &mut U
         }
         body
     });
-    out.push(overwriting(launch, &nests[0]));
+    out.push(overwriting(planned(launch, &plan), &nests[0]));
     Stmt::new(StmtKind::Inlined(out), b.span)
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::locals::{self, STACK_BYTES};
 use crate::analysis::{Footprint, work};
-use crate::apt::visit::{self, Rewriter, Substitution, each_stmt_mut};
+use crate::apt::visit::{self, each_stmt_mut};
 use crate::apt::*;
-use crate::passes::{Context, extrema};
+use crate::passes::Context;
 
 /// Inside a pattern that the host runs, one with fewer operations is not worth a launch each time.
 const LEAST_INNER_WORK: i64 = 1 << 12;
@@ -78,7 +78,7 @@ impl Placer<'_> {
         visit::each_stmt(&nest.body, &mut |stmt| calls.extend(stmt.callee().map(|id| self.demands[id.0 as usize])));
         let recursions = || calls.iter().filter(|call| call.recursive);
         let operations = (nest.points() * work(nest, nest.axes[0].end.span)).as_integer();
-        let combines_in_memory = footprint.combined().into_iter().any(|own| data[own].is_array());
+        let combines_in_memory = footprint.references.iter().any(|own| own.combines);
         Some(if in_pattern && operations.is_some_and(|operations| operations < LEAST_INNER_WORK) {
             "it is small, and inside a pattern that runs there"
         } else if calls.iter().any(|call| call.stack_bytes.is_none_or(|bytes| bytes > STACK_BYTES)) {
@@ -88,11 +88,9 @@ impl Placer<'_> {
         } else if recursions().any(|call| call.stack_bytes != Some(0)) {
             "its recursion has frames that are too large for the device"
         } else if recursions().next().is_some()
-            && (nest.order == Order::Scan || combines_in_memory || !footprint.is_repeatable(data))
+            && (nest.order == Order::Scan || combines_in_memory || !footprint.is_repeatable())
         {
             "it recurses, and could not be run again if the device's stack ran out"
-        } else if !extrema::shared_extrema(nest).is_empty() && !footprint.is_repeatable(data) {
-            Obstacle::IrregularValues.reason()
         } else {
             return None;
         })
@@ -111,13 +109,8 @@ impl Placer<'_> {
         if let Some(&copy) = self.device_copies.get(&original) {
             return copy;
         }
-        let (id, mut copy) =
-            (FunctionId(self.program.functions.len() as u32), self.originals[original.0 as usize].clone());
-        let mut renewal = Substitution::renewing(&mut self.program.data);
-        copy.parameters.iter_mut().chain(&mut copy.result).for_each(|data| renewal.declare(data));
-        copy.depth.iter_mut().for_each(|depth| renewal.data(depth, None));
-        let mut body = renewal.copy_of(&std::mem::take(&mut copy.body));
-        self.program.functions.push(copy);
+        let id = self.program.add_copy(&self.originals[original.0 as usize]);
+        let mut body = std::mem::take(&mut self.program[id].body);
         self.device_copies.insert(original, id);
         self.redirect_calls(&mut body);
         self.program[id].body = body;

@@ -3,43 +3,45 @@
 
 use super::builder::*;
 use super::lower::overwriting;
-use super::sharing::{Accumulator, Sharing};
-use crate::apt::visit::each_stmt_mut;
+use crate::analysis::Accumulation;
 use crate::apt::*;
 
-/// Enough to fill the largest GPUs.
-pub const MOST_BLOCKS: i64 = 1024;
-
 pub struct Reduction {
-    target: Place,
-    op: BinaryOp,
-    /// What the nest combines into in its stead.
-    total: DataId,
+    shared: Accumulation,
+    /// What the nest combines into in the stead of the targets.
+    totals: Vec<DataId>,
+}
+
+impl Reduction {
+    fn places(&self) -> Vec<Place> {
+        self.totals.iter().map(|&total| total.into()).collect()
+    }
 }
 
 impl Builder<'_, '_> {
-    /// Makes `nest` combine into a new scalar for each of its reductions.
-    pub fn take_reductions(&mut self, nest: &mut Nest, accumulators: &[Accumulator]) -> Vec<Reduction> {
-        let mut reductions = Vec::new();
-        for Accumulator { data, op, sharing } in accumulators {
-            let Sharing::Reduction(target) = sharing else { continue };
-            let total = self.unit.data.scalar("total", self.unit.data[*data].element, self.span);
-            each_stmt_mut(&mut nest.body, &mut |stmt| match &mut stmt.kind {
-                StmtKind::Combine(combine) if combine.place == *target => combine.place = total.into(),
-                _ => {}
-            });
-            reductions.push(Reduction { target: target.clone(), op: *op, total });
-        }
-        reductions
+    /// Makes `nest` combine into new scalars for each of its reductions.
+    pub fn take_reductions(&mut self, nest: &mut Nest, accumulations: &[Accumulation]) -> Vec<Reduction> {
+        let take = |shared: &Accumulation| {
+            let totals: Vec<_> =
+                shared.combiner.elements().map(|ty| self.unit.data.scalar("total", ty, self.span)).collect();
+            shared.redirect(&mut nest.body, &totals);
+            Reduction { shared: shared.clone(), totals }
+        };
+        accumulations.iter().filter(|own| !own.is_histogram).map(take).collect()
     }
 
     pub fn start_totals(&self, reductions: &[Reduction]) -> Block {
-        reductions.iter().map(|own| Stmt::declare(own.total, self.neutral(own.op, own.total))).collect()
+        let starts = reductions.iter().flat_map(|own| own.totals.iter().zip(own.shared.combiner.neutral(self.span)));
+        starts.map(|(&total, neutral)| Stmt::declare(total, neutral)).collect()
     }
 
     /// For a block that has seen all points.
-    pub fn commit_totals(&self, reductions: &[Reduction]) -> Block {
-        reductions.iter().map(|own| update(own.target.clone(), own.op, self.load(own.total))).collect()
+    pub fn commit_totals(&mut self, reductions: &[Reduction]) -> Block {
+        let mut out = Vec::new();
+        for own in reductions {
+            own.shared.add(self.load_tuple(&own.places(), &[])).append_assignments(self.unit.data, &mut out);
+        }
+        out
     }
 
     /// Launches blocks that run `body` for `nest`, and finishes the reductions.
@@ -52,23 +54,21 @@ impl Builder<'_, '_> {
         body: impl FnOnce(&mut Self, Expr) -> Block,
     ) -> Block {
         let mut out = Vec::new();
-        let room = vec![self.long(MOST_BLOCKS)];
-        let partials: Vec<_> = reductions
-            .iter()
-            .map(|own| self.array("partials", self.unit.data[own.total].element, room.clone(), None, &mut out))
-            .collect();
+        let room = [self.unit.gpu().filling_blocks];
+        let partials: Vec<_> =
+            reductions.iter().map(|own| self.tuples("partials", &own.shared.combiner, &room, &mut out)).collect();
         let mut is_final = Expr::boolean(false, self.span);
         let launch = self.launch(blocks.clone(), threads, |b, block| {
             let body = body(b, block.clone());
             // The host may have to run a kernel again if it recurses, so such a kernel must leave its targets alone.
-            if !body.iter().any(|stmt| stmt.any(&|stmt| stmt.callee().is_some())) {
+            if !body.iter().any(Stmt::calls) {
                 is_final = up_to(blocks.clone(), b.long(1));
             }
             let keep = |b: &mut Self| {
-                let keep = |(own, partials): (&Reduction, &Place)| {
-                    Stmt::assign(partials.clone().at([block.clone()]), b.load(own.total))
+                let keep = |(own, partials): (&Reduction, &Vec<Place>)| {
+                    store_tuple(partials, std::slice::from_ref(&block), b.load_tuple(&own.places(), &[]))
                 };
-                reductions.iter().zip(&partials).map(keep).collect()
+                reductions.iter().zip(&partials).flat_map(keep).collect()
             };
             [b.start_totals(reductions), body, b.choose(is_final.clone(), |b| b.commit_totals(reductions), keep)]
                 .concat()
@@ -78,8 +78,12 @@ impl Builder<'_, '_> {
             let merge = |b: &mut Self| {
                 vec![b.launch(blocks.clone().at_most(1), THREADS, |b, _| {
                     let gather = b.among(Team::Thread, blocks.clone(), |b, block| {
-                        let add = |(own, partials): (&Reduction, &Place)| {
-                            combine(own.total, own.op, b.load(partials.clone().at([block.clone()])))
+                        let add = |(own, partials): (&Reduction, &Vec<Place>)| {
+                            combine(
+                                &own.shared.combiner,
+                                &own.places(),
+                                b.load_tuple(partials, std::slice::from_ref(&block)),
+                            )
                         };
                         reductions.iter().zip(&partials).map(add).collect()
                     });

@@ -2,7 +2,7 @@
 
 use aptc_runtime::gpu::Need;
 
-use crate::analysis::{Offload, regions};
+use crate::analysis::{Offload, transfers};
 use crate::apt::*;
 use crate::passes::Context;
 
@@ -32,7 +32,7 @@ impl Reporter<'_> {
         let is_listed = |(array, (_, need)): &(DataId, (Place, Need))| {
             self.offload.mirrored.contains(array) && needs.contains(need)
         };
-        let arrays = regions(stmt, &self.program.data).into_iter().filter(is_listed);
+        let arrays = transfers(stmt, &self.program.data).into_iter().filter(is_listed);
         let names: Vec<_> = arrays.map(|(array, _)| format!("`{}`", self.program.data[array].name)).collect();
         (!names.is_empty()).then(|| names.join(", "))
     }

@@ -6,10 +6,9 @@ use super::builder::*;
 use super::flat::Worker;
 use super::locals;
 use super::sharing::{self, Sharing};
-use crate::analysis::{Footprint, Reference};
+use crate::analysis::{Accumulation, Footprint, Reference, accumulations};
 use crate::apt::visit::{Uses, each_stmt};
 use crate::apt::*;
-use crate::passes::extrema;
 
 /// With fewer points than these, a thread or a warp for each leaves most of a GPU idle.
 const FILLS_THREADS: i64 = 1 << 13;
@@ -34,10 +33,8 @@ impl Builder<'_, '_> {
 
     /// Whether several threads can run `inner` together.
     fn can_share(&self, inner: &Nest) -> bool {
-        let is_shareable = |own: &sharing::Accumulator| {
-            !self.unit.data[own.data].is_array() || sharing::is_atomic(own.op, self.unit.data[own.data].element)
-        };
-        inner.order == Order::Independent && sharing::accumulators(inner, self.unit.data).iter().all(is_shareable)
+        let is_shareable = |own: &Accumulation| own.is_in_variables() || sharing::is_atomic(&own.combiner);
+        inner.order == Order::Independent && accumulations(inner, self.unit.data).iter().all(is_shareable)
     }
 
     /// The points of the widest pattern inside, if a team can run the body, and whether a thread for each outer point
@@ -50,27 +47,23 @@ impl Builder<'_, '_> {
             StmtKind::Declare { init, .. } => matches!(init, Init::Array { fill: Some(_), .. }),
             kind => matches!(kind, StmtKind::Copy { .. }),
         };
-        let is_simple = |own: &sharing::Accumulator| {
-            own.sharing != Sharing::Private
-                && !(data[own.data].element.is_real() && matches!(own.op, BinaryOp::Min | BinaryOp::Max))
-        };
         if !self.unit.options.optimise
             || locals::total_bytes(&nest.body, data)? > SHARED_BYTES
             || nest.body.iter().any(|stmt| stmt.any(&writes_whole_arrays))
             || stores_in_a_loop(&nest.body, data)
-            || !sharing::accumulators(nest, data).iter().all(is_simple)
+            || accumulations(nest, data).iter().any(|own| Sharing::of(own) == Sharing::Private)
         {
             return None;
         }
-        let (inside, outer) = (Uses::of_iteration(nest), nest.axes[nest.axes.len() - 1].index);
+        let (inside, outer) = (Uses::of_iteration(nest), &nest.axes[nest.axes.len() - 1]);
         let (mut widest, mut is_strided, mut is_coalesced, mut shares_all) = (None::<Expr>, false, false, true);
         each_stmt(&nest.body, &mut |stmt| {
             let Some(inner) = stmt.as_nest().filter(|inner| inner.is_parallel()) else { return };
             shares_all &= self.can_share(inner);
-            if inside.leaves_alone(&inner.points()) {
+            if inside.is_invariant(&inner.points()) {
                 widest = Some(widest.take().map_or(inner.points(), |other| other.max(inner.points())));
             }
-            let footprint = Footprint::of_body(&inner.body, &[outer, inner.axes[inner.axes.len() - 1].index]);
+            let footprint = Footprint::over(&[outer.clone(), inner.axes[inner.axes.len() - 1].clone()], &inner.body);
             for Reference { subscripts, .. } in &footprint.references {
                 let Some((Some(last), leading)) = subscripts.split_last() else { continue };
                 let changes_row = leading.iter().flatten().any(|subscript| subscript.factors[0] != 0);
@@ -84,9 +77,8 @@ impl Builder<'_, '_> {
     /// Deals the outermost patterns in `body` to the threads of the team that runs it.
     pub fn share_inner(&mut self, body: &mut Block) {
         // What several threads combine into has an atomic instruction, so the rest is for one thread at a time.
-        sharing::make_plain(body, |combine| !sharing::is_atomic(combine.op, combine.value.ty));
+        sharing::make_plain(body, self.unit.data, |combine| !sharing::is_atomic(&combine.combiner));
         mark(body);
-        extrema::run(body, self.unit);
         self.spread_marked(body);
     }
 

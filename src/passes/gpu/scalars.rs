@@ -12,7 +12,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
     let (mut results, pinned) = (BTreeSet::new(), pinned(body));
     each_stmt(body, &mut |stmt| {
         results.extend(
-            stmt.as_nest().filter(|nest| is_marked(nest)).into_iter().flat_map(|nest| nest.combiners().into_keys()),
+            stmt.as_nest().filter(|nest| is_marked(nest)).into_iter().flat_map(|nest| Uses::of(&nest.body).written),
         )
     });
     let (mut to_cells, mut cells) = (Substitution::default(), HashSet::new());
@@ -48,7 +48,7 @@ fn pinned(body: &Block) -> HashSet<DataId> {
         StmtKind::Declare { init: Init::Array { extents, .. }, .. } => extents.iter().for_each(&mut pin),
         StmtKind::Nest(nest) => {
             nest.axes.iter().flat_map(|axis| [&axis.start, &axis.end]).for_each(&mut pin);
-            running.extend((nest.order == Order::Scan).then(|| nest.combiners().into_keys()));
+            running.extend((nest.order == Order::Scan).then(|| Uses::of(&nest.body).written));
         }
         _ => {}
     });

@@ -3,32 +3,20 @@
 
 use super::builder::*;
 use super::lower::overwriting;
+use super::planner;
 use super::unroll::weight;
 use crate::analysis::{Footprint, Product};
 use crate::apt::visit::{Rewriter, Substitution};
 use crate::apt::*;
 
-/// For a stencil: a block's threads along each axis, and the points that each thread takes along the first.
-const PLANE: (&[i64], i64) = (&[2, 128], 8);
-const VOLUME: (&[i64], i64) = (&[1, 8, 64], 16);
-/// In nodes, after unrolling.
-const LARGEST_UNROLLED: usize = 2400;
-/// For a product: a block's threads along the two axes, and the sums that each thread keeps.
-const PRODUCT_THREADS: [i64; 2] = [8, WARP];
-const PRODUCT_SUMS: [i64; 2] = [8, 4];
 /// A product with fewer points has too few tiles to keep a GPU busy.
 const LEAST_PRODUCT_POINTS: i64 = 1 << 14;
 
 impl Builder<'_, '_> {
-    /// Launches a block for each tile. Each thread has `points` along each axis: neighbours, but along the last axis
+    /// Launches a block for each tile. Each thread has several points along each axis: neighbours, but along the last axis
     /// a whole row of threads apart. `body` gets the thread's first point, if that is in the nest.
-    fn launch_tiles(
-        &mut self,
-        nest: &Nest,
-        threads: &[i64],
-        points: &[i64],
-        body: impl FnOnce(&mut Self, &[Expr]) -> Block,
-    ) -> Block {
+    fn launch_tiles(&mut self, nest: &Nest, plan: &Plan, body: impl FnOnce(&mut Self, &[Expr]) -> Block) -> Block {
+        let (threads, points) = (&plan.threads(), &plan.unroll);
         let (mut out, last) = (Vec::new(), nest.axes.len() - 1);
         let pieces = (0..=last).map(|axis| nest.axes[axis].width().pieces(threads[axis] * points[axis])).collect();
         let (tiles, block) = (self.number_box(pieces, &mut out), self.number_fixed(threads));
@@ -46,30 +34,26 @@ impl Builder<'_, '_> {
                 work
             })]
         });
-        out.push(overwriting(launch, nest));
+        out.push(overwriting(planned(launch, plan), nest));
         out
     }
 
     /// Each thread walks along the first axis: down a column in two dimensions, and through the planes in three.
     pub fn as_stencil(&mut self, nest: &Nest) -> Option<Block> {
-        let (footprint, rank) = (Footprint::of(nest), nest.axes.len());
-        let (threads, deepest) = match rank {
-            2 => PLANE,
-            3 => VOLUME,
-            _ => return None,
-        };
-        let depth = deepest.min((LARGEST_UNROLLED / weight(&nest.body)?.max(1)).max(2) as i64);
+        let rank = nest.axes.len();
+        let plan = planner::stencil(rank, weight(&nest.body)?)?;
+        let (footprint, depth) = (Footprint::of(nest), plan.unroll[0]);
         let rows_of = |array| footprint.to(array).filter_map(|own| Some(own.offsets(rank)?[0]));
         let reuses_rows = footprint.uses.read.iter().any(|&array| rows_of(array).min() != rows_of(array).max());
         let is_narrow = nest.axes[rank - 1].width().as_integer().is_some_and(|width| width < WARP);
-        if !reuses_rows || is_narrow || !footprint.combined().is_empty() {
+        if !reuses_rows || is_narrow || nest.combines() {
             return None;
         }
-        let shape = show_size(&[&[threads[0] * depth], &threads[1..]].concat());
+        let shape = show_size(&plan.split);
         self.remark(format!(
             "on the device, in tiles of {shape}, each thread keeping a column of {depth} in registers"
         ));
-        Some(self.launch_tiles(nest, threads, &[depth, 1, 1][..rank], |b, first| {
+        Some(self.launch_tiles(nest, &plan, |b, first| {
             let at = |step: Expr| [&[first[0].clone() + step], &first[1..]].concat();
             let left = nest.axes[0].end.clone() - first[0].clone();
             let unrolled = (0..depth).flat_map(|step| b.point(nest, at(first[0].like(step)))).collect();
@@ -81,12 +65,13 @@ impl Builder<'_, '_> {
     /// Each thread runs one inner loop for all its points, in the order of the source.
     pub fn as_product(&mut self, nest: &Nest) -> Option<Block> {
         let position = Product::recognise(nest).filter(|_| nest.axes.len() == 2)?.before.len();
-        let ([rows, columns], [i, j]) = (PRODUCT_SUMS, [&nest.axes[0], &nest.axes[1]]);
+        let (plan, [i, j]) = (planner::product(), [&nest.axes[0], &nest.axes[1]]);
+        let (rows, columns) = (plan.unroll[0], plan.unroll[1]);
         let tiled = |b: &mut Self| {
             b.remark(format!(
                 "on the device like a matrix product, each thread keeping {rows}x{columns} sums in registers"
             ));
-            b.launch_tiles(nest, &PRODUCT_THREADS, &PRODUCT_SUMS, |b, first| {
+            b.launch_tiles(nest, &plan, |b, first| {
                 let (mut before, mut after, mut jammed) = (Vec::new(), Vec::new(), None::<Nest>);
                 // In place of a point outside the nest, the thread computes its first again and stores nothing.
                 let mut indices = |axis: &Axis, first: &Expr, count: i64, pitch: i64| -> Vec<_> {
@@ -98,7 +83,7 @@ impl Builder<'_, '_> {
                     (0..count).map(index).collect()
                 };
                 let (rows, columns) =
-                    (indices(i, &first[0], rows, 1), indices(j, &first[1], columns, PRODUCT_THREADS[1]));
+                    (indices(i, &first[0], rows, 1), indices(j, &first[1], columns, plan.threads()[1]));
                 for ((row, has_row), (column, has_column)) in
                     rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)))
                 {

@@ -7,20 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::*;
 use super::lower::is_marked;
+use super::planner;
 use super::unroll::weight;
-use super::window::{SHARED_BYTES, WINDOW_THREADS, Windows};
+use super::window::{WINDOW_THREADS, Windows};
 use crate::analysis::Footprint;
 use crate::apt::visit::{Rewriter, Substitution};
 use crate::apt::*;
 
-/// The cells of a tile in one dimension at most, and its width and greatest height in two.
-const LONGEST_LINE: i64 = 4096;
-const PLANE: [i64; 2] = [96, 64];
-/// The halo on each side takes at most this share of a tile's extent, in one dimension and in two.
-const HALO_SHARE: [i64; 2] = [16, 6];
-const MOST_PERIODS: i64 = 32;
-
-struct Stage {
+struct Phase {
     nest: Nest,
     /// Of the period.
     step: i64,
@@ -32,10 +26,10 @@ pub struct TimeTiles {
     time: Axis,
     /// After a period each name has its own storage again: that is two steps if they swap arrays, and otherwise one.
     steps_in_period: i64,
-    stages: Vec<Stage>,
+    stages: Vec<Phase>,
     /// The arrays that are written. For one that each period writes before it reads it, the box of those writes.
     fields: BTreeMap<DataId, Option<Vec<Axis>>>,
-    size: Vec<i64>,
+    plan: Plan,
     /// How much each side of the box shrinks in a period.
     shrink: Vec<i64>,
     /// In a launch.
@@ -47,7 +41,7 @@ fn same_box(first: &Nest, second: &Nest) -> bool {
 }
 
 /// The box that the first stage to use `field` is sure to write, if no stage writes outside it.
-fn renewed_box(field: DataId, stages: &[Stage], footprints: &[Footprint]) -> Option<Vec<Axis>> {
+fn renewed_box(field: DataId, stages: &[Phase], footprints: &[Footprint]) -> Option<Vec<Axis>> {
     let mut users = stages.iter().zip(footprints).filter(|(_, footprint)| footprint.uses.touches(field));
     let (first, footprint) = users.next()?;
     let is_renewed = !footprint.uses.read.contains(&field) && footprint.to(field).any(|write| write.certain);
@@ -71,7 +65,7 @@ impl Builder<'_, '_> {
                 let exchanged =
                     sweep.swaps.iter().flat_map(|&[a, b]| [(a, b.into()), (b, a.into())]).filter(|_| step == 1);
                 Substitution { places: exchanged.collect(), ..Substitution::default() }.block(&mut nest.body);
-                stages.push(Stage { nest, step, radius: vec![0; rank] });
+                stages.push(Phase { nest, step, radius: vec![0; rank] });
             }
         }
         let footprints: Vec<_> = stages.iter().map(|stage| Footprint::of(&stage.nest)).collect();
@@ -94,76 +88,72 @@ impl Builder<'_, '_> {
             }
         }
         let bytes: i64 = written.iter().map(|&array| self.unit.data[array].element.size() as i64).sum();
-        let cells = SHARED_BYTES / bytes / WARP * WARP;
-        let size =
-            if rank == 1 { vec![cells.min(LONGEST_LINE)] } else { vec![(cells / PLANE[1]).min(PLANE[0]), PLANE[1]] };
         let shrink: Vec<i64> = (0..rank).map(|axis| stages.iter().map(|stage| stage.radius[axis]).sum()).collect();
-        let fitting =
-            size.iter().zip(&shrink).filter_map(|(size, &shrink)| (size / HALO_SHARE[rank - 1]).checked_div(shrink));
-        let periods = fitting.fold(MOST_PERIODS, i64::min);
-        if periods * (stages.len() as i64) < 4 || size[0] == 0 {
+        let plan = planner::time_tiles(&shrink, bytes, steps_in_period, &self.unit.gpu());
+        let periods = plan.skew / steps_in_period;
+        if periods * (stages.len() as i64) < 4 {
             return Err("shared memory has no room for the halo of several steps");
         }
         let fields = written.into_iter().map(|field| (field, renewed_box(field, &stages, &footprints))).collect();
-        Ok(TimeTiles { time: sweep.time.clone(), steps_in_period, stages, fields, size, shrink, periods })
+        Ok(TimeTiles { time: sweep.time.clone(), steps_in_period, stages, fields, plan, shrink, periods })
     }
 
     /// Appends the launches, and gives the step at which they stop. At least a period is left, which writes the
     /// fields that the launches do not store.
-    pub fn time_tiles(&mut self, plan: &TimeTiles, out: &mut Block) -> Expr {
-        let (steps, shape) = (plan.periods * plan.steps_in_period, show_size(&plan.size));
+    pub fn time_tiles(&mut self, tiling: &TimeTiles, out: &mut Block) -> Expr {
+        let (steps, shape) = (tiling.periods * tiling.steps_in_period, show_size(&tiling.plan.split));
         self.remark(format!("{steps} steps of its loop in each launch, in tiles of {shape} in shared memory"));
-        let periods = self.bind("periods", (plan.time.width() / plan.steps_in_period - 1).at_least(0), out);
+        let periods = self.bind("periods", (tiling.time.width() / tiling.steps_in_period - 1).at_least(0), out);
         let (mut work, span) = (Vec::new(), self.span);
-        let carried = plan.fields.iter().filter(|(_, renewed)| renewed.is_none());
+        let carried = tiling.fields.iter().filter(|(_, renewed)| renewed.is_none());
         let spares: BTreeMap<_, _> = carried
             .map(|(&field, _)| (field, self.unit.data.array_like(&field.into(), None, span, &mut work)))
             .collect();
         let pieces = |axis: usize| {
-            let extent = plan.fields.keys().map(|&field| self.unit.data.extent(field, axis, span)).reduce(Expr::max);
-            extent.expect("each stage writes a field").pieces(plan.interior(axis))
+            let extent = tiling.fields.keys().map(|&field| self.unit.data.extent(field, axis, span)).reduce(Expr::max);
+            extent.expect("each stage writes a field").pieces(tiling.interior(axis))
         };
-        let pieces = (0..plan.size.len()).map(pieces).collect();
+        let pieces = (0..tiling.plan.split.len()).map(pieces).collect();
         let tiles = self.number_box(pieces, &mut work);
-        work.extend(self.repeat("launch", periods.clone().pieces(plan.periods), |b, launch| {
+        work.extend(self.repeat("launch", periods.clone().pieces(tiling.periods), |b, launch| {
             let mut body = Vec::new();
-            let first = b.bind("first", plan.time.start.clone() + launch.clone() * steps, &mut body);
-            let count = b.bind("count", (periods.clone() - launch * plan.periods).at_most(plan.periods), &mut body);
+            let first = b.bind("first", tiling.time.start.clone() + launch.clone() * steps, &mut body);
+            let count = b.bind("count", (periods.clone() - launch * tiling.periods).at_most(tiling.periods), &mut body);
             let mut launch = b.launch(tiles.count.clone(), WINDOW_THREADS, |b, tile| {
                 let mut body = Vec::new();
                 let tile = b.coordinates(&tiles, tile, &mut body).into_iter().enumerate();
                 let corner: Vec<_> = tile
-                    .map(|(axis, tile)| b.bind("corner", tile * plan.interior(axis) - plan.halo(axis), &mut body))
+                    .map(|(axis, tile)| b.bind("corner", tile * tiling.interior(axis) - tiling.halo(axis), &mut body))
                     .collect();
-                [body, b.time_tile(plan, &spares, &corner, first, count)].concat()
+                [body, b.time_tile(tiling, &spares, &corner, first, count)].concat()
             });
             if let StmtKind::Nest(grid) = &mut launch.kind {
                 grid.overwritten.extend(spares.values());
             }
-            body.push(launch);
+            body.push(planned(launch, &tiling.plan));
             body.extend(spares.iter().map(|(&field, &spare)| Stmt::new(StmtKind::Swap(field, spare), span)));
             body
         }));
         out.push(only_if(below(self.long(0), periods.clone()), work));
-        plan.time.start.clone() + periods * plan.steps_in_period
+        tiling.time.start.clone() + periods * tiling.steps_in_period
     }
 
     /// What a block does for `count` periods from the step `first` on.
     fn time_tile(
         &mut self,
-        plan: &TimeTiles,
+        tiling: &TimeTiles,
         spares: &BTreeMap<DataId, DataId>,
         corner: &[Expr],
         first: Expr,
         count: Expr,
     ) -> Block {
-        let (mut out, mut windows, rank) = (Vec::new(), Windows::default(), plan.size.len());
+        let (mut out, mut windows, rank) = (Vec::new(), Windows::default(), tiling.plan.split.len());
         let whole = |b: &Self, field: DataId| -> Vec<_> {
             b.unit.data.extents(&field.into(), b.span).into_iter().map(|extent| [b.long(0), extent]).collect()
         };
-        for (&field, renewed) in &plan.fields {
-            windows.declare(self, field, corner, &plan.size, &mut out);
-            out.extend(self.in_box(plan, corner, whole(self, field), vec![self.long(0); rank], |b, cell| {
+        for (&field, renewed) in &tiling.fields {
+            windows.declare(self, field, corner, &tiling.plan.split, &mut out);
+            out.extend(self.in_box(tiling, corner, whole(self, field), vec![self.long(0); rank], |b, cell| {
                 let load = Stmt::assign(windows.cell(field, &cell), b.load(Place::from(field).at(cell.clone())));
                 let is_needed = renewed.as_ref().map(|written| is_within(written, &cell).unary(UnaryOp::Not));
                 vec![only_if(is_needed.unwrap_or(Expr::boolean(true, b.span)), vec![load])]
@@ -171,16 +161,16 @@ impl Builder<'_, '_> {
         }
         out.extend(self.repeat("period", count.clone(), |b, period| {
             // A launch of fewer periods starts further in, so that all end on the interior.
-            let skipped = period.clone() + plan.periods - count;
+            let skipped = period.clone() + tiling.periods - count;
             let (mut body, mut margins) =
-                (Vec::new(), Vec::from_iter(plan.shrink.iter().map(|&shrink| skipped.clone() * shrink)));
-            for Stage { nest, step, radius } in &plan.stages {
+                (Vec::new(), Vec::from_iter(tiling.shrink.iter().map(|&shrink| skipped.clone() * shrink)));
+            for Phase { nest, step, radius } in &tiling.stages {
                 margins.iter_mut().zip(radius).for_each(|(margin, &radius)| *margin = margin.take() + radius);
-                let time = b.bind("step", first.clone() + period.clone() * plan.steps_in_period + *step, &mut body);
+                let time = b.bind("step", first.clone() + period.clone() * tiling.steps_in_period + *step, &mut body);
                 let bounds = nest.axes.iter().map(|axis| [axis.start.clone(), axis.end.clone()]).collect();
-                body.extend(b.in_box(plan, corner, bounds, margins.clone(), |b, cell| {
+                body.extend(b.in_box(tiling, corner, bounds, margins.clone(), |b, cell| {
                     let mut body = b.point(nest, cell);
-                    Substitution { values: [(plan.time.index, time)].into(), ..Substitution::default() }
+                    Substitution { values: [(tiling.time.index, time)].into(), ..Substitution::default() }
                         .block(&mut body);
                     windows.block(&mut body);
                     body
@@ -189,8 +179,8 @@ impl Builder<'_, '_> {
             body
         }));
         for (&field, &spare) in spares {
-            let halo = (0..rank).map(|axis| self.long(plan.halo(axis))).collect();
-            out.extend(self.in_box(plan, corner, whole(self, field), halo, |b, cell| {
+            let halo = (0..rank).map(|axis| self.long(tiling.halo(axis))).collect();
+            out.extend(self.in_box(tiling, corner, whole(self, field), halo, |b, cell| {
                 vec![Stmt::assign(Place::from(spare).at(cell.clone()), b.load(windows.cell(field, &cell)))]
             }));
         }
@@ -200,15 +190,15 @@ impl Builder<'_, '_> {
     /// Deals to the threads the cells of the tile that lie within `bounds`, and `margins` or more from its sides.
     fn in_box(
         &mut self,
-        plan: &TimeTiles,
+        tiling: &TimeTiles,
         corner: &[Expr],
         bounds: Vec<[Expr; 2]>,
         margins: Vec<Expr>,
         body: impl FnOnce(&mut Self, Vec<Expr>) -> Block,
     ) -> Block {
-        let (mut out, mut limits, cells) = (Vec::new(), Vec::new(), self.number_fixed(&plan.size));
+        let (mut out, mut limits, cells) = (Vec::new(), Vec::new(), self.number_fixed(&tiling.plan.split));
         for (axis, ([start, end], margin)) in bounds.into_iter().zip(margins).enumerate() {
-            let size = plan.size[axis];
+            let size = tiling.plan.split[axis];
             let low = (start - corner[axis].clone()).max(margin.clone()).at_most(size);
             let high = (end - corner[axis].clone()).min(self.long(size) - margin).at_least(0);
             limits.push([low, high].map(|limit| self.bind("limit", limit.narrow(Element::Int), &mut out)));
@@ -235,6 +225,6 @@ impl TimeTiles {
     }
 
     fn interior(&self, axis: usize) -> i64 {
-        self.size[axis] - 2 * self.halo(axis)
+        self.plan.split[axis] - 2 * self.halo(axis)
     }
 }

@@ -6,7 +6,6 @@ use crate::analysis::{Footprint, Reference};
 use crate::apt::visit::{self, EachExpr, Rewriter, Touches, Uses, Visitor};
 use crate::apt::*;
 
-const ACCESS_BYTES: i64 = 16;
 /// For bodies of up to so many nodes, so many points.
 const POINTS_BY_WEIGHT: [(usize, i64); 2] = [(80, 8), (240, 4)];
 /// What an elementary function counts as.
@@ -45,7 +44,7 @@ impl Builder<'_, '_> {
         let moves = |own: &&Reference| own.subscripts.iter().flatten().any(|subscript| subscript.factors[last] != 0);
         let streams: Vec<_> = footprint.references.iter().filter(moves).collect();
         let narrowest = streams.iter().map(|own| data[own.data].element.size() as i64).min();
-        let run = narrowest.map_or(1, |size| (ACCESS_BYTES / size).min(points));
+        let run = narrowest.map_or(1, |size| (self.unit.gpu().access_bytes / size).min(points));
         let divides = |number: Option<i64>| number.is_some_and(|number| number % run == 0);
         // A parameter may be a row of another array, and so start anywhere.
         let is_aligned = |own: &&Reference| {
@@ -90,7 +89,7 @@ impl Builder<'_, '_> {
 
 /// Whether `place` is a cell whose address is known before the body runs.
 fn is_fixed_cell(place: &Place, uses: &Uses) -> bool {
-    !place.subscripts.is_empty() && place.subscripts.iter().all(|subscript| uses.leaves_alone(subscript))
+    !place.subscripts.is_empty() && place.subscripts.iter().all(|subscript| uses.is_invariant(subscript))
 }
 
 /// Moves out the loads that a statement is sure to make, of cells that its point has not yet `written`.

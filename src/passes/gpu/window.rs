@@ -6,9 +6,7 @@ use super::builder::Builder;
 use crate::apt::visit::{Access, Rewriter};
 use crate::apt::*;
 
-/// What a block may have, on every GPU and without asking the driver.
-pub const SHARED_BYTES: i64 = 48 << 10;
-/// In a block that takes that much, so that few blocks still keep a multiprocessor busy.
+/// In a block that takes all the shared memory, so that few blocks still keep a multiprocessor busy.
 pub const WINDOW_THREADS: i64 = 512;
 
 struct Window {

@@ -1,6 +1,7 @@
 use codespan_reporting::term::termcolor::NoColor;
 
 use super::*;
+use crate::machine::Machine;
 use crate::source::Sources;
 use crate::{diagnostic, passes, syntax};
 
@@ -35,8 +36,9 @@ fn outcome(roots: &Roots) -> String {
     };
     verify(&program).unwrap();
     assert!(program.main.is_none() && !to_tree(&program).to_text().contains("meant_for_main"));
-    let options = passes::Options { optimise: true, strict_fp: false, profile: false, vector_bytes: 16 };
-    passes::run(passes::SHARED, &mut program, &passes::Context { options, sources: &sources }).unwrap();
+    let options = passes::Options { optimise: true, strict_fp: false, profile: false, machine: Machine::SleptsovNet };
+    passes::run(&passes::pipeline(&options.machine), &mut program, &passes::Context { options, sources: &sources })
+        .unwrap();
     let show = |&data: &DataId| format!("{} {}", program.data[data].name, show_shape(&program.data[data].shape));
     let header = |&entry: &FunctionId| {
         let Function { name, parameters, result, .. } = &program[entry];

@@ -3,7 +3,7 @@
 use aptc_runtime::gpu::Need;
 
 use super::*;
-use crate::analysis::regions;
+use crate::analysis::transfers;
 use crate::backend::llvm::gpu;
 
 impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
@@ -31,7 +31,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         {
             return false;
         }
-        let mut regions = regions(stmt, &self.program.data);
+        let mut regions = transfers(stmt, &self.program.data);
         regions.retain(|array, _| offload.mirrored.contains(array) && !announced.contains(array));
         if regions.is_empty() {
             return false;
@@ -48,7 +48,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
 
     pub(super) fn launch(&mut self, stmt: &Stmt) {
         let (ir, (nest, grid)) = (self.ir, stmt.as_launch().expect("the caller has checked"));
-        let (regions, blocks) = (regions(stmt, &self.program.data), self.scalar(&nest.axes[0].end));
+        let (regions, blocks) = (transfers(stmt, &self.program.data), self.scalar(&nest.axes[0].end));
         let (on_host, done) = (ir.block("on_host"), ir.block("launched"));
         let is_set = |word| ir.compare(Int::NE, word, ir.long(0));
         ir.proceed_if(ir.compare(Int::SGT, blocks, ir.long(0)), done);

@@ -4,7 +4,7 @@
 use super::memory::Address;
 use super::*;
 use crate::backend::llvm::ir::widen;
-use crate::passes::cpu::CACHE_LINE;
+use crate::machine::Cpu;
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     /// The cells at `address`, which is that of `place`, if all lanes are active and their cells a few apart.
@@ -16,11 +16,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let (lanes, size) = (i64::from(self.lane_count()), data.element.size() as i64);
         // Whole rows may be read, and then all columns share the loads. Otherwise nothing past the last cell is.
         let column =
-            place.subscripts.last().filter(|cell| !cell.can_fault() && data.shape.last() == Some(&Some(stride)));
+            place.subscripts.last().filter(|cell| cell.is_speculatable() && data.shape.last() == Some(&Some(stride)));
         let column = column.map(|cell| self.expr(cell)).filter(|cell| cell.stride() == Some(0));
         let column = column.and_then(|cell| cell.first().into_int_value().get_sign_extended_constant());
         let (start, end) = column.map_or((0, (lanes - 1) * stride + 1), |column| (-column, lanes * stride - column));
-        let (cell, width) = (ir.cell_ty(data.element), lanes.min(CACHE_LINE / size));
+        let (cell, width) = (ir.cell_ty(data.element), lanes.min(Cpu::CACHE_LINE / size));
         let register = |output: i64| {
             let pick = |picked: Option<Val<'c>>, from: i64| {
                 let from = from.min(end - width);

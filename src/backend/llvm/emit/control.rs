@@ -59,9 +59,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let (ir, mask, after) = (self.ir, self.mask(), self.ir.block(""));
         // Cheap assignments to variables are better done in no lane than tested for.
         let is_cheap = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Assign { place, value } | StmtKind::Combine(Combine { place, value, .. }) => {
-                place.subscripts.is_empty() && !value.is_costly()
-            }
+            StmtKind::Assign { place, value } => place.subscripts.is_empty() && !value.is_costly(),
+            StmtKind::Combine(own) => own.places[0].subscripts.is_empty() && !own.values.iter().any(Expr::is_costly),
             _ => false,
         };
         for (position, BranchCase { condition, body }) in cases.iter().enumerate() {

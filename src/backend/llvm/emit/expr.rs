@@ -32,6 +32,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                     value => self.lanewise([value], |[value]| ir.convert(value, operand.ty, expr.ty)),
                 }
             }
+            ExprKind::Guarded(subscript) => self.expr(subscript),
             ExprKind::Unary(op, operand) => {
                 let value = self.expr(operand);
                 self.lanewise([value], |[value]| ir.unary(*op, operand.ty, value))

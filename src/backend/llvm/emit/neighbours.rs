@@ -4,7 +4,6 @@
 
 use super::memory::Address;
 use super::*;
-use crate::analysis::Linear;
 use crate::apt::visit::{Access, EachPlace, Uses, Visitor};
 use crate::backend::llvm::ir::widen;
 
@@ -27,7 +26,7 @@ pub(super) fn anchors(nest: &Nest, uses: &Uses, store: Option<&Place>) -> Vec<Pl
         let is_input = access == Access::Read && uses.read.contains(&place.data) && !uses.written.contains(&place.data);
         if is_input
             && !place.subscripts.is_empty()
-            && place.subscripts.iter().all(|subscript| uses.leaves_alone(subscript))
+            && place.subscripts.iter().all(|subscript| uses.is_invariant(subscript))
         {
             match anchors.iter_mut().find(|anchor| distance(place, anchor).is_some()) {
                 Some(anchor) if misfit(place) < misfit(anchor) => *anchor = place.clone(),

@@ -7,7 +7,7 @@ use super::memory::Address;
 use super::*;
 use crate::apt::visit::Uses;
 use crate::backend::llvm::ir::Op;
-use crate::passes::cpu::CACHE_LINE;
+use crate::machine::Cpu;
 
 /// A body of up to this many nodes is emitted twice: without masks for full vectors, and with them for the ends.
 const LARGEST_DOUBLED: usize = 600;
@@ -44,7 +44,7 @@ struct Walk<'n, 'c> {
 fn aligned_store<'n>(nest: &'n Nest, uses: &Uses) -> Option<&'n Place> {
     nest.body.iter().find_map(|stmt| match &stmt.kind {
         StmtKind::Assign { place, .. } if !place.subscripts.is_empty() && uses.written.contains(&place.data) => {
-            place.subscripts.iter().all(|subscript| uses.leaves_alone(subscript)).then_some(place)
+            place.subscripts.iter().all(|subscript| uses.is_invariant(subscript)).then_some(place)
         }
         _ => None,
     })
@@ -69,7 +69,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let Address::Strided(cell, 1) = self.address(store) else { return None };
         let (ir, size) = (self.ir, self.program.data[store.data].element.size() as i64);
         let cells = ir.op(Op::UDiv, ir.cast(Op::PtrToInt, cell, ir.long_ty()), ir.long(size));
-        Some(ir.op(Op::And, cells, ir.long((CACHE_LINE / size).min(self.lane_count().into()) - 1)))
+        Some(ir.op(Op::And, cells, ir.long((Cpu::CACHE_LINE / size).min(self.lane_count().into()) - 1)))
     }
 
     fn row(&mut self, row: &Row, index: DataId, [start, end]: [Val<'c>; 2]) {

@@ -135,31 +135,47 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         self.store_at(Address::Strided(cell, array.per_lane.into()), array.element, value);
     }
 
-    fn combined(&mut self, combine: &Combine, old: Value<'c>) -> Value<'c> {
-        if !combine.is_real_extremum() || !combine.value_first {
-            return self.apply(combine.op, old, &combine.value);
-        }
-        let value = self.expr(&combine.value);
-        self.lanewise([value, old], |[value, old]| self.ir.binary(combine.op, combine.value.ty, value, old))
-    }
-
     fn combine(&mut self, combine: &Combine) {
-        let Combine { place, value, .. } = combine;
-        if self.is_scanned(place.data) {
+        if self.is_scanned(combine.places[0].data) {
             return self.scan_step(combine);
         }
+        let Some((place, op, value)) = combine.as_operation() else {
+            let later: Vec<_> = combine.values.iter().map(|value| self.expr(value)).collect();
+            let earlier: Vec<_> = combine.places.iter().map(|place| self.load(place)).collect();
+            let merged = combine.combiner.apply(&earlier, &later, |step| match step {
+                Step::Binary(op, ty, left, right) => {
+                    self.lanewise([left, right], |[a, b]| self.ir.binary(op, ty, a, b))
+                }
+                Step::Select(_, test, yes, no) => {
+                    self.lanewise([test, yes, no], |[test, a, b]| self.ir.select(test, a, b))
+                }
+            });
+            return combine.places.iter().zip(merged).for_each(|(place, value)| self.store(place, value));
+        };
         if place.subscripts.is_empty() {
             let old = self.load(place);
-            let new = self.combined(combine, old);
+            let new = self.apply(op, old, value);
             return self.store(place, new);
         }
         let address = self.address(place);
         let may_clash = matches!(address, Address::Strided(_, 0) | Address::Scattered(..));
         if self.frame.lanes.is_none() || !may_clash || self.array(place.data).per_lane {
-            let new = self.combined(combine, self.load_at(address, value.ty));
+            let new = self.apply(op, self.load_at(address, value.ty), value);
             return self.store_at(address, value.ty, new);
         }
-        self.combine_in_turn(combine, address);
+        self.combine_in_turn(place.data, op, value, address);
+    }
+
+    /// Merges two tuples of scalars or of vectors.
+    pub fn merge(&self, combiner: &Combiner, earlier: &[Val<'c>], later: &[Val<'c>]) -> Vec<Val<'c>> {
+        combiner.apply(earlier, later, |step| match step {
+            Step::Binary(op, ty, left, right) => self.ir.binary(op, ty, left, right),
+            Step::Select(_, condition, yes, no) => self.ir.select(condition, yes, no),
+        })
+    }
+
+    pub fn neutral(&self, combiner: &Combiner) -> Vec<Val<'c>> {
+        combiner.accumulators.iter().map(|own| self.ir.constant(self.ir.ty(own.element), own.neutral)).collect()
     }
 }
 

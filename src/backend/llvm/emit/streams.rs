@@ -8,7 +8,7 @@ use super::*;
 use crate::analysis::Footprint;
 use crate::apt::visit::{Access, EachPlace, Visitor};
 use crate::backend::llvm::ir::Op;
-use crate::passes::cpu::CACHE_LINE;
+use crate::machine::Cpu;
 
 const PREFETCH_DISTANCE: i64 = 2048;
 const LONGEST_PREFETCHED_ROW: i64 = 24;
@@ -52,7 +52,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         for stmt in nest.body.iter().filter(|stmt| stmt.blocks().is_empty()) {
             EachPlace(|place: &Place, access| {
                 let is_outer = !place.subscripts.is_empty()
-                    && place.subscripts.iter().all(|subscript| footprint.uses.leaves_alone(subscript));
+                    && place.subscripts.iter().all(|subscript| footprint.uses.is_invariant(subscript));
                 let is_fresh = traffic == Traffic::Streaming || place.subscripts.len() > nest.axes.len();
                 if access == Access::Read
                     && is_outer
@@ -65,7 +65,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                         own.subscripts
                             .iter()
                             .zip(&place.subscripts)
-                            .map(|(a, b)| crate::analysis::Linear::difference(b, a))
+                            .map(|(a, b)| Linear::difference(b, a))
                             .find(|gap| *gap != Some(0))
                             .flatten()
                             > Some(0)
@@ -82,7 +82,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let is_own_row = |row: &Place| {
             let is_next = |last: &Expr| last.as_variable() == nest.axes.last().map(|axis| axis.index);
             row.subscripts.last().is_some_and(is_next)
-                && row.subscripts.iter().all(|subscript| footprint.uses.leaves_alone(subscript))
+                && row.subscripts.iter().all(|subscript| footprint.uses.is_invariant(subscript))
         };
         EachPlace(|place: &Place, _| {
             let row = Place::from(place.data).at(place.subscripts.iter().rev().skip(1).rev().cloned());
@@ -125,11 +125,12 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 _ => continue,
             };
             let lines = (i64::from(self.lane_count()) * self.program.data[place.data].element.size() as i64
-                / CACHE_LINE)
+                / Cpu::CACHE_LINE)
                 .max(1);
             let (first, _) = self.offsets(address);
             self.count([ir.long(0), ir.op(Op::Mul, cells, ir.long(lines))], |_, line| {
-                let distance = ir.op(Op::Add, ir.op(Op::Mul, line, ir.long(CACHE_LINE)), ir.long(PREFETCH_DISTANCE));
+                let distance =
+                    ir.op(Op::Add, ir.op(Op::Mul, line, ir.long(Cpu::CACHE_LINE)), ir.long(PREFETCH_DISTANCE));
                 let ahead = ir.offset(ir.ty(Element::UInt8), first, distance);
                 ir.call_intrinsic("llvm.prefetch", &[ahead.get_type()], &[ahead, read, keep_close, data_cache]);
             });
@@ -143,15 +144,15 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let fills_lines = |_: &&Val| {
             self.mask().is_none()
                 && element != Element::Bool
-                && i64::from(self.lane_count()) * element.size() as i64 >= CACHE_LINE
+                && i64::from(self.lane_count()) * element.size() as i64 >= Cpu::CACHE_LINE
         };
         let (Some(&is_large), Address::Strided(first, 1)) = (is_large.filter(fills_lines), address) else {
             return self.store_at(address, element, value);
         };
-        let past_line = ir.op(Op::And, ir.cast(Op::PtrToInt, first, ir.long_ty()), ir.long(CACHE_LINE - 1));
+        let past_line = ir.op(Op::And, ir.cast(Op::PtrToInt, first, ir.long_ty()), ir.long(Cpu::CACHE_LINE - 1));
         let (plain, after) = (ir.block(""), ir.block(""));
         ir.proceed_if(ir.op(Op::And, is_large, ir.compare(Int::EQ, past_line, ir.long(0))), plain);
-        ir.store_bypassing(first, self.spread(value), CACHE_LINE as u32);
+        ir.store_bypassing(first, self.spread(value), Cpu::CACHE_LINE as u32);
         ir.jump(after);
         ir.enter(plain);
         self.store_at(address, element, value);

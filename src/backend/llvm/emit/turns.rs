@@ -73,8 +73,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         ir.enter(after);
     }
 
-    pub(super) fn combine_in_turn(&mut self, combine: &Combine, address: Address<'c>) {
-        let Combine { place, op, value, value_first } = combine;
+    pub(super) fn combine_in_turn(&mut self, array: DataId, op: BinaryOp, value: &Expr, address: Address<'c>) {
         let (ir, ty, values) = (self.ir, value.ty, self.expr(value));
         let (first, offsets) = self.offsets(address);
         let offsets = if offsets.get_type() != ir.ty_like(Element::Int, offsets) {
@@ -85,12 +84,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             self.spill(Value::Varying(offsets), Element::Int)
         };
         let values = self.spill(values, ty);
-        let cell_ty = ir.cell_ty(self.program.data[place.data].element);
+        let cell_ty = ir.cell_ty(self.program.data[array].element);
         self.each_active_lane(UNROLLED_TURNS, |emitter, lane| {
             let cell = Address::Strided(ir.offset(cell_ty, first, emitter.in_lane(offsets, lane)), 0);
             let (old, own) = (emitter.load_at(cell, ty).first(), emitter.in_lane(values, lane));
-            let new = if *value_first { ir.binary(*op, ty, own, old) } else { ir.binary(*op, ty, old, own) };
-            emitter.store_at(cell, ty, Value::Uniform(new));
+            emitter.store_at(cell, ty, Value::Uniform(ir.binary(op, ty, old, own)));
         });
     }
 
@@ -103,7 +101,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Some(Variable::Array { .. }) => true,
             None => false,
         };
-        let chooses = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Combine(combine) if combine.place.subscripts.iter().any(|subscript| subscript.reads(&is_irregular)));
+        let chooses = |stmt: &Stmt| {
+            stmt.as_combine().is_some_and(|own| own.places[0].subscripts.iter().any(|at| at.reads(&is_irregular)))
+        };
         if self.frame.lanes.is_none() || !stmt.any(&chooses) || stmt.jumps_out() {
             return false;
         }

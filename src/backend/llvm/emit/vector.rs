@@ -3,15 +3,16 @@
 use super::rows::Row;
 use super::streams::Streams;
 use super::*;
-use crate::apt::visit::{Uses, each_stmt};
+use crate::analysis::{Accumulation, accumulations_in};
+use crate::apt::visit::Uses;
 use crate::backend::llvm::ir::{Op, widen};
 
 pub(super) struct Lanes<'c> {
     count: u32,
     /// `None` if all lanes are active.
     mask: Option<Val<'c>>,
-    /// In a scan, the running value, and a variable that holds in all lanes what came before this vector.
-    scan: Option<(DataId, Val<'c>)>,
+    /// In a scan, each running value, with a variable that holds in all lanes what came before this vector.
+    scan: Vec<(DataId, Val<'c>)>,
     pub streams: Streams<'c>,
     pub anchors: Vec<Place>,
 }
@@ -72,80 +73,87 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     pub(super) fn vector_nest(&mut self, nest: &Nest, bounds: &[[Val<'c>; 2]]) {
         let (ir, uses) = (self.ir, Uses::of(&nest.body));
-        let mut accumulators = std::collections::BTreeMap::new();
-        each_stmt(&nest.body, &mut |stmt| match &stmt.kind {
-            StmtKind::Combine(Combine { place, op, value, .. })
-                if place.subscripts.is_empty() && uses.written.contains(&place.data) =>
-            {
-                accumulators.insert(
-                    place.data,
-                    (*op, value.ty, self.frame.variables[&place.data].clone(), self.load(place).first()),
-                );
-            }
-            _ => {}
-        });
+        let mut accumulators = accumulations_in(&nest.body, &nest.indices(), &self.program.data);
+        accumulators.retain(Accumulation::is_in_variables);
+        let targets = || accumulators.iter().flat_map(|own| &own.targets);
+        let variables: Vec<_> = targets().map(|own| (own.data, self.frame.variables[&own.data].clone())).collect();
+        let before: HashMap<_, _> = targets().map(|own| (own.data, self.load(own).first())).collect();
         let row = Row::of(nest, &uses, !accumulators.is_empty());
         let anchors =
             if self.flags.shift_neighbours { super::neighbours::anchors(nest, &uses, row.aligned) } else { Vec::new() };
         self.frame.lanes = Some(Lanes {
             count: nest.schedule.lanes,
             mask: None,
-            scan: None,
+            scan: Vec::new(),
             streams: self.find_streams(nest),
             anchors,
         });
-        let mut scan = None;
-        for (&data, &(op, ty, _, before)) in &accumulators {
-            match nest.order {
-                Order::Scan => scan = Some((data, ir.slot(ir.splat(before, self.lane_count())))),
-                _ => self.declare_slot(data, Value::Uniform(ir.constant(ir.ty(ty), value::neutral(op, ty)))),
+        let mut scan = Vec::new();
+        for own in &accumulators {
+            for (&Place { data, .. }, neutral) in own.targets.iter().zip(self.neutral(&own.combiner)) {
+                match nest.order {
+                    Order::Scan => scan.push((data, ir.slot(ir.splat(before[&data], self.lane_count())))),
+                    _ => self.declare_slot(data, Value::Uniform(neutral)),
+                }
             }
         }
-        self.frame.lanes.iter_mut().for_each(|lanes| lanes.scan = scan);
+        self.frame.lanes.iter_mut().for_each(|lanes| lanes.scan = scan.clone());
         self.rows(&row, bounds);
-        let mut results = Vec::new();
-        for (data, (op, ty, variable, before)) in accumulators {
-            let after = match scan {
-                Some((_, carry)) => ir.lane(ir.load(widen(ir.ty(ty), Some(self.lane_count())), carry), ir.long(0)),
-                None => {
-                    let lanes = self.load(&data.into());
-                    ir.binary(op, ty, before, self.merge_lanes(op, ty, self.spread(lanes)))
-                }
-            };
-            results.push((data, variable, after));
+        let mut after = Vec::new();
+        for own in &accumulators {
+            if nest.order == Order::Scan {
+                after.extend(self.carried(&own.combiner).into_iter().map(|carry| ir.lane(carry, ir.long(0))));
+            } else {
+                let lanes: Vec<_> = own.targets.iter().map(|target| self.load(target)).collect();
+                let total = self.merge_lanes(&own.combiner, lanes.into_iter().map(|own| self.spread(own)).collect());
+                let earlier: Vec<_> = own.targets.iter().map(|target| before[&target.data]).collect();
+                after.extend(self.merge(&own.combiner, &earlier, &total));
+            }
         }
         self.frame.lanes = None;
-        for (data, variable, after) in results {
-            self.frame.variables.insert(data, variable);
-            self.store(&data.into(), Value::Uniform(after));
-        }
+        self.frame.variables.extend(variables);
+        targets().zip(after).for_each(|(target, value)| self.store(target, Value::Uniform(value)));
     }
 
-    fn merge_lanes(&self, op: BinaryOp, ty: Element, mut vector: Val<'c>) -> Val<'c> {
+    fn merge_lanes(&self, combiner: &Combiner, mut vectors: Vec<Val<'c>>) -> Vec<Val<'c>> {
         let halves = std::iter::successors(Some(self.lane_count() / 2), |half| Some(half / 2));
         for half in halves.take_while(|&half| half > 0) {
-            let [low, high] = [0, half].map(|first| self.ir.shuffle(vector, vector, first..first + half));
-            vector = self.ir.binary(op, ty, low, high);
+            let from = |first: u32| {
+                vectors.iter().map(|&own| self.ir.shuffle(own, own, first..first + half)).collect::<Vec<_>>()
+            };
+            vectors = self.merge(combiner, &from(0), &from(half));
         }
-        self.ir.lane(vector, self.ir.long(0))
+        vectors.into_iter().map(|own| self.ir.lane(own, self.ir.long(0))).collect()
     }
 
     pub(super) fn is_scanned(&self, data: DataId) -> bool {
-        self.frame.lanes.as_ref().and_then(|lanes| lanes.scan).is_some_and(|(running, _)| running == data)
+        self.frame.lanes.iter().flat_map(|lanes| &lanes.scan).any(|&(running, _)| running == data)
+    }
+
+    /// What came before this vector of a scan.
+    fn carried(&self, combiner: &Combiner) -> Vec<Val<'c>> {
+        let load = |(&(_, carry), ty)| self.ir.load(widen(self.ir.ty(ty), Some(self.lane_count())), carry);
+        self.lanes().scan.iter().zip(combiner.elements()).map(load).collect()
     }
 
     /// Gives each lane the combination up to it, in as many steps as the logarithm of the lanes.
-    pub(super) fn scan_step(&mut self, Combine { op, value, .. }: &Combine) {
-        let (running, carry) = self.frame.lanes.as_ref().and_then(|lanes| lanes.scan).expect("this is in a scan");
-        let (ir, lanes, ty, values) = (self.ir, self.lane_count(), value.ty, self.expr(value));
-        let values = self.spread(values);
-        let neutral = ir.constant(values.get_type(), value::neutral(*op, ty));
-        let mut prefix = self.mask().map_or(values, |mask| ir.select(mask, values, neutral));
+    pub(super) fn scan_step(&mut self, Combine { combiner, values, .. }: &Combine) {
+        let (ir, lanes) = (self.ir, self.lane_count());
+        let values: Vec<_> = values.iter().map(|value| self.expr(value)).collect();
+        let neutral: Vec<_> = self.neutral(combiner).into_iter().map(|own| ir.splat(own, lanes)).collect();
+        let active =
+            |(own, &neutral)| self.mask().map_or(self.spread(own), |mask| ir.select(mask, self.spread(own), neutral));
+        let mut prefix: Vec<_> = values.into_iter().zip(&neutral).map(active).collect();
         for distance in (0..lanes.ilog2()).map(|step| 1 << step) {
-            prefix = ir.binary(*op, ty, ir.shuffle(neutral, prefix, lanes - distance..2 * lanes - distance), prefix);
+            let shift = |(&neutral, &own)| ir.shuffle(neutral, own, lanes - distance..2 * lanes - distance);
+            prefix = self.merge(combiner, &neutral.iter().zip(&prefix).map(shift).collect::<Vec<_>>(), &prefix);
         }
-        let before = ir.load(values.get_type(), carry);
-        ir.store(carry, ir.binary(*op, ty, before, ir.shuffle(prefix, prefix, (0..lanes).map(|_| lanes - 1))));
-        self.bind(running, Value::Varying(ir.binary(*op, ty, before, prefix)));
+        let before = self.carried(combiner);
+        let total: Vec<_> = prefix.iter().map(|&own| ir.shuffle(own, own, (0..lanes).map(|_| lanes - 1))).collect();
+        let results = self.merge(combiner, &before, &total).into_iter().zip(self.merge(combiner, &before, &prefix));
+        for ((running, carry), (carried, own)) in self.lanes().scan.clone().into_iter().zip(results) {
+            ir.store(carry, carried);
+            self.bind(running, Value::Varying(own));
+        }
     }
 }

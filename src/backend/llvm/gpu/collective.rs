@@ -49,19 +49,32 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         ir.of_bits(moved, ty)
     }
 
+    fn shuffle_tuple(&self, mode: &str, combiner: &Combiner, values: &[Val<'c>], lane: Val<'c>) -> Vec<Val<'c>> {
+        combiner.elements().zip(values).map(|(ty, &value)| self.shuffle(mode, ty, value, lane)).collect()
+    }
+
+    fn select_tuple(&self, condition: Val<'c>, yes: Vec<Val<'c>>, no: Vec<Val<'c>>) -> Vec<Val<'c>> {
+        yes.into_iter().zip(no).map(|(yes, no)| self.ir.select(condition, yes, no)).collect()
+    }
+
     /// Gives each lane the combination of its group of `lanes`.
-    fn butterfly(&self, op: BinaryOp, ty: Element, value: Val<'c>, lanes: u32) -> Val<'c> {
-        (0..lanes.ilog2())
-            .fold(value, |own, step| self.ir.binary(op, ty, own, self.shuffle("bfly", ty, own, self.int(1 << step))))
+    fn butterfly(&self, combiner: &Combiner, values: Vec<Val<'c>>, lanes: u32) -> Vec<Val<'c>> {
+        (0..lanes.ilog2()).fold(values, |own, step| {
+            self.merge(combiner, &own, &self.shuffle_tuple("bfly", combiner, &own, self.int(1 << step)))
+        })
     }
 
     /// Gives each of the first `lanes` lanes the combination up to and including its own value.
-    fn prefixes(&self, op: BinaryOp, ty: Element, value: Val<'c>, lanes: u32) -> Val<'c> {
-        (0..lanes.ilog2()).fold(value, |own, step| {
-            let (ir, distance) = (self.ir, self.int(1 << step));
-            let combined = ir.binary(op, ty, self.shuffle("up", ty, own, distance), own);
-            ir.select(ir.compare(Int::UGE, self.rank(1, WARP), distance), combined, own)
+    fn prefixes(&self, combiner: &Combiner, values: Vec<Val<'c>>, lanes: u32) -> Vec<Val<'c>> {
+        (0..lanes.ilog2()).fold(values, |own, step| {
+            let distance = self.int(1 << step);
+            let combined = self.merge(combiner, &self.shuffle_tuple("up", combiner, &own, distance), &own);
+            self.select_tuple(self.ir.compare(Int::UGE, self.rank(1, WARP), distance), combined, own)
         })
+    }
+
+    fn exchange_tuple(&mut self, combiner: &Combiner, values: &[Val<'c>]) -> Vec<Val<'c>> {
+        combiner.elements().zip(values).map(|(ty, &value)| self.exchange_between_warps(ty, value)).collect()
     }
 
     /// Gives lane `w` of every warp the value that the last lane of warp `w` has.
@@ -77,31 +90,32 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     }
 
     /// Gives every thread of the team the combination of its members' parts. A member is one thread or a warp.
-    pub(super) fn reduce(&mut self, op: BinaryOp, ty: Element, part: Val<'c>, member: u32, team: u32) -> Val<'c> {
-        let of_warp = self.butterfly(op, ty, part, WARP / member);
+    pub(super) fn reduce(&mut self, combiner: &Combiner, part: Vec<Val<'c>>, member: u32, team: u32) -> Vec<Val<'c>> {
+        let of_warp = self.butterfly(combiner, part, WARP / member);
         if team == WARP {
             return of_warp;
         }
-        let of_each = self.exchange_between_warps(ty, of_warp);
-        self.butterfly(op, ty, of_each, team / WARP)
+        let of_each = self.exchange_tuple(combiner, &of_warp);
+        self.butterfly(combiner, of_each, team / WARP)
     }
 
     /// The `Combine` of a scan that has one point for each thread of the block.
-    pub(super) fn scan(&mut self, Combine { op, value, .. }: &Combine) {
-        let (running, threads, after) = self.platform.block.scan.expect("this is in a scan");
-        let (ir, op, ty, warps) = (self.ir, *op, value.ty, threads / WARP);
-        let (before, own) = (self.capture(running)[0], self.scalar(value));
-        let in_warp = self.prefixes(op, ty, own, WARP);
-        let totals = self.exchange_between_warps(ty, in_warp);
-        let up_to_each = ir.binary(op, ty, before, self.prefixes(op, ty, totals, warps));
+    pub(super) fn scan(&mut self, Combine { combiner, places, values }: &Combine) {
+        let (ir, threads) = (self.ir, self.platform.block.threads);
+        let (before, own) = (self.tuple(places), values.iter().map(|value| self.scalar(value)).collect());
+        let in_warp = self.prefixes(combiner, own, WARP);
+        let totals = self.exchange_tuple(combiner, &in_warp);
+        let up_to_each = self.merge(combiner, &before, &self.prefixes(combiner, totals, threads / WARP));
         let warp = self.rank(WARP, threads);
-        let earlier = self.shuffle("idx", ty, up_to_each, ir.apply("llvm.usub.sat", &[warp, self.int(1)]));
-        let earlier = ir.select(ir.compare(Int::EQ, warp, self.int(0)), before, earlier);
-        ir.store(after, self.shuffle("idx", ty, up_to_each, self.int(i64::from(warps) - 1)));
-        self.assign(running, ir.binary(op, ty, earlier, in_warp));
+        let earlier = self.shuffle_tuple("idx", combiner, &up_to_each, ir.apply("llvm.usub.sat", &[warp, self.int(1)]));
+        let earlier = self.select_tuple(ir.compare(Int::EQ, warp, self.int(0)), before, earlier);
+        let total = self.shuffle_tuple("idx", combiner, &up_to_each, self.int(i64::from(threads / WARP) - 1));
+        self.platform.block.scan.iter().zip(total).for_each(|(&(_, after), value)| ir.store(after, value));
+        self.assign_tuple(places, self.merge(combiner, &earlier, &in_warp));
     }
 
-    pub(super) fn atomically(&mut self, Combine { place, op, value, .. }: &Combine) {
+    pub(super) fn atomically(&mut self, combine: &Combine) {
+        let (place, op, value) = combine.as_operation().expect("a histogram has one operation");
         let operation = match (op, value.ty.is_signed()) {
             (BinaryOp::Add, _) => Atomic::Add,
             (BinaryOp::And, _) => Atomic::And,

@@ -100,7 +100,7 @@ impl<'c> Platform<'c> for Gpu<'_, 'c> {
             return true;
         }
         match &stmt.kind {
-            StmtKind::Combine(combine) if emitter.is_common(combine.place.data) => emitter.atomically(combine),
+            StmtKind::Combine(combine) if emitter.is_common(combine.places[0].data) => emitter.atomically(combine),
             StmtKind::Copy { to, from } => {
                 let (to, from) = (emitter.view(to), emitter.view(from));
                 emitter.ir.move_bytes(to.origin, from.origin, to.common_bytes(emitter.ir, &from));

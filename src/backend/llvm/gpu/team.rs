@@ -4,6 +4,7 @@
 //! thread makes its stores, and barriers stand around whatever writes an array that other threads use.
 
 use super::*;
+use crate::analysis::{Accumulation, accumulations_in};
 
 #[derive(Default)]
 pub struct BlockState<'c> {
@@ -17,8 +18,8 @@ pub struct BlockState<'c> {
     exchanged: HashSet<DataId>,
     /// Threads look for a fault whenever they have worked apart, and all leave if there is one.
     watches: bool,
-    /// In a scan, the running value, the threads that share it, and a variable for its value after the nest.
-    pub(super) scan: Option<(DataId, u32, Val<'c>)>,
+    /// In a scan, each running value with a variable for its value after the nest.
+    pub(super) scan: Vec<(DataId, Val<'c>)>,
 }
 
 /// Counts the statements that touch each array. One that a loop of the team repeats counts as two.
@@ -45,7 +46,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         let common: HashSet<_> = uses.all.into_iter().filter(|&data| self.program.data[data].is_array()).collect();
         let exchanged = uses.written.into_iter().filter(|data| common.contains(data) && users[data] > 1).collect();
         let thread = Some(self.special_register("tid.x", threads.into()));
-        self.platform.block = BlockState { threads, team: threads, thread, common, exchanged, watches, scan: None };
+        self.platform.block =
+            BlockState { threads, team: threads, thread, common, exchanged, watches, scan: Vec::new() };
     }
 
     pub(super) fn is_common(&self, data: DataId) -> bool {
@@ -70,20 +72,22 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     /// Emits the statement if more than one thread has a part in it.
     pub(super) fn as_team(&mut self, stmt: &Stmt) -> bool {
-        let BlockState { team, scan, .. } = self.platform.block;
-        match (&stmt.kind, scan) {
-            (StmtKind::Combine(combine), Some((running, ..))) if combine.place.data == running => self.scan(combine),
-            _ if team <= 1 => return false,
-            (StmtKind::Declare { data, init }, _) if self.program.data[*data].is_array() => {
-                self.declare_shared(*data, init)
+        let BlockState { team, ref scan, .. } = self.platform.block;
+        let stored = match &stmt.kind {
+            StmtKind::Assign { place, .. } => Some(place.data),
+            _ => stmt.as_combine().map(|combine| combine.places[0].data),
+        };
+        match &stmt.kind {
+            StmtKind::Combine(combine) if scan.iter().any(|&(running, _)| Some(running) == stored) => {
+                self.scan(combine)
             }
-            (StmtKind::Nest(nest), _) => {
+            _ if team <= 1 => return false,
+            StmtKind::Declare { data, init } if self.program.data[*data].is_array() => self.declare_shared(*data, init),
+            StmtKind::Nest(nest) => {
                 let Threads::Among(member) = nest.schedule.threads else { return false };
                 self.between_barriers(stmt, |emitter| emitter.share_out(nest, member.threads()));
             }
-            (StmtKind::Assign { place, .. } | StmtKind::Combine(Combine { place, .. }), _)
-                if self.is_common(place.data) =>
-            {
+            _ if stored.is_some_and(|data| self.is_common(data)) => {
                 self.between_barriers(stmt, |emitter| emitter.by_leader(|emitter| emitter.stmt(stmt)));
             }
             _ => return false,
@@ -141,27 +145,35 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     /// Deals the points of `nest` in turn to the groups of `member` threads in the team.
     fn share_out(&mut self, nest: &Nest, member: u32) {
         let (ir, team, data) = (self.ir, self.platform.block.team, &self.program.data);
-        let mut accumulators = nest.combiners();
-        accumulators.retain(|&own, _| !data[own].is_array());
+        let mut shared = accumulations_in(&nest.body, &nest.indices(), data);
+        shared.retain(Accumulation::is_in_variables);
         let bounds = [&nest.axes[0].start, &nest.axes[0].end].map(|bound| self.scalar(bound));
-        let before: Vec<_> = accumulators.keys().map(|&own| self.capture(own)[0]).collect();
+        let before: Vec<_> = shared.iter().map(|own| self.tuple(&own.targets)).collect();
         if nest.order == Order::Scan {
-            let (&running, _) = accumulators.first_key_value().expect("a scan has a running value");
-            let after = ir.slot(before[0]);
-            self.platform.block.scan = Some((running, team, after));
+            let running = shared[0].targets.iter().zip(&before[0]);
+            self.platform.block.scan = running.map(|(target, &value)| (target.data, ir.slot(value))).collect();
             self.deal(nest, bounds, member);
-            self.platform.block.scan = None;
-            return self.assign(running, ir.load(before[0].get_type(), after));
+            for ((running, after), before) in std::mem::take(&mut self.platform.block.scan).into_iter().zip(&before[0])
+            {
+                self.assign(running, ir.load(before.get_type(), after));
+            }
+            return;
         }
-        for (&own, &op) in &accumulators {
-            self.assign(own, ir.constant(ir.ty(data[own].element), value::neutral(op, data[own].element)));
-        }
+        shared.iter().for_each(|own| self.assign_tuple(&own.targets, self.neutral(&own.combiner)));
         self.deal(nest, bounds, member);
-        for ((own, op), before) in accumulators.into_iter().zip(before) {
-            let (ty, part) = (data[own].element, self.capture(own)[0]);
-            let total = self.reduce(op, ty, part, member, team);
-            self.assign(own, ir.binary(op, ty, before, total));
+        for (own, before) in shared.iter().zip(before) {
+            let part = self.tuple(&own.targets);
+            let total = self.reduce(&own.combiner, part, member, team);
+            self.assign_tuple(&own.targets, self.merge(&own.combiner, &before, &total));
         }
+    }
+
+    pub(super) fn tuple(&mut self, variables: &[Place]) -> Vec<Val<'c>> {
+        variables.iter().map(|own| self.capture(own.data)[0]).collect()
+    }
+
+    pub(super) fn assign_tuple(&mut self, variables: &[Place], values: Vec<Val<'c>>) {
+        variables.iter().zip(values).for_each(|(own, value)| self.assign(own.data, value));
     }
 
     fn deal(&mut self, nest: &Nest, [start, end]: [Val<'c>; 2], member: u32) {

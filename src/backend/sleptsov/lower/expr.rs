@@ -33,7 +33,7 @@ impl Lowerer<'_> {
                 self.load(&cell)
             }
             (&ExprKind::Extent(array, dimension), _) => self.array(array).extents[dimension].clone(),
-            (ExprKind::Narrow(_), [inner]) => self.exact(inner).within(expr.ty.range()),
+            (ExprKind::Narrow(_) | ExprKind::Guarded(_), [inner]) => self.exact(inner).within(expr.ty.range()),
             (ExprKind::Cast(_), _) if expr.ty == Element::Bool => self.truth(expr),
             (ExprKind::Cast(_), [inner]) if width <= width_of(inner.ty) => self.modular(inner),
             (ExprKind::Cast(_), [inner]) => self.exact(inner),

@@ -35,14 +35,17 @@ impl Lowerer<'_> {
         match &stmt.kind {
             StmtKind::Declare { data, init } => self.declare(*data, init, stmt.span),
             StmtKind::Assign { place, value } => self.update(place, |this, _| this.modular(value)),
-            StmtKind::Combine(Combine { place, op, value, .. }) => self.update(place, |this, cell| {
-                let old = match cell {
-                    Some(cell) => this.load(cell),
-                    None => this.modular(&this.program.data.load(place.data, stmt.span)),
-                };
-                let new = this.modular(value);
-                this.binary(*op, value.ty, &old, &new)
-            }),
+            StmtKind::Combine(combine) => {
+                let (place, op, value) = combine.as_operation().expect("a selection stays as the source has it");
+                self.update(place, |this, cell| {
+                    let old = match cell {
+                        Some(cell) => this.load(cell),
+                        None => this.modular(&this.program.data.load(place.data, stmt.span)),
+                    };
+                    let new = this.modular(value);
+                    this.binary(op, value.ty, &old, &new)
+                })
+            }
             StmtKind::Copy { to, from } => {
                 let [target, source] = [to, from].map(|place| self.view(place));
                 self.flow.facts.forget(|data| data == to.data);

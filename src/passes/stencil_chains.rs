@@ -15,7 +15,8 @@ const WINDOW: usize = 64;
 pub type Halo = Vec<[i64; 2]>;
 pub type Temporaries = HashMap<DataId, Lifetime>;
 
-pub struct Stage {
+/// One stage of a chain.
+pub struct Link {
     /// In the block.
     pub position: usize,
     pub footprint: Footprint,
@@ -25,11 +26,11 @@ pub struct Stage {
 /// Each function takes the last nest of a chain, and after it the producers, latest first.
 pub struct Tiler {
     /// It is asked about the last nest alone, and then with each further producer.
-    pub admits: fn(&Block, &[Stage], &DataTable) -> bool,
-    pub tile: fn(&Block, &[Stage], &Temporaries, &mut Unit) -> Stmt,
+    pub admits: fn(&Block, &[Link], &Unit) -> bool,
+    pub tile: fn(&Block, &[Link], &Temporaries, &mut Unit) -> Stmt,
 }
 
-impl Stage {
+impl Link {
     pub fn nest<'a>(&self, block: &'a Block) -> &'a Nest {
         block[self.position].as_nest().expect("a stage is a nest")
     }
@@ -69,11 +70,11 @@ fn gather(
     temporaries: &Temporaries,
     tiler: &Tiler,
     unit: &Unit,
-) -> Option<Vec<Stage>> {
+) -> Option<Vec<Link>> {
     let consumer = block[last].as_nest().filter(|nest| nest.order == Order::Independent && !absorbed[last])?;
     let rank = consumer.axes.len();
-    let mut stages = vec![Stage { position: last, footprint: Footprint::of(consumer), halo: vec![[0, 0]; rank] }];
-    if !(tiler.admits)(block, &stages, unit.data) {
+    let mut stages = vec![Link { position: last, footprint: Footprint::of(consumer), halo: vec![[0, 0]; rank] }];
+    if !(tiler.admits)(block, &stages, unit) {
         return None;
     }
     // What the producers move past, the consumer's bounds included.
@@ -92,7 +93,7 @@ fn gather(
             .and_then(|nest| as_producer(nest, position, &stages, temporaries, unit.data));
         let before = stages.len();
         stages.extend(stage);
-        if stages.len() == before || !(tiler.admits)(block, &stages, unit.data) {
+        if stages.len() == before || !(tiler.admits)(block, &stages, unit) {
             stages.truncate(before);
             passed.push(uses);
         }
@@ -103,32 +104,30 @@ fn gather(
 fn as_producer(
     nest: &Nest,
     position: usize,
-    consumers: &[Stage],
+    consumers: &[Link],
     temporaries: &Temporaries,
     data: &DataTable,
-) -> Option<Stage> {
+) -> Option<Link> {
     const FURTHEST: i64 = 1 << 10;
     let (footprint, rank) = (Footprint::of(nest), nest.axes.len());
     let mut halo: Option<Halo> = None;
     for &array in &footprint.uses.written {
         let is_ours = |user: &usize| *user == position || consumers.iter().any(|consumer| consumer.position == *user);
-        let is_pointwise =
-            footprint.to(array).all(|own| own.combines.is_none() && own.offsets(rank) == Some(vec![0; rank]));
+        let is_pointwise = footprint.to(array).all(|own| !own.combines && own.offsets(rank) == Some(vec![0; rank]));
         if !temporaries.get(&array)?.users.iter().all(is_ours) || !is_pointwise || data[array].shape.len() != rank {
             return None;
         }
         for (consumer, read) in
             consumers.iter().flat_map(|consumer| consumer.footprint.to(array).map(move |read| (consumer, read)))
         {
-            let offsets = read
-                .offsets(rank)
-                .filter(|offsets| !read.writes() && offsets.iter().all(|offset| offset.abs() < FURTHEST))?;
-            let needed = consumer.halo.iter().zip(offsets).map(|(own, offset)| own.map(|edge| edge + offset));
+            let is_near = |around: &Halo| around.as_flattened().iter().all(|edge| (-FURTHEST..FURTHEST).contains(edge));
+            let around = consumer.footprint.halo(read).filter(|around| !read.writes() && is_near(around))?;
+            let needed = consumer.halo.iter().zip(around).map(|(own, around)| [own[0] + around[0], own[1] + around[1]]);
             halo = Some(match halo {
                 None => needed.collect(),
                 Some(halo) => needed.zip(halo).map(|(a, b)| [a[0].min(b[0]), a[1].max(b[1])]).collect(),
             });
         }
     }
-    Some(Stage { position, footprint, halo: halo? })
+    Some(Link { position, footprint, halo: halo? })
 }

@@ -1,4 +1,4 @@
-//! Leaves only nests of one axis, and copies between arrays of one shape.
+//! For interaction nets, leaves only nests of one axis, and copies between arrays of one shape.
 
 use aptc_runtime::data::Severity;
 
@@ -19,12 +19,8 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
 }
 
 fn peel(mut nest: Nest, span: Span, data: &mut DataTable, out: &mut Block) {
-    let (mut body, mut axes) = (std::mem::take(&mut nest.body), std::mem::take(&mut nest.axes));
-    for bound in axes.iter_mut().flat_map(|axis| [&mut axis.start, &mut axis.end]) {
-        if bound.as_const().is_none() {
-            *bound = data.bind("bound", bound.take(), out);
-        }
-    }
+    nest.fix_bounds(data, out);
+    let (mut body, axes) = (std::mem::take(&mut nest.body), std::mem::take(&mut nest.axes));
     for axis in axes.into_iter().rev() {
         body = vec![Stmt::nest(Nest { axes: vec![axis], body, ..nest.clone() }, span)];
     }

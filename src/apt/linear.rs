@@ -1,8 +1,8 @@
-//! Integer expressions as sums of multiples.
+//! Integer expressions as sums of multiples, for simplifying them. This is syntax: it knows nothing of values.
 
 use std::ops::{Add, Mul, Sub};
 
-use crate::apt::*;
+use super::{BinaryOp, Element, Expr, ExprKind, UnaryOp, value};
 use crate::source::Span;
 
 /// `constant + factor * atom + ..`, where an atom is any expression that is not taken apart further.
@@ -71,12 +71,6 @@ impl Linear {
         (Self::of(left) - Self::of(right)).as_constant()?.try_into().ok()
     }
 
-    /// Removes the term of a variable, and gives its factor.
-    pub fn take_factor(&mut self, variable: DataId) -> i128 {
-        let position = self.terms.iter().position(|(atom, _)| atom.as_variable() == Some(variable));
-        position.map_or(0, |position| self.terms.remove(position).1)
-    }
-
     pub fn to_long(&self, span: Span) -> Expr {
         let term = |atom: &Expr, factor: i128| atom.clone().cast(Element::Long) * factor as i64;
         let sum = self.terms.iter().fold(Expr::long(0, span), |sum, (atom, factor)| match sum.as_const() {
@@ -85,6 +79,13 @@ impl Linear {
         });
         let constant = self.constant as i64;
         if constant < 0 && !self.terms.is_empty() { sum - constant.wrapping_neg() } else { sum + constant }
+    }
+}
+
+impl Expr {
+    /// This integer as a `Long`, given a `sum` that equals it. The sum may have lost a check that cancelled out.
+    pub fn as_long(&self, sum: &Linear) -> Expr {
+        if self.can_fault() { self.clone().cast(Element::Long) } else { sum.to_long(self.span) }
     }
 }
 

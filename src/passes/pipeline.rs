@@ -1,0 +1,126 @@
+//! Which passes run for a machine, and in what order.
+
+use super::*;
+use crate::apt::Stage::*;
+
+const EXPANDED: &[Stage] = &[Nests, Parallel, Planned, Lowered];
+
+const PROPAGATE: Pass = Pass::required("propagate", EXPANDED, propagate::run);
+const DEAD_CODE: Pass = Pass::optional("dead-code", EXPANDED, dead_code::run);
+const PROVE_GUARDS: Pass = Pass::optional("prove-guards", &[Nests, Parallel], guards::run);
+const COUNT_LOOPS: Pass = Pass::required("count-loops", &[Nests], loops::run);
+const OPEN_ARRAYS: Pass = Pass::required("open-arrays", &[Parallel], open_arrays::run);
+const FLATTEN: Pass = Pass::optional("flatten", &[Parallel], flatten::run);
+const FUSE: Pass = Pass::optional("fuse", &[Parallel], fuse::run);
+const CONTRACT: Pass = Pass::optional("contract", &[Parallel], storage::contract);
+const SINK: Pass = Pass::optional("sink", &[Parallel, Planned], storage::sink);
+const HOIST: Pass = Pass::optional("hoist", &[Parallel, Planned], storage::hoist);
+const BLOCK_SUMS: Pass = Pass::required("block-sums", &[Planned], sums::block).giving(Lowered);
+
+pub fn pipeline(machine: &Machine) -> Vec<Pass> {
+    match machine {
+        Machine::Cpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, STORAGE, REGROUP, CPU].concat(),
+        Machine::Gpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, STORAGE, REGROUP, GPU].concat(),
+        Machine::InteractionNet => [LOWER, SIMPLIFY, FUSION, STORAGE, REGROUP, INTERACTION_NET].concat(),
+        Machine::SleptsovNet => [LOWER, SIMPLIFY, FUSION].concat(),
+    }
+}
+
+/// Brings the bodies of patterns to their calls, and loops into the form of nests.
+const LOWER: &[Pass] = &[
+    Pass::whole("expand", &[Patterns], expand::run).giving(Nests),
+    Pass::whole("inline", &[Nests], inline::run),
+    COUNT_LOOPS,
+    PROPAGATE,
+    // Limits that have turned out to be constants show that more counters cannot wrap.
+    COUNT_LOOPS,
+];
+
+/// For machines that tile time loops.
+const VERSION_LOOPS: &[Pass] = &[Pass::optional("version-loops", &[Nests], loops::version)];
+
+/// Removes the checks and copies that would hide what iterations do, and then finds out.
+const SIMPLIFY: &[Pass] = &[
+    PROPAGATE,
+    Pass::optional("narrow", &[Nests], narrow::run),
+    DEAD_CODE,
+    Pass::required("coalesce", &[Nests], coalesce::run),
+    PROPAGATE,
+    PROVE_GUARDS,
+    DEAD_CODE,
+    Pass::required("parallelise", &[Nests], parallelise::run).giving(Parallel),
+];
+
+const FUSION: &[Pass] = &[
+    Pass::optional("find-copies", &[Parallel], copies::recognise),
+    FLATTEN,
+    Pass::optional("elide-copies", &[Parallel], copies::elide),
+    OPEN_ARRAYS,
+    PROPAGATE,
+    PROVE_GUARDS,
+    DEAD_CODE,
+    SINK,
+    // A temporary that the first round shrinks to a row can go altogether in the second.
+    FLATTEN,
+    FUSE,
+    CONTRACT,
+    PROPAGATE.if_optimising(),
+    DEAD_CODE,
+    Pass::optional("drop-fills", &[Parallel], storage::drop_fills),
+    OPEN_ARRAYS.if_optimising(),
+    PROPAGATE.if_optimising(),
+    FUSE,
+    CONTRACT,
+    DEAD_CODE,
+    FLATTEN,
+];
+
+/// Reuses and swaps the storage of the arrays that are left.
+const STORAGE: &[Pass] = &[
+    HOIST,
+    Pass::optional("time-loops", &[Parallel], time_loops::run),
+    OPEN_ARRAYS.if_optimising(),
+    PROPAGATE.if_optimising(),
+    Pass::optional("last-copies", &[Parallel], copies::last_copies),
+    DEAD_CODE,
+];
+
+/// Makes accumulators give the right result in any grouping. After fusion, which the added statements would hinder.
+const REGROUP: &[Pass] = &[
+    Pass::required("widen-sums", &[Parallel], sums::widen),
+    Pass::required("keep-order", &[Parallel], ordering::run).giving(Planned),
+];
+
+const CPU: &[Pass] = &[
+    SINK,
+    Pass::optional("tile-pipelines", &[Planned], cpu::pipeline::run),
+    Pass::optional("block-products", &[Planned], cpu::product::run),
+    PROPAGATE.if_optimising(),
+    DEAD_CODE,
+    HOIST,
+    Pass::whole("instrument", &[Planned], cpu::instrument::run),
+    Pass::required("schedule", &[Planned], cpu::schedule::run),
+    Pass::optional("side-by-side", &[Planned], cpu::side_by_side::run),
+    Pass::required("chunk", &[Planned], cpu::chunk::run),
+    BLOCK_SUMS,
+    PROPAGATE,
+    DEAD_CODE,
+];
+
+const GPU: &[Pass] = &[
+    SINK,
+    Pass::whole("place", &[Planned], gpu::place::run),
+    Pass::optional("tile-pipelines", &[Planned], gpu::pipeline::run),
+    DEAD_CODE,
+    HOIST,
+    Pass::optional("keep-scalars", &[Planned], gpu::scalars::run),
+    Pass::required("launch", &[Planned], gpu::lower::run),
+    // Shows which of a thread's sums are short.
+    PROPAGATE,
+    BLOCK_SUMS,
+    PROPAGATE,
+    DEAD_CODE,
+    Pass::whole("list-transfers", &[Lowered], gpu::report::run),
+];
+
+const INTERACTION_NET: &[Pass] = &[BLOCK_SUMS, Pass::required("one-axis", &[Lowered], one_axis::run)];
