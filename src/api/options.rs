@@ -49,7 +49,7 @@ impl Default for CompileOptions {
 pub struct RunOptions {
     /// What the program's `arg(i)` gives.
     pub arguments: Vec<String>,
-    /// By default `APTC_THREADS`, or one for each core.
+    /// By default `APTC_THREADS`, `OMP_NUM_THREADS`, or one for each core.
     pub threads: Option<NonZeroUsize>,
 }
 

@@ -4,12 +4,13 @@ use aptc_runtime::abi::library::Status;
 
 use super::*;
 
-const STATUSES: [(&str, Status, &str); 5] = [
+const STATUSES: [(&str, Status, &str); 6] = [
     ("APTC_OK", Status::Ok, "The result has been stored."),
     ("APTC_BAD_INPUT", Status::BadInput, "A data file could not be read."),
     ("APTC_BAD_ARGUMENT", Status::BadArgument, "A pointer, an extent or a string is not valid."),
     ("APTC_FAULT", Status::Fault, "A run-time fault, such as a subscript out of bounds, or no device."),
     ("APTC_EXIT", Status::Exit, "The function called exit."),
+    ("APTC_INTERRUPTED", Status::Interrupted, "SIGINT came, and its handler was installed without SA_RESTART."),
 ];
 
 fn cell_type(element: Element) -> String {

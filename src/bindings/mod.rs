@@ -47,7 +47,7 @@ pub fn clashes(library: &str, program: &Program) -> Vec<Diagnostic> {
 }
 
 /// The header as the source has it.
-fn source_header(Export { name, parameters, result }: &Export) -> String {
+fn source_header(Export { name, parameters, result, .. }: &Export) -> String {
     let ty = |parameter: &Parameter| show_type(parameter.element, parameter.rank);
     let parameters: Vec<_> = parameters.iter().map(|one| format!("{} {}", ty(one), one.name)).collect();
     format!("seq {name}({}) : {}", parameters.join(", "), result.as_ref().map_or("Void".to_owned(), ty))

@@ -114,7 +114,7 @@ pub struct Run {
     /// What runs the kernels of --target ptx [default: APTC_DEVICE, or cuda], or the net of --target mcc
     #[arg(long, value_enum)]
     pub device: Option<Device>,
-    /// [default: APTC_THREADS, or one for each core]
+    /// [default: APTC_THREADS, OMP_NUM_THREADS, or one for each core]
     #[arg(long)]
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]

@@ -30,7 +30,7 @@ pub enum Command {
 pub struct Run {
     /// An .hvm or .inet file
     net: PathBuf,
-    /// [default: APTC_THREADS, or one for each core]
+    /// [default: APTC_THREADS, OMP_NUM_THREADS, or one for each core]
     #[arg(long)]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use crate::sema::Roots;
 use aptc_runtime::abi::{Image, Settings};
+use aptc_runtime::float_mode::DefaultFloatMode;
 use aptc_runtime::gpu::Kernels;
 pub use library::LibraryFiles;
 pub use link::replace;
@@ -81,6 +82,7 @@ impl Runnable {
     /// Gives the exit status.
     pub fn run(&self, settings: Settings) -> Result<i32, Error> {
         let main = self.program.main.expect("only a program with a main is prepared");
+        let _mode = DefaultFloatMode::enter();
         match &self.code {
             None => {
                 let mut checker = self.check_schedule.then(interp::ScheduleChecker::default);
@@ -99,7 +101,7 @@ pub fn insist<T>(verified: Result<T, passes::Bug>, sources: &Sources) -> T {
 }
 
 /// Where `build` writes the kernels of the executable `output`.
-fn ptx_path(output: &Path) -> PathBuf {
+pub fn ptx_path(output: &Path) -> PathBuf {
     let mut name = output.as_os_str().to_owned();
     name.push(".ptx");
     name.into()
@@ -173,6 +175,9 @@ impl Compilation {
         let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };
         let kernels = self.gpu.as_ref().map(|gpu| llvm::compile_kernels(&self.program, &self.sources, gpu, options));
         let kernels = kernels.map(|kernels| Kernels { profile: self.options.profile, ..kernels });
+        if let Product::Library(_) = product {
+            llvm::insert_polls(&mut self.program);
+        }
         let machine = self.machine.as_ref().expect("these targets have one");
         Ok(llvm::compile(&self.program, &self.sources, machine, options, kernels, product))
     }

@@ -8,13 +8,14 @@ use super::*;
 use crate::apt::visit::replace_stmts;
 
 const FIRST_SEED: u64 = 42;
+const INCREMENT: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
 
 pub fn new_stream(data: &mut DataTable, span: Span) -> DataId {
     data.scalar("random", Element::UInt64, span)
 }
 
 pub fn advance(state: Expr) -> Expr {
-    state + 0x9e37_79b9_7f4a_7c15_u64 as i64
+    state + INCREMENT
 }
 
 pub fn scramble(mut bits: Expr, data: &mut DataTable, out: &mut Block) -> Expr {
@@ -30,8 +31,17 @@ pub fn draw(stream: DataId, span: Span, data: &mut DataTable, out: &mut Block) -
     scramble(data.load(stream, span), data, out)
 }
 
+/// The state from which a call of a library draws `count` seeds: the one that earlier calls have left.
+fn continued_state(count: i64, span: Span, data: &mut DataTable, out: &mut Block) -> Expr {
+    let (taken, arguments) =
+        (data.scalar("taken", Element::UInt64, span), vec![Argument::Scalar(Expr::long(count, span))]);
+    let call = Call { result: Some(taken), callee: Callee::Service(Service::TakeSeeds), arguments };
+    out.push(Stmt::new(StmtKind::Call(call), span));
+    data.load(taken, span) * INCREMENT + FIRST_SEED as i64
+}
+
 /// `streams` holds the states that calls of `rand()` have used but not declared.
-pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<FunctionId>, DataId>) {
+pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<FunctionId>, DataId>, is_library: bool) {
     if streams.is_empty() {
         return;
     }
@@ -43,6 +53,7 @@ pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<Funct
         let span = function.span;
         let mut own = own(id).copied();
         let stream = own.next().unwrap_or_else(|| new_stream(data, span));
+        let prologue_stream = own.next();
         replace_stmts(&mut function.body, &mut |mut stmt, out| {
             if let Some((_, arguments)) = stmt.call_mut().filter(|(callee, _)| needs_seed[callee.0 as usize]) {
                 arguments.push(Argument::Scalar(draw(stream, span, data, out)));
@@ -53,12 +64,19 @@ pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<Funct
         if !roots.contains(&id) {
             function.parameters.push(data.scalar("seed", Element::UInt64, span));
             seed = data.load(function.parameters[function.parameters.len() - 1], span);
+        } else if is_library {
+            // An entry has no loop, so each statement that advances the stream runs at most once.
+            let mut draws = i64::from(prologue_stream.is_some());
+            visit::each_stmt(&function.body, &mut |stmt| {
+                draws += i64::from(matches!(&stmt.kind, StmtKind::Assign { place, .. } if place.data == stream))
+            });
+            seed = continued_state(draws, span, data, &mut start);
         }
         for &index in &function.indices {
             seed = scramble(advance(seed) + data.load(index, span).cast(Element::UInt64), data, &mut start);
         }
         start.push(Stmt::declare(stream, seed));
-        if let Some(prologue_stream) = own.next() {
+        if let Some(prologue_stream) = prologue_stream {
             let seed = draw(stream, span, data, &mut start);
             start.push(Stmt::declare(prologue_stream, seed));
         }

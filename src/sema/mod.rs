@@ -96,7 +96,7 @@ pub fn analyse(
     severity: Severity,
     diagnostics: &mut Diagnostics,
 ) -> Option<Program> {
-    lower(modules, roots, severity, diagnostics).finish()
+    lower(modules, roots, severity, diagnostics).finish(roots)
 }
 
 fn lower<'a>(
@@ -141,7 +141,7 @@ fn lower<'a>(
 }
 
 impl Checker<'_> {
-    fn finish(mut self) -> Option<Program> {
+    fn finish(mut self, roots: &Roots) -> Option<Program> {
         if self.diagnostics.error_count() > 0 {
             return None;
         }
@@ -150,7 +150,8 @@ impl Checker<'_> {
         if self.diagnostics.error_count() > 0 {
             return None;
         }
-        hidden::pass_random_streams(&mut self.program, &self.instances.random_streams);
+        let is_library = matches!(roots, Roots::Exports);
+        hidden::pass_random_streams(&mut self.program, &self.instances.random_streams, is_library);
         hidden::count_recursion_depth(&mut self.program);
         aliases::separate_arguments(&mut self.program);
         self.program.remove_uncalled();

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import sys
 import threading
 import unittest
@@ -42,6 +43,10 @@ class Calls(unittest.TestCase):
         self.assertEqual(plate.greet("Zoë"), "hello, Zoë")
         self.assertEqual(plate.collatz(10), 0 + 1 + 7 + 2 + 5 + 8 + 16 + 3 + 19)
 
+    def test_no_call_repeats_a_random_number(self) -> None:
+        numbers = [number for _ in range(5) for number in [plate.draw(), *plate.seasoned()]]
+        self.assertEqual(len(set(numbers)), 20)
+
     def test_an_argument_is_left_alone(self):
         data = np.uint8([1, 2, 3])
         self.assertEqual((plate.spoil(data), data[0]), (203, 1))
@@ -67,6 +72,23 @@ class Calls(unittest.TestCase):
         caller.start()
         self.assertEqual(results, [])
         caller.join()
+
+    def test_ctrl_c_ends_a_call(self) -> None:
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+        # With so long an interval, the other thread goes on only when the call gives up the lock.
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(100)
+        ended = threading.Event()
+
+        def press() -> None:
+            while not ended.wait(0.01) and not ended.is_set():
+                os.kill(os.getpid(), signal.SIGINT)
+
+        with self.assertRaises(KeyboardInterrupt):
+            threading.Thread(target=press).start()
+            plate.collatz(1 << 40)
+        ended.set()
+        self.assertEqual(plate.collatz(3), 1)
 
     @unittest.skipUnless(ON_CPU, "the simulator is too slow")
     def test_calls_leak_nothing(self):

@@ -1,5 +1,6 @@
 //! `aptc build --lib`, called from C and from Python, and the Rust interface.
 
+mod guest;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -22,21 +23,29 @@ fn succeed(command: &mut Command) -> String {
     stdout
 }
 
-fn build(target: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("library-{target}"));
+fn build(name: &str, target: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("library-{name}-{target}"));
     fs::create_dir_all(&folder).unwrap();
-    succeed(process::aptc(&here()).args(["build", "plate.apt", "--lib", "--target", target, "-o"]).arg(&folder));
+    succeed(
+        process::aptc(&here()).args(["build", &format!("{name}.apt"), "--lib", "--target", target, "-o"]).arg(&folder),
+    );
     folder
 }
 
-static CPU: LazyLock<PathBuf> = LazyLock::new(|| build("cpu"));
-static PTX: LazyLock<PathBuf> = LazyLock::new(|| build("ptx"));
+static CPU: LazyLock<PathBuf> = LazyLock::new(|| build("plate", "cpu"));
+static PTX: LazyLock<PathBuf> = LazyLock::new(|| build("plate", "ptx"));
 const SIMULATOR: &[(&str, &str)] = &[("APTC_DEVICE", "sim")];
 
-fn call_from_c(folder: &Path, environment: &[(&str, &str)], calls: &str) {
+fn compile_c(folder: &Path, source: &str, arguments: &[&str]) {
     let mut compiler = Command::new("cc");
-    compiler.current_dir(folder).args(["-std=gnu99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I."]);
-    succeed(compiler.arg(here().join("caller.c")).args(["-L.", "-lplate", "-pthread", "-o", "caller"]));
+    // The header is for C99, and the other programs need the atomics of C11.
+    let standard = if source == "caller.c" { "-std=gnu99" } else { "-std=gnu11" };
+    compiler.current_dir(folder).args([standard, "-Wall", "-Wextra", "-pedantic", "-Werror", "-I.", "-L.", "-pthread"]);
+    succeed(compiler.arg(here().join(source)).args(arguments));
+}
+
+fn call_from_c(folder: &Path, environment: &[(&str, &str)], calls: &str) {
+    compile_c(folder, "caller.c", &["-lplate", "-o", "caller"]);
     let mut caller = Command::new(folder.join("caller"));
     assert_eq!(succeed(caller.env("LD_LIBRARY_PATH", folder).envs(environment.to_vec()).arg(calls)), "all passed\n");
 }

@@ -127,7 +127,9 @@ impl Layout {
         severity: Severity,
     ) -> Result<(Vec<usize>, Self), Fault> {
         let header_bytes = read_header(reader)?;
-        let header = NpyHeader::from_reader(&header_bytes[..]).map_err(|_| damaged_header())?;
+        // The parser measures its stack against the thread's, so it fails on another one, such as a library's.
+        let header = stacker::maybe_grow(1 << 18, 1 << 20, || NpyHeader::from_reader(&header_bytes[..]))
+            .map_err(|_| damaged_header())?;
         let DType::Plain(dtype) = header.dtype() else { return Err(unsupported("a structured dtype")) };
         let stored = Stored::of(&dtype).ok_or_else(|| unsupported(&format!("the dtype `{dtype}`")))?;
         let mut shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();

@@ -7,21 +7,25 @@ use std::cell::UnsafeCell;
 use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::{io, mem, ptr};
 
 const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
-/// What the handler removes, each folder before its files. A handler cannot wait for a `Mutex`, so the lock is a flag.
+/// What the handler removes, each folder before its files. A handler cannot wait for a `Mutex`, so the lock is a word.
 struct Register {
-    is_locked: AtomicBool,
+    /// The process in which a thread holds the lock, or 0. The child of a `fork` finds its parent here, and goes on.
+    locked_in: AtomicU32,
+    /// The process that the paths belong to.
+    owner: AtomicU32,
     paths: UnsafeCell<Vec<CString>>,
 }
 
-// SAFETY: `paths` is used only by the thread that has set `is_locked`.
+// SAFETY: `paths` is used only by the thread that has set `locked_in`.
 unsafe impl Sync for Register {}
 
-static REGISTER: Register = Register { is_locked: AtomicBool::new(false), paths: UnsafeCell::new(Vec::new()) };
+static REGISTER: Register =
+    Register { locked_in: AtomicU32::new(0), owner: AtomicU32::new(0), paths: UnsafeCell::new(Vec::new()) };
 
 /// Holds the lock, and keeps the handler off this thread, where it would wait for ever.
 struct Held {
@@ -40,13 +44,17 @@ fn signal_set() -> libc::sigset_t {
 
 impl Held {
     fn new() -> Self {
-        let mut mask = signal_set();
+        let (mut mask, process) = (signal_set(), std::process::id());
         // SAFETY: both sets are valid, and both calls may be made in a handler.
         unsafe {
             libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(), &mut mask);
-            while REGISTER.is_locked.swap(true, SeqCst) {
+            while REGISTER.locked_in.swap(process, SeqCst) == process {
                 libc::poll(ptr::null_mut(), 0, 1);
             }
+        }
+        if REGISTER.owner.swap(process, SeqCst) != process {
+            // SAFETY: this thread holds the lock. The parent's list may be half changed, so it is not dropped.
+            unsafe { REGISTER.paths.get().write(Vec::new()) };
         }
         Self { mask }
     }
@@ -59,7 +67,7 @@ impl Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        REGISTER.is_locked.store(false, SeqCst);
+        REGISTER.locked_in.store(0, SeqCst);
         // SAFETY: the set is the one that `new` saved.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask, ptr::null_mut()) };
     }

@@ -1,17 +1,17 @@
 //! An NVIDIA GPU, through the driver that cudarc loads at run time.
 //!
-//! All work goes to the context's default stream, which keeps it in order. Every operation first binds the context,
-//! since the device may have moved to another thread.
+//! All work goes to the context's default stream, which keeps it in order. The context is current only during an
+//! operation, since the thread may be that of a program which uses CUDA itself.
 
 use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUjit_option, CUresult};
-use cudarc::driver::{CudaContext, DriverError, result};
+use cudarc::driver::{DriverError, result};
 
+use super::context::{self, Context, Current};
 use super::device::{Device, DeviceError, DevicePtr, Event, Kernel, LaunchConfig, Module, Properties, Result, look_up};
 use super::statistics::Statistics;
 
@@ -21,7 +21,7 @@ const JIT_LOG_BYTES: usize = 16 << 10;
 const MAX_PARAMETER_BYTES: usize = 32 << 10;
 
 pub struct Cuda {
-    context: Arc<CudaContext>,
+    context: Context,
     properties: Properties,
     modules: Vec<sys::CUmodule>,
     kernels: Vec<LoadedKernel>,
@@ -55,12 +55,14 @@ fn failed_to(operation: &'static str) -> impl Fn(DriverError) -> DeviceError {
     move |error| DeviceError::Driver { operation, message: describe(error) }
 }
 
-fn read_properties(context: &CudaContext) -> std::result::Result<Properties, DriverError> {
-    let attribute = |which| context.attribute(which).map(i32::unsigned_abs);
+fn read_properties(context: &Context) -> std::result::Result<Properties, DriverError> {
+    // SAFETY: the device is one that the driver has given.
+    let attribute = |which| unsafe { result::device::get_attribute(context.device, which) }.map(i32::unsigned_abs);
     Ok(Properties {
-        name: context.name()?,
+        name: result::device::get_name(context.device)?,
         multiprocessors: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        memory_bytes: context.total_mem()?,
+        // SAFETY: as above.
+        memory_bytes: unsafe { result::device::total_mem(context.device) }?,
         max_shared_bytes_per_block: attribute(
             CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
         )?,
@@ -69,13 +71,11 @@ fn read_properties(context: &CudaContext) -> std::result::Result<Properties, Dri
 
 impl Cuda {
     pub fn open() -> Result<Self> {
-        // cudarc panics on its first call if the library is missing.
-        // SAFETY: this loads NVIDIA's driver library, whose initialisers have no preconditions.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(DeviceError::Unavailable { reason: "the NVIDIA driver (libcuda) was not found".into() });
+        if let Some(reason) = context::obstacle() {
+            return Err(DeviceError::Unavailable { reason: reason.into() });
         }
         let unavailable = |error| DeviceError::Unavailable { reason: describe(error) };
-        let context = CudaContext::new(0).map_err(unavailable)?;
+        let context = Context::retain().map_err(unavailable)?;
         let mut parameter_slots = vec![0u64; MAX_PARAMETER_BYTES + MAX_PARAMETER_BYTES / 8];
         let first_slot = parameter_slots.as_mut_ptr();
         Ok(Self {
@@ -91,8 +91,8 @@ impl Cuda {
         })
     }
 
-    fn bind(&self) -> Result<()> {
-        self.context.bind_to_thread().map_err(failed_to("bind its context"))
+    fn bind(&self) -> Result<Current> {
+        self.context.push().map_err(failed_to("bind its context"))
     }
 
     /// The driver sets only words of up to four bytes, so other elements are copied in runs that double in length.
@@ -116,7 +116,7 @@ impl Device for Cuda {
     }
 
     fn load_module(&mut self, ptx: &str) -> Result<Module> {
-        self.bind()?;
+        let _current = self.bind()?;
         let text = CString::new(ptx).map_err(|_| DeviceError::InvalidPtx("the text contains a NUL byte".into()))?;
         // cudarc's own loader does not ask for the log, which is the only place that names the faulty line.
         let mut log = vec![0u8; JIT_LOG_BYTES];
@@ -140,7 +140,7 @@ impl Device for Cuda {
     }
 
     fn kernel(&mut self, module: Module, name: &str) -> Result<Kernel> {
-        self.bind()?;
+        let _current = self.bind()?;
         let module = *look_up(&self.modules, module.0, "look up a kernel")?;
         let missing = || DeviceError::NoSuchKernel(name.to_owned());
         let symbol = CString::new(name).map_err(|_| missing())?;
@@ -158,14 +158,15 @@ impl Device for Cuda {
     }
 
     fn reserve_stack(&mut self, bytes: usize) -> Result<()> {
-        self.bind()?;
-        // SAFETY: the context is bound, and the call takes only numbers.
-        let status = unsafe { sys::cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes) };
-        status.result().map_err(failed_to("reserve the threads' stacks"))
+        let _current = self.bind()?;
+        // Other users of the context may have asked for more.
+        let limit = sys::CUlimit::CU_LIMIT_STACK_SIZE;
+        let raise = |reserved| if reserved < bytes { result::ctx::set_limit(limit, bytes) } else { Ok(()) };
+        result::ctx::get_limit(limit).and_then(raise).map_err(failed_to("reserve the threads' stacks"))
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<DevicePtr> {
-        self.bind()?;
+        let _current = self.bind()?;
         // SAFETY: the memory is never read as a Rust value. The driver refuses a size of zero, hence the minimum.
         let address = unsafe { result::malloc_sync(bytes.max(1)) }.map_err(|error| match error.0 {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => DeviceError::OutOfMemory { bytes },
@@ -177,7 +178,7 @@ impl Device for Cuda {
     }
 
     fn free(&mut self, allocation: DevicePtr) -> Result<()> {
-        self.bind()?;
+        let _current = self.bind()?;
         if !self.allocations.remove(&allocation) {
             let reason = format!("{:#x} is not the start of a live allocation", allocation.0);
             return Err(DeviceError::InvalidArgument { operation: "free memory", reason });
@@ -193,7 +194,7 @@ impl Device for Cuda {
         if bytes == 0 {
             return Ok(());
         }
-        self.bind()?;
+        let _current = self.bind()?;
         let outcome = if element.iter().all(|&byte| byte == element[0]) {
             // SAFETY: no host memory is involved, and the driver checks the device range.
             unsafe { result::memset_d8_sync(to.0, element[0], bytes) }
@@ -208,7 +209,7 @@ impl Device for Cuda {
 
     fn copy_to_device(&mut self, to: DevicePtr, from: &[u8]) -> Result<()> {
         if !from.is_empty() {
-            self.bind()?;
+            let _current = self.bind()?;
             // SAFETY: the driver reads only `from` on the host, before it returns.
             unsafe { result::memcpy_htod_sync(to.0, from) }.map_err(failed_to("copy to the device"))?;
             self.statistics.to_device.record(from.len());
@@ -218,7 +219,7 @@ impl Device for Cuda {
 
     fn copy_to_host(&mut self, to: &mut [u8], from: DevicePtr) -> Result<()> {
         if !to.is_empty() {
-            self.bind()?;
+            let _current = self.bind()?;
             // SAFETY: the driver writes only `to` on the host, before it returns, and any bytes are valid there.
             unsafe { result::memcpy_dtoh_sync(to, from.0) }.map_err(failed_to("copy to the host"))?;
             self.statistics.to_host.record(to.len());
@@ -228,7 +229,7 @@ impl Device for Cuda {
 
     fn copy_on_device(&mut self, to: DevicePtr, from: DevicePtr, bytes: usize) -> Result<()> {
         if bytes > 0 {
-            self.bind()?;
+            let _current = self.bind()?;
             // SAFETY: no host memory is involved, and the driver checks the device ranges.
             unsafe { result::memcpy_dtod_sync(to.0, from.0, bytes) }.map_err(failed_to("copy on the device"))?;
             self.statistics.on_device.record(bytes);
@@ -237,7 +238,7 @@ impl Device for Cuda {
     }
 
     fn launch(&mut self, kernel: Kernel, config: &LaunchConfig, parameters: &[u64]) -> Result<()> {
-        self.bind()?;
+        let _current = self.bind()?;
         look_up(&self.kernels, kernel.0, "launch a kernel")?;
         let LoadedKernel { name, function, allowed_dynamic_shared_bytes } = &mut self.kernels[kernel.0];
         let invalid = |reason| DeviceError::InvalidLaunch { kernel: name.clone(), reason };
@@ -273,11 +274,12 @@ impl Device for Cuda {
 
     fn synchronize(&mut self) -> Result<()> {
         self.statistics.synchronizations += 1;
-        self.context.synchronize().map_err(failed_to("finish its work"))
+        let _current = self.bind()?;
+        result::ctx::synchronize().map_err(failed_to("finish its work"))
     }
 
     fn record_event(&mut self) -> Result<Event> {
-        self.bind()?;
+        let _current = self.bind()?;
         let event =
             result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT).map_err(failed_to("create an event"))?;
         self.events.push(event);
@@ -287,7 +289,7 @@ impl Device for Cuda {
     }
 
     fn elapsed(&mut self, start: Event, end: Event) -> Result<Duration> {
-        self.bind()?;
+        let _current = self.bind()?;
         let start = *look_up(&self.events, start.0, "time events")?;
         let end = *look_up(&self.events, end.0, "time events")?;
         // SAFETY: events live until the device is dropped.
@@ -308,8 +310,9 @@ impl Device for Cuda {
 impl Drop for Cuda {
     /// The primary context is shared within the process and may outlive this device, so it is not left to clean up.
     fn drop(&mut self) {
+        let Ok(_current) = self.bind() else { return };
         // After a kernel has faulted, every call fails, and only the end of the context releases anything.
-        if self.context.synchronize().is_err() {
+        if result::ctx::synchronize().is_err() {
             return;
         }
         // SAFETY: each handle is live and is released once, the context is bound, and no work is pending.

@@ -1,5 +1,6 @@
 //! The interface to devices that run PTX kernels, and NVIDIA GPUs behind it. No other crate sees cudarc.
 
+mod context;
 mod cuda;
 mod device;
 mod fault;

@@ -75,7 +75,7 @@ struct Pool {
 
 impl Heap {
     pub fn new(limit: Option<u64>, threads: usize) -> Result<Self, Stop> {
-        let limit = limit.unwrap_or(*aptc_runtime::memory::MACHINE_BYTES as u64 / 4 * 3);
+        let limit = limit.unwrap_or(aptc_runtime::memory::LIMITS.bytes() as u64 / 4 * 3);
         let wanted = (limit / NODE_BYTES).clamp(1, u32::MAX.into()) as usize;
         // Address space can be rationed too.
         let sizes = std::iter::successors(Some(wanted), |&nodes| (nodes > BATCH).then_some(nodes / 4));

@@ -42,7 +42,7 @@ pub trait Foreign: Send {
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// By default `APTC_THREADS`, or one for each core.
+    /// By default `APTC_THREADS`, `OMP_NUM_THREADS`, or one for each core.
     pub threads: Option<NonZeroUsize>,
     /// Bytes for nodes and waiting redexes. By default, three quarters of the machine's.
     pub max_memory: Option<u64>,

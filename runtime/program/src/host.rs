@@ -1,7 +1,7 @@
 //! What a program asks of its surroundings: output, data files, arguments, strings and clocks.
 //! The interpreter and compiled code both come here, so they cannot differ.
 
-use std::io::{BufWriter, IsTerminal as _, Write};
+use std::io::{BufWriter, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,6 +11,7 @@ use crate::element::Element;
 use crate::fault::{Fault, Stop};
 use crate::number;
 use crate::profile::Profile;
+use crate::stream::Stream;
 use crate::strings::Strings;
 
 /// A predefined function that takes and gives scalars. The discriminants are part of the interface to generated code.
@@ -30,10 +31,14 @@ pub enum Service {
     CompareStrings,
     /// Records a run of a pattern for `--profile`: its label, the nanoseconds at its start, and the bytes it touched.
     Profile,
+    /// In a library, reserves this many seeds for `rand()`, and gives how many were taken before.
+    TakeSeeds,
+    /// In a library, ends the call if Ctrl-C has come.
+    Poll,
 }
 
 impl Service {
-    pub const ALL: [Service; 11] = [
+    pub const ALL: [Service; 13] = [
         Self::Exit,
         Self::Microseconds,
         Self::Nanoseconds,
@@ -45,6 +50,8 @@ impl Service {
         Self::Concatenate,
         Self::CompareStrings,
         Self::Profile,
+        Self::TakeSeeds,
+        Self::Poll,
     ];
 
     pub fn gives_string(self) -> bool {
@@ -117,9 +124,9 @@ impl Host {
             profile: Profile::default(),
             arguments,
             severity,
-            output: BufWriter::new(Box::new(std::io::stdout())),
+            output: BufWriter::new(Box::new(Stream::OUTPUT)),
             recorder: None,
-            interactive: std::io::stdout().is_terminal(),
+            interactive: Stream::OUTPUT.is_terminal(),
             last_flush: None,
             started,
         }
@@ -144,6 +151,7 @@ impl Host {
         let now = || self.started.1 + self.started.0.elapsed();
         Ok(match service {
             Service::Exit => return Err(Stop::Exit(first as i32)),
+            Service::TakeSeeds | Service::Poll => 0,
             Service::Microseconds => now().as_micros() as u64,
             Service::Nanoseconds => now().as_nanos() as u64,
             Service::PeakMemory => crate::memory::peak_resident_kib(),
@@ -243,7 +251,7 @@ impl Host {
     /// Sends the last output, and the profile.
     pub fn conclude(&mut self) -> Result<(), Stop> {
         let flushed = self.flush();
-        let _ = write!(std::io::stderr(), "{}", self.profile);
+        Stream::ERROR.report(&self.profile.to_string());
         flushed
     }
 
@@ -253,7 +261,7 @@ impl Host {
             (Err(Stop::Fault(fault)), _) | (_, Err(Stop::Fault(fault))) => {
                 match &self.recorder {
                     Some(recorder) => recorder.record().fault = Some(fault.clone()),
-                    None => _ = writeln!(std::io::stderr(), "{fault}"),
+                    None => Stream::ERROR.report(&format!("{fault}\n")),
                 }
                 fault.exit_status()
             }

@@ -3,11 +3,14 @@
 //! This crate is an implementation detail of `aptc`, and its items are not a stable interface.
 
 pub mod abi;
+pub mod cpu;
+pub mod float_mode;
 pub mod gpu;
 pub mod host;
 pub mod memory;
 pub mod parallel;
 pub mod profile;
+mod stream;
 
 pub use aptc_base::{element, fault, number, scalar, strings};
 pub use aptc_data::{self as data, staging};

@@ -9,10 +9,8 @@ use super::extrema;
 use super::ir::Ir;
 
 pub struct Machine {
-    cpu: String,
-    /// The features as LLVM is told them.
-    listed: String,
-    /// By LLVM's names.
+    /// All that the code may use beyond the architecture's baseline, by LLVM's names. LLVM is told of no particular
+    /// CPU, which would bring in features that a built program cannot check.
     pub features: Vec<String>,
     optimise: bool,
 }
@@ -25,11 +23,13 @@ const PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,i
     instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,loop-vectorize,slp-vectorizer,\
     loop-mssa(licm),instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
+const BASELINE: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
+
 const X86_LEVELS: [(&str, &[&str]); 4] = [
     ("x86-64", &[]),
-    ("x86-64-v2", &["sse4.2"]),
-    ("x86-64-v3", &["avx", "avx2", "fma", "bmi2"]),
-    ("x86-64-v4", &["avx512f"]),
+    ("x86-64-v2", &["sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"]),
+    ("x86-64-v3", &["avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"]),
+    ("x86-64-v4", &["avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"]),
 ];
 
 impl Machine {
@@ -42,34 +42,26 @@ impl Machine {
         Target::initialize_x86(&InitializationConfig::default());
         #[cfg(target_arch = "aarch64")]
         Target::initialize_aarch64(&InitializationConfig::default());
-        let (cpu, listed, features): (_, _, Vec<_>) = match arch.filter(|&arch| arch != "native") {
-            None => {
-                let listed = TargetMachine::get_host_cpu_features().to_string();
-                let present =
-                    listed.split(',').filter_map(|feature| feature.strip_prefix('+')).map(str::to_owned).collect();
-                (TargetMachine::get_host_cpu_name().to_string(), listed, present)
-            }
-            Some("generic") => ("generic".to_owned(), String::new(), Vec::new()),
+        let features = match arch.filter(|&arch| arch != "native") {
+            None => aptc_runtime::cpu::features(),
+            Some("generic") => Vec::new(),
             Some(arch) => {
                 let level = X86_LEVELS.iter().position(|(name, _)| *name == arch && cfg!(target_arch = "x86_64"));
                 let known = "native, generic, and on x86-64 the levels x86-64, x86-64-v2, x86-64-v3 and x86-64-v4";
                 let level = level.ok_or_else(|| format!("`{arch}` is no CPU that aptc knows; there are {known}"))?;
-                (
-                    arch.to_owned(),
-                    String::new(),
-                    X86_LEVELS[..=level].iter().flat_map(|(_, new)| *new).map(|&name| name.to_owned()).collect(),
-                )
+                X86_LEVELS[..=level].iter().flat_map(|(_, new)| *new).map(|&name| name.to_owned()).collect()
             }
         };
-        Ok(Self { cpu, listed, features, optimise })
+        Ok(Self { features, optimise })
     }
 
     /// For one thread.
     pub(super) fn target(&self) -> TargetMachine {
         let triple = TargetMachine::get_default_triple();
         let level = if self.optimise { OptimizationLevel::Less } else { OptimizationLevel::None };
+        let features = self.features.iter().map(|name| format!("+{name}")).collect::<Vec<_>>().join(",");
         let target = Target::from_triple(&triple).ok().and_then(|target| {
-            target.create_target_machine(&triple, &self.cpu, &self.listed, level, RelocMode::PIC, CodeModel::Small)
+            target.create_target_machine(&triple, BASELINE, &features, level, RelocMode::PIC, CodeModel::Small)
         });
         target.expect("`host` has set up the native target")
     }
@@ -104,7 +96,7 @@ impl Machine {
         for function in ir.module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
             // The scheduling models of particular CPUs cost compile time, and these CPUs reorder anyway.
             let settings = [
-                ("target-cpu", self.cpu.as_str()),
+                ("target-cpu", BASELINE),
                 ("tune-cpu", "generic"),
                 ("min-legal-vector-width", &vector_bits),
                 ("probe-stack", "inline-asm"),

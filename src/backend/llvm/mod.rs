@@ -14,6 +14,7 @@ mod split;
 use aptc_runtime::abi::Image;
 use aptc_runtime::data::Severity;
 use aptc_runtime::gpu::Kernels;
+pub use cpu::insert_polls;
 pub use gpu::GpuMachine;
 use inkwell::context::Context;
 use inkwell::targets::FileType;
@@ -69,6 +70,7 @@ pub fn compile(
         strings: program.strings.iter().map(str::to_owned).collect(),
         tolerant: program.severity == Severity::Tolerant,
         recursive: program.function_ids().any(|id| graph.is_recursive(id)),
+        frame_bytes: cpu::frame_bytes(program),
         unchecked: options.unchecked,
         features: machine.features.clone(),
         kernels,

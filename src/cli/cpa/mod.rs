@@ -60,7 +60,7 @@ pub struct BuildOptions {
     /// Work to spend on the search. The result then depends neither on the machine nor on --threads
     #[arg(long, value_name = "N")]
     nodes: Option<u64>,
-    /// Threads that search [default: APTC_THREADS, or one for each core]
+    /// Threads that search [default: APTC_THREADS, OMP_NUM_THREADS, or one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Round weights to at most this many binary places [default: the file's; or 8, unless 16 hold them exactly]

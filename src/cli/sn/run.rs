@@ -27,7 +27,7 @@ pub struct Run {
     /// Make a run for each line of a file: NAME=V words, a row below a header of names, or a whole marking
     #[arg(long, value_name = "FILE")]
     batch: Option<PathBuf>,
-    /// For a batch on the CPU [default: APTC_THREADS, or one for each core]
+    /// For a batch on the CPU [default: APTC_THREADS, OMP_NUM_THREADS, or one for each core]
     #[arg(long, requires = "batch")]
     pub threads: Option<NonZeroUsize>,
     /// Write each step to standard error, with the places that it changes

@@ -1,7 +1,7 @@
 //! Making, copying and releasing arrays.
 
 use super::*;
-use crate::memory::{self, Buffer};
+use crate::memory::{self, Buffer, Side};
 
 /// What one thread fills or copies at a time.
 const PIECE_BYTES: usize = 1 << 20;
@@ -12,12 +12,17 @@ fn in_pieces(bytes: usize, work: impl Fn(usize, usize) + Sync) {
     Run::current().pool.run(bytes.div_ceil(PIECE_BYTES), &piece);
 }
 
-pub(super) fn allocate(element: Element, shape: &[i64], mut fill: Option<u64>) -> Result<(*mut u8, usize), Stop> {
+pub(super) fn allocate(
+    side: Side,
+    element: Element,
+    shape: &[i64],
+    mut fill: Option<u64>,
+) -> Result<(*mut u8, usize), Stop> {
     let (buffer, zeroed) = if Run::current().image.unchecked {
         fill = fill.or(Some(0));
-        Buffer::allocate(element, &[&[shape[0].saturating_add(1)], &shape[1..]].concat())?
+        Buffer::allocate(element, &[&[shape[0].saturating_add(1)], &shape[1..]].concat(), side)?
     } else {
-        Buffer::allocate(element, shape)?
+        Buffer::allocate(element, shape, side)?
     };
     let (cells, bytes) = buffer.into_raw();
     run::own(cells);
@@ -37,7 +42,8 @@ pub(super) fn allocate(element: Element, shape: &[i64], mut fill: Option<u64>) -
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn aptc_allocate(site: Site, wanted: Descriptor, filled: u64, bits: u64) -> *mut u8 {
     let (element, fill) = (wanted.element(), (filled != 0).then_some(bits));
-    let (cells, bytes) = site.expect(allocate(element, &wanted.extents(), fill.filter(|_| !wanted.is_mirrored())));
+    let (side, fill_now) = if wanted.is_mirrored() { (Side::Device, None) } else { (Side::Host, fill) };
+    let (cells, bytes) = site.expect(allocate(side, element, &wanted.extents(), fill_now));
     if wanted.is_mirrored() {
         let fill = fill.or(Run::current().image.unchecked.then_some(0));
         // SAFETY: the array is new, and generated code ends it with `aptc_release`.

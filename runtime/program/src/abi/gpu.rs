@@ -51,6 +51,11 @@ impl Gpu {
         self.mirrors.clear();
         if has_stopped { self.queue.recover() } else { Ok(()) }
     }
+
+    /// Frees released device memory until at most `bytes` are left, and gives what is.
+    pub fn keep_spare(&mut self, bytes: usize) -> Result<usize, Stop> {
+        self.mirrors.keep_spare(bytes, &mut self.queue)
+    }
 }
 
 pub(super) fn gpu<'a>() -> MutexGuard<'a, Gpu> {

@@ -1,10 +1,12 @@
 //! The way from generated code to the [`crate::host::Host`].
 
 use std::slice;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::*;
 use crate::data::Selection;
 use crate::host::{Host, Item, Service};
+use crate::memory::Side;
 
 /// The arguments of `read`.
 #[repr(C)]
@@ -26,6 +28,10 @@ impl FileArguments {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u64, second: u64, third: u64) -> u64 {
     let (run, service) = (Run::current(), Service::ALL[service as usize]);
+    if service == Service::TakeSeeds {
+        static TAKEN: AtomicU64 = AtomicU64::new(0);
+        return TAKEN.fetch_add(first, SeqCst);
+    }
     let by_device = run.gpu().filter(|_| service == Service::Nanoseconds).and_then(|mut gpu| gpu.nanoseconds());
     let host = || if service.gives_string() { strings::host_for(site, Element::String) } else { run.host() };
     let served = by_device.unwrap_or_else(|| host().serve(service, element(ty), [first, second, third]));
@@ -74,7 +80,7 @@ pub unsafe extern "C-unwind" fn aptc_open(site: Site, file: &FileArguments, want
         let file = unsafe { file.selection(&host) };
         let source = host.open(&file, element, wanted.rank())?;
         let extents: Vec<_> = source.shape().iter().map(|&extent| extent as i64).collect();
-        let (cells, _) = arrays::allocate(element, &extents, Some(0))?;
+        let (cells, _) = arrays::allocate(Side::Host, element, &extents, Some(0))?;
         let bytes = extents.iter().fold(element.size(), |bytes, &extent| bytes.wrapping_mul(extent as usize));
         wanted.set_extents(&extents);
         // SAFETY: `cells` is a new, filled buffer of at least `bytes`.

@@ -10,6 +10,7 @@
 mod arrays;
 mod descriptor;
 mod gpu;
+mod interrupt;
 mod io;
 pub mod library;
 mod run;
@@ -59,6 +60,12 @@ pub extern "C-unwind" fn aptc_guard_stack(site: Site, depth: u64) {
     }
 }
 
+/// Ctrl-C has come, though perhaps for another call than this one.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn aptc_poll() {
+    Run::current().stop_if_interrupted();
+}
+
 /// The name and address of each function, for code that is linked in memory.
 pub fn symbols() -> Vec<(&'static str, usize)> {
     use {arrays::*, gpu::*, io::*, threads::*};
@@ -68,6 +75,7 @@ pub fn symbols() -> Vec<(&'static str, usize)> {
     table![
         aptc_fail,
         aptc_guard_stack,
+        aptc_poll,
         aptc_allocate,
         aptc_release,
         aptc_copy,

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::gpu::Gpu;
+use super::interrupt::Watch;
 use super::{Image, Settings};
 use crate::fault::Stop;
 use crate::host::Host;
@@ -17,6 +18,8 @@ pub(super) struct Run<'a> {
     pub gpu: Option<&'a Mutex<Gpu>>,
     /// Most calls of a library never need one.
     pub host: OnceLock<Mutex<Host>>,
+    /// Only a call of a library that Ctrl-C may end has one.
+    pub watch: Option<&'a Watch>,
 }
 
 /// A stretch of generated code on one thread: `main`, a call of a library, or a chunk of a nest.
@@ -110,6 +113,16 @@ impl Run<'_> {
     pub fn catch<T>(&self, code: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
         catch_unwind(AssertUnwindSafe(|| self.enter(code)))
             .unwrap_or_else(|payload| Err(*payload.downcast::<Stop>().unwrap_or_else(|panic| resume_unwind(panic))))
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.watch.is_some_and(Watch::has_seen_signal)
+    }
+
+    pub fn stop_if_interrupted(&self) {
+        if self.is_interrupted() {
+            resume_unwind(Box::new(Stop::fault("the call was interrupted by SIGINT")));
+        }
     }
 
     /// Kernels finish first, so that no output follows a fault and clocks count their time.

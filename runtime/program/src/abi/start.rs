@@ -10,9 +10,14 @@ use serde::{Deserialize, Serialize};
 use super::gpu::Gpu;
 use super::library::Export;
 use super::*;
+use crate::cpu;
+use crate::float_mode::DefaultFloatMode;
 use crate::gpu::{DeviceKind, Kernels};
 use crate::host::{Host, Recorder};
 use crate::parallel::Pool;
+use crate::stream::Stream;
+
+const USAGE_STATUS: c_int = 2;
 
 pub type Main = unsafe extern "C-unwind" fn() -> i32;
 
@@ -23,6 +28,8 @@ pub struct Image {
     pub strings: Vec<String>,
     pub tolerant: bool,
     pub recursive: bool,
+    /// The most stack that arrays take, unless the program is recursive.
+    pub frame_bytes: usize,
     /// Bounds are not checked, so each array gets a spare row: programs for PPL overrun theirs by that much.
     pub unchecked: bool,
     /// The CPU features that the code uses, by LLVM's names.
@@ -45,12 +52,15 @@ impl Image {
 
     /// Fails if this machine's CPU cannot run the code.
     pub(super) fn pool(&self, chosen: Option<NonZeroUsize>) -> Result<Pool, Stop> {
-        match self.missing_feature() {
-            None => Ok(Pool::new(threads(chosen)?, self.stack_bytes())),
-            Some(feature) => Err(Stop::fault(format!(
-                "this program was built for a CPU with {feature}; build it again here, or with --arch x86-64-v2"
-            ))),
+        let present = cpu::features();
+        let missing: Vec<_> = self.features.iter().filter(|used| !present.contains(used)).map(String::as_str).collect();
+        if missing.is_empty() {
+            return Ok(Pool::new(threads(chosen)?, self.worker_stack_bytes()));
         }
+        Err(Stop::fault(format!(
+            "this program was built for a CPU with {}; build it again here, or with --arch generic",
+            missing.join(", ")
+        )))
     }
 
     pub(super) fn gpu(&self, chosen: Option<DeviceKind>) -> Result<Option<Mutex<Gpu>>, Stop> {
@@ -62,30 +72,9 @@ impl Image {
         if self.recursive { 256 << 20 } else { 80 << 20 }
     }
 
-    fn missing_feature(&self) -> Option<&'static str> {
-        #[cfg(target_arch = "x86_64")]
-        {
-            macro_rules! present {
-                ($($name:tt),*) => { [$(($name, std::arch::is_x86_feature_detected!($name))),*] };
-            }
-            let known = present!(
-                "sse4.2",
-                "avx",
-                "avx2",
-                "fma",
-                "bmi2",
-                "avx512f",
-                "avx512vbmi",
-                "avx512vbmi2",
-                "avx512vnni",
-                "gfni"
-            );
-            let is_missing =
-                |&(name, present): &(&str, bool)| !present && self.features.iter().any(|used| used == name);
-            known.into_iter().find(is_missing).map(|(name, _)| name)
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        None
+    /// There are many workers, and each stack counts against a limit on the address space.
+    fn worker_stack_bytes(&self) -> usize {
+        if self.recursive { self.stack_bytes() } else { self.frame_bytes + (8 << 20) }
     }
 }
 
@@ -99,7 +88,7 @@ pub struct Settings {
     pub recorder: Option<Recorder>,
 }
 
-/// The number chosen, or else `APTC_THREADS`, or else one for each core.
+/// The number chosen, or else `APTC_THREADS`, or else `OMP_NUM_THREADS`, or else one for each core.
 pub fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
     const MOST_THREADS: usize = 4096;
     let threads = match (chosen, std::env::var("APTC_THREADS")) {
@@ -107,20 +96,30 @@ pub fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
         (None, Ok(text)) => {
             text.parse().map_err(|_| Stop::fault(format!("APTC_THREADS must be a positive number, not {text:?}")))?
         }
-        (None, Err(_)) => std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+        (None, Err(_)) => {
+            openmp_threads().or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+        }
     };
     Ok(threads.get().min(MOST_THREADS))
 }
 
+/// OpenMP lists a number for each level of nesting. The variable is not aptc's own, so a bad value is no error.
+fn openmp_threads() -> Option<NonZeroUsize> {
+    std::env::var("OMP_NUM_THREADS").ok()?.split(',').next()?.trim().parse().ok()
+}
+
 /// Runs `main`, reports a fault on standard error, and gives the exit status.
 pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
+    // The threads that start from here inherit it.
+    let _mode = DefaultFloatMode::enter();
     let equipment = image.pool(settings.threads).and_then(|pool| Ok((pool, image.gpu(settings.device)?)));
     let mut host = image.host(settings);
     let (pool, gpu) = match equipment {
         Ok(equipment) => equipment,
         Err(stop) => return host.finish(Err(stop)),
     };
-    let run = Run { image: &image, pool: &pool, gpu: gpu.as_ref(), host: OnceLock::from(Mutex::new(host)) };
+    let run =
+        Run { image: &image, pool: &pool, gpu: gpu.as_ref(), host: OnceLock::from(Mutex::new(host)), watch: None };
     // SAFETY: the module's contract.
     let body = || run.catch(|| Ok(unsafe { main() }));
     let outcome = std::thread::scope(|scope| {
@@ -145,8 +144,16 @@ pub unsafe extern "C" fn aptc_start(
         // A closed pipe or a file size limit then makes a write fail, which is reported.
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-        let argument = |position| CStr::from_ptr(*words.add(position)).to_string_lossy().into_owned();
-        let settings = Settings { arguments: (1..count as usize).map(argument).collect(), ..Settings::default() };
-        run(main, Image::from_json(image), settings)
+        let argument = |position| {
+            let word = CStr::from_ptr(*words.add(position));
+            word.to_str().map(str::to_owned).map_err(|_| format!("error: the argument {word:?} is not UTF-8\n"))
+        };
+        match (1..count as usize).map(argument).collect() {
+            Ok(arguments) => run(main, Image::from_json(image), Settings { arguments, ..Settings::default() }),
+            Err(message) => {
+                Stream::ERROR.report(&message);
+                USAGE_STATUS
+            }
+        }
     }
 }

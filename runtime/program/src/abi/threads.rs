@@ -20,6 +20,7 @@ pub unsafe extern "C-unwind" fn aptc_parallel(
     // SAFETY: the module's contract; the compiler has shown that the boxes may run at once.
     unsafe {
         parallel::share_out(run.pool, slice::from_raw_parts(domain, rank), work, &|part| {
+            run.stop_if_interrupted();
             run.enter(|| kernel(captured, part.as_ptr(), 0));
         });
     }
@@ -50,6 +51,7 @@ pub unsafe extern "C-unwind" fn aptc_sweep(call: &SweepCall) {
         let (reach, reads_tables) = (slice::from_raw_parts(call.reach, rank), call.reads_tables != 0);
         let sweep = Sweep { steps, domains, reach, bytes_per_point, work_per_point, reads_tables };
         sweep.run(run.pool, sweep.tiling(run.pool.threads()), &|stage, step, part| {
+            run.stop_if_interrupted();
             run.enter(|| kernels[stage](captured, part.as_ptr(), step));
         });
     }

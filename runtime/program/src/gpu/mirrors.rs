@@ -41,6 +41,8 @@ struct Mirror {
     bytes: usize,
     element: Element,
     residence: Residence,
+    /// The most bytes that the host has used at once. Its pages for them exist.
+    resident_bytes: usize,
 }
 
 pub struct Mirrors {
@@ -67,7 +69,19 @@ impl Mirror {
         })?))
     }
 
+    /// The host is about to use this many bytes, which its cgroup may have no room for.
+    fn make_resident(&mut self, bytes: usize) -> Result<(), Stop> {
+        if bytes > self.resident_bytes {
+            if !memory::LIMITS.have_room(bytes - self.resident_bytes) {
+                return Err(Stop::out_of_memory(self.element, &[(bytes / self.element.size()) as i64]));
+            }
+            self.resident_bytes = bytes;
+        }
+        Ok(())
+    }
+
     fn fetch(&mut self, range: Range<usize>, queue: &mut Queue) -> Result<(), Stop> {
+        self.make_resident(range.len())?;
         let missing: Vec<_> = self.residence.runs(range).filter(|(_, state)| !state.on_host).collect();
         for (run, state) in missing {
             let cells = (self.host + run.start) as *mut u8;
@@ -136,7 +150,7 @@ impl Mirrors {
     /// of a method here.
     pub unsafe fn add(&mut self, cells: usize, bytes: usize, element: Element, fill: Option<u64>) {
         let residence = Residence::new(State { fill, ..State::default() });
-        self.arrays.insert(cells, Mirror { host: cells, device: None, bytes, element, residence });
+        self.arrays.insert(cells, Mirror { host: cells, device: None, bytes, element, residence, resident_bytes: 0 });
     }
 
     pub fn remove(&mut self, cells: usize) {
@@ -151,9 +165,15 @@ impl Mirrors {
         }
     }
 
+    /// Frees released device memory until at most `bytes` are left, and gives what is.
+    pub fn keep_spare(&mut self, bytes: usize, queue: &mut Queue) -> Result<usize, Stop> {
+        Ok(self.pool.keep_spare(&mut *queue.device, bytes)?)
+    }
+
     /// Notes that the host has written all of an array.
     pub fn hold_on_host(&mut self, cells: usize) {
-        containing(&mut self.arrays, cells).residence = Residence::new(State::HOST);
+        let mirror = containing(&mut self.arrays, cells);
+        (mirror.residence, mirror.resident_bytes) = (Residence::new(State::HOST), mirror.bytes);
     }
 
     /// Brings all of an array to the host, if it is one of these.
@@ -174,6 +194,7 @@ impl Mirrors {
     pub fn use_on_host(&mut self, region: Region, need: Need, queue: &mut Queue) -> Result<(), Stop> {
         let (range, need) = self.extent(region, need);
         let mirror = containing(&mut self.arrays, region.cells);
+        mirror.make_resident(range.len())?;
         if need != Need::Replace && mirror.residence.runs(range.clone()).any(|(_, state)| !state.on_host) {
             let pages = range.start / PAGE_BYTES * PAGE_BYTES..range.end.next_multiple_of(PAGE_BYTES).min(mirror.bytes);
             mirror.fetch(pages, queue)?;

@@ -1,17 +1,18 @@
 //! Keeps released device memory for the next array, since the driver's `free` waits for all kernels.
 //! The device works in order, so a block can be handed out again while kernels that use it are still queued.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::{Device, DeviceError, DevicePtr, Result};
 
 const GRANULE: usize = 256;
-/// The pool holds at most this fraction of the device's memory.
+/// The pool is emptied before a new allocation if it holds more than this fraction of the device's memory.
 const SPARE_SHARE: usize = 4;
 
 #[derive(Default)]
 pub struct Pool {
-    spare: HashMap<usize, Vec<DevicePtr>>,
+    /// By size.
+    spare: BTreeMap<usize, Vec<DevicePtr>>,
     spare_bytes: usize,
 }
 
@@ -23,11 +24,11 @@ impl Pool {
             return Ok(block);
         }
         if self.spare_bytes > device.properties().memory_bytes / SPARE_SHARE {
-            self.empty(device)?;
+            self.keep_spare(device, 0)?;
         }
         match device.allocate(size) {
             Err(DeviceError::OutOfMemory { .. }) if self.spare_bytes > 0 => {
-                self.empty(device)?;
+                self.keep_spare(device, 0)?;
                 device.allocate(size)
             }
             outcome => outcome,
@@ -40,8 +41,18 @@ impl Pool {
         self.spare_bytes += size;
     }
 
-    fn empty(&mut self, device: &mut dyn Device) -> Result<()> {
-        self.spare_bytes = 0;
-        self.spare.drain().flat_map(|(_, blocks)| blocks).try_for_each(|block| device.free(block))
+    /// Frees blocks, largest first, until at most `bytes` are left, and gives what is.
+    pub fn keep_spare(&mut self, device: &mut dyn Device, bytes: usize) -> Result<usize> {
+        while self.spare_bytes > bytes {
+            let mut largest = self.spare.last_entry().expect("the bytes are those of the blocks");
+            match largest.get_mut().pop() {
+                Some(block) => {
+                    self.spare_bytes -= largest.key();
+                    device.free(block)?;
+                }
+                None => _ = largest.remove(),
+            }
+        }
+        Ok(self.spare_bytes)
     }
 }

@@ -12,8 +12,15 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::float_mode::DefaultFloatMode;
+use crate::memory;
+
 const SPINS: u32 = 300;
 const STAY_AWAKE: Duration = Duration::from_millis(2);
+/// The address space that the C library's allocator reserves for a thread.
+const ARENA_BYTES: usize = 64 << 20;
+/// Under a limit on the address space, the workers take at most this fraction of what is left.
+const WORKERS_SHARE: usize = 4;
 
 thread_local! {
     static IN_JOB: Cell<bool> = const { Cell::new(false) };
@@ -90,7 +97,7 @@ fn poll(patience: Duration, ready: impl Fn() -> bool) -> bool {
 
 impl Shared {
     fn serve(&self, own: usize) {
-        let mut seen = 0;
+        let (mut seen, _mode) = (0, DefaultFloatMode::enter());
         while !self.closed.load(SeqCst) {
             let has_news = || self.jobs_posted.load(SeqCst) != seen || self.closed.load(SeqCst);
             if !poll(STAY_AWAKE, has_news) {
@@ -121,14 +128,17 @@ impl Pool {
         if IN_JOB.get() { 1 } else { self.threads }
     }
 
-    /// A thread that cannot be started is done without: the others take its chunks.
+    /// A thread that cannot be started, or would take the room of arrays, is done without: the others take its chunks.
     fn workers(&self) -> &[Thread] {
         let start = |own| {
             let shared = self.shared.clone();
             let worker = thread::Builder::new().stack_size(self.stack_bytes).spawn(move || shared.serve(own));
             Some(worker.ok()?.thread().clone())
         };
-        self.workers.get_or_init(|| (1..self.threads).map_while(start).collect())
+        self.workers.get_or_init(|| {
+            let room = memory::address_space_left().unwrap_or(usize::MAX) / WORKERS_SHARE;
+            (1..self.threads).take(room / (self.stack_bytes + ARENA_BYTES)).map_while(start).collect()
+        })
     }
 
     /// Calls `work` once with each number below `chunks`. If calls unwind, so does this, as the first of them did.

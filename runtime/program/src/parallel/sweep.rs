@@ -5,7 +5,7 @@
 //! is covered by tiles that lean back by the reach at each stage. Every point is computed once, in the user's own
 //! arrays, and after all earlier points within its reach.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use super::{Bounds, Pool, WORK_PER_CHUNK};
 
@@ -29,11 +29,19 @@ pub struct Tiling {
     pub tile: [i64; 3],
 }
 
-static CACHE_BYTES: LazyLock<[i64; 2]> = LazyLock::new(|| {
-    // SAFETY: `sysconf` only reads a setting.
-    let size = |name, least: i64| unsafe { libc::sysconf(name) }.max(least);
-    [size(libc::_SC_LEVEL1_DCACHE_SIZE, 32 << 10), size(libc::_SC_LEVEL2_CACHE_SIZE, 256 << 10)]
-});
+/// Of the first two levels. Asking is slow in a virtual machine, and a `LazyLock` could stay locked after a `fork`.
+fn cache_bytes() -> [i64; 2] {
+    static KNOWN: [AtomicI64; 2] = [const { AtomicI64::new(0) }; 2];
+    let levels = [(libc::_SC_LEVEL1_DCACHE_SIZE, 32 << 10), (libc::_SC_LEVEL2_CACHE_SIZE, 256 << 10)];
+    std::array::from_fn(|level| {
+        let (known, (name, least)) = (&KNOWN[level], levels[level]);
+        if known.load(Relaxed) == 0 {
+            // SAFETY: `sysconf` only reads a setting.
+            known.store(unsafe { libc::sysconf(name) }.max(least), Relaxed);
+        }
+        known.load(Relaxed)
+    })
+}
 
 impl Sweep<'_> {
     fn stages(&self) -> impl Iterator<Item = &[Bounds]> {
@@ -55,7 +63,7 @@ impl Sweep<'_> {
     /// the second. Long rows matter more than small tiles, since each row begins and ends with a partial vector.
     pub fn tiling(&self, threads: usize) -> Tiling {
         let widths = self.hull().unwrap_or([[0, 1]; 3]).map(|[start, end]| end - start);
-        let [first, second] = CACHE_BYTES.map(|bytes| bytes / self.bytes_per_point.max(1));
+        let [first, second] = cache_bytes().map(|bytes| bytes / self.bytes_per_point.max(1));
         let even = |axis: usize, most: i64| {
             (widths[axis] as u64).div_ceil((widths[axis] as u64).div_ceil(most.max(1) as u64)) as i64
         };

@@ -12,6 +12,12 @@ pub const KERNEL_STACK: i64 = 1 << 21;
 /// Copies up to this size are LLVM's to expand.
 const INLINE_COPY: i64 = 1 << 12;
 
+/// The most stack that arrays take on one thread, unless the program is recursive.
+pub fn frame_bytes(program: &Program) -> usize {
+    let open_calls = program.functions.len().min(crate::limits::DEPENDENCY_DEPTH);
+    open_calls * FUNCTION_STACK as usize + KERNEL_STACK as usize
+}
+
 /// The arrays whose storage outlives their scope.
 pub fn escaping(program: &Program) -> HashSet<DataId> {
     let mut arrays = HashSet::new();

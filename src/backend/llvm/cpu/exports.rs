@@ -10,10 +10,11 @@ pub fn exports(program: &Program) -> Vec<Export> {
         let Data { name, element, shape, .. } = &program.data[data];
         Parameter { name: name.clone(), element: *element, rank: shape.len() }
     };
+    let polling = polls::polling_functions(program);
     let export = |&entry: &FunctionId| {
         let Function { name, parameters, result, .. } = &program[entry];
         let (parameters, result) = (parameters.iter().map(parameter).collect(), result.as_ref().map(parameter));
-        Export { name: name.clone(), parameters, result }
+        Export { name: name.clone(), parameters, result, polls: polling[entry.0 as usize] }
     };
     program.entries.iter().map(export).collect()
 }
@@ -60,11 +61,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     fn start_public(&self, library: &str, name: &str, result: Option<Ty<'c>>, types: Vec<Ty<'c>>) -> Vec<Val<'c>> {
         let ir = self.ir;
         let function = ir.module.add_function(&Export::symbol(library, name), ir.function_ty(result, types), None);
-        // It runs before the runtime has seen whether this CPU can run the rest.
-        for (key, value) in [("target-cpu", "generic"), ("target-features", "")] {
-            function.add_attribute(AttributeLoc::Function, ir.context.create_string_attribute(key, value));
-        }
-        ir.enter(ir.context.append_basic_block(function, "entry"));
+        enter_before_cpu_check(ir, function);
         function.get_params()
     }
 

@@ -3,6 +3,7 @@
 mod arrays;
 mod exports;
 mod offload;
+mod polls;
 mod strings;
 mod threads;
 
@@ -14,7 +15,9 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::values::FunctionValue;
 
+pub use self::arrays::frame_bytes;
 pub use self::exports::exports;
+pub use self::polls::insert_polls;
 use super::Product;
 use super::emit::{Descriptor, Device, Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Ty, Val};
@@ -81,12 +84,20 @@ fn image_text<'c>(ir: &Ir<'c>, image: &Image) -> Val<'c> {
     ir.bytes(&serde_json::to_vec(image).expect("an image is plain data"), 1)
 }
 
+/// Starts a function that runs before the runtime has seen whether this CPU can run the rest.
+fn enter_before_cpu_check<'c>(ir: &Ir<'c>, function: FunctionValue<'c>) {
+    for (key, value) in [("target-cpu", "generic"), ("target-features", "")] {
+        function.add_attribute(AttributeLoc::Function, ir.context.create_string_attribute(key, value));
+    }
+    ir.enter(ir.context.append_basic_block(function, "entry"));
+}
+
 /// Adds the C `main` of an executable.
 fn add_entry_point(ir: &Ir, image: &Image) {
     let (int, pointer) = (ir.ty(Element::Int), ir.pointer_ty());
     let main = ir.module.add_function("main", ir.function_ty(Some(int), [int, pointer]), None);
     let start = ir.module.add_function("aptc_start", ir.function_ty(Some(int), [int, pointer, pointer, pointer]), None);
-    ir.enter(ir.context.append_basic_block(main, "entry"));
+    enter_before_cpu_check(ir, main);
     let program = ir.module.get_function(MAIN).expect("an executable has a main").as_global_value().as_pointer_value();
     let arguments = [main.get_params(), vec![program.into(), image_text(ir, image)]].concat();
     ir.finish(ir.call(start, &arguments).try_as_basic_value().basic());
@@ -136,6 +147,10 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
 
     fn device_of(&self, array: DataId) -> Device {
         if self.offload.mirrored.contains(&array) { Device::Mirrored } else { Device::Local }
+    }
+
+    fn poll(emitter: &mut Emitter<'_, 'c, Self>) {
+        emitter.poll();
     }
 
     fn before_load(emitter: &mut Emitter<'_, 'c, Self>, array: DataId, cell: Val<'c>) {

@@ -75,6 +75,9 @@ pub trait Platform<'c>: Sized {
         Device::Local
     }
 
+    /// Ends the call of a library if Ctrl-C has come. Unlike other calls, this one may stand in a vector nest.
+    fn poll(_emitter: &mut Emitter<'_, 'c, Self>) {}
+
     /// Comes before the load of a single cell of an array.
     fn before_load(_emitter: &mut Emitter<'_, 'c, Self>, _array: DataId, _cell: Val<'c>) {}
 }

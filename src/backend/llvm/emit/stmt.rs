@@ -29,6 +29,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     pub fn stmt(&mut self, stmt: &Stmt) {
+        if let StmtKind::Call(Call { callee: Callee::Service(Service::Poll), .. }) = stmt.kind {
+            return P::poll(self);
+        }
         if self.frame.lanes.is_none() && P::statement(self, stmt) {
             return;
         }

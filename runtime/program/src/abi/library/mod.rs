@@ -1,24 +1,29 @@
 //! Runs the calls of a shared library. Each call is a run of its own, so calls share nothing but the worker threads.
 
+mod fork;
 mod stack;
 mod values;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use self::stack::Stack;
 pub use self::values::{Export, Parameter};
 use super::gpu::Gpu;
+use super::interrupt::Watch;
 use super::run::lock;
 use super::*;
+use crate::float_mode::DefaultFloatMode;
 use crate::memory;
 use crate::parallel::Pool;
 
 /// Released storage that is kept for the next call. The rest goes back, since the process has other uses for it.
 const SPARE_BYTES: usize = 512 << 20;
+/// The same on the GPU, for all threads together. It spares small calls the driver's slow allocation.
+const SPARE_DEVICE_BYTES: usize = 16 << 20;
 
 /// What an exported function returns. Programs in C hold these numbers, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +33,7 @@ pub enum Status {
     BadArgument = 2,
     Fault = 3,
     Exit = 4,
+    Interrupted = 5,
 }
 
 struct Failure {
@@ -53,13 +59,16 @@ type Entry = unsafe extern "C-unwind" fn(*const u64, *mut i64) -> u64;
 struct Library {
     image: Image,
     pool: Pool,
-    idle: Mutex<Vec<Workplace>>,
+    idle: Mutex<Vec<Resources>>,
+    /// The child of a `fork` has none of the worker threads, so it makes a library of its own.
+    generation: usize,
 }
 
 /// What a call has to itself, and leaves for a later one.
-struct Workplace {
+struct Resources {
     stack: Stack,
     gpu: Option<Mutex<Gpu>>,
+    spare_device_bytes: usize,
 }
 
 /// Each shared library has its own copy of the runtime, and so of this.
@@ -67,56 +76,89 @@ static LIBRARY: AtomicPtr<Library> = AtomicPtr::new(std::ptr::null_mut());
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
-}
-
-/// The child of a `fork` has none of the worker threads, so it starts afresh.
-extern "C" fn forget_library() {
-    LIBRARY.store(std::ptr::null_mut(), SeqCst);
+    /// Whether this is the main thread, and the generation in which that was found.
+    static IS_MAIN: Cell<Option<(usize, bool)>> = const { Cell::new(None) };
 }
 
 impl Library {
     fn get(image: impl FnOnce() -> Image) -> Result<&'static Self, Stop> {
-        static WATCH_FORKS: Once = Once::new();
-        if LIBRARY.load(SeqCst).is_null() {
-            // SAFETY: the handler only stores to an atomic, and the library is linked never to be unloaded.
-            WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_library)) });
-            let image = image();
-            let made = Box::into_raw(Box::new(Self { pool: image.pool(None)?, image, idle: Mutex::default() }));
-            if LIBRARY.compare_exchange(std::ptr::null_mut(), made, SeqCst, SeqCst).is_err() {
-                // SAFETY: another thread came first, so nothing else knows of this box.
-                drop(unsafe { Box::from_raw(made) });
-            }
+        let known = LIBRARY.load(SeqCst);
+        // SAFETY: what it points to is never freed.
+        if let Some(library) = unsafe { known.as_ref() }.filter(|library| library.generation == fork::generation()) {
+            return Ok(library);
+        }
+        fork::install_handlers();
+        let (image, generation) = (image(), fork::generation());
+        let made = Box::into_raw(Box::new(Self { pool: image.pool(None)?, image, idle: Mutex::default(), generation }));
+        if LIBRARY.compare_exchange(known, made, SeqCst, SeqCst).is_err() {
+            // SAFETY: another thread came first, so nothing else knows of this box.
+            drop(unsafe { Box::from_raw(made) });
         }
         // SAFETY: it is set, and what it points to is never freed.
         Ok(unsafe { &*LIBRARY.load(SeqCst) })
     }
 
-    fn workplace(&self) -> Result<Workplace, Stop> {
-        let idle = lock(&self.idle).pop();
-        idle.map_or_else(
-            || Ok(Workplace { stack: Stack::new(self.image.stack_bytes())?, gpu: self.image.gpu(None)? }),
-            Ok,
-        )
+    fn is_on_main_thread(&self) -> bool {
+        let known = IS_MAIN.get().filter(|&(generation, _)| generation == self.generation);
+        // SAFETY: neither call takes an argument.
+        let ask = || (self.generation, unsafe { libc::syscall(libc::SYS_gettid) == i64::from(libc::getpid()) });
+        let (generation, is_main) = known.unwrap_or_else(ask);
+        IS_MAIN.set(Some((generation, is_main)));
+        is_main
+    }
+
+    fn take_resources(&self) -> Result<Resources, Stop> {
+        if let Some(idle) = lock(&self.idle).pop() {
+            return Ok(idle);
+        }
+        Ok(Resources {
+            stack: Stack::new(self.image.stack_bytes())?,
+            gpu: self.image.gpu(None)?,
+            spare_device_bytes: 0,
+        })
+    }
+
+    /// A device that a fault has left unusable is dropped, and opened again by the next call.
+    fn give_back(&self, mut resources: Resources, has_stopped: bool) {
+        let mut gpu = resources.gpu.as_ref().map(lock);
+        if gpu.as_mut().is_some_and(|gpu| gpu.reset(has_stopped).is_err()) {
+            return;
+        }
+        let mut idle = lock(&self.idle);
+        if let Some(gpu) = &mut gpu {
+            let kept: usize = idle.iter().map(|other| other.spare_device_bytes).sum();
+            let Ok(bytes) = gpu.keep_spare(SPARE_DEVICE_BYTES - kept) else { return };
+            resources.spare_device_bytes = bytes;
+        }
+        drop(gpu);
+        idle.push(resources);
     }
 
     unsafe fn call(&self, number: usize, entry: Entry, words: *const u64) -> Result<(), Failure> {
+        let export = &self.image.exports[number];
         // SAFETY: the contract of `aptc_call`.
-        let call = unsafe { self.image.exports[number].decode(words) }
-            .map_err(|message| Failure { status: Status::BadArgument, message })?;
-        let Workplace { mut stack, gpu } = self.workplace()?;
-        let run = Run { image: &self.image, pool: &self.pool, gpu: gpu.as_ref(), host: OnceLock::new() };
-        let outcome = stack.run(|| {
+        let call =
+            unsafe { export.decode(words) }.map_err(|message| Failure { status: Status::BadArgument, message })?;
+        let watch = (export.polls && self.is_on_main_thread()).then(Watch::start).flatten();
+        let mut resources = self.take_resources()?;
+        let (gpu, host, watch) = (resources.gpu.as_ref(), OnceLock::new(), watch.as_ref());
+        let run = Run { image: &self.image, pool: &self.pool, gpu, host, watch };
+        let outcome = resources.stack.run(|| {
             // SAFETY: `entry` is the code of this export.
             let outcome = run.finish_kernels(run.catch(|| unsafe { call.make(&run, entry) }));
             run.host.get().map_or(Ok(()), |host| lock(host).conclude()).and(outcome)
         });
-        // A device that a fault has left unusable is opened again by the next call.
-        if run.gpu().is_none_or(|mut gpu| gpu.reset(outcome.is_err()).is_ok()) {
-            lock(&self.idle).push(Workplace { stack, gpu });
+        let is_interrupted = run.is_interrupted();
+        drop(run);
+        self.give_back(resources, outcome.is_err());
+        memory::mappings().keep_spare(SPARE_BYTES);
+        match outcome {
+            // SAFETY: the contract of `aptc_call`.
+            Ok(result) => unsafe { call.deliver(result) },
+            Err(stop) if is_interrupted => return Err(Failure { status: Status::Interrupted, ..stop.into() }),
+            Err(stop) => return Err(stop.into()),
         }
-        memory::keep_spare(SPARE_BYTES);
-        // SAFETY: the contract of `aptc_call`.
-        Ok(outcome.map(|result| unsafe { call.deliver(result) })?)
+        Ok(())
     }
 }
 
@@ -124,6 +166,7 @@ impl Library {
 /// them is null or valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn aptc_call(image: *const c_char, number: usize, entry: Entry, words: *const u64) -> c_int {
+    let _mode = DefaultFloatMode::enter();
     // SAFETY: the caller's promise, and the module's contract.
     let call = || unsafe { Library::get(|| Image::from_json(image))?.call(number, entry, words) };
     let bug = |_| Err(Stop::fault("bug in aptc: its runtime panicked").into());
@@ -147,13 +190,13 @@ pub unsafe extern "C" fn aptc_free(cells: *mut u8) {
     if !cells.is_null() {
         // SAFETY: the caller's promise.
         unsafe { memory::release(cells) };
-        memory::keep_spare(SPARE_BYTES);
+        memory::mappings().keep_spare(SPARE_BYTES);
     }
 }
 
 /// Whether a library that defined `symbol` would displace a function that the runtime or its host relies on.
 pub fn is_reserved(symbol: &str) -> bool {
-    let own = ["aptc_call", "aptc_last_error", "aptc_free", "aptc_start"];
+    let own = ["aptc_call", "aptc_last_error", "aptc_free", "aptc_start", "aptc_interrupted"];
     let name = CString::new(symbol).unwrap_or_default();
     // SAFETY: `dlsym` only reads the name.
     let is_loaded = !unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.is_null();

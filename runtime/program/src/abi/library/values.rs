@@ -17,6 +17,8 @@ pub struct Export {
     pub name: String,
     pub parameters: Vec<Parameter>,
     pub result: Option<Parameter>,
+    /// It may run long, and looks for Ctrl-C. Other calls save the system calls that watching for it takes.
+    pub polls: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

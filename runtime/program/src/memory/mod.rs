@@ -1,11 +1,17 @@
-//! Storage for arrays.
-//!
-//! Small blocks come from the C allocator. Large ones are mapped, with huge pages, and kept for a while after their
-//! release, because faulting fresh pages in costs more than most patterns that use them.
+//! Storage for arrays. Small blocks come from the C allocator, and large ones are mapped.
+
+mod cgroup;
+mod limits;
+mod mappings;
+#[cfg(test)]
+mod tests;
 
 use std::ptr::NonNull;
-use std::sync::{LazyLock, Mutex, PoisonError};
 
+pub use self::limits::LIMITS;
+pub(crate) use self::limits::address_space_left;
+use self::mappings::Mapping;
+pub(crate) use self::mappings::{Mappings, Side, mappings};
 use crate::element::Element;
 use crate::fault::Stop;
 
@@ -13,7 +19,6 @@ use crate::fault::Stop;
 pub const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 const MAPPED_FROM: usize = 1 << 20;
-const MOST_SPARE_MAPPINGS: usize = 16;
 /// Successive large arrays start this much further into their pages, so that equal subscripts fall into different
 /// cache sets.
 const STAGGER: usize = 17 * ALIGNMENT;
@@ -21,31 +26,11 @@ const STAGGER_STEPS: usize = 32;
 
 /// Stands directly before the cells.
 #[derive(Clone, Copy)]
-struct Header {
-    base: usize,
-    /// The length of the mapping, or 0 for a block of the C allocator.
-    mapped: usize,
+enum Header {
+    /// What `malloc` gave.
+    Block(usize),
+    Mapped(Mapping),
 }
-
-#[derive(Default)]
-struct Mappings {
-    live_bytes: usize,
-    spare: Vec<Header>,
-    made: usize,
-}
-
-static MAPPINGS: LazyLock<Mutex<Mappings>> = LazyLock::new(Mutex::default);
-
-/// Linux promises more memory than it has and kills the process that takes it at its word, so the limit is kept here.
-pub static MACHINE_BYTES: LazyLock<usize> = LazyLock::new(|| {
-    // SAFETY: `sysinfo` is plain integers, for which zero is valid, and the call only fills it in.
-    let info = unsafe {
-        let mut info: libc::sysinfo = std::mem::zeroed();
-        libc::sysinfo(&mut info);
-        info
-    };
-    (info.totalram + info.totalswap) as usize * info.mem_unit as usize
-});
 
 pub fn peak_resident_kib() -> u64 {
     // SAFETY: `rusage` is plain integers, for which zero is valid, and the call only fills it in.
@@ -62,60 +47,6 @@ pub(crate) fn size_of_array(element: Element, shape: &[i64]) -> Option<usize> {
     if shape.contains(&0) { Some(0) } else { product().map(|bytes| bytes as usize) }
 }
 
-/// Gives released mappings back to the system, oldest first, until at most `bytes` are left.
-pub(crate) fn keep_spare(bytes: usize) {
-    let spare = &mut MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner).spare;
-    while spare.iter().map(|header| header.mapped).sum::<usize>() > bytes {
-        unmap(spare.remove(0));
-    }
-}
-
-impl Mappings {
-    /// Gives a mapping of at least `length` bytes, and whether it is still all zeros.
-    fn take(&mut self, length: usize) -> Option<(Header, bool)> {
-        let reused = self.spare.iter().rposition(|spare| (length..=length + length / 8).contains(&spare.mapped));
-        let (header, fresh) = match reused {
-            Some(position) => (self.spare.remove(position), false),
-            None => {
-                // Spare mappings never raise the peak by much: they go before memory of another size comes.
-                let mut freed = 0;
-                while freed < length && !self.spare.is_empty() {
-                    freed += unmap(self.spare.remove(0));
-                }
-                ((self.live_bytes + length <= *MACHINE_BYTES).then(|| map(length))??, true)
-            }
-        };
-        self.live_bytes += header.mapped;
-        Some((header, fresh))
-    }
-
-    fn give_back(&mut self, header: Header) {
-        self.live_bytes -= header.mapped;
-        self.spare.push(header);
-        if self.spare.len() > MOST_SPARE_MAPPINGS {
-            unmap(self.spare.remove(0));
-        }
-    }
-}
-
-fn map(length: usize) -> Option<Header> {
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: an anonymous mapping at an address of the kernel's choice touches no existing memory.
-    let base = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
-    if base == libc::MAP_FAILED {
-        return None;
-    }
-    // SAFETY: the range is the mapping just made, and the advice does not change its contents.
-    unsafe { libc::madvise(base, length, libc::MADV_HUGEPAGE) };
-    Some(Header { base: base as usize, mapped: length })
-}
-
-fn unmap(header: Header) -> usize {
-    // SAFETY: the header describes a mapping from `map` that no array uses any more.
-    unsafe { libc::munmap(header.base as *mut libc::c_void, header.mapped) };
-    header.mapped
-}
-
 /// The cells of an array, aligned to [`ALIGNMENT`].
 pub struct Buffer {
     cells: NonNull<u8>,
@@ -124,23 +55,22 @@ pub struct Buffer {
 
 impl Buffer {
     /// Also says whether the cells are known to be zero; otherwise they are unset.
-    pub(crate) fn allocate(element: Element, shape: &[i64]) -> Result<(Self, bool), Stop> {
-        let bytes = size_of_array(element, shape).filter(|&bytes| bytes <= *MACHINE_BYTES);
-        bytes.and_then(Self::of_bytes).ok_or_else(|| Stop::out_of_memory(element, shape))
+    pub(crate) fn allocate(element: Element, shape: &[i64], side: Side) -> Result<(Self, bool), Stop> {
+        let bytes = size_of_array(element, shape);
+        bytes.and_then(|bytes| Self::of_bytes(bytes, side)).ok_or_else(|| Stop::out_of_memory(element, shape))
     }
 
-    fn of_bytes(bytes: usize) -> Option<(Self, bool)> {
+    fn of_bytes(bytes: usize, side: Side) -> Option<(Self, bool)> {
         let (header, start, zeroed) = if bytes < MAPPED_FROM {
             // SAFETY: `malloc` may be called with any size.
             let base =
                 NonNull::new(unsafe { libc::malloc(bytes + ALIGNMENT + size_of::<Header>()) })?.as_ptr() as usize;
-            (Header { base, mapped: 0 }, (base + size_of::<Header>()).next_multiple_of(ALIGNMENT), false)
+            (Header::Block(base), (base + size_of::<Header>()).next_multiple_of(ALIGNMENT), false)
         } else {
-            let mut mappings = MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner);
-            let (header, fresh) =
-                mappings.take((bytes + ALIGNMENT + STAGGER * STAGGER_STEPS).next_multiple_of(HUGE_PAGE))?;
-            mappings.made += 1;
-            (header, header.base + ALIGNMENT + STAGGER * (mappings.made % STAGGER_STEPS), fresh)
+            let length = (bytes + ALIGNMENT + STAGGER * STAGGER_STEPS).next_multiple_of(HUGE_PAGE);
+            let mut mappings = mappings();
+            let (mapping, is_fresh) = mappings.take(length, side, &LIMITS)?;
+            (Header::Mapped(mapping), mapping.base + ALIGNMENT + STAGGER * (mappings.taken % STAGGER_STEPS), is_fresh)
         };
         // SAFETY: both branches leave room for an aligned header between the start of the block and `start`.
         unsafe { (start as *mut Header).sub(1).write(header) };
@@ -149,7 +79,7 @@ impl Buffer {
 
     /// A buffer in which every cell is the low bytes of `bits`.
     pub fn filled(element: Element, shape: &[i64], bits: u64) -> Result<Self, Stop> {
-        let (buffer, zeroed) = Self::allocate(element, shape)?;
+        let (buffer, zeroed) = Self::allocate(element, shape, Side::Host)?;
         if !zeroed || bits != 0 {
             // SAFETY: the range is the buffer's own, which is aligned and holds whole cells.
             unsafe { fill(buffer.cells.as_ptr(), buffer.bytes, element, bits) };
@@ -158,7 +88,7 @@ impl Buffer {
     }
 
     pub(crate) fn copy_of(bytes: &[u8]) -> Result<Self, Stop> {
-        let (buffer, _) = Self::allocate(Element::UInt8, &[bytes.len() as i64])?;
+        let (buffer, _) = Self::allocate(Element::UInt8, &[bytes.len() as i64], Side::Host)?;
         // SAFETY: the buffer is new, and as long as the slice.
         unsafe { buffer.cells.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(buffer)
@@ -197,12 +127,10 @@ pub unsafe fn fill(cells: *mut u8, bytes: usize, element: Element, bits: u64) {
 /// `cells` came from [`Buffer::into_raw`] and is not used again.
 pub unsafe fn release(cells: *mut u8) {
     // SAFETY: `of_bytes` wrote the header there.
-    let header = unsafe { cells.cast::<Header>().sub(1).read() };
-    if header.mapped == 0 {
+    match unsafe { cells.cast::<Header>().sub(1).read() } {
         // SAFETY: `base` is what `malloc` gave.
-        unsafe { libc::free(header.base as *mut libc::c_void) };
-    } else {
-        MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner).give_back(header);
+        Header::Block(base) => unsafe { libc::free(base as *mut libc::c_void) },
+        Header::Mapped(mapping) => mappings().give_back(mapping),
     }
 }
 

@@ -1,0 +1,39 @@
+//! Standard output and standard error without the standard library's locks, which the child of a `fork` may inherit
+//! from a thread that it does not have.
+
+use std::io::{self, Write};
+use std::os::fd::RawFd;
+
+/// It is not buffered.
+pub struct Stream(RawFd);
+
+impl Stream {
+    pub const OUTPUT: Self = Self(libc::STDOUT_FILENO);
+    pub const ERROR: Self = Self(libc::STDERR_FILENO);
+
+    pub fn is_terminal(&self) -> bool {
+        // SAFETY: the call takes any number.
+        unsafe { libc::isatty(self.0) == 1 }
+    }
+
+    /// For messages, which have nowhere else to go if this fails.
+    pub fn report(mut self, text: &str) {
+        let _ = self.write_all(text.as_bytes());
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // SAFETY: the call only reads the slice.
+        let written = unsafe { libc::write(self.0, bytes.as_ptr().cast(), bytes.len()) };
+        match usize::try_from(written).map_err(|_| io::Error::last_os_error()) {
+            // A process that has closed the stream wants no output.
+            Err(error) if error.raw_os_error() == Some(libc::EBADF) => Ok(bytes.len()),
+            outcome => outcome,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
