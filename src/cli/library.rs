@@ -1,12 +1,10 @@
 //! `aptc build --lib`
 
-use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
-use super::{Build, Failure, compilation, output_path, refuse, report, unreadable};
+use super::{Build, Failure, check_replaceable, compilation, refuse, report, unreadable};
 use crate::bindings;
 use crate::driver::{self, LibraryFiles, Roots, Target};
-use crate::source::Sources;
 
 pub fn build(Build { compile, output, .. }: Build) -> Result<i32, Failure> {
     let (file, format) = (&compile.input.file, compile.input.message_format);
@@ -23,10 +21,9 @@ pub fn build(Build { compile, output, .. }: Build) -> Result<i32, Failure> {
         return Err(refuse(&clashes, sources, format));
     }
     let kernels = (compile.target == Target::Ptx).then(|| files.kernels());
-    for path in [files.library()].into_iter().chain(kernels) {
-        output_path(Some(path), file, "", sources)?;
+    for path in [files.library(), files.header(), files.module()].into_iter().chain(kernels) {
+        check_replaceable(&path, sources)?;
     }
-    [files.header(), files.module()].into_iter().try_for_each(|path| spare_users_file(path, file, sources))?;
     Ok(compilation.build_library(&files).map(|()| 0)?)
 }
 
@@ -51,16 +48,4 @@ fn files(output: Option<PathBuf>, program: &Path) -> Result<LibraryFiles, Failur
         )));
     }
     Ok(LibraryFiles { folder, name })
-}
-
-/// A `heat.py` beside `heat.apt` may well be the user's own script.
-fn spare_users_file(path: PathBuf, program: &Path, sources: &Sources) -> Result<(), Failure> {
-    const START_BYTES: u64 = 64;
-    let (path, mut start) = (output_path(Some(path), program, "", sources)?, Vec::new());
-    let read = std::fs::File::open(&path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start));
-    if path.exists() && !(read.is_ok() && String::from_utf8_lossy(&start).contains(bindings::MARK)) {
-        let path = path.display();
-        return Err(Failure::usage(format!("{path} exists, and aptc did not write it; name another library with -o")));
-    }
-    Ok(())
 }

@@ -9,11 +9,12 @@ mod inet_target;
 mod library;
 mod lsp;
 mod mcc;
+mod output;
 mod sn;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal as _, Write as _};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use aptc_runtime::abi::Settings;
@@ -22,6 +23,7 @@ use clap::{CommandFactory as _, Parser as _};
 use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
 
 use self::arguments::*;
+use self::output::{check_replaceable, output_path};
 use crate::apt::Program;
 use crate::backend::llvm::Product;
 use crate::diagnostic::Diagnostic;
@@ -150,25 +152,11 @@ fn build(build: Build) -> Result<i32, Failure> {
         Target::Cpu | Target::Ptx | Target::Interp => {
             let compilation = executable(&build.compile)?;
             let output = output_path(build.output, &build.compile.input.file, "", &compilation.sources)?;
+            if target == Target::Ptx {
+                check_replaceable(&driver::ptx_path(&output), &compilation.sources)?;
+            }
             Ok(compilation.build(&output).map(|()| 0)?)
         }
-    }
-}
-
-/// The file to write: the one `named`, or else the program's name with `suffix` for its extension. It is no source.
-fn output_path(named: Option<PathBuf>, file: &Path, suffix: &str, sources: &Sources) -> Result<PathBuf, Failure> {
-    let output = named.unwrap_or_else(|| {
-        let mut name = file.file_stem().unwrap_or_default().to_owned();
-        name.push(suffix);
-        name.into()
-    });
-    let refuse = |why| Err(Failure::usage(format!("{} is {why}; name another output with -o", output.display())));
-    match output.canonicalize() {
-        Ok(existing) if sources.names().any(|name| Path::new(name).canonicalize().is_ok_and(|it| it == existing)) => {
-            refuse("part of the program")
-        }
-        Ok(existing) if !existing.is_file() => refuse("not a file"),
-        _ => Ok(output),
     }
 }
 
