@@ -1,4 +1,4 @@
-//! Where the threads meet between phases. A waiter spins for a moment and then sleeps, so that a thread without a
+//! The barrier between phases. A waiter spins for a moment and then sleeps, so that a thread without a
 //! core gets one.
 
 use std::sync::atomic::Ordering::SeqCst;

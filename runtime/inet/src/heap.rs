@@ -77,7 +77,7 @@ impl Heap {
     pub fn new(limit: Option<u64>, threads: usize) -> Result<Self, Stop> {
         let limit = limit.unwrap_or(aptc_runtime::memory::LIMITS.bytes() as u64 / 4 * 3);
         let wanted = (limit / NODE_BYTES).clamp(1, u32::MAX.into()) as usize;
-        // Address space can be rationed too.
+        // `ulimit -v` may allow less address space than there is memory.
         let sizes = std::iter::successors(Some(wanted), |&nodes| (nodes > BATCH).then_some(nodes / 4));
         let map = |nodes| match cfg!(debug_assertions) {
             true => Some((Mapping::new(nodes)?, Some(Mapping::new(nodes)?))),
@@ -117,7 +117,7 @@ impl Heap {
     }
 
     /// Takes from a thread's `free` nodes those from `first` on that are not its own, and the oldest beyond `kept`.
-    /// Only between phases, so that the nodes' next user is not a second one.
+    /// Only between phases, so that no node has two users in one phase.
     pub fn take_back(&self, thread: usize, free: &mut Vec<u32>, first: usize, kept: usize) {
         let owners = self.owners.read().unwrap_or_else(PoisonError::into_inner);
         let with_owner = |node: u32| (usize::from(owners[node as usize / BATCH]), node);

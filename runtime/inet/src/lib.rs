@@ -44,7 +44,7 @@ pub trait Foreign: Send {
 pub struct Settings {
     /// By default `APTC_THREADS`, `OMP_NUM_THREADS`, or one for each core.
     pub threads: Option<NonZeroUsize>,
-    /// Bytes for nodes and waiting redexes. By default, three quarters of the machine's.
+    /// Bytes for nodes and waiting redexes. By default, three quarters of what the machine or the cgroup allows.
     pub max_memory: Option<u64>,
     pub max_interactions: Option<u64>,
     /// Instantiate every definition as a block, and compile none.

@@ -12,12 +12,12 @@ use super::worker::{Phase, Shared, Worker, catch};
 use super::{Foreign, MOST_THREADS, Outcome, Settings, read_back};
 use aptc_base::fault::Stop;
 
-/// Interactions between two looks at the limits and the width of the net.
+/// Interactions between two checks of the limits and of the number of redexes.
 const SLICE: u64 = 1 << 12;
 /// Interactions on one thread before stages are tried. It grows each time that they turn out not to pay.
 const LEAST_PATIENCE: u64 = 1 << 14;
 const MOST_PATIENCE: u64 = 1 << 22;
-/// Stages have paid if they have lasted this many stretches. Entering and leaving them moves nodes between caches.
+/// Parallel stages are worth their cost if they last this many measuring intervals. Entering and leaving them moves nodes between caches.
 const LASTING: u64 = 4;
 
 pub fn reduce(program: &Program, settings: &Settings, foreign: Option<&mut dyn Foreign>) -> Result<Outcome, Stop> {

@@ -13,9 +13,9 @@ use super::worker::buffers::{Buffers, Rule, Rules};
 use super::worker::{Phase, Worker, catch};
 use aptc_base::fault::Stop;
 
-/// Interactions between two looks at whether the principal phase is closing.
+/// Interactions between two checks of whether the principal phase is closing.
 const SLICE: u64 = 1 << 10;
-/// Stages are judged over stretches of at least this time and this many rounds.
+/// Stages are measured over intervals of at least this time and this many rounds.
 const STRETCH: Duration = Duration::from_micros(500);
 const STRETCH_ROUNDS: u64 = 8;
 /// They go on while at least this many threads are at work on average.

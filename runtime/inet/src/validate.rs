@@ -1,4 +1,4 @@
-//! What the reducer takes for granted in a book. The parser says the same with locations; a compiler's book has none.
+//! The invariants that the reducer assumes of a book. The parser says the same with locations; a compiler's book has none.
 
 use super::book::{Book, DefinitionId, Kind, MOST_LABEL, MOST_OPERANDS, Net, Tree};
 

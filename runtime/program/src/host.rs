@@ -2,15 +2,15 @@
 //! The interpreter and compiled code both come here, so they cannot differ.
 
 use std::io::{BufWriter, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::abi::Settings;
 use crate::data::{self, Pick, Selection, Severity};
 use crate::element::Element;
-use crate::fault::{Fault, Stop};
+use crate::fault::Stop;
 use crate::number;
 use crate::profile::Profile;
+pub use crate::recorder::{Record, Recorder};
+use crate::settings::Settings;
 use crate::stream::Stream;
 use crate::strings::Strings;
 
@@ -69,33 +69,6 @@ pub struct Item<'a> {
 /// A line that comes this long after the last flush is sent at once, so that a pipe can follow a slow program.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
 const PIECE_BYTES: usize = 1 << 16;
-
-/// What a run has printed, and the fault that ended it.
-#[derive(Default)]
-pub struct Record {
-    pub output: Vec<u8>,
-    pub fault: Option<Fault>,
-}
-
-/// A handle to a [`Record`].
-#[derive(Clone, Default)]
-pub struct Recorder(Arc<Mutex<Record>>);
-
-impl Recorder {
-    pub fn record(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Write for Recorder {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.record().output.write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
 
 pub struct Host {
     pub strings: Strings,

@@ -7,9 +7,12 @@ pub mod cpu;
 pub mod float_mode;
 pub mod gpu;
 pub mod host;
+mod image;
 pub mod memory;
 pub mod parallel;
 pub mod profile;
+mod recorder;
+mod settings;
 mod stream;
 
 pub use aptc_base::{element, fault, number, scalar, strings};

@@ -38,7 +38,7 @@ pub struct List {
     pub length: u16,
 }
 
-/// `to` is the first of the registers that are set. An instruction whose input is not what it hopes for builds the
+/// `to` is the first of the registers that are set. An instruction whose input is of another kind builds the
 /// node that it stands for, and sets them to pointers to that node's cells.
 #[derive(Clone, Copy, Debug)]
 pub enum Instruction {
@@ -61,7 +61,7 @@ pub enum Instruction {
         label: u8,
         to: Register,
     },
-    /// The commonest case of the next.
+    /// A fast path for the commonest case of the next instruction.
     Binary {
         op: BinaryOp,
         ty: Element,

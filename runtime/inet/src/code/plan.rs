@@ -14,7 +14,7 @@ pub enum Term {
     Variable(u32),
     /// The principal port of a node, whose index is an offset.
     Node(Port),
-    /// What only the run knows. No plan holds one.
+    /// A value that is known only at run time. No plan holds one.
     Register(Register),
 }
 

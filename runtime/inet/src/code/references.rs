@@ -1,4 +1,4 @@
-//! What follows from which definition names which.
+//! Analyses of the graph of references between definitions.
 
 use crate::book::{Book, Kind};
 

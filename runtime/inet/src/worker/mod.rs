@@ -21,7 +21,7 @@ use super::port::{self, LABEL_BITS, PRINCIPAL_BITS, Port, TAG_BITS};
 use aptc_base::element::Element;
 use aptc_base::fault::Stop;
 
-/// This many commutations at a time, newest first, keep the nodes that they make in the first cache.
+/// This many commutations at a time, newest first, keep the nodes that they make in the L1 cache.
 const COMMUTE_BATCH: usize = 64;
 /// Free nodes beyond twice this go back to the heap, so that one thread does not hoard while another grows it.
 const FREE_KEPT: usize = 1 << 14;
@@ -75,9 +75,9 @@ pub struct Worker<'s, 'a> {
     pub buffers: Buffers,
     pub free: Vec<u32>,
     pub interactions: u64,
-    /// The count at which to come back from reducing.
+    /// The interaction count at which reduction returns to the scheduler.
     until: u64,
-    /// How often it has looked, when idle, at a paused procedure.
+    /// How often it has polled a paused procedure while idle.
     looks: u64,
     thread: usize,
     phase: Phase,
@@ -85,7 +85,7 @@ pub struct Worker<'s, 'a> {
     drained: Rules,
     /// The label of the auxiliary pointers that are made now.
     stamp: u64,
-    /// A port may be followed now if its bits under the mask are these.
+    /// A mask and a value: a port may be followed in this phase if its masked bits equal the value.
     reach: u64,
     reach_mask: u64,
     registers: Vec<u64>,
@@ -219,7 +219,7 @@ impl<'s, 'a> Worker<'s, 'a> {
         }
     }
 
-    /// Holds the run to its limits.
+    /// Ends the run if it has passed one of its limits.
     pub fn report(&mut self) {
         let bytes = (self.buffers.bytes() + self.free.capacity() * size_of::<u32>()) as u64;
         if bytes != self.reported_bytes {

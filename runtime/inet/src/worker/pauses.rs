@@ -11,7 +11,7 @@ use super::{Phase, Worker};
 use crate::code::Register;
 use crate::port::Port;
 
-/// With this many put aside, a thread lets the next ones run ahead.
+/// With this many procedures paused, a thread pauses no more.
 const MOST_PAUSED: usize = 1024;
 
 impl Worker<'_, '_> {
@@ -26,7 +26,7 @@ impl Worker<'_, '_> {
         pauses
     }
 
-    /// Makes calls of those whose input has come, as far as this phase may look. Says whether there was one.
+    /// Resumes the paused procedures whose input is visible in this phase. Says whether there was one.
     pub fn resume(&mut self) -> bool {
         let mut paused = std::mem::take(&mut self.buffers.paused);
         let mut ready: Vec<_> = paused
@@ -35,7 +35,7 @@ impl Worker<'_, '_> {
                 !input.is_auxiliary() || self.shared.waits_in_vain[*position as usize].load(Relaxed)
             })
             .collect();
-        // The first to pause lay highest on the stack of calls, and goes there again.
+        // The first to pause was on top of the call stack, so it is pushed last.
         for Paused { input, position, awaited, registers } in ready.iter_mut().rev() {
             registers[usize::from(*awaited)] = *input;
             self.buffers.push_call(*position, registers.iter().copied());
@@ -46,7 +46,7 @@ impl Worker<'_, '_> {
 
     /// For a thread with nothing else to do. Says whether it has something now.
     pub(super) fn resume_when_idle(&mut self) -> bool {
-        // Looking is paid for by interactions, so that it cannot come to dominate a run.
+        // Polling is amortised over interactions, so that it cannot dominate a run.
         let cost = self.buffers.paused.len() as u64;
         if self.looks + cost <= self.interactions + MOST_PAUSED as u64 {
             self.looks += cost;

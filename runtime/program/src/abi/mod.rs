@@ -21,11 +21,13 @@ mod threads;
 use std::ffi::{CStr, c_char};
 
 pub use descriptor::{Descriptor, Device};
-pub use start::{Image, Main, Settings, run, threads};
+pub use start::{Main, run};
 
 use self::run::Run;
 use crate::element::Element;
 use crate::fault::{Check, Stop};
+pub use crate::image::Image;
+pub use crate::settings::{Settings, threads};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]

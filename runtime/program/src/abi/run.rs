@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::gpu::Gpu;
 use super::interrupt::Watch;
 use super::{Image, Settings};
 use crate::fault::Stop;
+use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::memory;
 use crate::parallel::Pool;

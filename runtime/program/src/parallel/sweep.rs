@@ -1,9 +1,10 @@
-//! Runs a time loop of stencils tile by tile, so that a cell goes through many steps while it is in the cache.
+//! Time skewing: runs a time loop of stencils tile by tile, so that a cell goes through many steps while it is in the
+//! cache.
 //!
-//! The stages of all steps form one sequence, which is cut into bands. In a band, each thread first takes a part of
-//! the first axis that shrinks by the reach at each stage, and then the wedges between the parts are filled in. A part
-//! is covered by tiles that lean back by the reach at each stage. Every point is computed once, in the user's own
-//! arrays, and after all earlier points within its reach.
+//! The stages of all steps form one sequence, which is cut into bands. Threads share a band by split tiling: each takes
+//! a trapezoid of the first axis that shrinks by the stencil's reach at each stage, and then the inverted ones between
+//! them are filled in. A trapezoid is covered by parallelogram tiles, skewed by the reach. Every point is computed once,
+//! in the user's own arrays, and after all earlier points within its reach.
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
@@ -134,15 +135,15 @@ struct Band<'a> {
 }
 
 impl Band<'_> {
-    /// How far tiles lean back along an axis at each stage. An axis that one tile spans needs no leaning.
-    fn lean(&self, axis: usize) -> i64 {
+    /// How far tiles shift back along an axis at each stage. An axis that one tile spans needs no skew.
+    fn skew(&self, axis: usize) -> i64 {
         let is_spanned = axis > 0 && self.tile[axis] >= self.hull[axis][1] - self.hull[axis][0];
         self.sweep.reach.get(axis).copied().filter(|_| !is_spanned).unwrap_or(0)
     }
 
     /// Covers the region whose first axis starts out as `base`, and whose two edges move by `slopes` at each stage.
     fn cover(&self, base: Bounds, slopes: [i64; 2]) {
-        let end = |axis: usize, end: i64, growth: i64| end + (self.depth - 1) * (self.lean(axis) + growth);
+        let end = |axis: usize, end: i64, growth: i64| end + (self.depth - 1) * (self.skew(axis) + growth);
         let ends = [end(0, base[1], slopes[1]), end(1, self.hull[1][1], 0), end(2, self.hull[2][1], 0)];
         let corners = |axis: usize, start: i64| (start..ends[axis]).step_by(self.tile[axis] as usize);
         for third in corners(2, self.hull[2][0]) {
@@ -153,12 +154,12 @@ impl Band<'_> {
     }
 
     fn run_tile(&self, corner: [i64; 3], base: Bounds, slopes: [i64; 2]) {
-        let (rank, lean) = (self.sweep.reach.len(), [0, 1, 2].map(|axis| self.lean(axis)));
+        let (rank, skew) = (self.sweep.reach.len(), [0, 1, 2].map(|axis| self.skew(axis)));
         let (stages, (mut step, mut stage)) = (self.sweep.domains.len() / rank, self.first);
         for level in 0..self.depth {
             let mut part = [[0; 2]; 3];
             for (axis, domain) in self.sweep.domains[stage * rank..][..rank].iter().enumerate() {
-                let start = corner[axis] - level * lean[axis];
+                let start = corner[axis] - level * skew[axis];
                 part[axis] = [start.max(domain[0]), (start + self.tile[axis]).min(domain[1])];
             }
             part[0] = [part[0][0].max(base[0] + level * slopes[0]), part[0][1].min(base[1] + level * slopes[1])];

@@ -1,14 +1,12 @@
 //! Decodes loads, stores, atomics and conversions of addresses.
 
-use std::collections::HashSet;
-
 use super::function::FunctionDecoder;
 use super::opcode::Opcode;
 use super::operands::{elements, wrong_operands};
 use super::{Decoded, Rejection, Symbol};
 use crate::alu::{atomic, unary};
 use crate::memory::{space_of_generic, window_of};
-use crate::program::{Access, AccessKind, Consistency, Instruction, Operation, Source};
+use crate::program::{Access, AccessKind, Consistency, Operation, Source};
 use crate::syntax::{Operand, Scalar};
 use crate::types::{Space, Type};
 
@@ -100,31 +98,5 @@ impl<'a> FunctionDecoder<'_, 'a> {
         let (to, from) = self.destination_and_sources(operands, &[Type::B64])?;
         self.emit_compute(function, to, &from);
         Ok(())
-    }
-}
-
-/// LLVM expands the atomics that PTX lacks into a plain load and a loop around `atom.cas`. The load only supplies a
-/// guess for the `cas` to check, so it must not count as racing with other threads' atomics.
-pub fn strengthen_loads_that_seed_cas(code: &mut [Instruction], moves: &[(Source, Source)]) {
-    let expected_value = |instruction: &Instruction| match &instruction.operation {
-        Operation::Access(access) if matches!(access.kind, AccessKind::Atomic(_)) && access.from.len() == 2 => {
-            Some(access.from[0])
-        }
-        _ => None,
-    };
-    let mut pending: Vec<Source> = code.iter().filter_map(expected_value).collect();
-    let mut guesses = HashSet::new();
-    while let Some(guess) = pending.pop() {
-        if guesses.insert(guess) {
-            pending.extend(moves.iter().filter(|(to, _)| *to == guess).map(|(_, from)| *from));
-        }
-    }
-    for instruction in code {
-        if let Operation::Access(access) = &mut instruction.operation
-            && access.consistency == Consistency::Weak
-            && access.to.iter().any(|&to| guesses.contains(&to.into()))
-        {
-            access.consistency = Consistency::Strong;
-        }
     }
 }

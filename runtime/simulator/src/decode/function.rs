@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::opcode::Opcode;
-use super::{Decoded, ModuleDecoder, References, Rejection, Symbol, access, layout};
+use super::{Decoded, ModuleDecoder, References, Rejection, Symbol, cas_loops, layout};
 use crate::alu::LaneFunction;
 use crate::program::{Destination, Function, Instruction, Operation, Slot, Source};
 use crate::syntax::{self, Operand, Statement, Variable, error_at};
@@ -76,7 +76,7 @@ pub fn decode<'a>(module: &mut ModuleDecoder<'a>, function: &'a syntax::Function
     }
     decoder.guard = None;
     decoder.emit(Operation::Return);
-    access::strengthen_loads_that_seed_cas(&mut decoder.code, &decoder.moves);
+    cas_loops::strengthen_loads_that_seed_cas(&mut decoder.code, &decoder.moves);
 
     let program = &mut decoder.module.program;
     let entry = program.code.len();

@@ -2,6 +2,7 @@
 
 mod access;
 mod arithmetic;
+mod cas_loops;
 mod control;
 mod function;
 mod layout;

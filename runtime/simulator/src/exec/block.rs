@@ -1,12 +1,13 @@
 //! Runs the warps of one block in turns, and completes its barriers.
 
+use super::block_state::BlockState;
 use super::step::{Stepper, Turn};
 use super::warp::{Path, State, Warp};
 use super::{Launch, coordinates, volume};
 use crate::lanes::{WARP_SIZE, first_lane, lanes_where};
 use crate::memory::Region;
 use crate::program::{Barrier, BarrierReduction, Operation, Program};
-use crate::race::{BlockOrder, Shadow};
+use crate::race::Shadow;
 use aptc_gpu::FaultKind;
 use aptc_gpu::Result;
 
@@ -17,16 +18,6 @@ const MAX_ROUNDS: u32 = 1 << 14;
 pub struct Block {
     warps: Vec<Warp>,
     state: BlockState,
-}
-
-/// What the warps of a block have in common.
-#[derive(Default)]
-pub struct BlockState {
-    pub index: u64,
-    pub position: [u32; 3],
-    /// Indexed like the program's shared variables. Those that the kernel does not use are empty.
-    pub shared: Vec<(Region, Shadow)>,
-    pub order: BlockOrder,
 }
 
 pub enum Progress {

@@ -2,6 +2,7 @@
 
 mod access;
 mod block;
+mod block_state;
 mod collective;
 mod limits;
 mod order;

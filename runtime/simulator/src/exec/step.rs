@@ -1,7 +1,7 @@
 //! Executes one warp's instructions.
 
 use super::Launch;
-use super::block::BlockState;
+use super::block_state::BlockState;
 use super::limits::MAX_LOCAL_BYTES;
 use super::warp::{Frame, Path, State, Warp};
 use crate::lane_fault::{InLane as _, LaneResult};
@@ -11,7 +11,7 @@ use aptc_gpu::FaultKind;
 use aptc_gpu::Result;
 
 const MAX_CALL_DEPTH: usize = 1024;
-/// After this many polls in a row, a warp makes way for others.
+/// After this many polls in a row, a warp yields to others.
 const POLLS_PER_SPIN: u32 = 8;
 /// After this many spins in a row, by whichever warps, nothing is going to change.
 const SPINS_IN_DEADLOCK: u64 = 1 << 16;

@@ -1,6 +1,6 @@
 //! The order that barriers and warp synchronisation give to the threads of one block.
 
-use super::release::{Acquisitions, Fence};
+use super::fence::{Acquisitions, Fence};
 use super::{ThreadEvent, Time};
 use crate::lanes::{Mask, WARP_SIZE, lanes_of, lanes_where};
 

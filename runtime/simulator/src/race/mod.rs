@@ -5,11 +5,12 @@
 //! since, so a race is found whichever of the two accesses happened to run first.
 
 mod block_order;
+mod fence;
 mod release;
 mod shadow;
 
 pub use block_order::BlockOrder;
-pub use release::Location;
+pub use fence::Location;
 pub use shadow::Shadow;
 
 use super::lanes::WARP_SIZE;

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::native::{Action, Operand};
+use super::action::{Action, Operand};
 use super::open::{self, Index};
 use super::places::{self, with_count};
 use crate::{Net, Transition, UNBOUNDED_COPIES};

@@ -1,6 +1,7 @@
 //! The CPU VM. A run starts in the `interpreter`, goes on along the net's control-flow `graph` if it lasts, and in
 //! `native` code if it lasts long. Each engine makes the same steps.
 
+mod action;
 mod graph;
 mod interpreter;
 mod lowest;
@@ -13,7 +14,7 @@ mod walk;
 use self::graph::Graph;
 use self::interpreter::Interpreter;
 use self::native::Compiler;
-use self::route::{Route, Setback};
+use self::route::{Bailout, Route};
 use super::{Fault, Firing, Net, Overflow, Stop, Vm};
 
 /// Steps in the interpreter before the first graph, beside some for each place and transition.
@@ -113,7 +114,7 @@ impl<'n> Machine<'n> {
         Ok(None)
     }
 
-    fn follow_graph(&mut self, limit: u64) -> Result<Stop, Setback> {
+    fn follow_graph(&mut self, limit: u64) -> Result<Stop, Bailout> {
         let graph = || Graph::new(self.net, &self.interpreter.is_data, &self.marking);
         let route = self.route.get_or_insert_with(|| Route::new(graph(), self.engine, self.compiler));
         let allowed = limit.saturating_sub(self.steps);
@@ -123,12 +124,12 @@ impl<'n> Machine<'n> {
         outcome
     }
 
-    fn leave_graph(&mut self, setback: Setback) {
+    fn leave_graph(&mut self, setback: Bailout) {
         match setback {
-            Setback::Demoted(places) => {
+            Bailout::Demoted(places) => {
                 places.iter().for_each(|&place| self.interpreter.is_data[place as usize] = true)
             }
-            Setback::Unfit => self.unfit_graphs += 1,
+            Bailout::Unprofitable => self.unfit_graphs += 1,
         }
         let wasted = self.route.take().map_or(0, |route| route.graph.work);
         self.patience = self.patience_after(wasted).max(1);
@@ -167,7 +168,7 @@ impl Vm for Machine<'_> {
     fn step(&mut self) -> Result<Option<Firing>, Fault> {
         self.overflow.map_or(Ok(()), Err)?;
         if self.route.is_some() {
-            self.leave_graph(Setback::Unfit);
+            self.leave_graph(Bailout::Unprofitable);
         }
         let Some(transition) = self.interpreter.first_fireable(&self.marking) else { return Ok(None) };
         Ok(Some(Firing { transition: transition as u32, copies: self.fire(transition)? }))

@@ -2,27 +2,11 @@
 
 use std::ops::Range;
 
+pub use super::action::{Action, Operand};
 use super::graph::{Graph, NONE};
 
 /// The consecutive arms that are compiled as one function.
 pub(super) const PIECE: usize = 512;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Operand {
-    pub place: u32,
-    pub amount: i64,
-}
-
-/// What a transition does with the data places.
-#[derive(Clone, Copy, Debug)]
-pub struct Action<'g> {
-    /// A place must hold a positive amount at least, or be empty for -1.
-    pub tests: &'g [Operand],
-    /// What each copy adds to a place.
-    pub changes: &'g [Operand],
-    /// The copies are the least of this and what the positive tests allow.
-    pub most_copies: u64,
-}
 
 /// An arm. Code leaves with its number, and with nothing changed, if a firing would overflow.
 #[derive(Debug)]
@@ -39,6 +23,14 @@ pub struct Block<'g> {
 pub trait Code {
     /// Runs from the entry `arm`, takes its steps off `allowed`, and gives the arm at which it left.
     fn run(&self, arm: u32, marking: &mut [u64], allowed: &mut u64) -> u32;
+}
+
+#[derive(Default)]
+pub(super) struct Piece {
+    pub code: Option<Box<dyn Code>>,
+    /// An estimate of the visits to it since it was compiled.
+    pub heat: u64,
+    pub compilations: u32,
 }
 
 /// Takes consecutive blocks. Code leaves when it comes to an arm that is not among them.

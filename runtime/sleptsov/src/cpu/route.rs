@@ -2,11 +2,11 @@
 
 use super::Engine;
 use super::graph::{Demoted, Graph};
-use super::native::{self, Code, Compiler, PIECE};
+use super::native::{self, Compiler, PIECE, Piece};
 use super::walk::{Exit, Walk};
 use crate::Stop;
 
-/// Arms tried between two looks at how well the graph does, and at which piece the time goes to.
+/// The sampling interval, in arms tried, for the graph's speed and for hot pieces.
 const VISITS_PER_ROUND: u64 = 1 << 16;
 /// With more arms tried for each step, the interpreter is faster.
 const MOST_VISITS_PER_STEP: u64 = 32;
@@ -19,25 +19,17 @@ const VISITS_PER_COMPILATION: u64 = 4_000_000;
 const VISITS_PER_COMPILED_ARM: u64 = 50_000;
 
 /// Why a run leaves its graph.
-pub enum Setback {
+pub enum Bailout {
     /// These places are data. There are none if the next step overflows, which the interpreter is to report.
     Demoted(Vec<u32>),
     /// The graph is too large or too slow, and the next may be as well.
-    Unfit,
+    Unprofitable,
 }
 
-impl From<Demoted> for Setback {
+impl From<Demoted> for Bailout {
     fn from(Demoted(places): Demoted) -> Self {
         Self::Demoted(places)
     }
-}
-
-#[derive(Default)]
-pub struct Piece {
-    pub code: Option<Box<dyn Code>>,
-    /// An estimate of the visits to it since it was compiled.
-    heat: u64,
-    compilations: u32,
 }
 
 pub struct Route<'n> {
@@ -64,7 +56,7 @@ impl<'n> Route<'n> {
     }
 
     /// Takes the steps that it makes off `allowed`. The machine has made `earlier_steps` in all its runs.
-    pub fn follow(&mut self, marking: &mut [u64], allowed: &mut u64, earlier_steps: u64) -> Result<Stop, Setback> {
+    pub fn follow(&mut self, marking: &mut [u64], allowed: &mut u64, earlier_steps: u64) -> Result<Stop, Bailout> {
         let arm = self.arm.map_or_else(|| self.graph.enter(marking), Ok)?;
         let mut walk = Walk { arm, allowed: *allowed, visits: self.visits };
         let outcome = loop {
@@ -74,20 +66,22 @@ impl<'n> Route<'n> {
             let budget = (earlier_steps + (*allowed - walk.allowed)).saturating_mul(WORK_PER_STEP);
             match exit {
                 Exit::Stop(stop) => break Ok(stop),
-                Exit::Overflow => break Err(Setback::Demoted(Vec::new())),
-                Exit::Unlinked if self.graph.work > budget.clamp(FIRST_WORK, MOST_WORK) => break Err(Setback::Unfit),
+                Exit::Overflow => break Err(Bailout::Demoted(Vec::new())),
+                Exit::Unlinked if self.graph.work > budget.clamp(FIRST_WORK, MOST_WORK) => {
+                    break Err(Bailout::Unprofitable);
+                }
                 Exit::Unlinked => match self.graph.link(walk.arm, marking) {
                     Ok(()) => {}
                     Err(demoted) => break Err(demoted.into()),
                 },
-                Exit::Tired
+                Exit::OutOfVisits
                     if self.engine == Engine::Auto && self.round_steps < self.round() / MOST_VISITS_PER_STEP =>
                 {
-                    break Err(Setback::Unfit);
+                    break Err(Bailout::Unprofitable);
                 }
-                Exit::Tired => {
+                Exit::OutOfVisits => {
                     (walk.visits, self.round_steps) = (self.round(), 0);
-                    self.warm(walk.arm as usize / PIECE);
+                    self.profile(walk.arm as usize / PIECE);
                 }
             }
         };
@@ -96,8 +90,8 @@ impl<'n> Route<'n> {
         outcome
     }
 
-    /// Puts a round down to the piece in which it has ended, and compiles that once its rounds would have paid for it.
-    fn warm(&mut self, number: usize) {
+    /// Samples the piece in which a round has ended, and compiles it once the time spent there exceeds the cost of that.
+    fn profile(&mut self, number: usize) {
         let (Some(compiler), round) = (self.compiler, self.round()) else { return };
         self.pieces.resize_with(self.graph.arms.len().div_ceil(PIECE), Piece::default);
         let (piece, arms) = (&mut self.pieces[number], number * PIECE..self.graph.arms.len().min((number + 1) * PIECE));

@@ -1,8 +1,7 @@
 //! Runs a net along its graph, in native code where there is some.
 
 use super::graph::{Graph, NONE};
-use super::native::{Operand, PIECE};
-use super::route::Piece;
+use super::native::{Operand, PIECE, Piece};
 use crate::Stop;
 use crate::net::quotient;
 
@@ -13,7 +12,7 @@ pub enum Exit {
     Unlinked,
     Overflow,
     /// It has used up its visits.
-    Tired,
+    OutOfVisits,
 }
 
 pub struct Walk {
@@ -25,7 +24,7 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn go(&mut self, graph: &Graph, pieces: &[Piece], marking: &mut [u64]) -> Exit {
+    pub(super) fn go(&mut self, graph: &Graph, pieces: &[Piece], marking: &mut [u64]) -> Exit {
         let Self { arm: mut at, mut allowed, mut visits } = *self;
         let exit = loop {
             let arm = &graph.arms[at as usize];
@@ -39,7 +38,7 @@ impl Walk {
                     continue;
                 }
             }
-            let Some(fewer) = visits.checked_sub(1) else { break Exit::Tired };
+            let Some(fewer) = visits.checked_sub(1) else { break Exit::OutOfVisits };
             visits = fewer;
             let recipe = &arm.recipe;
             let tests = &graph.operands[recipe.start as usize..recipe.changes as usize];

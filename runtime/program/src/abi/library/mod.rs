@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 
 use self::stack::Stack;
-pub use self::values::{Export, Parameter};
-use super::gpu::Gpu;
 use super::interrupt::Watch;
 use super::run::lock;
 use super::*;
 use crate::float_mode::DefaultFloatMode;
+use crate::gpu::Gpu;
+pub use crate::image::{Export, Parameter};
 use crate::memory;
 use crate::parallel::Pool;
 

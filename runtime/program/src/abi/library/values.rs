@@ -6,42 +6,9 @@
 use std::ops::Range;
 use std::slice;
 
-use serde::{Deserialize, Serialize};
-
 use super::*;
 use crate::abi::run::{disown, own};
 use crate::memory::Buffer;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Export {
-    pub name: String,
-    pub parameters: Vec<Parameter>,
-    pub result: Option<Parameter>,
-    /// It may run long, and looks for Ctrl-C. Other calls save the system calls that watching for it takes.
-    pub polls: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Parameter {
-    pub name: String,
-    #[serde(with = "element_code")]
-    pub element: Element,
-    pub rank: usize,
-}
-
-mod element_code {
-    use serde::{Deserialize as _, Deserializer, Serializer};
-
-    use crate::element::Element;
-
-    pub fn serialize<S: Serializer>(element: &Element, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u8(*element as u8)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Element, D::Error> {
-        u64::deserialize(deserializer).map(crate::abi::element)
-    }
-}
 
 enum Argument<'a> {
     Scalar(u64),
