@@ -25,8 +25,8 @@ BUGS = {
     "fusion ignores a dependence": Bug(
         "interp",
         "src/passes/fuse.rs",
-        "!Relation::between(a, b, &first.axes).is_independent()",
-        "!Relation::between(a, b, &first.axes).is_independent() && !PLANTED",
+        "|| meet(false)",
+        "|| meet(false) && !PLANTED",
     ),
     "a tile's halo is one short": Bug(
         "interp",

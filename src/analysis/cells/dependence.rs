@@ -10,7 +10,7 @@ use crate::analysis::values::{Fact, Interval};
 /// Past this many different references, those that differ only by constants are taken as one that spans them. If too
 /// many pairs remain even so, they are taken to meet.
 const MOST_EXACT: usize = 32;
-const MOST_PAIRS: usize = 1 << 12;
+const MOST_PAIRS: usize = MOST_EXACT * MOST_EXACT;
 
 /// References under the same premises, whose subscripts lie from `forms` to `forms + spreads`.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::facts::{Binding, Extents};
+use super::facts::{Binding, Extents, Value};
 use super::{Affine, Fact, Facts, Interval, Meaning, Symbol};
 use crate::apt::*;
 
@@ -11,25 +11,6 @@ const DEPTH: usize = 32;
 const MOST_TERMS: usize = 16;
 const MOST_FACTORS: usize = 3;
 const LARGEST_NUMBER: i128 = 1 << 66;
-
-#[derive(Clone, Debug)]
-pub struct Value {
-    pub form: Affine,
-    /// It may be narrower than the symbols alone would have it.
-    pub interval: Interval,
-}
-
-impl Value {
-    fn within(self, interval: Interval) -> Self {
-        Self { interval: self.interval.intersection(interval), ..self }
-    }
-}
-
-impl From<i128> for Value {
-    fn from(constant: i128) -> Self {
-        Self { form: constant.into(), interval: Interval::only(constant) }
-    }
-}
 
 impl Facts {
     /// The least and the greatest value of an integer.

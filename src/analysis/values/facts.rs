@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::evaluate::Value;
 use super::{Affine, Fact, Interval, Meaning, Symbol, Symbols, System};
 use crate::apt::*;
 
@@ -14,6 +13,25 @@ const MOST_SYMBOLS: usize = 14;
 /// Of the facts about one symbol it takes the first, which hold the range of an index, and the latest.
 const OLDEST_FACTS: usize = 3;
 const NEWEST_FACTS: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub form: Affine,
+    /// It may be narrower than the symbols alone would have it.
+    pub interval: Interval,
+}
+
+impl Value {
+    pub(super) fn within(self, interval: Interval) -> Self {
+        Self { interval: self.interval.intersection(interval), ..self }
+    }
+}
+
+impl From<i128> for Value {
+    fn from(constant: i128) -> Self {
+        Self { form: constant.into(), interval: Interval::only(constant) }
+    }
+}
 
 #[derive(Clone)]
 pub(super) enum Binding {

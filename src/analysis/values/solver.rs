@@ -5,9 +5,10 @@
 use super::{Affine, Interval, Symbol};
 
 /// Elimination and splitting both take exponential time at worst, so past these the solver forgets constraints.
-const MOST_NEW_ROWS: usize = 128;
-const MOST_SPLITS: usize = 96;
+const MOST_ROWS: usize = 64;
 const MOST_CASES: usize = 8;
+/// The rows that one question may look at, over all its eliminations.
+const EFFORT: usize = 3000;
 
 /// In at least one of the cases, no form is negative.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -103,42 +104,18 @@ impl System {
     }
 
     pub fn is_possible(&self) -> bool {
-        fn search(rows: &[Affine], choices: &[Fact], splits: &mut usize) -> bool {
-            if project(rows.to_vec(), |_| false).is_none() {
-                return false;
-            }
-            let Some((choice, rest)) = choices.split_first().filter(|_| *splits < MOST_SPLITS) else { return true };
-            *splits += 1;
-            choice.cases.iter().any(|case| search(&[rows, case].concat(), rest, splits))
-        }
-        search(&self.rows, &self.choices, &mut 0)
+        self.interval(&Affine::default()).is_some()
     }
 
     /// The values that `form` can take, or `None` if the system is impossible.
     pub fn interval(&self, form: &Affine) -> Option<Interval> {
-        fn search(rows: &[Affine], choices: &[Fact], splits: &mut usize) -> Option<Interval> {
-            let bound = |row: &Affine| match row.factor(GOAL) {
-                1 => Interval::from(-row.constant),
-                _ => Interval::up_to(row.constant),
-            };
-            let projected = project(rows.to_vec(), |symbol| symbol == GOAL)?;
-            let found = projected.iter().map(bound).fold(Interval::ALL, Interval::intersection);
-            match choices.split_first() {
-                Some((choice, rest)) if found.low < found.high && *splits < MOST_SPLITS => {
-                    *splits += 1;
-                    let each = choice.cases.iter().filter_map(|case| search(&[rows, case].concat(), rest, splits));
-                    each.reduce(Interval::hull).map(|hull| hull.intersection(found))
-                }
-                _ => (found.low <= found.high).then_some(found),
-            }
-        }
-        search(&self.clone().with(Fact::zero(form.clone() - GOAL)).rows, &self.choices, &mut 0)
+        Search { effort: EFFORT }.interval(self.clone().with(Fact::zero(form.clone() - GOAL)).rows, &self.choices)
     }
 
     /// Lower and upper bounds of `form` that have only symbols which pass `keep`. Each of them holds.
     pub fn bounds(&self, form: &Affine, keep: impl Fn(Symbol) -> bool) -> [Vec<Affine>; 2] {
         let rows = self.clone().with(Fact::zero(form.clone() - GOAL)).rows;
-        let rows = project(rows, |symbol| symbol == GOAL || keep(symbol)).unwrap_or_default();
+        let rows = Search { effort: EFFORT }.project(rows, |symbol| symbol == GOAL || keep(symbol)).unwrap_or_default();
         [1, -1].map(|side| {
             let bounding = rows.iter().filter(|row| row.factor(GOAL) == side);
             bounding.map(|row| row.filtered(|symbol| symbol != GOAL) * -side).collect()
@@ -146,27 +123,96 @@ impl System {
     }
 }
 
-/// What `rows` say about the symbols that pass `keep`. `None` if they contradict one another.
-fn project(mut rows: Vec<Affine>, keep: impl Fn(Symbol) -> bool) -> Option<Vec<Affine>> {
-    rows = rows.into_iter().map(Affine::tightened).collect();
-    loop {
-        if rows.iter().any(|row| row.as_constant().is_some_and(|constant| constant < 0)) {
-            return None;
+struct Search {
+    effort: usize,
+}
+
+impl Search {
+    /// The values of the goal.
+    fn interval(&mut self, rows: Vec<Affine>, choices: &[Fact]) -> Option<Interval> {
+        // What no case names is eliminated once for all cases.
+        let named: Vec<_> = choices.iter().flat_map(Fact::symbols).chain([GOAL]).collect();
+        let rows = self.project(rows, |symbol| named.contains(&symbol))?;
+        let found = Ranges::of(&self.project(rows.clone(), |symbol| symbol == GOAL)?).of_symbol(GOAL);
+        let Some((choice, rest)) = choices.split_first().filter(|_| self.effort > 0) else { return Some(found) };
+        let mut hull = None::<Interval>;
+        for case in &choice.cases {
+            let own = self.interval([&rows[..], case].concat(), rest);
+            hull = own.map(|own| hull.map_or(own, |hull| hull.hull(own))).or(hull);
+            if hull.is_some_and(|hull| hull.contains(found)) {
+                break;
+            }
         }
-        rows.retain(|row| row.as_constant().is_none());
-        // Of rows that differ only in the constant, the strictest comes first.
-        rows.sort_unstable();
-        rows.dedup_by(|later, earlier| later.terms() == earlier.terms());
-        let Some(symbol) = cheapest(&rows, &keep) else { return Some(rows) };
-        let (lower, upper): (Vec<_>, Vec<_>) =
-            rows.extract_if(.., |row| row.factor(symbol) != 0).partition(|row| row.factor(symbol) > 0);
-        let pairs = lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)));
-        rows.extend(pairs.take(MOST_NEW_ROWS).filter_map(|(low, high)| {
-            let fits = |row: &Affine, by: i128| row.magnitude().checked_mul(by).is_some_and(|size| size < 1 << 120);
-            let (a, b) = (low.factor(symbol), -high.factor(symbol));
-            (fits(low, b) && fits(high, a)).then(|| (low.clone() * b + high.clone() * a).tightened())
-        }));
+        hull.map(|hull| hull.intersection(found))
     }
+
+    /// What `rows` say about the symbols that pass `keep`. `None` if they contradict one another.
+    fn project(&mut self, rows: Vec<Affine>, keep: impl Fn(Symbol) -> bool) -> Option<Vec<Affine>> {
+        let mut rows: Vec<_> = rows.into_iter().map(Affine::tightened).collect();
+        loop {
+            self.effort = self.effort.saturating_sub(rows.len());
+            prune(&mut rows)?;
+            let Some(symbol) = cheapest(&rows, &keep) else { return Some(rows) };
+            let (mut lower, mut upper): (Vec<_>, Vec<_>) =
+                rows.extract_if(.., |row| row.factor(symbol) != 0).partition(|row| row.factor(symbol) > 0);
+            // An equality gives the symbol's value, and then it is enough to put that into the other rows.
+            let equality = lower.iter().enumerate().find_map(|(at, low)| {
+                let opposite = (low.factor(symbol) == 1).then(|| -low.clone())?;
+                Some((at, upper.iter().position(|high| *high == opposite)?))
+            });
+            if let Some((low, high)) = equality {
+                let (low, high) = (lower.swap_remove(low), upper.swap_remove(high));
+                rows.extend(upper.iter().filter_map(|other| cancel(symbol, &low, other)));
+                rows.extend(lower.iter().filter_map(|other| cancel(symbol, other, &high)));
+            } else {
+                let pairs = lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)));
+                rows.extend(pairs.take(2 * MOST_ROWS).filter_map(|(low, high)| cancel(symbol, low, high)));
+            }
+        }
+    }
+}
+
+/// What a lower and an upper bound of `symbol` say about the other symbols, unless the numbers get too large.
+fn cancel(symbol: Symbol, low: &Affine, high: &Affine) -> Option<Affine> {
+    let fits = |row: &Affine, by: i128| by == 1 || row.magnitude().checked_mul(by).is_some();
+    let (a, b) = (low.factor(symbol), -high.factor(symbol));
+    let [low, high] = [(low, b), (high, a)].map(|(row, by)| fits(row, by).then(|| row.clone() * by));
+    let (low, high) = low.zip(high).filter(|(low, high)| low.magnitude().max(high.magnitude()) < 1 << 100)?;
+    Some((low + high).tightened())
+}
+
+/// The bounds that rows of a single symbol give, from rows that have been pruned and so are in order.
+struct Ranges(Vec<(Symbol, Interval)>);
+
+impl Ranges {
+    fn of(rows: &[Affine]) -> Self {
+        let bound = |row: &Affine| match *row.terms() {
+            [(symbol, 1)] => Some((symbol, Interval::from(-row.constant))),
+            [(symbol, -1)] => Some((symbol, Interval::up_to(row.constant))),
+            _ => None,
+        };
+        Self(rows.iter().filter_map(bound).collect())
+    }
+
+    fn of_symbol(&self, symbol: Symbol) -> Interval {
+        let later = &self.0[self.0.partition_point(|&(own, _)| own < symbol)..];
+        later.iter().take_while(|(own, _)| *own == symbol).fold(Interval::ALL, |all, &(_, own)| all.intersection(own))
+    }
+}
+
+/// Drops the rows that others imply, and the longest if there are too many. `None` if one cannot hold.
+fn prune(rows: &mut Vec<Affine>) -> Option<()> {
+    // Of rows that differ only in the constant, the strictest comes first.
+    rows.sort_unstable_by(|a, b| a.terms().len().cmp(&b.terms().len()).then_with(|| a.cmp(b)));
+    rows.dedup_by(|later, earlier| later.terms() == earlier.terms());
+    let (ranges, mut is_possible) = (Ranges::of(rows), true);
+    rows.retain(|row| {
+        let interval = row.interval(|symbol| ranges.of_symbol(symbol));
+        is_possible &= interval.high >= 0 && interval.low <= interval.high;
+        interval.low < 0 || row.terms().len() == 1
+    });
+    rows.truncate(ranges.0.len() + MOST_ROWS);
+    is_possible.then_some(())
 }
 
 /// The symbol to eliminate next: one that loses nothing about integers, if there is one, and adds the fewest rows.

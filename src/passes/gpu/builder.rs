@@ -45,6 +45,25 @@ pub fn is_within(axes: &[Axis], point: &[Expr]) -> Expr {
     axes.iter().zip(point).map(is_on).reduce(Expr::and).expect("a nest has an axis")
 }
 
+/// Whether `place` has chosen the nest for the device.
+pub fn is_marked(nest: &Nest) -> bool {
+    nest.schedule.threads == Threads::ByWork
+}
+
+pub fn open_sweep(stmt: &mut Stmt) {
+    if let StmtKind::Sweep(sweep) = &stmt.kind {
+        *stmt = Stmt::nest(sweep.clone().into_loop(stmt.span), stmt.span);
+    }
+}
+
+/// Tells a launch which arrays the nest that it runs overwrites.
+pub fn overwriting(mut launch: Stmt, nest: &Nest) -> Stmt {
+    if let StmtKind::Nest(grid) = &mut launch.kind {
+        grid.overwritten.clone_from(&nest.overwritten);
+    }
+    launch
+}
+
 /// Notes in `launch` the plan that it carries out.
 pub fn planned(mut launch: Stmt, plan: &Plan) -> Stmt {
     if let StmtKind::Nest(grid) = &mut launch.kind {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::builder::Builder;
+use super::builder::*;
 use super::one_block::{has_marked_nest, is_small_update, origins};
 use crate::analysis::{Footprint, accumulations};
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, each_stmt_mut};
@@ -77,18 +77,8 @@ impl Lowering<'_> {
     }
 }
 
-pub fn is_marked(nest: &Nest) -> bool {
-    nest.schedule.threads == Threads::ByWork
-}
-
 fn is_for_device(stmt: &Stmt) -> bool {
     stmt.as_launch().is_some() || stmt.as_nest().is_some_and(is_marked)
-}
-
-pub fn open_sweep(stmt: &mut Stmt) {
-    if let StmtKind::Sweep(sweep) = &stmt.kind {
-        *stmt = Stmt::nest(sweep.clone().into_loop(stmt.span), stmt.span);
-    }
 }
 
 impl Builder<'_, '_> {
@@ -123,12 +113,4 @@ impl Builder<'_, '_> {
         out.extend(tiled.flatten().unwrap_or_else(|| self.by_rows(&nest)));
         out.append(&mut results);
     }
-}
-
-/// Tells a launch which arrays the nest that it runs overwrites.
-pub fn overwriting(mut launch: Stmt, nest: &Nest) -> Stmt {
-    if let StmtKind::Nest(grid) = &mut launch.kind {
-        grid.overwritten.clone_from(&nest.overwritten);
-    }
-    launch
 }

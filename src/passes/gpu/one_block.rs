@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use super::builder::*;
 use super::locals;
-use super::lower::{is_marked, open_sweep};
 use super::sharing::{self, Sharing};
 use super::unroll::weight;
 use crate::analysis::{Footprint, accumulations, work};

@@ -2,7 +2,6 @@
 //! read, and the arrays between the stages exist only as those windows in shared memory.
 
 use super::builder::*;
-use super::lower::{is_marked, overwriting};
 use super::planner;
 use super::unroll::weight;
 use super::window::{WINDOW_THREADS, Windows};

@@ -2,7 +2,6 @@
 //! The blocks depend only on the sizes, so the result is the same in every run and on every GPU.
 
 use super::builder::*;
-use super::lower::overwriting;
 use crate::analysis::Accumulation;
 use crate::apt::*;
 

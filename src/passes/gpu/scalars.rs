@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::lower::is_marked;
+use super::builder::is_marked;
 use crate::apt::visit::{self, EachExpr, EachPlace, Rewriter, Substitution, Touches, Uses, Visitor, each_stmt};
 use crate::apt::*;
 use crate::passes::Unit;

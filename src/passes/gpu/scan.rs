@@ -2,7 +2,6 @@
 //! and in the second a block combines the totals before its own and scans its stretch from there, tile by tile.
 
 use super::builder::*;
-use super::lower::overwriting;
 use super::sharing;
 use crate::analysis::{Accumulation, running_value, totalling_part};
 use crate::apt::*;

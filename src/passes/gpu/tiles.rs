@@ -2,7 +2,6 @@
 //! which they share is loaded once and stays in a register. What threads share is in the block's cache.
 
 use super::builder::*;
-use super::lower::overwriting;
 use super::planner;
 use super::unroll::weight;
 use crate::analysis::{Footprint, Product};

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::*;
-use super::lower::is_marked;
 use super::planner;
 use super::unroll::weight;
 use super::window::{WINDOW_THREADS, Windows};

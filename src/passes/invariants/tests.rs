@@ -45,7 +45,7 @@ fn each_nest(program: &mut Program, name: &str, mut change: impl FnMut(&mut Nest
 
 #[test]
 fn each_stage_has_only_its_own_nodes() {
-    rejects("expand", "among patterns", |program| program.stage = Stage::Patterns);
+    rejects("parallelise", "before nests are examined", |program| program.stage = Stage::Patterns);
     rejects("inline", "has not been examined", |program| program.stage = Stage::Parallel);
     rejects("parallelise", "before nests are examined", |program| program.stage = Stage::Nests);
     rejects("parallelise", "does not commute", |program| program.stage = Stage::Planned);
