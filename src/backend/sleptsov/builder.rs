@@ -4,9 +4,24 @@ use std::collections::HashMap;
 
 use aptc_sleptsov::interface::digits;
 
-use super::arithmetic::Helper;
 use super::code::*;
 use super::sum::{Interval, Sum, Term, bit_length, ones};
+use crate::apt::{BinaryOp, Element};
+
+/// Names a routine that all uses of an operation share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Helper {
+    /// With so many limbs.
+    Multiply(u32),
+    /// For any two numbers of a type.
+    Divide(BinaryOp, Element),
+    /// For natural numbers of so many bits.
+    DivideNaturals(BinaryOp, u32),
+    /// A natural number of so many bits by this constant.
+    DivideBy(BinaryOp, u32, i128),
+    Shift(BinaryOp, Element),
+    Bitwise,
+}
 
 /// How the numbers of a range are cut into digits. For the range of a type this is the form that the interface uses.
 #[derive(Clone, Debug)]

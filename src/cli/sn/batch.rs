@@ -10,7 +10,7 @@ use aptc_sleptsov::{Assignments, End, Report, Subject, formats};
 
 use super::machine::{QUIET_START, open_device, progress_line};
 use super::or_standard_input;
-use super::run::Run;
+use super::options::Run;
 use crate::backend::llvm;
 use crate::cli::{Failure, unreadable};
 

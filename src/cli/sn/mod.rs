@@ -2,6 +2,7 @@
 
 mod batch;
 mod machine;
+mod options;
 mod run;
 
 use std::io::{self, Write as _};
@@ -18,7 +19,7 @@ use super::{Failure, show};
 pub enum Command {
     /// Run a net until it halts
     #[command(after_help = "Example: aptc sn run times.mcc --set x=1135 --set y=13864 --json")]
-    Run(run::Run),
+    Run(options::Run),
     /// Write a net in another format, with its subnets linked
     #[command(after_help = "Example: aptc sn convert product.hsn product.mcc -I library")]
     Convert(Convert),

@@ -10,19 +10,17 @@ use crate::passes::in_order_fallback;
 const FEW_BINS: i64 = 1 << 12;
 
 /// `stmt` is a nest whose iterations add to `array`.
-pub fn widen(stmt: Stmt, array: DataId, is_nested: bool, data: &mut DataTable) -> Block {
+pub fn widen(stmt: Stmt, array: DataId, data: &mut DataTable) -> Block {
     let (nest, span) = (stmt.as_nest().expect("a histogram is a nest"), stmt.span);
     let footprint = Footprint::of(nest);
     let part = footprint.fixed_part(array, span);
     let affordable = (nest.points() * work(nest, span)).at_least(FEW_BINS);
     let are_few = data.cells(&part, span).binary(BinaryOp::Le, affordable);
     // With far more bins than terms, going through all bins would make a small update take long.
-    let sparse = match are_few.as_const() {
-        Some(1) => return in_all_bins(stmt, &part, data),
-        _ if is_nested => in_order(nest, array, span, data),
-        _ if footprint.is_repeatable() => in_touched_bins(nest, &part, span, data),
-        _ => return in_all_bins(stmt, &part, data),
-    };
+    if are_few.as_const() == Some(1) || !footprint.is_repeatable() {
+        return in_all_bins(stmt, &part, data);
+    }
+    let sparse = in_touched_bins(nest, &part, span, data);
     vec![Stmt::branch(are_few, in_all_bins(stmt, &part, data), sparse)]
 }
 
@@ -70,8 +68,8 @@ fn in_all_bins(mut stmt: Stmt, part: &Place, data: &mut DataTable) -> Block {
 /// Three runs in order: one widens the bins that get a term, one adds, and one rounds those bins.
 fn in_touched_bins(nest: &Nest, part: &Place, span: Span, data: &mut DataTable) -> Block {
     let (mut out, shared) = (Vec::new(), Uses::of(&nest.body).written);
-    let bins = data.array("bins", Element::Double, data.extents(&part.data.into(), span), None, span, &mut out);
-    let wide = |place: &Place| Place { data: bins, subscripts: place.subscripts.clone() };
+    let bins = data.array("bins", Element::Double, data.extents(part, span), None, span, &mut out);
+    let wide = |place: &Place| within(bins, part, place.clone());
     let mut each_bin = |is_first: bool| {
         let mut copy = in_order_fallback(nest, span, data);
         replace_stmts(&mut copy, &mut |stmt, out| {
@@ -90,14 +88,4 @@ fn in_touched_bins(nest: &Nest, part: &Place, span: Span, data: &mut DataTable) 
     let mut adding = in_order_fallback(nest, span, data);
     redirect(&mut adding[0], part.data, |place| wide(&place));
     [out, widening, adding, rounding].concat()
-}
-
-/// Inside a parallel nest there is no room for bins that are mostly unused, so these terms are added as they are.
-fn in_order(nest: &Nest, array: DataId, span: Span, data: &mut DataTable) -> Block {
-    let mut copy = in_order_fallback(nest, span, data);
-    replace_stmts(&mut copy, &mut |stmt, out| match stmt.kind {
-        StmtKind::Combine(combine) if combine.places[0].data == array => combine.append_assignments(data, out),
-        _ => out.push(stmt),
-    });
-    copy
 }

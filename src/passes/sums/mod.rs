@@ -17,10 +17,10 @@ const SHORT: i64 = 64;
 /// Gives `Double` accumulators to scans, to histograms and to sums of `Double` terms. The plain sums wait for
 /// [`block`], since their type decides how many lanes a nest gets.
 pub fn widen(body: &mut Block, unit: &mut Unit) {
-    widen_in(body, false, unit.data);
+    widen_in(body, unit.data);
 }
 
-fn widen_in(block: &mut Block, is_nested: bool, data: &mut DataTable) {
+fn widen_in(block: &mut Block, data: &mut DataTable) {
     for mut stmt in std::mem::take(block) {
         let pattern = stmt.as_nest().filter(|nest| nest.order != Order::Loop);
         let needs_width = |own: &Accumulation| {
@@ -31,10 +31,9 @@ fn widen_in(block: &mut Block, is_nested: bool, data: &mut DataTable) {
         let found = pattern.and_then(|nest| accumulations(nest, data).into_iter().find(needs_width));
         let mut widened = match found {
             Some(sum) if sum.is_in_variables() => with_wide_variable(stmt, sum.data(), data),
-            Some(sum) => histograms::widen(stmt, sum.data(), is_nested, data),
+            Some(sum) => histograms::widen(stmt, sum.data(), data),
             None => {
-                let is_nested = is_nested || stmt.as_nest().is_some_and(Nest::is_parallel);
-                stmt.blocks_mut().into_iter().for_each(|inner| widen_in(inner, is_nested, data));
+                stmt.blocks_mut().into_iter().for_each(|inner| widen_in(inner, data));
                 match stmt.kind {
                     StmtKind::Combine(combine) if combine.converts(data) => combine.append_assignments(data, block),
                     _ => block.push(stmt),
@@ -42,7 +41,7 @@ fn widen_in(block: &mut Block, is_nested: bool, data: &mut DataTable) {
                 continue;
             }
         };
-        widen_in(&mut widened, is_nested, data);
+        widen_in(&mut widened, data);
         block.append(&mut widened);
     }
 }

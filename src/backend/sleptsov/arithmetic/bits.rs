@@ -2,7 +2,7 @@
 
 use aptc_sleptsov::interface::digits;
 
-use super::Helper;
+use crate::backend::sleptsov::builder::Helper;
 use crate::apt::{BinaryOp, Element};
 use crate::backend::sleptsov::builder::{Builder, Layout, Variable};
 use crate::backend::sleptsov::code::*;

@@ -1,7 +1,7 @@
 //! Quotients and remainders. A constant divisor is the weight of an input arc; any other takes a round for each bit of
 //! the quotient.
 
-use super::Helper;
+use crate::backend::sleptsov::builder::Helper;
 use crate::apt::{BinaryOp, Element};
 use crate::backend::sleptsov::builder::{Builder, Variable};
 use crate::backend::sleptsov::code::*;

@@ -1,6 +1,6 @@
 //! Products. A constant factor is only a weight; otherwise a round of seven steps deals with four bits of one operand.
 
-use super::Helper;
+use crate::backend::sleptsov::builder::Helper;
 use crate::apt::BinaryOp;
 use crate::backend::sleptsov::builder::{Builder, Layout, Variable, registers_of};
 use crate::backend::sleptsov::code::*;
