@@ -50,6 +50,10 @@ pub fn is_real(value: Val) -> bool {
     scalar_of(value.get_type()).is_float_type()
 }
 
+pub fn instructions(function: FunctionValue) -> usize {
+    function.get_basic_block_iter().map(|block| block.get_instructions().count()).sum()
+}
+
 pub fn known_integer(value: Val) -> Option<i64> {
     value.into_int_value().get_sign_extended_constant()
 }
@@ -274,6 +278,15 @@ impl<'c> Ir<'c> {
         function.add_attribute(place, self.attribute(name, 0));
     }
 
+    pub fn has_mark(&self, function: FunctionValue<'c>, name: &str) -> bool {
+        function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id(name)).is_some()
+    }
+
+    /// The functions that have a body.
+    pub fn definitions(&self) -> impl Iterator<Item = FunctionValue<'c>> {
+        self.module.get_functions().filter(|function| function.get_first_basic_block().is_some())
+    }
+
     /// The address `index` cells on from `pointer`. A vector of indices gives a vector of addresses.
     pub fn offset(&self, cell: Ty<'c>, pointer: Val<'c>, index: Val<'c>) -> Val<'c> {
         let (builder, mut indices) = (self.builder.as_mut_ptr(), [index.as_value_ref()]);
@@ -329,6 +342,13 @@ impl<'c> Ir<'c> {
             call.add_attribute(AttributeLoc::Function, self.attribute(name, 0));
         }
         call.try_as_basic_value().unwrap_basic()
+    }
+
+    /// No code, but the code generator moves no load or store across it.
+    pub fn scheduling_barrier(&self) {
+        let ty = self.function_ty(None, []);
+        let nothing = self.context.create_inline_asm(ty, String::new(), String::new(), true, false, None, false);
+        built(self.builder.build_indirect_call(ty, nothing, &[], ""));
     }
 
     /// A store that does not bring its lines into the cache.

@@ -2,26 +2,39 @@
 
 use inkwell::OptimizationLevel;
 use inkwell::attributes::AttributeLoc;
+use inkwell::module::Linkage;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
 
 use super::extrema;
-use super::ir::Ir;
+use super::ir::{Ir, Op, instructions};
 
+#[derive(Clone)]
 pub struct Machine {
     /// All that the code may use beyond the architecture's baseline, by LLVM's names. LLVM is told of no particular
     /// CPU, which would bring in features that a built program cannot check.
     pub features: Vec<String>,
-    optimise: bool,
+    effort: Effort,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    None,
+    /// Only what takes linear time.
+    Linear,
+    Full,
 }
 
 /// Patterns arrive vectorised, so this is the part of LLVM's -O2 that still pays, at about half its compile time.
 /// The loop vectoriser is for the user's own sequential loops.
-const PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>),\
-    cgscc(inline,function-attrs,function(sroa,early-cse<memssa>)),\
-    function(reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,loop-vectorize,slp-vectorizer,\
-    loop-mssa(licm),instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
+const EARLY_PASSES: &str = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>),\
+    cgscc(inline,function-attrs,function(sroa,early-cse<memssa>))";
+const LOOP_PASSES: &str = "reassociate,loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn";
+const VECTORISERS: &str = "loop-vectorize,slp-vectorizer";
+const LATE_PASSES: &str = "loop-mssa(licm),instcombine<no-verify-fixpoint>,simplifycfg";
+/// In instructions. LLVM's vectorisers take time quadratic in a function's loads and stores.
+const LARGEST_VECTORISED: usize = 2000;
 
 const BASELINE: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
 
@@ -52,13 +65,17 @@ impl Machine {
                 X86_LEVELS[..=level].iter().flat_map(|(_, new)| *new).map(|&name| name.to_owned()).collect()
             }
         };
-        Ok(Self { features, optimise })
+        Ok(Self { features, effort: if optimise { Effort::Full } else { Effort::None } })
+    }
+
+    pub(super) fn for_huge_functions(&self) -> Self {
+        Self { effort: if self.effort == Effort::Full { Effort::Linear } else { self.effort }, ..self.clone() }
     }
 
     /// For one thread.
     pub(super) fn target(&self) -> TargetMachine {
         let triple = TargetMachine::get_default_triple();
-        let level = if self.optimise { OptimizationLevel::Less } else { OptimizationLevel::None };
+        let level = if self.effort == Effort::Full { OptimizationLevel::Less } else { OptimizationLevel::None };
         let features = self.features.iter().map(|name| format!("+{name}")).collect::<Vec<_>>().join(",");
         let target = Target::from_triple(&triple).ok().and_then(|target| {
             target.create_target_machine(&triple, BASELINE, &features, level, RelocMode::PIC, CodeModel::Small)
@@ -93,7 +110,7 @@ impl Machine {
     pub(super) fn optimise(&self, target: &TargetMachine, ir: &Ir) {
         const ASYNCHRONOUS: u64 = 2;
         let vector_bits = (8 * self.vector_bytes()).to_string();
-        for function in ir.module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+        for function in ir.definitions() {
             // The scheduling models of particular CPUs cost compile time, and these CPUs reorder anyway.
             let settings = [
                 ("target-cpu", BASELINE),
@@ -108,16 +125,50 @@ impl Machine {
             // Faults unwind through generated code.
             function.add_attribute(AttributeLoc::Function, ir.attribute("uwtable", ASYNCHRONOUS));
         }
-        let passes = if self.optimise { PASSES } else { "function(mem2reg)" };
-        run_passes(target, ir, &format!("elim-avail-extern,globaldce,{passes}"));
+        run_passes(target, ir, "elim-avail-extern,globaldce");
+        match self.effort {
+            Effort::None => run_passes(target, ir, "function(mem2reg)"),
+            Effort::Linear => run_passes(target, ir, "function(lower-expect,sroa,early-cse,simplifycfg)"),
+            Effort::Full => {
+                run_passes(target, ir, &format!("{EARLY_PASSES},globaldce,function({LOOP_PASSES})"));
+                for function in ir.definitions().filter(|&function| instructions(function) <= LARGEST_VECTORISED) {
+                    function.run_passes(VECTORISERS, target, PassBuilderOptions::create()).expect("LLVM knows them");
+                }
+                run_passes(target, ir, &format!("function({LATE_PASSES}),globaldce"));
+                limit_scheduling_regions(ir);
+            }
+        }
         if cfg!(target_arch = "x86_64") { extrema::lower_for_x86(ir) } else { extrema::keep_choices(ir) }
     }
 }
 
-pub(super) fn run_passes(target: &TargetMachine, ir: &Ir, passes: &str) {
+/// LLVM's instruction scheduler takes time at least quadratic in the stores of a block, unless barriers stand among them.
+fn limit_scheduling_regions(ir: &Ir) {
+    const STORES_BETWEEN_BARRIERS: usize = 100;
+    for block in ir.definitions().flat_map(|function| function.get_basic_blocks()) {
+        let stores = block.get_instructions().filter(|instruction| instruction.get_opcode() == Op::Store);
+        for store in stores.step_by(STORES_BETWEEN_BARRIERS).skip(1) {
+            ir.builder.position_before(&store);
+            ir.scheduling_barrier();
+        }
+    }
+}
+
+pub(super) fn verify(ir: &Ir) {
     if let Err(error) = ir.module.verify() {
         panic!("aptc generated invalid LLVM IR: {}", error.to_string());
     }
+}
+
+/// Keeps one of each set of equal internal functions, as a pattern leaves behind that is called in many places.
+pub(super) fn merge_functions(target: &TargetMachine, ir: &Ir) {
+    for function in ir.definitions().filter(|function| function.get_linkage() == Linkage::Internal) {
+        function.as_global_value().set_unnamed_addr(true);
+    }
+    run_passes(target, ir, "constmerge,mergefunc");
+}
+
+pub(super) fn run_passes(target: &TargetMachine, ir: &Ir, passes: &str) {
     ir.module.run_passes(passes, target, PassBuilderOptions::create()).expect("LLVM knows these passes");
 }
 

@@ -81,36 +81,44 @@ pub fn compile(
         check_bounds: !options.unchecked,
         shift_neighbours: i64::from(machine.vector_bytes()) >= crate::machine::Cpu::CACHE_LINE,
     };
+    // Gives the code, and whether there are huge functions.
     let compile_share = |share: Share| {
+        let machine = if share == Share::Huge { &machine.for_huge_functions() } else { machine };
         let (context, target) = (Context::create(), machine.target());
         let ir = Ir::new(&context, "program");
         machine::adopt(&target, &ir);
-        let kernels = cpu::emit(&ir, program, sources, flags, &image, product);
-        split::keep(&ir, &kernels, share);
+        cpu::emit(&ir, program, sources, flags, &image, product);
+        machine::verify(&ir);
+        machine::merge_functions(&target, &ir);
+        let has_huge = split::keep(&ir, share);
         machine.optimise(&target, &ir);
-        match product {
+        let code = match product {
             Product::Ir => ir.module.to_string().into_bytes(),
             Product::Assembly => machine::generate(&target, &ir, FileType::Assembly),
             _ => machine::generate(&target, &ir, FileType::Object),
-        }
+        };
+        (code, has_huge)
     };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let count = if matches!(product, Product::Ir | Product::Assembly) { 1 } else { cores.min(MOST_SHARES) };
+    if matches!(product, Product::Ir | Product::Assembly) {
+        return (vec![compile_share(Share::Whole).0], image);
+    }
+    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_SHARES);
     let code = std::thread::scope(|scope| {
         let start = |number| {
-            let work = move || compile_share(Share { number, count });
+            let work = move || compile_share(Share::Part { number, count }).0;
             std::thread::Builder::new()
                 .stack_size(limits::COMPILER_STACK / 2)
                 .spawn_scoped(scope, work)
                 .map_err(|_| work)
         };
         let others: Vec<_> = (1..count).map(start).collect();
-        let first = compile_share(Share { number: 0, count });
+        let (first, has_huge) = compile_share(Share::Part { number: 0, count });
+        let huge = has_huge.then(|| compile_share(Share::Huge).0);
         let others = others.into_iter().map(|other| match other {
             Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(unstarted) => unstarted(),
         });
-        [first].into_iter().chain(others).collect()
+        [first].into_iter().chain(huge).chain(others).collect()
     });
     (code, image)
 }

@@ -1,46 +1,67 @@
-//! Lets several threads compile one program. Each emits all of it, which is quick, and keeps only its share of the
-//! kernels for LLVM, which is not.
+//! Lets several threads compile one program. Each emits all of it, which is quick, and keeps only its share for LLVM,
+//! which is not. Functions that are never inlined can go to any share, and the first share has the rest.
 
 use inkwell::GlobalVisibility;
+use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::values::FunctionValue;
 
-use super::ir::Ir;
+use super::ir::{Ir, instructions};
 
-/// `number` of `count`.
-#[derive(Clone, Copy)]
-pub struct Share {
-    pub number: usize,
-    pub count: usize,
+/// LLVM's register allocator takes time out of all proportion for a function with more instructions or blocks.
+const HUGE_INSTRUCTIONS: usize = 60_000;
+const HUGE_BLOCKS: u32 = 3000;
+/// With more instructions than this in a module, LLVM's inliner could make a huge function out of ordinary ones.
+const LARGE_MODULE: usize = 20_000;
+const LARGEST_INLINED: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Share {
+    /// `number` of `count`.
+    Part {
+        number: usize,
+        count: usize,
+    },
+    /// The functions that are too large to be optimised in full, which are in no part.
+    Huge,
+    Whole,
 }
 
-/// A kernel's entry, which other code knows only by its address, and the function with its loops.
-pub type Kernel<'c> = [FunctionValue<'c>; 2];
-
-fn instructions(function: FunctionValue) -> usize {
-    function.get_basic_block_iter().map(|block| block.get_instructions().count()).sum()
-}
-
-/// Leaves to other shares what is theirs. The first has all that is not a kernel.
-pub fn keep<'c>(ir: &Ir<'c>, kernels: &[Kernel<'c>], share: Share) {
+/// Leaves to other shares what is theirs. Says whether there is anything in [`Share::Huge`].
+pub fn keep<'c>(ir: &Ir<'c>, share: Share) -> bool {
+    let mut functions: Vec<_> = ir.definitions().map(|function| (instructions(function), function)).collect();
+    functions.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
+    let is_huge =
+        |size, function: FunctionValue| size > HUGE_INSTRUCTIONS || function.count_basic_blocks() > HUGE_BLOCKS;
+    let is_large_module = functions.iter().map(|(size, _)| size).sum::<usize>() > LARGE_MODULE;
+    let is_movable = |&(size, function): &(usize, FunctionValue<'c>)| {
+        is_huge(size, function) || ir.has_mark(function, "noinline") || is_large_module && size > LARGEST_INLINED
+    };
+    let (movable, rest): (Vec<_>, Vec<_>) = functions.into_iter().partition(is_movable);
+    movable.iter().for_each(|&(_, function)| ir.mark(function, AttributeLoc::Function, "noinline"));
+    let (own, count) = match share {
+        Share::Part { number, count } => (Some(number), count),
+        Share::Huge => (None, 1),
+        Share::Whole => return false,
+    };
     let disown = |function: FunctionValue| function.set_linkage(Linkage::AvailableExternally);
-    if share.number > 0 {
-        let is_entry =
-            |function: &FunctionValue| function.get_linkage() == Linkage::External && function.count_basic_blocks() > 0;
-        ir.module.get_functions().filter(is_entry).for_each(disown);
-    }
-    let mut sized: Vec<_> = kernels.iter().map(|&[entry, loops]| (instructions(loops), entry)).collect();
-    sized.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
-    let mut loads = vec![0; share.count];
-    loads[0] =
-        ir.module.get_functions().map(instructions).sum::<usize>() - sized.iter().map(|(size, _)| size).sum::<usize>();
-    for (size, entry) in sized {
-        let owner = (0..share.count).min_by_key(|&number| loads[number]).expect("there is a share");
-        loads[owner] += size;
-        entry.set_linkage(Linkage::External);
-        entry.as_global_value().set_visibility(GlobalVisibility::Hidden);
-        if owner != share.number {
-            disown(entry);
+    let mut loads = vec![0; count];
+    for (size, function) in rest {
+        loads[0] += size;
+        if function.get_linkage() == Linkage::External && own != Some(0) {
+            disown(function);
         }
     }
+    for &(size, function) in &movable {
+        let owner = (0..count).min_by_key(|&number| loads[number]).filter(|_| !is_huge(size, function));
+        owner.inspect(|&owner| loads[owner] += size);
+        if function.get_linkage() == Linkage::Internal {
+            function.set_linkage(Linkage::External);
+            function.as_global_value().set_visibility(GlobalVisibility::Hidden);
+        }
+        if owner != own {
+            disown(function);
+        }
+    }
+    movable.into_iter().any(|(size, function)| is_huge(size, function))
 }

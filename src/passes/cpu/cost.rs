@@ -45,7 +45,9 @@ const UNIFORM: Spread = Spread::Stride(0);
 impl Model<'_> {
     /// Why the nest cannot run in vector lanes, if so.
     pub fn obstacle(&self, nest: &Nest) -> Option<&'static str> {
-        let mut found = None;
+        // Each takes LLVM some milliseconds under a mask.
+        const MOST_BRANCHES: usize = 500;
+        let (mut found, mut branches) = (None, 0);
         visit::each_stmt(&nest.body, &mut |stmt| {
             found = found.or(match &stmt.kind {
                 StmtKind::Call(_) => Some("it calls a function that is recursive or too large to inline"),
@@ -57,8 +59,10 @@ impl Model<'_> {
                 }
                 _ => None,
             });
+            branches += stmt.blocks().len();
         });
-        found
+        visit::Visitor::block(&mut visit::EachExpr(|expr: &Expr| branches += usize::from(expr.is_check())), &nest.body);
+        found.or((branches > MOST_BRANCHES).then_some("it has too many branches and checks to compile as vectors"))
     }
 
     fn width(&self, axis: &Axis) -> f64 {

@@ -3,6 +3,7 @@
 mod arrays;
 mod exports;
 mod offload;
+mod outline;
 mod polls;
 mod strings;
 mod threads;
@@ -21,7 +22,6 @@ pub use self::polls::insert_polls;
 use super::Product;
 use super::emit::{Descriptor, Device, Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Ty, Val};
-use super::split::Kernel;
 use crate::analysis::Offload;
 use crate::apt::*;
 use crate::source::{Sources, Span};
@@ -31,7 +31,8 @@ pub const MAIN: &str = "aptc_main";
 pub struct Cpu<'a, 'c> {
     sources: &'a Sources,
     functions: Vec<FunctionValue<'c>>,
-    outlined: Vec<Kernel<'c>>,
+    /// Whether the current function is a long one, whose loops are outlined.
+    outlines_loops: bool,
     sites: HashMap<Span, Val<'c>>,
     /// Arrays that are returned or swapped, and so cannot live on the stack.
     escaping: HashSet<DataId>,
@@ -44,20 +45,13 @@ pub struct Cpu<'a, 'c> {
     announced: HashSet<DataId>,
 }
 
-pub fn emit<'c>(
-    ir: &Ir<'c>,
-    program: &Program,
-    sources: &Sources,
-    flags: Flags,
-    image: &Image,
-    product: Product,
-) -> Vec<Kernel<'c>> {
+pub fn emit(ir: &Ir, program: &Program, sources: &Sources, flags: Flags, image: &Image, product: Product) {
     let (escaping, graph) = (arrays::escaping(program), CallGraph::new(program));
     let launches = super::gpu::launches(program).into_iter().filter_map(Stmt::as_nest);
     let kernel_numbers = launches.map(|grid| grid.axes[0].index).zip(0..).collect();
     let (offload, (functions, sites, announced)) = (Offload::new(program), Default::default());
     let cpu = Cpu {
-        outlined: Vec::new(),
+        outlines_loops: false,
         sources,
         functions,
         sites,
@@ -77,7 +71,6 @@ pub fn emit<'c>(
         Product::Library(name) => emitter.define_exports(name, image),
         Product::Ir | Product::Assembly | Product::Object => emitter.keep_entries(),
     }
-    emitter.platform.outlined
 }
 
 fn image_text<'c>(ir: &Ir<'c>, image: &Image) -> Val<'c> {
@@ -111,7 +104,7 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
     }
 
     fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool {
-        if emitter.announce_around(stmt) {
+        if emitter.announce_around(stmt) || emitter.outline_loop(stmt) {
             return true;
         }
         match &stmt.kind {
@@ -194,6 +187,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     fn define_function(&mut self, id: FunctionId, is_recursive: bool, may_collect: bool) {
         let (ir, function, declared) = (self.ir, &self.program[id], self.platform.functions[id.0 as usize]);
         self.platform.stack_bytes = if is_recursive { 0 } else { arrays::FUNCTION_STACK };
+        self.platform.outlines_loops = outline::is_long(&function.body);
         self.define(declared, &function.body, |emitter| {
             let mut passed = declared.get_param_iter();
             function.parameters.iter().for_each(|&parameter| emitter.receive(parameter, &mut passed));

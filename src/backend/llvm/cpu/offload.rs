@@ -72,6 +72,8 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             };
             words.extend(passed);
         }
+        words
+            .extend(self.lifting.constants(nest).iter().map(|constant| ir.to_bits(self.scalar(constant), constant.ty)));
         let number = ir.long(self.platform.kernel_numbers[&nest.axes[0].index] as i64);
         self.runtime("aptc_launch", &[site, number, blocks, ir.long(words.len() as i64), ir.words(&words)]);
         let may_give_up = self.platform.offload.recurses(stmt);

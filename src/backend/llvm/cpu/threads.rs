@@ -24,6 +24,8 @@ struct Captured {
     /// In a sweep, the index of time, whose first value is the last word.
     time: Option<DataId>,
     swaps: Vec<[DataId; 2]>,
+    /// Their words follow those of the variables. A sweep has none.
+    constants: Vec<Expr>,
 }
 
 impl Captured {
@@ -37,7 +39,7 @@ impl Captured {
                 Uses::of(&nest.body).all.into_iter().filter(|data| !indices.contains(data) && Some(*data) != time),
             );
         }
-        Self { variables: variables.into_iter().collect(), time, swaps }
+        Self { variables: variables.into_iter().collect(), time, swaps, constants: Vec::new() }
     }
 }
 
@@ -47,11 +49,14 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     }
 
     fn capture_all(&mut self, captured: &Captured) -> Vec<Val<'c>> {
-        captured.variables.iter().flat_map(|&data| self.capture(data)).collect()
+        let mut words: Vec<_> = captured.variables.iter().flat_map(|&data| self.capture(data)).collect();
+        words.extend(captured.constants.iter().map(|constant| self.scalar(constant)));
+        words
     }
 
     pub(super) fn on_threads(&mut self, nest: &Nest, span: Span) {
-        let (ir, captured) = (self.ir, Captured::by([nest].into_iter(), None));
+        let (ir, constants) = (self.ir, self.lifting.constants(nest));
+        let captured = Captured { constants, ..Captured::by([nest].into_iter(), None) };
         let (words, domain) = (ir.words(&self.capture_all(&captured)), ir.words(&self.bounds(nest)));
         let (kernel, work) = (self.kernel(nest, &captured), self.scalar(&work_per_point(nest, span)));
         self.runtime("aptc_parallel", &[kernel, words, ir.long(nest.axes.len() as i64), domain, work]);
@@ -91,12 +96,16 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let (ir, long) = (self.ir, self.ir.long_ty());
         let parameters: Vec<_> = captured.variables.iter().copied().chain(captured.time).collect();
         let name = format!("apt.{}", nest.origins.first().map_or("chunk", |origin| &origin.name));
-        let loops = self.add_function(&name, None, &parameters, &vec![long; 2 * nest.axes.len()]);
+        let constant_types: Vec<_> = captured.constants.iter().map(|constant| ir.ty(constant.ty)).collect();
+        let extra = [constant_types.clone(), vec![long; 2 * nest.axes.len()]].concat();
+        let loops = self.add_function(&name, None, &parameters, &extra);
         ir.mark(loops, AttributeLoc::Function, "noinline");
         let outer_stack = std::mem::replace(&mut self.platform.stack_bytes, arrays::KERNEL_STACK);
+        let outlines_loops = std::mem::replace(&mut self.platform.outlines_loops, outline::is_long(&nest.body));
         self.define(loops, &nest.body, |emitter| {
             let mut passed = loops.get_param_iter();
             parameters.iter().for_each(|&data| emitter.receive(data, &mut passed));
+            emitter.receive_constants(&captured.constants, &mut passed);
             let bounds: Vec<_> = passed.map(Value::Uniform).collect();
             emitter.frame.traffic = if captured.time.is_some() { Traffic::Stepping } else { Traffic::Streaming };
             // An array of each iteration's own is allocated once for the box.
@@ -113,7 +122,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             }
             ir.finish(None);
         });
-        self.platform.stack_bytes = outer_stack;
+        (self.platform.stack_bytes, self.platform.outlines_loops) = (outer_stack, outlines_loops);
 
         let kernel = self.add_function(&format!("{name}.box"), None, &[], &[ir.pointer_ty(), ir.pointer_ty(), long]);
         self.define(kernel, &Vec::new(), |emitter| {
@@ -126,6 +135,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
                     .into_iter()
                     .for_each(|ty| passed.push(ir.load(ty, ir.word(words, passed.len()))));
             }
+            constant_types.iter().for_each(|&ty| passed.push(ir.load(ty, ir.word(words, passed.len()))));
             let is_odd = ir.resize(step, ir.ty(Element::Bool), false);
             for [first, second] in captured.swaps.iter().map(|pair| pair.map(|array| first_words[&array])) {
                 let (a, b) = (passed[first], passed[second]);
@@ -138,7 +148,6 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             ir.call(loops, &passed);
             ir.finish(None);
         });
-        self.platform.outlined.push([kernel, loops]);
         kernel.as_global_value().as_pointer_value().into()
     }
 }

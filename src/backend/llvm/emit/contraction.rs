@@ -56,7 +56,7 @@ impl Contraction {
 }
 
 /// A product with such a factor has no rounding error.
-fn is_power_of_two(factor: &Expr) -> bool {
+pub fn is_power_of_two(factor: &Expr) -> bool {
     const FRACTION: u64 = (1 << (f64::MANTISSA_DIGITS - 1)) - 1;
     factor.as_const().is_some_and(|bits| value::to_real(factor.ty, bits).to_bits() & FRACTION == 0)
 }

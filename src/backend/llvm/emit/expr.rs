@@ -2,7 +2,6 @@
 
 use inkwell::IntPredicate as Int;
 
-use super::maths::Instructions;
 use super::*;
 use crate::backend::llvm::ir::{Op, lanes_of, widen};
 
@@ -18,7 +17,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     pub fn expr(&mut self, expr: &Expr) -> Value<'c> {
         let ir = self.ir;
         match &expr.kind {
-            ExprKind::Const(bits) => Value::Uniform(ir.constant(ir.ty(expr.ty), *bits)),
+            ExprKind::Const(bits) => Value::Uniform(self.constant(expr, *bits)),
             ExprKind::Load(place) => self.load(place),
             ExprKind::Extent(array, dimension) => Value::Uniform(self.array(*array).dimensions[*dimension].extent),
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {
@@ -39,20 +38,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
             ExprKind::Binary(op, operands) => self.binary(*op, &operands[0], &operands[1]),
             ExprKind::Select(operands) => self.select(operands),
-            ExprKind::Maths(function, operands) => {
-                let first = self.expr(&operands[0]);
-                let last = operands.get(1).map_or(first, |second| self.expr(second));
-                self.lanewise([first, last], |arguments| {
-                    let lanes = lanes_of(arguments[0].get_type());
-                    let arithmetic = Instructions { ir, lanes, mask: lanes.and(self.mask()) };
-                    crate::maths::apply(
-                        &arithmetic,
-                        *function,
-                        value::maths_kind(expr.ty),
-                        &arguments[..operands.len()],
-                    )
-                })
-            }
+            ExprKind::Maths(function, operands) => self.maths(*function, operands),
             ExprKind::Check(check, operands) => self.check(*check, operands, expr),
         }
     }

@@ -1,16 +1,66 @@
 //! Lets the elementary functions of [`crate::maths`] write themselves out as instructions.
 
 use inkwell::IntPredicate;
+use inkwell::attributes::AttributeLoc;
+use inkwell::module::Linkage;
 
-use crate::apt::Element;
-use crate::backend::llvm::ir::{Ir, Op, Val, is_real, lanes_of, widen};
-use crate::maths::{Arithmetic, Kind, Op1, Op2};
+use super::*;
+use crate::backend::llvm::ir::{Op, is_real, lanes_of, widen};
+use crate::maths::{self, Arithmetic, Kind, Op1, Op2};
 
-pub struct Instructions<'e, 'c> {
-    pub ir: &'e Ir<'c>,
-    pub lanes: Option<u32>,
+/// Each takes a hundred instructions or more, so the further ones in a function are calls, which give the same bits.
+const MOST_INLINED: usize = 24;
+
+impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
+    pub(super) fn maths(&mut self, function: maths::Function, operands: &[Expr]) -> Value<'c> {
+        let (ir, ty) = (self.ir, operands[0].ty);
+        let values: Vec<_> = operands.iter().map(|operand| self.expr(operand)).collect();
+        let lanes = values.iter().any(|value| value.stride().is_none()).then(|| self.lane_count());
+        let argument = |&value: &Value<'c>| if lanes.is_some() { self.spread(value) } else { value.first() };
+        let (arguments, mask): (Vec<_>, _) = (values.iter().map(argument).collect(), lanes.and(self.mask()));
+        let result = if self.frame.inlined_maths < MOST_INLINED {
+            self.frame.inlined_maths += 1;
+            maths::apply(&Instructions { ir, lanes, mask }, function, value::maths_kind(ty), &arguments)
+        } else {
+            // What an inactive lane holds must not force a slow path.
+            let one = ir.constant(arguments[0].get_type(), value::from_real(ty, 1.0));
+            let tame = |&argument: &Val<'c>| mask.map_or(argument, |mask| ir.select(mask, argument, one));
+            let routine = self.maths_routine(function, ty, lanes, arguments.len());
+            ir.call(routine, &arguments.iter().map(tame).collect::<Vec<_>>()).try_as_basic_value().unwrap_basic()
+        };
+        if lanes.is_some() { Value::Varying(result) } else { Value::Uniform(result) }
+    }
+
+    fn maths_routine(
+        &mut self,
+        function: maths::Function,
+        ty: Element,
+        lanes: Option<u32>,
+        arity: usize,
+    ) -> FunctionValue<'c> {
+        let (ir, name) = (self.ir, format!("maths${function:?}${ty}${}", lanes.unwrap_or(0)));
+        ir.module.get_function(&name).unwrap_or_else(|| {
+            let real = widen(ir.ty(ty), lanes);
+            let routine =
+                ir.module.add_function(&name, ir.function_ty(Some(real), vec![real; arity]), Some(Linkage::Internal));
+            // `memory` with a value of 0 is `memory(none)`, which allows reading constant tables.
+            for attribute in ["noinline", "memory", "nounwind", "willreturn"] {
+                ir.mark(routine, AttributeLoc::Function, attribute);
+            }
+            self.define(routine, &Vec::new(), |_| {
+                let arithmetic = Instructions { ir, lanes, mask: None };
+                ir.finish(Some(maths::apply(&arithmetic, function, value::maths_kind(ty), &routine.get_params())));
+            });
+            routine
+        })
+    }
+}
+
+struct Instructions<'e, 'c> {
+    ir: &'e Ir<'c>,
+    lanes: Option<u32>,
     /// The lanes whose results matter, so that the others cannot force a slow path.
-    pub mask: Option<Val<'c>>,
+    mask: Option<Val<'c>>,
 }
 
 impl<'c> Arithmetic for Instructions<'_, 'c> {

@@ -10,6 +10,7 @@ mod contraction;
 mod control;
 mod descriptor;
 mod expr;
+mod lifting;
 mod maths;
 mod memory;
 mod neighbours;
@@ -26,6 +27,7 @@ use inkwell::values::FunctionValue;
 use self::contraction::Contraction;
 use self::control::Exit;
 pub use self::descriptor::{Descriptor, Device};
+use self::lifting::Lifting;
 pub use self::streams::Traffic;
 use self::vector::Lanes;
 use super::ir::{Ir, Ty, Val};
@@ -106,6 +108,9 @@ pub struct Frame<'c> {
     pub traffic: Traffic,
     /// Some store went round the cache, and so needs a fence before other threads read it.
     pub has_bypassed: bool,
+    /// Constants that have been passed as parameters.
+    lifted: Vec<(Expr, Val<'c>)>,
+    inlined_maths: usize,
     exits: Vec<Exit<'c>>,
     lanes: Option<Lanes<'c>>,
 }
@@ -116,6 +121,7 @@ pub struct Emitter<'a, 'c, P> {
     pub flags: Flags,
     pub platform: P,
     pub frame: Frame<'c>,
+    pub lifting: Lifting,
     /// `None` if nothing is contracted.
     contraction: Option<Contraction>,
 }
@@ -123,7 +129,7 @@ pub struct Emitter<'a, 'c, P> {
 impl<'a, 'c, P: Platform<'c>> Emitter<'a, 'c, P> {
     pub fn new(ir: &'a Ir<'c>, program: &'a Program, flags: Flags, platform: P) -> Self {
         let contraction = flags.contract.then(|| Contraction::new(program));
-        Self { ir, program, flags, platform, frame: Frame::default(), contraction }
+        Self { ir, program, flags, platform, frame: Frame::default(), lifting: Lifting::new(program), contraction }
     }
 
     /// Emits the code of `function`, whose statements are `body`, and then goes on where it was.

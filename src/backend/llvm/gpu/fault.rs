@@ -73,10 +73,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     }
 
     pub(super) fn report_failure(&mut self, Failure { check, ty, value, bound, span }: Failure<'c>) {
-        let Gpu { sites, sources, .. } = &mut self.platform;
-        let site = FaultSite { check: check as u8, element: ty as u8, location: sources.quote(span) };
-        let number = sites.iter().rposition(|known| *known == site).unwrap_or_else(|| {
-            sites.push(site);
+        let (Gpu { sites, site_numbers, sources, .. }, check, element) = (&mut self.platform, check as u8, ty as u8);
+        let number = *site_numbers.entry((span, check, element)).or_insert_with(|| {
+            sites.push(FaultSite { check, element, location: sources.quote(span) });
             sites.len() - 1
         });
         self.fail_with([self.ir.long(number as i64 + 1), value, bound]);

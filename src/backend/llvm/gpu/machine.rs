@@ -1,11 +1,14 @@
 //! The GPU that PTX is made for.
 
+use aptc_runtime::gpu::Entry;
 use inkwell::OptimizationLevel;
+use inkwell::module::Linkage;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
 use crate::backend::llvm::extrema;
 use crate::backend::llvm::ir::Ir;
+use crate::backend::llvm::machine::merge_functions;
 
 /// Each architecture with the first version of PTX that knows it, since a driver refuses a version newer than itself.
 const ARCHITECTURES: [(&str, u32); 8] = [
@@ -44,10 +47,28 @@ impl GpuMachine {
         ir.module.set_data_layout(&self.0.get_target_data().get_data_layout());
     }
 
-    pub(super) fn generate(&self, ir: &Ir) -> String {
-        if let Err(error) = ir.module.verify() {
-            panic!("aptc generated invalid LLVM IR: {}", error.to_string());
+    /// Keeps one of each set of equal kernels, and names it in the entries of the others.
+    pub(super) fn merge_kernels(&self, ir: &Ir, entries: &mut [Entry]) {
+        // LLVM merges only internal functions without a trace, and then points their users to the one that it keeps.
+        let refer = |entry: &Entry| {
+            let kernel = ir.module.get_function(&entry.name).expect("an entry names its kernel");
+            let reference = ir.module.add_global(ir.pointer_ty(), None, "reference");
+            kernel.set_linkage(Linkage::Internal);
+            reference.set_initializer(&kernel.as_global_value());
+            reference
+        };
+        let references: Vec<_> = entries.iter().map(refer).collect();
+        merge_functions(&self.0, ir);
+        for (entry, reference) in entries.iter_mut().zip(references) {
+            let kept = reference.get_initializer().expect("it was just set");
+            entry.name = kept.get_name().to_string_lossy().into_owned();
+            ir.module.get_function(&entry.name).expect("it is a kernel").set_linkage(Linkage::External);
+            // SAFETY: nothing uses the global, and this is the only handle to it.
+            unsafe { reference.delete() };
         }
+    }
+
+    pub(super) fn generate(&self, ir: &Ir) -> String {
         let options = PassBuilderOptions::create();
         options.set_loop_vectorization(false);
         options.set_loop_slp_vectorization(false);

@@ -21,8 +21,10 @@ use super::emit::{Descriptor, Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Val};
 use crate::apt::visit::{Uses, can_fault, each_stmt};
 use crate::apt::*;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 
+/// From this many on, launches with equal code share a kernel, and so a name in a profile.
+const MANY_KERNELS: usize = 48;
 const PTX_KERNEL_CONVENTION: u32 = 71;
 /// What the address of a whole array is a multiple of, as far as it matters to loads and stores.
 const ARRAY_ALIGNMENT: u64 = 16;
@@ -31,6 +33,7 @@ pub struct Gpu<'a, 'c> {
     sources: &'a Sources,
     functions: HashMap<FunctionId, FunctionValue<'c>>,
     sites: Vec<FaultSite>,
+    site_numbers: HashMap<(Span, u8, u8), usize>,
     /// For each function, whether it leads to a recursion.
     recursing: Vec<bool>,
     /// Of the current function.
@@ -47,8 +50,8 @@ pub fn launches(program: &Program) -> Vec<&Stmt> {
     found
 }
 
-/// What a kernel takes: a word for each scalar, and for each array its address and unknown extents. The address of
-/// the status record follows. Words that exceed the limit on parameters are passed in that record.
+/// What a kernel takes: a word for each scalar, and for each array its address and unknown extents. Lifted constants
+/// and the address of the status record follow. Words that exceed the limit on parameters are passed in that record.
 pub fn parameters(grid: &Nest) -> Vec<DataId> {
     Uses::of(&grid.body).all.into_iter().filter(|&data| data != grid.axes[0].index).collect()
 }
@@ -75,6 +78,7 @@ pub fn compile(program: &Program, sources: &Sources, machine: &GpuMachine, flags
         sources,
         functions: HashMap::new(),
         sites: Vec::new(),
+        site_numbers: HashMap::new(),
         recursing,
         failing: None,
         block: Default::default(),
@@ -83,9 +87,13 @@ pub fn compile(program: &Program, sources: &Sources, machine: &GpuMachine, flags
     emitter.platform.functions = called.iter().map(|&id| (id, emitter.declare_function(id))).collect();
     called.iter().for_each(|&id| emitter.define_function(id));
     let borrowed = program.functions.iter().flat_map(|function| function.parameters.iter().copied()).collect();
-    let entries: Vec<_> =
+    let mut entries: Vec<_> =
         launches.iter().enumerate().map(|(number, stmt)| emitter.kernel(number, stmt, &borrowed)).collect();
     remainder::make_exact(&ir);
+    super::machine::verify(&ir);
+    if entries.len() >= MANY_KERNELS {
+        machine.merge_kernels(&ir, &mut entries);
+    }
     let ptx = machine.generate(&ir);
     Kernels { recursion: stack::plan(&ptx, &entries), ptx, entries, sites: emitter.platform.sites, profile: false }
 }
@@ -149,7 +157,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             true => self.passed_types(data),
             false => vec![ir.long_ty()],
         };
-        let types: Vec<_> = parameters.iter().flat_map(types_of).collect();
+        let constants = self.lifting.constants(nest);
+        let types: Vec<_> =
+            parameters.iter().flat_map(types_of).chain(constants.iter().map(|_| ir.long_ty())).collect();
         let (direct, extra) = types.split_at(types.len().min(DIRECT_WORDS));
         let ty = ir.function_ty(None, direct.iter().copied().chain([ir.pointer_ty()]));
         let name = symbol("kernel", number, nest.origins.first().map_or("statements", |origin| &origin.name));
@@ -181,6 +191,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
                 emitter.receive(data, &mut words[position..].iter().copied());
                 position += emitter.passed_types(data).len();
             }
+            let reals = constants.iter().zip(&words[position..]).map(|(constant, &bits)| ir.of_bits(bits, constant.ty));
+            emitter.receive_constants(&constants, &mut { reals });
             ir.mark(kernel, AttributeLoc::Param(direct.len() as u32), "noalias");
             emitter.prepare_to_fail();
             if steered_by_data {

@@ -39,6 +39,7 @@ pub fn compile(blocks: &[Block]) -> Result<Box<dyn Code>, String> {
     machine::adopt(&target, &ir);
     piece::emit(&ir, SYMBOL, blocks);
     // The graph has no loop that LLVM could see, since every cycle is an entry, so loop passes would only take time.
+    machine::verify(&ir);
     machine::run_passes(&target, &ir, "function(lower-expect,mem2reg,early-cse,simplifycfg)");
     let jit = Jit::load(&[machine::generate(&target, &ir, FileType::Object)])?;
     // SAFETY: `piece::emit` has defined the symbol with this type.
