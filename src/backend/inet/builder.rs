@@ -234,7 +234,7 @@ impl Builder {
         }
     }
 
-    /// WaitsFor for all three numbers.
+    /// Waits for all three numbers.
     pub fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
         match condition.bits() {
             Some(0) => no,
@@ -332,7 +332,7 @@ impl Builder {
         result
     }
 
-    /// WaitsFor for the condition alone, and expands one arm.
+    /// Waits for the condition alone, and expands one arm.
     pub fn branch(
         &mut self,
         condition: Value,

@@ -351,17 +351,17 @@ impl<'c> Ir<'c> {
         built(self.builder.build_indirect_call(ty, nothing, &[], ""));
     }
 
-    /// A store that does not bring its lines into the cache.
-    pub fn store_bypassing(&self, pointer: Val<'c>, value: Val<'c>, alignment: u32) {
+    /// A store that does not bring its cache lines into the cache.
+    pub fn store_non_temporal(&self, pointer: Val<'c>, value: Val<'c>, alignment: u32) {
         self.store_aligned(pointer, value, alignment);
         let store = self.here().get_last_instruction().expect("it was just built");
         let one = self.context.metadata_node(&[self.context.i32_type().const_int(1, false).into()]);
         store.set_metadata(one, self.context.get_kind_id("nontemporal")).expect("it is a node");
-        // Keeps LLVM from merging it with a plain store in another branch, which would drop the mark.
+        // Keeps LLVM from merging it with a plain store in another branch, which would drop the metadata.
         self.call_intrinsic("llvm.sideeffect", &[], &[]);
     }
 
-    /// Orders stores that went round the cache before all later ones.
+    /// Orders non-temporal stores before all later stores.
     pub fn fence_stores(&self) {
         if cfg!(target_arch = "x86_64") {
             self.call_intrinsic("llvm.x86.sse.sfence", &[], &[]);
@@ -472,7 +472,7 @@ impl<'c> Ir<'c> {
 
     /// Keeps LLVM from unrolling or vectorising the loop that the current block has just closed, which would only
     /// cost compile time.
-    pub fn leave_loop_alone(&self) {
+    pub fn disable_loop_transforms(&self) {
         let hint = |name| self.context.metadata_node(&[self.context.metadata_string(name).into()]);
         let done = [
             self.context.metadata_string("llvm.loop.isvectorized").into(),

@@ -41,11 +41,11 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
 
     pub(super) fn declare_array(&mut self, data: DataId, init: &Init, span: Span) {
         let (ir, declared) = (self.ir, &self.program.data[data]);
-        let may_stay = self.flags.check_bounds
+        let may_use_stack = self.flags.check_bounds
             && !self.is_watched_by_runtime(data)
             && !self.platform.escaping.contains(&data)
             && !matches!(init, Init::File(_));
-        if let Some(bytes) = declared.bytes().filter(|&bytes| may_stay && bytes <= self.platform.stack_bytes / 4) {
+        if let Some(bytes) = declared.bytes().filter(|&bytes| may_use_stack && bytes <= self.platform.stack_bytes / 4) {
             self.platform.stack_bytes -= bytes;
             return self.declare_on_stack(data, init);
         }

@@ -204,10 +204,10 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     }
 
     fn guard_stack(&mut self, depth: DataId, span: Span) {
-        const CALLS_BETWEEN_LOOKS: i64 = 64;
+        const CALLS_BETWEEN_CHECKS: i64 = 64;
         let (ir, depth) = (self.ir, self.capture(depth)[0]);
-        let phase = ir.op(Op::And, depth, ir.long(CALLS_BETWEEN_LOOKS - 1));
-        let is_due = ir.unlikely(ir.compare(Int::EQ, phase, ir.long(CALLS_BETWEEN_LOOKS - 1)));
+        let phase = ir.op(Op::And, depth, ir.long(CALLS_BETWEEN_CHECKS - 1));
+        let is_due = ir.unlikely(ir.compare(Int::EQ, phase, ir.long(CALLS_BETWEEN_CHECKS - 1)));
         self.where_(Value::Uniform(is_due), |emitter| {
             let site = emitter.site(span);
             emitter.runtime("aptc_guard_stack", &[site, depth]);

@@ -1,4 +1,5 @@
-//! The host's part in a program with kernels: it launches them, and announces each use of an array that they share.
+//! The host's part in a program with kernels: it launches them, and keeps mirrored arrays coherent.
+//! Before each use of such an array it tells the runtime (it *announces* the use), which transfers what is stale.
 
 use aptc_runtime::gpu::Need;
 

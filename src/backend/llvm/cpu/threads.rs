@@ -5,7 +5,7 @@ use aptc_runtime::parallel::WORK_PER_CHUNK;
 use super::*;
 use crate::analysis::work;
 use crate::apt::visit::Uses;
-use crate::backend::llvm::emit::Traffic;
+use crate::backend::llvm::emit::Reuse;
 
 /// A nest that is not vectorised takes about this many times as long for each operation.
 const SCALAR_SLOWNESS: i64 = 4;
@@ -90,8 +90,8 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         });
     }
 
-    /// The function that the runtime calls. It unpacks the words for a second one, whose parameters can say that the
-    /// arrays do not overlap.
+    /// The function that the runtime calls. It unpacks the captured words and calls a second one with the loops, whose
+    /// array parameters can be `noalias`.
     fn kernel(&mut self, nest: &Nest, captured: &Captured) -> Val<'c> {
         let (ir, long) = (self.ir, self.ir.long_ty());
         let parameters: Vec<_> = captured.variables.iter().copied().chain(captured.time).collect();
@@ -107,8 +107,9 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             parameters.iter().for_each(|&data| emitter.receive(data, &mut passed));
             emitter.receive_constants(&captured.constants, &mut passed);
             let bounds: Vec<_> = passed.map(Value::Uniform).collect();
-            emitter.frame.traffic = if captured.time.is_some() { Traffic::Stepping } else { Traffic::Streaming };
-            // An array of each iteration's own is allocated once for the box.
+            emitter.frame.reuse = if captured.time.is_some() { Reuse::AcrossSteps } else { Reuse::None };
+            // The allocation of an array that is private to each iteration is hoisted out of the loops, if its size is
+            // loop-invariant.
             let inside = Uses::of_iteration(nest);
             let is_scratch = |stmt: &Stmt| {
                 nest.schedule.lanes == 0
@@ -117,7 +118,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             };
             let (scratch, body) = nest.body.iter().cloned().partition(is_scratch);
             emitter.scope_of(&scratch, |emitter| emitter.nest(&Nest { body, ..nest.clone() }, bounds.as_chunks().0));
-            if emitter.frame.has_bypassed {
+            if emitter.frame.needs_store_fence {
                 ir.fence_stores();
             }
             ir.finish(None);

@@ -17,7 +17,7 @@ impl<'c> Ir<'c> {
         }
     }
 
-    /// Written out, since LLVM takes the vectors of its saturating conversion apart.
+    /// Written out, since LLVM scalarises its own saturating conversion of vectors.
     fn saturate(&self, real: Val<'c>, from: Element, to: Element) -> Val<'c> {
         let (least, greatest) = to.range();
         let [low, high] =

@@ -1,5 +1,5 @@
-//! Reads every nth cell, as of one column of a narrow table, by loading whole registers and picking from them.
-//! LLVM takes one long shuffle apart cell by cell, so this is a chain of shuffles of two registers.
+//! Strided loads, as of one column of a narrow table, made of full-width loads and shuffles.
+//! LLVM scalarises one long shuffle, so this is a chain of shuffles of two registers.
 
 use super::memory::Address;
 use super::*;

@@ -1,4 +1,4 @@
-//! Branches, loops and jumps, as real ones where all lanes agree and as masks where they may not.
+//! Branches, loops and jumps, as real ones where they are uniform and as masks where lanes may diverge.
 
 use inkwell::IntPredicate as Int;
 use inkwell::basic_block::BasicBlock;
@@ -19,7 +19,7 @@ pub(super) struct Exit<'c> {
 enum Target<'c> {
     Block(BasicBlock<'c>),
     /// A variable with the lanes that have jumped.
-    Departed(Val<'c>),
+    ExitedLanes(Val<'c>),
 }
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
@@ -45,19 +45,19 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         self.ir.proceed_if(holds, otherwise);
     }
 
-    pub(super) fn drop_departed_lanes(&mut self, otherwise: BasicBlock<'c>) {
+    pub(super) fn mask_off_exited_lanes(&mut self, otherwise: BasicBlock<'c>) {
         let variables = self.frame.exits.iter().flat_map(|exit| exit.targets).filter_map(|target| match target {
-            Target::Departed(variable) => Some(self.ir.load(self.mask_ty(), variable)),
+            Target::ExitedLanes(variable) => Some(self.ir.load(self.mask_ty(), variable)),
             Target::Block(_) => None,
         });
-        if let Some(departed) = variables.reduce(|some, others| self.ir.op(Op::Or, some, others)) {
-            self.narrow(Value::Varying(self.ir.not(departed)), otherwise);
+        if let Some(exited) = variables.reduce(|some, others| self.ir.op(Op::Or, some, others)) {
+            self.narrow(Value::Varying(self.ir.not(exited)), otherwise);
         }
     }
 
     pub(super) fn branch(&mut self, cases: &[BranchCase]) {
         let (ir, mask, after) = (self.ir, self.mask(), self.ir.block(""));
-        // Cheap assignments to variables are better done in no lane than tested for.
+        // If-conversion: cheap assignments run under a mask that may be empty, which saves a branch.
         let is_cheap = |stmt: &Stmt| match &stmt.kind {
             StmtKind::Assign { place, value } => place.subscripts.is_empty() && !value.is_costly(),
             StmtKind::Combine(own) => own.places[0].subscripts.is_empty() && !own.values.iter().any(Expr::is_costly),
@@ -94,7 +94,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     fn push_exit(&mut self, is_loop: bool, blocks: [BasicBlock<'c>; 2]) -> [Target<'c>; 2] {
         let target = |block| match self.frame.lanes {
-            Some(_) => Target::Departed(self.ir.slot(self.ir.constant(self.mask_ty(), 0))),
+            Some(_) => Target::ExitedLanes(self.ir.slot(self.ir.constant(self.mask_ty(), 0))),
             None => Target::Block(block),
         };
         let targets = blocks.map(target);
@@ -102,8 +102,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         targets
     }
 
-    /// Marks as departed the active lanes for which `leaves` holds.
-    fn depart(&self, variable: Val<'c>, leaves: Val<'c>) {
+    /// Marks as exited the active lanes for which `leaves` holds.
+    fn mark_exited(&self, variable: Val<'c>, leaves: Val<'c>) {
         self.ir.store(variable, self.ir.op(Op::Or, self.ir.load(self.mask_ty(), variable), self.active(leaves)));
     }
 
@@ -113,19 +113,19 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let [head, next, after] = ["loop", "next", "done"].map(|name| ir.block(name));
         let [left, continued] = self.push_exit(true, [after, next]);
         ir.fall_into(head);
-        self.drop_departed_lanes(after);
+        self.mask_off_exited_lanes(after);
         let goes_on = test(self);
-        if let (Target::Departed(left), Value::Varying(goes_on)) = (left, goes_on) {
-            self.depart(left, ir.not(goes_on));
+        if let (Target::ExitedLanes(left), Value::Varying(goes_on)) = (left, goes_on) {
+            self.mark_exited(left, ir.not(goes_on));
         }
         self.narrow(goes_on, after);
         self.block(body);
         ir.fall_into(next);
-        if let Target::Departed(continued) = continued
+        if let Target::ExitedLanes(continued) = continued
             && body.iter().any(Stmt::jumps_out)
         {
             ir.store(continued, ir.constant(self.mask_ty(), 0));
-            self.drop_departed_lanes(after);
+            self.mask_off_exited_lanes(after);
         }
         update(self);
         ir.jump(head);
@@ -160,8 +160,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
-    /// The rounds of a loop in a vector nest that is worth writing out, which lets the lanes' arrays be registers.
-    fn few_rounds(&self, axis: &Axis, body: &Block) -> Option<std::ops::Range<i64>> {
+    /// The range of a loop in a vector nest that is worth unrolling in full, which lets the lanes' arrays be registers.
+    fn unrolled_range(&self, axis: &Axis, body: &Block) -> Option<std::ops::Range<i64>> {
         const LARGEST_UNROLLED: i64 = 200;
         let (start, end) = (axis.start.as_integer()?, axis.end.as_integer()?);
         let is_innermost = self.frame.lanes.is_some() && !body.iter().any(|stmt| stmt.any(&Stmt::repeats));
@@ -173,9 +173,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let Some((&[start, end], inner)) = bounds.split_first() else { return self.block(body) };
         let (ir, index) = (self.ir, axes[0].index);
         if let (Value::Uniform(start), Value::Uniform(end), false) = (start, end, body.iter().any(Stmt::jumps_out)) {
-            if let Some(rounds) = self.few_rounds(&axes[0], body).filter(|_| inner.is_empty()) {
-                return rounds.for_each(|round| {
-                    self.bind(index, Value::Uniform(ir.long(round)));
+            if let Some(iterations) = self.unrolled_range(&axes[0], body).filter(|_| inner.is_empty()) {
+                return iterations.for_each(|iteration| {
+                    self.bind(index, Value::Uniform(ir.long(iteration)));
                     self.block(body);
                 });
             }
@@ -184,18 +184,20 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 emitter.loops(&axes[1..], inner, body);
             });
         }
-        // All lanes count the rounds together, each from its own start.
-        let rounds = ir.slot(ir.long(0));
+        // All lanes count the iterations together, each from its own start.
+        let iterations = ir.slot(ir.long(0));
         let test = |emitter: &mut Self| {
-            let round = ir.load(ir.long_ty(), rounds);
+            let iteration = ir.load(ir.long_ty(), iterations);
             let value = match start {
-                Value::Varying(starts) => Value::Varying(ir.op(Op::Add, starts, emitter.spread(Value::Uniform(round)))),
-                _ => Value::evenly(ir.op(Op::Add, start.first(), round), start.stride().unwrap_or(0)),
+                Value::Varying(starts) => {
+                    Value::Varying(ir.op(Op::Add, starts, emitter.spread(Value::Uniform(iteration))))
+                }
+                _ => Value::evenly(ir.op(Op::Add, start.first(), iteration), start.stride().unwrap_or(0)),
             };
             emitter.bind(index, value);
             emitter.lanewise([value, end], |[value, end]| ir.compare(Int::SLT, value, end))
         };
-        let advance = || ir.store(rounds, ir.op(Op::Add, ir.load(ir.long_ty(), rounds), ir.long(1)));
+        let advance = || ir.store(iterations, ir.op(Op::Add, ir.load(ir.long_ty(), iterations), ir.long(1)));
         // Only a nest of one axis has jumps, so further axes can run after an empty body.
         if inner.is_empty() {
             self.general_loop(&test, body, &|_| advance());
@@ -220,7 +222,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let ir = self.ir;
         let exit = self.frame.exits.iter().rfind(|exit| exit.is_loop != matches!(jump, StmtKind::Return(_)));
         match (exit.map(|exit| (exit.targets[usize::from(matches!(jump, StmtKind::Continue))], exit.owned)), jump) {
-            (Some((Target::Departed(variable), _)), _) => return self.depart(variable, ir.constant(self.mask_ty(), 1)),
+            (Some((Target::ExitedLanes(variable), _)), _) => {
+                return self.mark_exited(variable, ir.constant(self.mask_ty(), 1));
+            }
             (Some((Target::Block(target), owned)), _) => {
                 self.release_from(owned, None);
                 ir.jump(target);

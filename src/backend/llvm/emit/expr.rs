@@ -187,7 +187,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             ir.enter(passed);
         }
         match value {
-            // The active lanes are in range, and short steps from them do not wrap.
+            // It stays affine in the new type: the active lanes are in range, and a small stride cannot wrap.
             Value::Affine(first, stride)
                 if ty.is_signed()
                     && stride.unsigned_abs() < 1 << 16

@@ -80,7 +80,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
         }
         let first = array.offset(ir, first);
-        // Spreading a mask over a long run costs more than the gather.
+        // Widening a mask to a long contiguous run costs more than the gather.
         let is_run = SHUFFLED_STRIDES.contains(&stride) && (stride <= 2 || self.mask().is_none());
         if varying.is_none() && is_run {
             return Address::Strided(first, stride);
@@ -171,7 +171,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Variable::Slot { slot, .. } => self.ir.store(slot, value.first()),
             _ => {
                 let address = self.address(place);
-                self.store_or_bypass(place.data, address, value);
+                self.store_to_array(place.data, address, value);
             }
         }
     }

@@ -1,10 +1,11 @@
 //! Emits the statements and expressions of the APT as LLVM IR, for every platform.
 //!
-//! The same code serves one iteration or a vector of them. In a vector nest each value is known to be the same in all
-//! lanes, to rise evenly from lane to lane, or to vary, and control flow that varies becomes a mask of active lanes.
+//! The same code serves one iteration or a vector of them. In a vector nest each value is uniform (the same in all
+//! lanes), affine in the lane's number, or varying, and divergent control flow becomes a mask of active lanes.
 //! Code under a mask runs only if some lane is active.
 
 mod arithmetic;
+mod cache_hints;
 mod columns;
 mod contraction;
 mod control;
@@ -16,7 +17,6 @@ mod memory;
 mod neighbours;
 mod rows;
 mod stmt;
-mod streams;
 mod turns;
 mod vector;
 
@@ -24,11 +24,11 @@ use std::collections::{HashMap, HashSet};
 
 use inkwell::values::FunctionValue;
 
+pub use self::cache_hints::Reuse;
 use self::contraction::Contraction;
 use self::control::Exit;
 pub use self::descriptor::{Descriptor, Device};
 use self::lifting::Lifting;
-pub use self::streams::Traffic;
 use self::vector::Lanes;
 use super::ir::{Ir, Ty, Val};
 use crate::apt::*;
@@ -38,7 +38,7 @@ use crate::source::Span;
 pub enum Value<'c> {
     /// One scalar for all lanes. Outside vector nests there is no other kind.
     Uniform(Val<'c>),
-    /// An integer: the scalar in the first lane, and so much more in each next one.
+    /// An integer: its value in the first lane, and the constant step from each lane to the next.
     Affine(Val<'c>, i64),
     Varying(Val<'c>),
 }
@@ -58,7 +58,7 @@ pub struct Flags {
     /// `a * b + c` becomes one FMA. That is decided here and not by LLVM, so that it is the same in every copy of a loop.
     pub contract: bool,
     pub check_bounds: bool,
-    /// See [`neighbours`].
+    /// A stencil's unaligned loads are made from aligned ones by shuffles: see [`neighbours`].
     pub shift_neighbours: bool,
 }
 
@@ -105,9 +105,9 @@ pub struct Frame<'c> {
     pub roots: HashMap<DataId, Val<'c>>,
     /// Where a function that returns an array stores its extents.
     pub result_extents: Option<Val<'c>>,
-    pub traffic: Traffic,
-    /// Some store went round the cache, and so needs a fence before other threads read it.
-    pub has_bypassed: bool,
+    pub reuse: Reuse,
+    /// There is a non-temporal store, which needs a fence before other threads read its cells.
+    pub needs_store_fence: bool,
     /// Constants that have been passed as parameters.
     lifted: Vec<(Expr, Val<'c>)>,
     inlined_maths: usize,

@@ -17,7 +17,8 @@ fn distance(place: &Place, anchor: &Place) -> Option<i64> {
         .filter(|gap| gap.abs() <= FURTHEST)
 }
 
-/// One read of each row that every iteration makes: the one most likely to be aligned, as `store` is.
+/// The anchor of a row is the read from which its neighbours are shifted. Of those that every iteration makes, it is
+/// the one most likely to be aligned, as `store` is.
 pub(super) fn anchors(nest: &Nest, uses: &Uses, store: Option<&Place>) -> Vec<Place> {
     let offset = |place: &Place| place.subscripts.last().map_or(0, |cell| Linear::of(cell).constant);
     let misfit = |place: &Place| (offset(place) - store.map_or(0, offset)).abs();

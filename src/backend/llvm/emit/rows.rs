@@ -1,4 +1,4 @@
-//! The loops of a vector nest: full vectors along each row, and what becomes of the row's two ends.
+//! The loops of a vector nest: full vectors along each row, after a peeled start and before a remainder.
 
 use inkwell::IntPredicate as Int;
 use inkwell::basic_block::BasicBlock;
@@ -10,7 +10,7 @@ use crate::backend::llvm::ir::Op;
 use crate::machine::Cpu;
 
 /// A body of up to this many nodes is emitted twice: without masks for full vectors, and with them for the ends.
-const LARGEST_DOUBLED: usize = 600;
+const LARGEST_VERSIONED: usize = 600;
 
 pub(super) struct Row<'n> {
     nest: &'n Nest,
@@ -23,14 +23,14 @@ pub(super) struct Row<'n> {
 
 impl<'n> Row<'n> {
     pub fn of(nest: &'n Nest, uses: &Uses, adds_lanes_up: bool) -> Self {
-        // Where lanes are added up, they must not depend on addresses.
+        // In a reduction, which lane an iteration falls in must not depend on alignment, or rounding would.
         let aligned = aligned_store(nest, uses).filter(|_| !adds_lanes_up);
         Self { nest, aligned, is_repeatable: nest.order == Order::Independent && uses.read.is_disjoint(&uses.written) }
     }
 }
 
-/// The way along one row.
-struct Walk<'n, 'c> {
+/// The state of the loop along one row.
+struct RowLoop<'n, 'c> {
     index: DataId,
     body: &'n Block,
     start: Val<'c>,
@@ -75,39 +75,39 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     fn row(&mut self, row: &Row, index: DataId, [start, end]: [Val<'c>; 2]) {
         let (ir, body, after) = (self.ir, &row.nest.body, self.ir.block("row.done"));
         ir.proceed_if(ir.compare(Int::SLT, start, end), after);
-        // A first vector that starts before the row aligns the rest, which pays only if there is enough of a rest.
+        // Peeling for alignment: the first vector starts before the row. That pays only in a long row.
         let early = row.aligned.and_then(|store| self.misalignment(index, start, store)).map(|early| {
             let shortest = ir.long(3 * i64::from(self.lane_count()));
             ir.select(ir.compare(Int::SGE, ir.op(Op::Sub, end, start), shortest), early, ir.long(0))
         });
         let position = ir.slot(early.map_or(start, |early| ir.op(Op::Sub, start, early)));
-        let walk = Walk { index, body, start, end, position, after };
-        let is_doubled = visit::size(body) <= LARGEST_DOUBLED;
-        // A plain store to a line that has just gone round the cache would wait for memory.
-        if is_doubled && row.is_repeatable && !self.lanes().streams.may_bypass() {
-            self.with_overlapping_ends(&walk);
+        let row_loop = RowLoop { index, body, start, end, position, after };
+        let is_versioned = visit::size(body) <= LARGEST_VERSIONED;
+        // An overlapping end would store plainly to a cache line just written non-temporally, and wait for memory.
+        if is_versioned && row.is_repeatable && !self.lanes().hints.has_non_temporal_stores() {
+            self.with_overlapping_ends(&row_loop);
         } else {
-            self.with_masked_ends(&walk, is_doubled, early.is_some());
+            self.with_masked_ends(&row_loop, is_versioned, early.is_some());
         }
         ir.enter(after);
     }
 
     /// Runs the vector that begins at `first`, and moves on past it.
-    fn vector_at(&mut self, walk: &Walk<'_, 'c>, first: Val<'c>, mask: Option<Val<'c>>) {
-        self.bind(walk.index, Value::Affine(first, 1));
+    fn vector_at(&mut self, row_loop: &RowLoop<'_, 'c>, first: Val<'c>, mask: Option<Val<'c>>) {
+        self.bind(row_loop.index, Value::Affine(first, 1));
         self.set_mask(mask);
         if mask.is_none() {
             self.prefetch();
         }
-        self.block(walk.body);
+        self.block(row_loop.body);
         self.set_mask(None);
-        self.ir.store(walk.position, self.ir.op(Op::Add, first, self.ir.long(self.lane_count().into())));
+        self.ir.store(row_loop.position, self.ir.op(Op::Add, first, self.ir.long(self.lane_count().into())));
     }
 
-    /// One loop makes up to three runs: the first vector pushed into the row, the middle, and the last one pulled
-    /// back into it. Only a row that is shorter than a vector needs a mask.
-    fn with_overlapping_ends(&mut self, walk: &Walk<'_, 'c>) {
-        let (ir, &Walk { start, end, position, after, .. }) = (self.ir, walk);
+    /// One copy of the body serves three runs: an unaligned vector at the start of the row, the aligned vectors, and
+    /// an unaligned one that ends with the row. Only a row that is shorter than a vector needs a mask.
+    fn with_overlapping_ends(&mut self, row_loop: &RowLoop<'_, 'c>) {
+        let (ir, &RowLoop { start, end, position, after, .. }) = (self.ir, row_loop);
         let (lanes, now) = (ir.long(self.lane_count().into()), || ir.load(ir.long_ty(), position));
         let [run, full, run_done, short] = ["run", "full", "run.done", "short"].map(|name| ir.block(name));
         let last_full = ir.op(Op::Sub, end, lanes);
@@ -119,33 +119,33 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let last = ir.select(is_early, start, last_full);
         ir.store(position, ir.select(is_early, start, ir.apply("llvm.smin", &[wanted, last_full])));
         ir.fall_into(full);
-        self.vector_at(walk, now(), None);
+        self.vector_at(row_loop, now(), None);
         ir.branch(ir.compare(Int::SLE, now(), last), full, run_done);
-        ir.leave_loop_alone();
+        ir.disable_loop_transforms();
         ir.enter(run_done);
         ir.store(position, ir.select(is_early, ir.op(Op::Add, wanted, lanes), now()));
         ir.branch(ir.compare(Int::SLT, now(), end), run, after);
-        ir.leave_loop_alone();
+        ir.disable_loop_transforms();
 
         ir.enter(short);
-        self.vector_at(walk, start, Some(self.lanes_before(start, end)));
+        self.vector_at(row_loop, start, Some(self.lanes_before(start, end)));
         ir.jump(after);
     }
 
-    fn with_masked_ends(&mut self, walk: &Walk<'_, 'c>, is_doubled: bool, starts_early: bool) {
-        let (ir, &Walk { start, end, position, after, .. }) = (self.ir, walk);
+    fn with_masked_ends(&mut self, row_loop: &RowLoop<'_, 'c>, is_versioned: bool, starts_early: bool) {
+        let (ir, &RowLoop { start, end, position, after, .. }) = (self.ir, row_loop);
         let (now, [head, partial]) =
             (|| ir.load(ir.long_ty(), position), ["row", "partial"].map(|name| ir.block(name)));
         ir.fall_into(head);
-        if is_doubled {
+        if is_versioned {
             let (full, last_full) = (ir.block("full"), ir.op(Op::Sub, end, ir.long(self.lane_count().into())));
             ir.branch(ir.compare(Int::SGE, now(), start), full, partial);
             ir.enter(full);
             let first = now();
             ir.proceed_if(ir.compare(Int::SLE, first, last_full), partial);
-            self.vector_at(walk, first, None);
+            self.vector_at(row_loop, first, None);
             ir.jump(full);
-            ir.leave_loop_alone();
+            ir.disable_loop_transforms();
         } else {
             ir.jump(partial);
         }
@@ -154,10 +154,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         ir.proceed_if(ir.compare(Int::SLT, first, end), after);
         let before_end = self.lanes_before(first, end);
         let mask = if starts_early { ir.op(Op::Xor, self.lanes_before(first, start), before_end) } else { before_end };
-        self.vector_at(walk, first, Some(mask));
+        self.vector_at(row_loop, first, Some(mask));
         // Without an early start, full vectors never follow a partial one.
-        ir.jump(if starts_early || !is_doubled { head } else { after });
-        ir.leave_loop_alone();
+        ir.jump(if starts_early || !is_versioned { head } else { after });
+        ir.disable_loop_transforms();
     }
 
     /// The mask of the lanes before `bound`, in the vector that begins at `first`.

@@ -21,7 +21,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
             if self.frame.lanes.is_some() && position + 1 < block.len() && stmt.jumps_out() {
                 let end = *skipped.get_or_insert_with(|| self.ir.block(""));
-                self.drop_departed_lanes(end);
+                self.mask_off_exited_lanes(end);
             }
         }
         skipped.inspect(|&end| self.ir.fall_into(end));
@@ -44,7 +44,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             // The checks of the place come before those of the value.
             StmtKind::Assign { place, value } if place.subscripts.iter().any(Expr::can_fault) && value.can_fault() => {
                 let (address, value) = (self.address(place), self.expr(value));
-                self.store_or_bypass(place.data, address, value);
+                self.store_to_array(place.data, address, value);
             }
             StmtKind::Assign { place, value } => {
                 let value = self.expr(value);

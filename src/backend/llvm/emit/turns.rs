@@ -1,4 +1,4 @@
-//! Histograms in vector nests. Lanes may name the same cell, so they take turns.
+//! Histograms in vector nests. Lanes may conflict on a cell, so their updates are serialised, lane by lane.
 
 use inkwell::IntPredicate as Int;
 
@@ -93,7 +93,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     /// Runs a whole loop lane after lane if it only combines into rows that the lanes choose, as when points are
-    /// added to their clusters. That finds each row once, where turns at each `Combine` would find each cell.
+    /// added to their clusters. That finds each row once, where serialising each `Combine` would find each cell.
     pub(super) fn loop_in_turn(&mut self, stmt: &Stmt) -> bool {
         let is_irregular = |data| match self.frame.variables.get(&data) {
             Some(Variable::Fixed(value)) => value.stride().is_none(),

@@ -1,7 +1,7 @@
 //! Runs the last axis of a nest in vector lanes.
 
+use super::cache_hints::CacheHints;
 use super::rows::Row;
-use super::streams::Streams;
 use super::*;
 use crate::analysis::{Accumulation, accumulations_in};
 use crate::apt::visit::Uses;
@@ -13,7 +13,7 @@ pub(super) struct Lanes<'c> {
     mask: Option<Val<'c>>,
     /// In a scan, each running value, with a variable that holds in all lanes what came before this vector.
     scan: Vec<(DataId, Val<'c>)>,
-    pub streams: Streams<'c>,
+    pub hints: CacheHints<'c>,
     pub anchors: Vec<Place>,
 }
 
@@ -85,7 +85,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             count: nest.schedule.lanes,
             mask: None,
             scan: Vec::new(),
-            streams: self.find_streams(nest),
+            hints: self.cache_hints(nest),
             anchors,
         });
         let mut scan = Vec::new();

@@ -10,14 +10,14 @@ use super::*;
 
 /// The one place in a function that writes the record, and the variables that hold the words for it.
 #[derive(Clone, Copy)]
-pub struct Failing<'c> {
+pub struct FailureBlock<'c> {
     block: BasicBlock<'c>,
     words: [Val<'c>; 3],
 }
 
 /// Whether wrong values, such as those that a thread leaves unwritten by its fault, could keep the kernel running for
 /// ever: they bound a loop, or choose between paths on which threads wait for one another.
-pub fn is_steered_by_data(grid: &Nest, data: &DataTable) -> bool {
+pub fn has_data_dependent_control(grid: &Nest, data: &DataTable) -> bool {
     let (mut from_memory, mut found) = (visit::assigned(&grid.body), false);
     let is_by_threads =
         |stmt: &Stmt| stmt.as_nest().is_some_and(|nest| nest.schedule.threads == Threads::Among(Team::Thread));
@@ -47,7 +47,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     pub(super) fn prepare_to_fail(&mut self) {
         let (ir, status, resume) = (self.ir, self.status(), self.ir.here());
-        let failing = Failing { block: ir.block("failed"), words: [(); 3].map(|()| ir.reserve(ir.long_ty(), 1, 8)) };
+        let failing =
+            FailureBlock { block: ir.block("failed"), words: [(); 3].map(|()| ir.reserve(ir.long_ty(), 1, 8)) };
         ir.enter(failing.block);
         let ([what, value, bound], leave) = (failing.words.map(|word| ir.load(ir.long_ty(), word)), ir.block(""));
         let claim = ir.builder.build_cmpxchg(status.into_pointer_value(), ir.long(0), what, Monotonic, Monotonic);
@@ -67,7 +68,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     }
 
     fn fail_with(&self, record: [Val<'c>; 3]) {
-        let Failing { block, words } = self.platform.failing.expect("every function prepares to fail");
+        let FailureBlock { block, words } = self.platform.failing.expect("every function prepares to fail");
         words.into_iter().zip(record).for_each(|(word, value)| self.ir.store(word, value));
         self.ir.jump(block);
     }

@@ -37,7 +37,7 @@ pub struct Gpu<'a, 'c> {
     /// For each function, whether it leads to a recursion.
     recursing: Vec<bool>,
     /// Of the current function.
-    failing: Option<fault::Failing<'c>>,
+    failing: Option<fault::FailureBlock<'c>>,
     block: team::BlockState<'c>,
 }
 
@@ -168,9 +168,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         let size = ir.context.create_string_attribute("nvvm.reqntid", &grid.threads.to_string());
         kernel.add_attribute(AttributeLoc::Function, size);
         let can_fault = nest.body.iter().any(can_fault) || stmt.any(&|stmt| stmt.callee().is_some());
-        let steered_by_data = fault::is_steered_by_data(nest, &program.data);
+        let data_dependent_control = fault::has_data_dependent_control(nest, &program.data);
         self.define(kernel, &nest.body, |emitter| {
-            emitter.enter_block(nest, grid.threads, can_fault && steered_by_data);
+            emitter.enter_block(nest, grid.threads, can_fault && data_dependent_control);
             let fetch = |(&ty, word)| ir.load(ty, ir.word(emitter.status(), word));
             let mut words = kernel.get_params();
             words.splice(direct.len().., extra.iter().zip(FIRST_EXTRA_WORD..).map(fetch));
@@ -195,7 +195,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             emitter.receive_constants(&constants, &mut { reals });
             ir.mark(kernel, AttributeLoc::Param(direct.len() as u32), "noalias");
             emitter.prepare_to_fail();
-            if steered_by_data {
+            if data_dependent_control {
                 emitter.leave_after_fault();
             }
             let block = emitter.special_register("ctaid.x", nest.axes[0].end.as_integer().unwrap_or(i32::MAX.into()));

@@ -1,4 +1,4 @@
-//! Calls. A function that is called from one place is written out there. Any other becomes a routine, once for each
+//! Calls. A function that is called from one place is inlined there. Any other becomes a routine, once for each
 //! combination of banks that its arrays lie in.
 
 use std::collections::BTreeSet;
@@ -9,12 +9,12 @@ use crate::apt::visit::each_stmt;
 use crate::backend::sleptsov::builder::Signature;
 use crate::backend::sleptsov::code::BankId;
 
-/// Up to this many operations, a function is also written out for the sake of knowing its result's shape.
+/// Up to this many operations, a function is also inlined for the sake of knowing its result's shape.
 const SMALL_NET: usize = 100_000;
 
 /// What a `Return` does.
 pub enum Returning {
-    /// Waits with its value for the end of a body that is written out. Only the last statement returns an array.
+    /// Waits with its value for the end of an inlined body. Only the last statement returns an array.
     Inline { arms: Vec<Arm>, other: Option<Value> },
     /// An array goes to `destination`, whose extents are results if the caller does not know them.
     Routine { signature: Signature, destination: Option<View> },

@@ -1,4 +1,4 @@
-//! Jumps and conditions, and the facts that travel with them.
+//! Jumps and conditions, and the facts that hold along each of them.
 
 use super::facts::Facts;
 use super::*;
@@ -11,7 +11,7 @@ pub struct Flow {
     ahead: FxHashMap<usize, Facts>,
 }
 
-/// A way that waits at a label with a number.
+/// A path of control that waits at a label, with the number that it has computed.
 pub type Arm = (Label, Sum);
 
 fn negated(op: BinaryOp) -> BinaryOp {
@@ -70,14 +70,14 @@ impl Lowerer<'_> {
         self.builder.require(left, op, right, no);
     }
 
-    /// Leaves the way here, until all that meet it are known.
+    /// Suspends this path, until all that join it are known.
     pub(super) fn wait(&mut self) -> Option<Label> {
         let label = self.builder.is_reachable().then(|| self.builder.label())?;
         self.jump(label);
         Some(label)
     }
 
-    /// Joins ways, and gives the number of the one that was taken.
+    /// Joins paths, and gives the number of the one that was taken.
     pub(super) fn merge(&mut self, arms: Vec<Arm>) -> Sum {
         if let [(label, only)] = &arms[..] {
             self.enter(*label);

@@ -47,7 +47,7 @@ enum Value {
     Argument(Sum),
 }
 
-/// The routine that is being written, with the functions that are written out in it.
+/// The routine that is being written, with the functions that are inlined in it.
 struct Frame {
     function: FunctionId,
     /// The statement at hand runs no more often than this.

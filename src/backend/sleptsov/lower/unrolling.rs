@@ -1,4 +1,4 @@
-//! Decides which loops are written out. A cell with a constant subscript is a place, which one firing reads; any other
+//! Decides which loops are unrolled. A cell with a constant subscript is a place, which one firing reads; any other
 //! takes a dozen steps through its bank. So short loops over cells are unrolled, and loops that only compute are not.
 
 use super::*;

@@ -1,5 +1,5 @@
-//! Help for vector loops that run through arrays larger than the cache: loads are asked for ahead of time, and stores
-//! go round the cache, which saves reading lines that are about to be overwritten.
+//! Software prefetching and non-temporal stores, for vector loops over arrays that are larger than the cache.
+//! A non-temporal store does not read its cache line from memory first, and does not keep it.
 
 use inkwell::IntPredicate as Int;
 
@@ -14,53 +14,53 @@ const PREFETCH_DISTANCE: i64 = 2048;
 const LONGEST_PREFETCHED_ROW: i64 = 24;
 const PREFETCHED_FROM_BYTES: i64 = 4 << 20;
 /// A smaller result may still be in the cache when the next pattern wants it.
-const BYPASSING_FROM_BYTES: i64 = 32 << 20;
+const NON_TEMPORAL_FROM_BYTES: i64 = 32 << 20;
 
-/// What a kernel may assume of the arrays that it is given.
+/// Whether a loop uses its cells again soon, and so finds them in the cache.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Traffic {
-    /// They may well be in the cache.
+pub enum Reuse {
+    /// The loop is small, or runs inside another.
     #[default]
-    Cached,
+    Likely,
     /// Each cell is used once.
-    Streaming,
-    /// Cells of these steps' own arrays are used again at once; those of the others are not.
-    Stepping,
+    None,
+    /// The loop is a stage of a tiled time loop. Arrays with a cell for each point are reused by the next time step,
+    /// and those of a higher rank are not.
+    AcrossSteps,
 }
 
 #[derive(Default)]
-pub(super) struct Streams<'c> {
-    /// Cells and rows that the iterations read one after another.
-    ahead: Vec<Place>,
-    /// Arrays that are only stored to, each with whether it is large enough.
-    bypassing: HashMap<DataId, Val<'c>>,
+pub(super) struct CacheHints<'c> {
+    /// Cells and rows that successive iterations read at ascending addresses.
+    prefetched: Vec<Place>,
+    /// Arrays that are only stored to, each with the run-time test of whether it is large enough.
+    non_temporal: HashMap<DataId, Val<'c>>,
 }
 
-impl Streams<'_> {
-    pub fn may_bypass(&self) -> bool {
-        !self.bypassing.is_empty()
+impl CacheHints<'_> {
+    pub fn has_non_temporal_stores(&self) -> bool {
+        !self.non_temporal.is_empty()
     }
 }
 
 impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
-    pub(super) fn find_streams(&self, nest: &Nest) -> Streams<'c> {
-        let (ir, data, mut streams) = (self.ir, &self.program.data, Streams::default());
-        let (footprint, traffic) = (Footprint::of(nest), self.frame.traffic);
-        let is_at_least = |array: DataId, bytes: i64| {
-            traffic != Traffic::Cached && data[array].bytes().is_none_or(|own| own >= bytes)
-        };
+    pub(super) fn cache_hints(&self, nest: &Nest) -> CacheHints<'c> {
+        let (ir, data, mut hints) = (self.ir, &self.program.data, CacheHints::default());
+        let (footprint, reuse) = (Footprint::of(nest), self.frame.reuse);
+        let is_at_least =
+            |array: DataId, bytes: i64| reuse != Reuse::Likely && data[array].bytes().is_none_or(|own| own >= bytes);
         for stmt in nest.body.iter().filter(|stmt| stmt.blocks().is_empty()) {
             EachPlace(|place: &Place, access| {
                 let is_outer = !place.subscripts.is_empty()
                     && place.subscripts.iter().all(|subscript| footprint.uses.is_invariant(subscript));
-                let is_fresh = traffic == Traffic::Streaming || place.subscripts.len() > nest.axes.len();
+                let is_fresh = reuse == Reuse::None || place.subscripts.len() > nest.axes.len();
                 if access == Access::Read
                     && is_outer
                     && is_fresh
                     && footprint.uses.read.contains(&place.data)
                     && is_at_least(place.data, PREFETCHED_FROM_BYTES)
                 {
-                    // Of a stencil's reads of one array, only the one that is furthest on meets new lines.
+                    // Of a stencil's reads of one array, only the one with the highest address touches new cache lines.
                     let is_further = |own: &Place| {
                         own.subscripts
                             .iter()
@@ -70,10 +70,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                             .flatten()
                             > Some(0)
                     };
-                    match streams.ahead.iter_mut().find(|own| own.data == place.data) {
+                    match hints.prefetched.iter_mut().find(|own| own.data == place.data) {
                         Some(own) if is_further(own) => *own = place.clone(),
                         Some(_) => {}
-                        None => streams.ahead.push(place.clone()),
+                        None => hints.prefetched.push(place.clone()),
                     }
                 }
             })
@@ -86,11 +86,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         };
         EachPlace(|place: &Place, _| {
             let row = Place::from(place.data).at(place.subscripts.iter().rev().skip(1).rev().cloned());
-            let is_large = traffic == Traffic::Streaming
+            let is_large = reuse == Reuse::None
                 && footprint.uses.read.contains(&row.data)
                 && is_at_least(row.data, PREFETCHED_FROM_BYTES);
-            if is_large && is_own_row(&row) && streams.ahead.iter().all(|own| own.data != row.data) {
-                streams.ahead.push(row);
+            if is_large && is_own_row(&row) && hints.prefetched.iter().all(|own| own.data != row.data) {
+                hints.prefetched.push(row);
             }
         })
         .block(&nest.body);
@@ -98,7 +98,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             .uses
             .written
             .iter()
-            .filter(|&&array| traffic == Traffic::Streaming && is_at_least(array, BYPASSING_FROM_BYTES))
+            .filter(|&&array| reuse == Reuse::None && is_at_least(array, NON_TEMPORAL_FROM_BYTES))
         {
             let mut references = footprint.to(array);
             let only = references
@@ -108,16 +108,16 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 .is_some_and(|only| only.subscripts.len() == nest.axes.len() && only.offsets(nest.axes.len()).is_some())
             {
                 let bytes = self.array(array).bytes(ir);
-                streams.bypassing.insert(array, ir.compare(Int::SGE, bytes, ir.long(BYPASSING_FROM_BYTES)));
+                hints.non_temporal.insert(array, ir.compare(Int::SGE, bytes, ir.long(NON_TEMPORAL_FROM_BYTES)));
             }
         }
-        streams
+        hints
     }
 
     pub(super) fn prefetch(&mut self) {
         let ir = self.ir;
         let [read, keep_close, data_cache] = [0, 3, 1].map(|value| ir.constant(ir.ty(Element::Int), value));
-        for place in self.lanes().streams.ahead.clone() {
+        for place in self.lanes().hints.prefetched.clone() {
             let (address, row) = (self.address(&place), self.array(place.data).extents().nth(place.subscripts.len()));
             let cells = match (address, row) {
                 (_, Some(length)) => ir.binary(BinaryOp::Min, Element::Long, length, ir.long(LONGEST_PREFETCHED_ROW)),
@@ -137,10 +137,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
-    /// Stores to an array, round the cache if the vector fills whole lines of one that is streamed.
-    pub(super) fn store_or_bypass(&mut self, array: DataId, address: Address<'c>, value: Value<'c>) {
+    /// Stores to an array, non-temporally if it is large and the vector fills whole cache lines.
+    pub(super) fn store_to_array(&mut self, array: DataId, address: Address<'c>, value: Value<'c>) {
         let (ir, element) = (self.ir, self.program.data[array].element);
-        let is_large = self.frame.lanes.as_ref().and_then(|lanes| lanes.streams.bypassing.get(&array));
+        let is_large = self.frame.lanes.as_ref().and_then(|lanes| lanes.hints.non_temporal.get(&array));
         let fills_lines = |_: &&Val| {
             self.mask().is_none()
                 && element != Element::Bool
@@ -152,11 +152,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let past_line = ir.op(Op::And, ir.cast(Op::PtrToInt, first, ir.long_ty()), ir.long(Cpu::CACHE_LINE - 1));
         let (plain, after) = (ir.block(""), ir.block(""));
         ir.proceed_if(ir.op(Op::And, is_large, ir.compare(Int::EQ, past_line, ir.long(0))), plain);
-        ir.store_bypassing(first, self.spread(value), Cpu::CACHE_LINE as u32);
+        ir.store_non_temporal(first, self.spread(value), Cpu::CACHE_LINE as u32);
         ir.jump(after);
         ir.enter(plain);
         self.store_at(address, element, value);
         ir.fall_into(after);
-        self.frame.has_bypassed = true;
+        self.frame.needs_store_fence = true;
     }
 }
