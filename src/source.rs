@@ -107,3 +107,17 @@ pub fn is_program(path: &Path) -> bool {
 pub fn severity_of(path: &Path) -> Severity {
     if has_extension(path, "par") { Severity::Tolerant } else { Severity::Strict }
 }
+
+/// Where statements end. Unlike the meaning of a program, which its root file decides, this is each file's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Apt,
+    /// Line breaks are blanks like any other.
+    Par,
+}
+
+impl Dialect {
+    pub fn of(path: &Path) -> Self {
+        if has_extension(path, "par") { Self::Par } else { Self::Apt }
+    }
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use aptc_runtime::staging::Staging;
 
 use super::{Failure, MessageFormat, refuse, show, unreadable};
-use crate::source::{BYTE_ORDER_MARK, Sources};
+use crate::source::{BYTE_ORDER_MARK, Dialect, Sources};
 use crate::{driver, format, limits};
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ fn format_file(file: &Path, check: bool) -> Result<(), Failure> {
     };
     let written = written.map_err(unreadable(file))?;
     let text = written.trim_start_matches(BYTE_ORDER_MARK);
-    let formatted = format::format(text).map_err(|errors| {
+    let formatted = format::format(text, Dialect::of(file)).map_err(|errors| {
         let mut sources = Sources::default();
         sources.add(file.display().to_string(), text.to_owned());
         refuse(&errors, &sources, MessageFormat::Human)

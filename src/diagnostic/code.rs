@@ -23,6 +23,7 @@ codes! {
     ContinuedLine = "A106",
     Unreadable = "A107",
     Limit = "A108",
+    SeparateLine = "A109",
     // Names
     UnknownVariable = "A201",
     UnknownFunction = "A202",
@@ -47,6 +48,10 @@ codes! {
     RowAsScalar = "A309",
     NoShape = "A310",
     NoValue = "A311",
+    ConstantOverflow = "A312",
+    LostFraction = "A313",
+    ChainedComparison = "A314",
+    NarrowProduct = "A315",
     // Statements
     ReadOnly = "A401",
     NotConstant = "A402",
@@ -55,6 +60,8 @@ codes! {
     BadSignature = "A405",
     LoopVariableUnused = "A406",
     NoEffect = "A407",
+    MissingOperator = "A408",
+    BracesInString = "A409",
     // Patterns
     WrongCallForm = "A501",
     NoCombiner = "A502",
@@ -66,6 +73,7 @@ codes! {
     UnwrittenCells = "A508",
     IterationsCollide = "A509",
     NoStart = "A510",
+    ExtentMismatch = "A511",
     // Targets
     NotOnTarget = "A601",
 }

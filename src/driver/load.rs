@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::apt::Program;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::sema::Roots;
-use crate::source::{BYTE_ORDER_MARK, Sources, severity_of};
+use crate::source::{BYTE_ORDER_MARK, Dialect, Sources, severity_of};
 use crate::syntax::ast::{Item, Module, Name};
 use crate::{limits, sema, syntax};
 
@@ -114,8 +114,8 @@ impl Loader<'_> {
         self.loaded.insert(identity.clone());
         self.identities.push(identity);
         let file = self.sources.add(path.display().to_string(), text);
-        let Some(module) = syntax::parse(file, self.sources.text(file), &mut self.tokens_left, &mut self.diagnostics)
-        else {
+        let (text, dialect) = (self.sources.text(file), Dialect::of(path));
+        let Some(module) = syntax::parse(file, text, dialect, &mut self.tokens_left, &mut self.diagnostics) else {
             self.incomplete = true;
             return Ok(());
         };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{INDENT, WIDTH};
-use crate::syntax::ast::{Item, Module, Stmt, StmtKind};
+use crate::syntax::ast::{Expr, ExprKind, Item, Module, Stmt, StmtKind};
 use crate::syntax::lexer::{self, Kind, Token};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,18 +49,28 @@ pub fn of<'text>(text: &'text str, module: &Module) -> Vec<Piece<'text>> {
 
 /// The offsets at which the module, its declarations and their statements start.
 fn starts(code: &[Token], module: &Module) -> HashSet<usize> {
-    fn add(stmt: &Stmt, starts: &mut HashSet<usize>) {
-        starts.insert(stmt.span.start as usize);
-        let in_header = if matches!(stmt.kind, StmtKind::For { .. }) { 2 } else { 0 };
-        stmt.children().into_iter().skip(in_header).for_each(|child| add(child, starts));
+    fn add(stmt: &Stmt, void: &HashSet<&str>, starts: &mut HashSet<usize>) {
+        // `z = 2 area(r)` is an error, which a line break would hide.
+        let may_lack_operator = match &stmt.kind {
+            StmtKind::Expr(Expr { kind: ExprKind::Print { .. }, .. }) => false,
+            StmtKind::Expr(Expr { kind: ExprKind::Call { name, .. }, .. }) => !void.contains(&*name.text),
+            other => matches!(other, StmtKind::Expr(_)),
+        };
+        starts.extend((!(stmt.follows_value && may_lack_operator)).then_some(stmt.span.start as usize));
+        stmt.blocks().into_iter().flatten().for_each(|child| add(child, void, starts));
     }
+    let void = module.items.iter().filter_map(|item| match item {
+        Item::Function(function) if function.result_type.element.text == "Void" => Some(&*function.name.text),
+        _ => None,
+    });
+    let void = void.chain(["exit"]).collect();
     let mut starts = HashSet::from([module.name.span.start as usize]);
     for item in &module.items {
         let (inside, tokens_before) = match item {
             Item::Include(name) | Item::Broken(name) => (name.span, 1),
             Item::Variable(variable) => (variable.ty.as_ref().map_or(variable.name.span, |ty| ty.span), 1),
             Item::Function(function) => {
-                function.body.iter().flatten().for_each(|stmt| add(stmt, &mut starts));
+                function.body.iter().flatten().for_each(|stmt| add(stmt, &void, &mut starts));
                 (function.name.span, 1 + usize::from(function.export.is_some()))
             }
         };

@@ -5,10 +5,14 @@ use crate::syntax::lexer::{Kind, tokens};
 
 /// Formats `text`, and checks what must hold for any text.
 fn formatted(text: &str) -> String {
-    let result = format(text).unwrap_or_else(|errors| panic!("{errors:?} in\n{text}"));
+    formatted_as(text, Dialect::Apt)
+}
+
+fn formatted_as(text: &str, dialect: Dialect) -> String {
+    let result = format(text, dialect).unwrap_or_else(|errors| panic!("{errors:?} in\n{text}"));
     let words = |text| tokens(text).map(|token| token.text.trim_end().replace('\r', "")).collect::<Vec<_>>();
     assert_eq!(words(&result), words(text));
-    assert_eq!(format(&result).unwrap(), result, "formatting again changes it; the input was\n{text}");
+    assert_eq!(format(&result, dialect).unwrap(), result, "formatting again changes it; the input was\n{text}");
     result
 }
 
@@ -105,6 +109,19 @@ fn the_first_line_decides_the_line_breaks() {
     );
 }
 
+#[test]
+fn a_line_break_is_not_put_where_it_would_hide_a_missing_operator() {
+    assert_eq!(body("z = 2   area(3) f() print({z})"), "z = 2 area(3)\nf()\nprint({z})");
+    assert_eq!(body("z = 2 f() z++ area(3)"), "z = 2\nf()\nz++\narea(3)");
+}
+
+#[test]
+fn a_return_keeps_its_meaning_in_each_dialect() {
+    let text = "m {\nseq f() : Void {\nreturn\nf()\n}\n}";
+    assert!(formatted_as(text, Dialect::Apt).contains("        return\n        f()\n"));
+    assert!(formatted_as(text, Dialect::Par).contains("        return\n            f()\n"));
+}
+
 fn programs(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
     let paths = entries.map(|entry| entry.unwrap().into_path());
@@ -128,11 +145,12 @@ fn mutated_programs() {
             let blank = BLANKS[random.usize(..BLANKS.len())];
             text += if random.usize(..rarity) == 0 && (damages || !blank.is_empty()) { blank } else { " " };
         }
-        if parse(&text).is_ok() {
-            formatted(&text);
+        let dialect = if random.bool() { Dialect::Apt } else { Dialect::Par };
+        if parse(&text, dialect).is_ok() {
+            formatted_as(&text, dialect);
             accepted += 1;
         } else {
-            assert!(!format(&text).unwrap_err().is_empty());
+            assert!(!format(&text, dialect).unwrap_err().is_empty());
         }
     }
     assert!(accepted > rounds * paths.len() / 3, "only {accepted} programs parsed");

@@ -15,7 +15,7 @@ use super::outline::{Outline, Word};
 use super::positions::Lines;
 use crate::driver::{self, Overlay};
 use crate::limits;
-use crate::source::BYTE_ORDER_MARK;
+use crate::source::{BYTE_ORDER_MARK, Dialect};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -48,7 +48,8 @@ pub struct File {
 impl File {
     pub fn new(uri: Uri, version: Option<i32>, text: String) -> Arc<Self> {
         let path = path_of(&uri);
-        let (identity, lines, outline) = (driver::identity(&path), Lines::of(&text), Outline::of(&text));
+        let (identity, lines, outline) =
+            (driver::identity(&path), Lines::of(&text), Outline::of(&text, Dialect::of(&path)));
         Arc::new(Self { uri, path, identity, version, text, lines, outline })
     }
 

@@ -33,7 +33,7 @@ pub struct Definition<'a> {
 
 impl<'a> Definition<'a> {
     pub fn symbol(self) -> &'a Symbol {
-        &self.file.outline.symbols[self.id]
+        &self.file.outline.names.symbols[self.id]
     }
 
     pub fn documentation(self) -> String {
@@ -93,11 +93,11 @@ impl Program {
     }
 
     pub fn function(&self, name: &str) -> Option<Definition<'_>> {
-        self.files.iter().find_map(|file| Some(Definition { file, id: *file.outline.functions.get(name)? }))
+        self.files.iter().find_map(|file| Some(Definition { file, id: *file.outline.names.functions.get(name)? }))
     }
 
     pub fn global(&self, name: &str) -> Option<Definition<'_>> {
-        self.files.iter().find_map(|file| Some(Definition { file, id: *file.outline.globals.get(name)? }))
+        self.files.iter().find_map(|file| Some(Definition { file, id: *file.outline.names.globals.get(name)? }))
     }
 
     pub fn definition<'a>(&'a self, file: &'a File, word: &Word) -> Option<Definition<'a>> {

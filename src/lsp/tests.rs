@@ -35,8 +35,8 @@ fn every_predefined_function_is_described() {
     }
 }
 
-/// Gives each declaration a name of its own. If the outline and the checker disagreed on a scope, some name would be
-/// undeclared afterwards, or have another type.
+/// Gives each declaration a name of its own. If a token had the wrong role, some name would be undeclared afterwards,
+/// or have another type.
 #[test]
 fn the_outline_resolves_names_as_the_checker_does() {
     let corpus = std::env::var_os("APTC_PPL").into_iter().flat_map(|root| programs_under(Path::new(&root)));

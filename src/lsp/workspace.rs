@@ -44,7 +44,7 @@ impl Cursor {
 }
 
 fn has_main(file: &File) -> bool {
-    file.outline.functions.contains_key("main")
+    file.outline.names.functions.contains_key("main")
 }
 
 /// The programs that are no mere part of another: the largest, and those with a `main` of their own.

@@ -26,10 +26,14 @@ impl<'a> Checker<'a> {
         let is_sound = lowered.is_some() || value.is_none();
         let value = lowered.unwrap_or(Expr::constant(element, 0, name.span));
         let assigned = if self.frame.function.is_some() { &self.frame.assigned } else { &self.assigned_anywhere };
-        if is_sound && value.as_const().is_some() && !assigned.contains(name.text.as_str()) {
+        let keeps_value = is_sound && !assigned.contains(name.text.as_str());
+        if keeps_value && value.as_const().is_some() {
             return Some(Binding::Constant(value));
         }
         let data = self.program.data.scalar(&name.text, element, name.span);
+        if keeps_value {
+            self.remember_value(data, &value);
+        }
         self.frame.out.push(Stmt::declare(data, value));
         Some(Binding::Variable(Variable::new(data.into(), Protection::Writable, 0)))
     }
@@ -67,6 +71,7 @@ impl<'a> Checker<'a> {
             return Some(list);
         }
         let (statements, value) = self.capture(|checker| checker.value(source, None));
+        self.note_const(name, source);
         match (value?, &statements[..]) {
             (Value::Scalar(value), []) if value.as_const().is_some() => Some(Binding::Constant(value)),
             (Value::Array { place, .. }, [Stmt { kind: StmtKind::Declare { init: Init::Cells(cells), .. }, .. }])
@@ -150,8 +155,10 @@ impl<'a> Checker<'a> {
             let mut old = [self.program.data.load(place.clone(), target.span)];
             self.evaluate_before(self.frame.out.len() - calls, &mut old);
             let [old] = old;
+            self.check_widening(source.span, operator::common_type(ty.element, value.ty))?;
             value = self.apply(op, old, value, span)?;
         }
+        self.check_accumulation(target, operator, source, (ty.element, value.ty))?;
         let value = self.convert(value, ty.element, source.span)?;
         self.emit(StmtKind::Assign { place, value }, span);
         Some(())

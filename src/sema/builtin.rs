@@ -1,6 +1,6 @@
 //! The predefined functions. A function of the user's with the same name wins.
 
-use super::operator::{promoted, shared_type};
+use super::operator::{extremum_by_value, promoted, shared_type};
 use super::*;
 use crate::maths::Function as Maths;
 
@@ -122,6 +122,15 @@ impl<'a> Checker<'a> {
             return self.init_list(sources, wanted, span);
         }
         let given = self.scalars(&sources.iter().collect::<Vec<_>>())?;
+        match (builtin, &given[..]) {
+            (Builtin::Extremum(op), [left, right]) if self.mixes_signs(left, right) => {
+                return Some(Value::Scalar(extremum_by_value(op, left.clone(), right.clone())));
+            }
+            (Builtin::Cast(to), _) => self.check_widening(sources[0].span, to)?,
+            // Any bits will do for a seed.
+            (Builtin::Rand, [_]) => drop(self.frame.losses.remove(&sources[0].span)),
+            _ => {}
+        }
         let element = builtin.parameter_type(&given);
         let convert = |(argument, source): (Expr, &ast::Expr)| self.convert(argument, element, source.span);
         let mut arguments = given.into_iter().zip(sources).map(convert).collect::<Option<Vec<_>>>()?;

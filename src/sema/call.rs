@@ -134,7 +134,7 @@ impl<'a> Checker<'a> {
         let id = self.instantiate(function, operands, span)?;
         let result = self.program[id].result.map(|result| {
             // Until the body is finished, a later `return` may still bring another shape.
-            if !self.instances.triples.contains_key(&id) {
+            if !self.instances.subscripts.contains_key(&id) {
                 self.program.data[result].shape.fill(None);
                 self.instances.results_seen.insert(id);
             }
@@ -202,6 +202,9 @@ impl<'a> Checker<'a> {
             self.expect_shape((stepped, sources[0].span), (&place, target.span))?;
         }
         let function = self.instantiate(function, operands, span)?;
+        if let Some((caller, _)) = self.frame.function.filter(|_| self.frame.unreachable) {
+            self.instances.ruled_out.insert((caller, span));
+        }
         let domain = steps.into_iter().map(|steps| [Expr::long(0, span), steps]).collect();
         let call = ParallelCall { function, target: place, arguments, domain, hints };
         self.emit(StmtKind::ParallelCall(Box::new(call)), span);

@@ -1,32 +1,84 @@
 //! The indices of patterns, and the ranges that the subscripts give them.
 
+use std::rc::Rc;
+
+use super::extents::{self, Verdict};
 use super::function::Operands;
+use super::guard::Fact;
+use super::range::{self, Site};
 use super::scope::{Binding, Variable};
 use super::*;
-use crate::apt::visit::each_stmt_mut;
+use crate::apt::visit::replace_stmts;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
 
+/// The facts that are kept for each side of a subscript, outermost first.
+const MOST_FACTS: usize = 16;
+
 /// The subscript `scale * index + offset`, in a dimension of a parameter or the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug)]
 pub struct Triple {
     pub index: DataId,
     pub operand: usize,
     pub dimension: usize,
     pub scale: i64,
     pub offset: i64,
+    /// Whether it limits the range. Otherwise its extent only has to fit the others.
+    pub bounds: bool,
+    /// The guards around it that may keep it from being negative, and from passing the extent.
+    pub below: Vec<Rc<Fact>>,
+    pub above: Vec<Rc<Fact>>,
+    pub span: Span,
 }
 
-/// The first value of `index` at which no subscript is negative.
-pub fn start(triples: &[Triple], index: DataId) -> i64 {
-    let own = triples.iter().filter(|triple| triple.index == index);
-    own.map(|triple| -triple.offset.div_euclid(triple.scale)).fold(0, i64::max)
+impl Triple {
+    fn is_guarded(&self) -> bool {
+        !self.below.is_empty() || !self.above.is_empty()
+    }
 }
 
-/// Of triples that differ only in their offsets, the least and the greatest decide the domain.
-pub fn extremes(mut triples: Vec<Triple>) -> Vec<Triple> {
-    triples.sort();
-    let alike = triples.chunk_by(|a, b| Triple { offset: b.offset, ..*a } == *b);
-    alike.flat_map(|alike| [alike[0], alike[alike.len() - 1]]).collect()
+/// What the subscripts in a body say about the ranges of its indices.
+#[derive(Default)]
+pub struct Subscripts {
+    triples: Vec<Triple>,
+    /// An index, and an operand and dimension with a subscript that is some other sum or product of it.
+    open: HashSet<(DataId, usize, usize)>,
+}
+
+impl Subscripts {
+    /// Sorts the triples. Of unguarded ones that differ only in their offsets, the least and the greatest are kept.
+    pub fn condensed(self) -> Self {
+        let key = |triple: &Triple| (triple.index, triple.operand, triple.dimension, triple.scale);
+        let (mut guarded, mut plain): (Vec<_>, Vec<_>) = self.triples.into_iter().partition(Triple::is_guarded);
+        plain.sort_by_key(|triple| (key(triple), triple.offset));
+        let ends = |alike: &[Triple]| [alike[0].clone(), alike[alike.len() - 1].clone()];
+        guarded.extend(plain.chunk_by(|a, b| key(a) == key(b)).flat_map(ends));
+        guarded.sort_by_key(|triple| (key(triple), triple.offset));
+        guarded.dedup_by(|a, b| (key(a), a.offset, &a.below, &a.above) == (key(b), b.offset, &b.below, &b.above));
+        Self { triples: guarded, ..self }
+    }
+
+    fn of(&self, index: DataId) -> Vec<&Triple> {
+        self.triples.iter().filter(|triple| triple.index == index).collect()
+    }
+
+    fn bounding(&self, index: DataId) -> Vec<&Triple> {
+        self.of(index).into_iter().filter(|triple| triple.bounds).collect()
+    }
+
+    /// The first value of `index`, as the body can compute it.
+    pub fn start(&self, index: DataId, span: Span) -> Expr {
+        range::start(&self.bounding(index), span, &Expr::clone)
+    }
+}
+
+/// Whether `expr` is the index `name`, or a sum or product with it.
+fn moves_with(expr: &ast::Expr, name: &str) -> bool {
+    match &expr.kind {
+        Syntax::Infix(Operator::Add | Operator::Sub | Operator::Mul, left, right) => {
+            moves_with(left, name) || moves_with(right, name)
+        }
+        _ => expr.is_name(name),
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -80,7 +132,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Reads `I`, `a * I` and either with `+ b` or `- b` as index, scale and offset.
-    fn affine(&mut self, expr: &ast::Expr) -> Option<(DataId, i64, i64)> {
+    pub fn affine(&mut self, expr: &ast::Expr) -> Option<(DataId, i64, i64)> {
         let (product, offset) = match &expr.kind {
             Syntax::Infix(Operator::Add, product, offset) => (&**product, self.literal(offset)?),
             Syntax::Infix(Operator::Sub, product, offset) => (&**product, -self.literal(offset)?),
@@ -94,19 +146,33 @@ impl<'a> Checker<'a> {
         Some((self.index_named(name)?, scale, offset))
     }
 
-    /// The subscript, if it is one that shapes the domain. It then needs no check.
-    pub fn shaping_subscript(&mut self, array: &Variable, dimension: usize, subscript: &ast::Expr) -> Option<Expr> {
-        let kind = self.frame.kind();
-        let operand = array.operand.filter(|_| !self.frame.in_print)?;
-        let (index, scale, offset) = self.affine(subscript)?;
+    /// Records what the last of `subscripts` says about a range. Gives it if that leaves it in no need of a check.
+    pub fn shaping_subscript(&mut self, array: &Variable, subscripts: &[&ast::Expr]) -> Option<Expr> {
+        let (kind, (subscript, outer)) = (self.frame.kind(), subscripts.split_last()?);
+        let (operand, dimension) = (array.operand.filter(|_| !self.frame.in_print)?, outer.len());
+        let Some((index, scale, offset)) = self.affine(subscript) else {
+            let moving = self.frame.indices.iter().filter(|(name, _)| moves_with(subscript, name));
+            self.frame.subscripts.open.extend(moving.map(|&(_, index)| (index, operand, dimension)));
+            return None;
+        };
         let is_time = kind == Kind::Dp && index == self.frame.indices[0].1;
-        if is_time || dimension > 0 && !matches!(kind, Kind::Stencil | Kind::Dp) {
+        let bounds = dimension == 0 || matches!(kind, Kind::Stencil | Kind::Dp);
+        // A matrix need not be square to have a diagonal.
+        if is_time || !bounds && outer.iter().any(|outer| self.affine(outer).is_some()) {
             return None;
         }
-        self.frame.triples.push(Triple { index, scale, offset, operand, dimension });
+        let facts = |is_relevant: &dyn Fn(&Fact) -> bool| {
+            let own = self.frame.facts.iter().filter(|fact| fact.index == index && is_relevant(fact));
+            own.take(MOST_FACTS).cloned().collect()
+        };
+        let below = facts(&|fact| offset < 0 && (!fact.is_bound || fact.factor < 0));
+        let above = facts(&|fact| if fact.is_bound { fact.factor > 0 } else { offset > 0 });
+        let triple = Triple { index, operand, dimension, scale, offset, bounds, below, above, span: subscript.span };
+        let needs_check = !bounds || triple.is_guarded();
+        self.frame.subscripts.triples.push(triple);
         self.frame.mentioned.insert(index);
         let scaled = self.program.data.load(index, subscript.span) * scale;
-        Some(if offset < 0 { scaled - -offset } else { scaled + offset })
+        (!needs_check).then(|| if offset < 0 { scaled - -offset } else { scaled + offset })
     }
 
     /// Fixes which indices the function has, once its body is known.
@@ -115,8 +181,14 @@ impl<'a> Checker<'a> {
         let used = indices.iter().rposition(|(_, index)| self.frame.mentioned.contains(index)).map_or(1, |at| at + 1);
         let indices = &indices[..if source.kind == Kind::Stencil { used } else { indices.len() }];
         self.program[id].indices = indices.iter().map(|&(_, index)| index).collect();
-        let unbounded = indices.iter().find(|(_, index)| self.frame.triples.iter().all(|own| own.index != *index));
-        if let Some((name, _)) = unbounded.filter(|_| !matches!(source.kind, Kind::Dp | Kind::Scan)) {
+        if let (Kind::Scan, Some(result)) = (source.kind, &source.result_name) {
+            let (index, operand, span) = (indices[0].1, source.parameters.len(), result.span);
+            let (below, above) = Default::default();
+            let target = Triple { index, operand, dimension: 0, scale: 1, offset: 0, bounds: true, below, above, span };
+            self.frame.subscripts.triples.push(target);
+        }
+        let unbounded = indices.iter().find(|(_, index)| self.frame.subscripts.bounding(*index).is_empty());
+        if let Some((name, _)) = unbounded.filter(|_| source.kind != Kind::Dp) {
             let message = format!("nothing says how far `{name}` runs in `{}`", source.name.text);
             let hint = format!(
                 "the range comes from subscripts of parameters or the result that are spelt `{name}`, `{name} + 1` \
@@ -130,53 +202,48 @@ impl<'a> Checker<'a> {
     pub fn infer_domains(&mut self) {
         for caller in self.program.function_ids() {
             let mut body = std::mem::take(&mut self.program[caller].body);
-            each_stmt_mut(&mut body, &mut |stmt| {
+            replace_stmts(&mut body, &mut |mut stmt, out| {
                 if let StmtKind::ParallelCall(call) = &mut stmt.kind {
-                    self.infer_domain(call, stmt.span);
+                    let (ranges, verdicts) = self.infer_domain(call, stmt.span);
+                    call.domain.extend(ranges);
+                    verdicts.into_iter().for_each(|verdict| self.enforce(verdict, caller, out));
                 }
+                out.push(stmt);
             });
             self.program[caller].body = body;
         }
     }
 
-    fn infer_domain(&self, call: &mut ParallelCall, span: Span) {
-        let function = &self.program[call.function];
+    fn infer_domain(&self, call: &ParallelCall, span: Span) -> (Vec<[Expr; 2]>, Vec<Verdict>) {
+        let (function, mut ranges, mut verdicts) = (&self.program[call.function], Vec::new(), Vec::new());
+        let site = Site { data: &self.program.data, function, call, span };
         // Only a survey meets a pattern that has an error, and so no indices.
-        if function.indices.is_empty() {
-            return;
+        for &index in function.indices.iter().skip(call.domain.len()) {
+            let subscripts = &self.instances.subscripts[&call.function];
+            let bounding = subscripts.bounding(index);
+            let lookback_shortens = matches!(function.kind, FunctionKind::Stencil | FunctionKind::DynamicProgramming)
+                && (self.is_tolerant() || bounding.iter().all(|triple| triple.offset < 0));
+            ranges.push([site.start(&bounding), site.end(&bounding, lookback_shortens)]);
+            if !self.is_tolerant() {
+                let is_open = |triple: &Triple| subscripts.open.contains(&(index, triple.operand, triple.dimension));
+                verdicts.extend(extents::compare(&site, &subscripts.of(index), is_open));
+            }
         }
-        let mut triples = self.instances.triples[&call.function].clone();
-        if let FunctionKind::Scan { .. } = function.kind {
-            triples.push(Triple { index: function.indices[0], scale: 1, offset: 0, operand: usize::MAX, dimension: 0 });
-        }
-        let lookback_shortens = matches!(function.kind, FunctionKind::Stencil | FunctionKind::DynamicProgramming);
-        for &index in &function.indices[call.domain.len()..] {
-            let start = start(&triples, index);
-            // Each limit is ceil((extent - margin) / scale) + base. Of those that differ only in margin, one counts.
-            let mut limits: Vec<(Expr, i64, i64, i64)> = Vec::new();
-            for triple in triples.iter().filter(|triple| triple.index == index) {
-                let array = match call.arguments.get(triple.operand) {
-                    Some(Argument::Array(array)) => array,
-                    _ => &call.target,
-                };
-                let extent = self.program.data.extent(array.data, array.subscripts.len() + triple.dimension, span);
-                let in_bounds = (triple.offset, 0);
-                let by_formula = (triple.offset >= 0 || lookback_shortens).then(|| match triple.scale {
-                    1 => (triple.offset.max(0), 0),
-                    _ => (triple.offset.max(0) + start, start),
-                });
-                for (margin, base) in by_formula.into_iter().chain([in_bounds]) {
-                    match limits.iter_mut().find(|other| (&other.0, other.1, other.2) == (&extent, triple.scale, base))
-                    {
-                        Some(other) => other.3 = other.3.max(margin),
-                        None => limits.push((extent.clone(), triple.scale, base, margin)),
-                    }
+        (ranges, verdicts)
+    }
+
+    fn enforce(&mut self, verdict: Verdict, caller: FunctionId, out: &mut Block) {
+        match verdict {
+            Verdict::Misfit(error) if self.instances.ruled_out.contains(&(caller, error.span)) => {}
+            Verdict::Misfit(error) => self.diagnostics.push(match self.instances.calls.get(&caller) {
+                Some(&call) => error.related(call, "in this call"),
+                None => error,
+            }),
+            Verdict::Check(check) => {
+                if self.spend(1, check.span).is_some() {
+                    self.program.data.bind("extent", check, out);
                 }
             }
-            let ends =
-                limits.into_iter().map(|(extent, scale, base, margin)| (extent - (margin + 1 - scale)) / scale + base);
-            let end = ends.reduce(|end, other| end.binary(BinaryOp::Min, other)).unwrap_or(Expr::long(1, span));
-            call.domain.push([Expr::long(start, span), end]);
         }
     }
 }

@@ -8,7 +8,11 @@ use crate::syntax::ast::ExprKind as Syntax;
 impl<'a> Checker<'a> {
     /// `wanted` gives an element type to lists, `init_List` and `read`, which have none of their own.
     pub fn value(&mut self, expr: &'a ast::Expr, wanted: Option<Type>) -> Option<Value> {
-        self.metered(expr.span, |checker| checker.unmetered_value(expr, wanted))
+        let value = self.metered(expr.span, |checker| checker.unmetered_value(expr, wanted))?;
+        if let Value::Scalar(scalar) = &value {
+            self.note_value(expr, scalar);
+        }
+        Some(value)
     }
 
     fn unmetered_value(&mut self, expr: &'a ast::Expr, wanted: Option<Type>) -> Option<Value> {
@@ -32,6 +36,7 @@ impl<'a> Checker<'a> {
             Syntax::Call { name, extras, arguments } => {
                 return self.call(name, extras.is_some(), arguments, span, wanted);
             }
+            Syntax::Skipped => unreachable!("only an editor gets skipped expressions"),
             Syntax::Read(arguments) => return self.read_new(arguments, wanted, span),
             Syntax::Print { file, items } => return self.print(file.as_deref(), items, span),
         };
@@ -107,9 +112,9 @@ impl<'a> Checker<'a> {
             subscripts.truncate(ty.rank);
         }
         let (mut place, mut intact) = (array.place.clone(), true);
-        for (dimension, subscript) in subscripts.into_iter().enumerate() {
+        for (dimension, subscript) in subscripts.iter().enumerate() {
             let before = self.frame.out.len();
-            let index = self.shaping_subscript(&array, dimension, subscript).or_else(|| {
+            let index = self.shaping_subscript(&array, &subscripts[..=dimension]).or_else(|| {
                 let index = self.integer(subscript, "a subscript")?;
                 let extent = self.program.data.extent(place.data, place.subscripts.len(), subscript.span);
                 Some(index.check(Check::Index, extent, Element::Long, subscript.span))
@@ -226,6 +231,7 @@ impl<'a> Checker<'a> {
         if (value.ty == Element::String) != (element == Element::String) {
             return self.mismatch(span, format!("`{element}`"), &format!("`{}`", value.ty));
         }
+        self.check_conversion(&value, element, span)?;
         Some(value.cast(element))
     }
 
@@ -251,7 +257,10 @@ impl<'a> Checker<'a> {
     pub fn guarded<T>(&mut self, guard: Option<&Expr>, when: bool, work: impl FnOnce(&mut Self) -> T) -> (Block, T) {
         let was_unreachable = self.frame.unreachable;
         self.frame.unreachable |= guard.and_then(Expr::as_const) == Some(u64::from(!when));
+        let outer_facts = self.frame.facts.len();
+        guard.inspect(|guard| self.assume(guard, when));
         let result = self.capture(work);
+        self.frame.facts.truncate(outer_facts);
         self.frame.unreachable = was_unreachable;
         result
     }
@@ -269,6 +278,7 @@ impl<'a> Checker<'a> {
         let span = condition.span;
         let chosen = self.program.data.scalar("t", yes.ty, span);
         self.frame.out.push(Stmt::declare(chosen, Expr::constant(yes.ty, 0, span)));
+        self.remember_value(chosen, &condition.clone().select(yes.clone(), no.clone()));
         first.push(Stmt::assign(chosen, yes));
         second.push(Stmt::assign(chosen, no));
         self.frame.out.push(Stmt::branch(condition, first, second));
@@ -287,6 +297,7 @@ impl<'a> Checker<'a> {
     }
 
     fn print(&mut self, file: Option<&'a ast::Expr>, items: &'a [ast::Expr], span: Span) -> Option<Value> {
+        items.iter().for_each(|item| self.warn_of_braces(item));
         let was_in_print = std::mem::replace(&mut self.frame.in_print, true);
         let exprs = || file.into_iter().chain(items);
         let values = self.values(exprs().map(|expr| (expr, None)));

@@ -1,7 +1,11 @@
 //! Instances of functions.
 
-use super::domain::Triple;
-use super::scope::{Binding, Protection, Scope, Variable, collect_assigned};
+use std::rc::Rc;
+
+use super::constants::Loss;
+use super::domain::Subscripts;
+use super::guard::Fact;
+use super::scope::{Binding, Protection, Variable, collect_assigned};
 use super::*;
 use crate::syntax::ast::FunctionKind as Kind;
 
@@ -17,7 +21,11 @@ pub struct Instances<'a> {
     /// Functions whose result type has been given out or met in a `return`.
     pub results_seen: HashSet<FunctionId>,
     /// For each finished function.
-    pub triples: HashMap<FunctionId, Vec<Triple>>,
+    pub subscripts: HashMap<FunctionId, Subscripts>,
+    /// The call that each instance was made for, if its shapes come from one.
+    pub calls: HashMap<FunctionId, Span>,
+    /// The pattern calls in each instance that a constant condition rules out.
+    pub ruled_out: HashSet<(FunctionId, Span)>,
     /// The state that `rand()` advances, in each function that calls it. The prologue's is under `None`.
     pub random_streams: HashMap<Option<FunctionId>, DataId>,
 }
@@ -26,15 +34,14 @@ pub struct Instances<'a> {
 #[derive(Default)]
 pub struct Frame<'a> {
     pub function: Option<(FunctionId, &'a ast::Function)>,
-    pub scopes: Vec<Scope<'a>>,
+    /// What each local stands for, by where it is declared.
+    pub bindings: HashMap<Span, Binding>,
     pub out: Block,
     pub assigned: HashSet<&'a str>,
     /// The variable whose initialiser is being lowered.
     pub pending: Option<(&'a ast::Name, Type)>,
     /// Undeclared names that have been reported.
     pub unknown: HashSet<String>,
-    /// The variables of blocks that have ended, and where they were declared.
-    pub ended: HashMap<&'a str, Span>,
     /// Some part had an error and was left out, so what the body seems to lack may be in that part.
     pub has_failed: bool,
     /// The call that this instance was made for, if its shapes come from one.
@@ -48,14 +55,16 @@ pub struct Frame<'a> {
     pub indices: Vec<(String, DataId)>,
     /// `Int`, unless an extent is known to need `Long`.
     pub long_indices: bool,
-    pub triples: Vec<Triple>,
+    pub subscripts: Subscripts,
+    /// What the conditions around the code at hand say about the indices.
+    pub facts: Vec<Rc<Fact>>,
+    /// The values of scalars that keep their first one.
+    pub values: HashMap<DataId, Expr>,
+    /// By the span of the expression that they are part of.
+    pub losses: HashMap<Span, Loss>,
 }
 
 impl Frame<'_> {
-    pub fn for_global() -> Self {
-        Self { scopes: vec![Scope::new()], ..Self::default() }
-    }
-
     pub fn kind(&self) -> Kind {
         self.function.map_or(Kind::Seq, |(_, function)| function.kind)
     }
@@ -226,26 +235,26 @@ impl<'a> Checker<'a> {
         }
         let Some(body) = &source.body else { return Some(id) };
 
-        let mut frame = Frame { function: Some((id, source)), ..Frame::for_global() };
+        let mut frame = Frame { function: Some((id, source)), ..Frame::default() };
         body.iter().for_each(|stmt| collect_assigned(stmt, &mut frame.assigned));
         frame.call = Some(call).filter(|&call| call != span && operands.iter().any(|(_, shape)| !shape.is_empty()));
         frame.indices = self.declare_indices(source, operands);
         frame.long_indices = operands.iter().flat_map(|(_, shape)| shape).any(|&n| n > Some(i32::MAX.into()));
         let frame = self.in_frame(frame, call, |checker| checker.body(id, source, body))?;
         self.program[id].body = frame.out;
-        self.instances.triples.insert(id, domain::extremes(frame.triples));
+        self.instances.subscripts.insert(id, frame.subscripts.condensed());
+        self.instances.calls.extend(frame.call.map(|call| (id, call)));
         Some(id)
     }
 
     fn body(&mut self, id: FunctionId, source: &'a ast::Function, body: &'a ast::Block) {
         self.define_operands(id, source);
-        self.scoped(|checker| match body.split_last() {
-            last if matches!(source.kind, Kind::Reduction | Kind::Scan) => {
-                last.iter().flat_map(|(_, others)| *others).for_each(|stmt| checker.statement(stmt));
-                checker.combiner(id, source, last.map(|(last, _)| last));
-            }
-            _ => body.iter().for_each(|stmt| checker.statement(stmt)),
-        });
+        if matches!(source.kind, Kind::Reduction | Kind::Scan) {
+            body.iter().rev().skip(1).rev().for_each(|stmt| self.statement(stmt));
+            self.combiner(id, source, body.last());
+        } else {
+            body.iter().for_each(|stmt| self.statement(stmt));
+        }
         if let Some(start) = &source.start {
             self.written_start(id, source, start);
         }

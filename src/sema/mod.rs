@@ -11,16 +11,22 @@ pub mod builtin;
 mod call;
 mod cases;
 mod combiner;
+mod constants;
 mod domain;
 mod entry;
 mod expr;
+mod extents;
 mod function;
 mod globals;
+mod guard;
 mod hidden;
 mod lint;
+pub mod names;
 mod operator;
+mod range;
 mod scan_start;
 mod scope;
+mod slips;
 mod stmt;
 mod survey;
 mod unknown;
@@ -67,6 +73,8 @@ impl std::fmt::Display for Type {
 struct Checker<'a> {
     program: Program,
     diagnostics: &'a mut Diagnostics,
+    /// By file.
+    names: HashMap<u32, names::Names>,
     functions: HashMap<&'a str, &'a ast::Function>,
     globals: HashMap<&'a str, Global<'a>>,
     /// Names whose declarations have syntax errors.
@@ -78,6 +86,10 @@ struct Checker<'a> {
     global_data: HashSet<DataId>,
     /// Where names are declared with `const`, which makes them stand for literals.
     consts: HashSet<Span>,
+    /// The expressions that are made of literals and `const`s alone.
+    written_constants: HashSet<Span>,
+    /// The `const`s whose values have lost a fraction, by where they are declared.
+    lossy_consts: HashMap<Span, constants::Loss>,
     /// Arrays from `init_List` without a fill value.
     unfilled: HashSet<DataId>,
     declarations: Vec<(Span, Meaning)>,
@@ -109,6 +121,7 @@ fn lower<'a>(
     let mut checker = Checker {
         program: Program { stage: Stage::Patterns, data, functions, main: None, entries, strings, severity, remarks },
         diagnostics,
+        names: modules.iter().map(|module| (module.name.span.file, names::Names::of(module))).collect(),
         functions: HashMap::new(),
         globals: HashMap::new(),
         broken: HashSet::new(),
@@ -116,6 +129,8 @@ fn lower<'a>(
         prologue: Vec::new(),
         global_data: HashSet::new(),
         consts: HashSet::new(),
+        written_constants: HashSet::new(),
+        lossy_consts: HashMap::new(),
         unfilled: HashSet::new(),
         declarations: Vec::new(),
         instances: Instances::default(),

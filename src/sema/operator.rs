@@ -1,5 +1,6 @@
 //! Operators, with the usual arithmetic conversions of C.
 
+use super::constants::Operand;
 use super::*;
 use crate::syntax::ast::{Operator, Prefix};
 
@@ -51,10 +52,26 @@ fn shift_count(count: Expr, element: Element) -> Expr {
     count.binary(BinaryOp::Min, all_bits).cast(element)
 }
 
+/// The lesser of a signed and an unsigned integer, which is signed, or the greater, which is unsigned.
+pub fn extremum_by_value(op: BinaryOp, left: Expr, right: Expr) -> Expr {
+    let unsigned = common_type(left.ty, right.ty);
+    let signed = if unsigned == Element::UInt32 { Element::Int } else { Element::Long };
+    let clamped = |value: Expr| match (op, value.ty.is_signed()) {
+        (BinaryOp::Min, true) => value.cast(signed),
+        (BinaryOp::Min, false) => value.at_most(signed.range().1 as i64).cast(signed),
+        (_, true) => value.at_least(0).cast(unsigned),
+        (_, false) => value,
+    };
+    clamped(left).binary(op, clamped(right))
+}
+
 impl<'a> Checker<'a> {
     pub fn prefix(&mut self, prefix: Prefix, operand: &'a ast::Expr, span: Span) -> Option<Expr> {
         if prefix == Prefix::Length {
             return self.length(operand, span);
+        }
+        if prefix == Prefix::Minus && matches!(operand.kind, ast::ExprKind::Integer(_, digits) if digits == 1 << 63) {
+            return Some(Expr::long(i64::MIN, span));
         }
         let value = self.scalar(operand)?;
         let element = promoted(value.ty);
@@ -62,6 +79,9 @@ impl<'a> Checker<'a> {
             let error =
                 Diagnostic::error(Code::BadOperand, span, format!("this operator does not work on `{element}`"));
             return self.error(error);
+        }
+        if prefix == Prefix::Minus {
+            self.check_negation(operand, &value, element, span)?;
         }
         Some(match prefix {
             Prefix::Minus => value.cast(element).unary(UnaryOp::Neg),
@@ -76,8 +96,16 @@ impl<'a> Checker<'a> {
             return self.search(left, right, span);
         }
         let Some(op) = binary_op(operator) else { return self.short_circuit(operator == Operator::And, left, right) };
-        let [left, right] = self.scalars(&[left, right])?.try_into().ok()?;
-        self.apply(op, left, right, span)
+        let [first, second] = self.scalars(&[left, right])?.try_into().ok()?;
+        self.check_chain(operator, left, &second, span)?;
+        if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
+            let element = common_type(first.ty, second.ty);
+            [left, right].into_iter().try_for_each(|operand| self.check_widening(operand.span, element))?;
+        }
+        let operands = [Operand::new(left, &first), Operand::new(right, &second)];
+        let result = self.apply(op, first, second, span)?;
+        self.check_arithmetic(op, operands, &result, span)?;
+        Some(result)
     }
 
     fn short_circuit(&mut self, is_and: bool, left: &'a ast::Expr, right: &'a ast::Expr) -> Option<Expr> {
@@ -110,6 +138,7 @@ impl<'a> Checker<'a> {
                 let order = self.serve(Service::CompareStrings, vec![left, right], Element::Int, span);
                 order.binary(op, Expr::constant(Element::Int, 0, span))
             }
+            _ if op.compares() && self.mixes_signs(&left, &right) => self.compare_by_value(op, left, right),
             Shl | Shr => {
                 let element = promoted(left.ty);
                 left.cast(element).binary(op, shift_count(right, element))
@@ -120,6 +149,32 @@ impl<'a> Checker<'a> {
             }
             _ => left.cast(element).binary(op, right.cast(element)),
         })
+    }
+
+    /// Whether the usual conversions could turn a negative operand into a large one. PPL's programs keep that.
+    pub fn mixes_signs(&self, left: &Expr, right: &Expr) -> bool {
+        let may_be_negative = |value: &Expr| value.ty.is_signed() && value.as_integer().is_none_or(|known| known < 0);
+        matches!(common_type(left.ty, right.ty), Element::UInt32 | Element::UInt64)
+            && (may_be_negative(left) || may_be_negative(right))
+            && !self.is_tolerant()
+    }
+
+    fn compare_by_value(&mut self, op: BinaryOp, mut left: Expr, mut right: Expr) -> Expr {
+        use BinaryOp::*;
+        if common_type(left.ty, right.ty) == Element::UInt32 {
+            return left.cast(Element::Long).binary(op, right.cast(Element::Long));
+        }
+        // The signed one is used twice, which would double with each such comparison inside it.
+        if [&left, &right].iter().any(|operand| operand.any(&|part| part.ty == Element::Bool)) {
+            (left, right) = (self.bind(left), self.bind(right));
+        }
+        let (signed, holds_if_negative) = match left.ty.is_signed() {
+            true => (left.clone(), matches!(op, Lt | Le | Ne)),
+            false => (right.clone(), matches!(op, Gt | Ge | Ne)),
+        };
+        let (join, sign_test) = if holds_if_negative { (Or, Lt) } else { (And, Ge) };
+        let zero = signed.like(0);
+        left.cast(Element::UInt64).binary(op, right.cast(Element::UInt64)).binary(join, signed.binary(sign_test, zero))
     }
 
     /// `needle in haystack`, as loops over the elements.

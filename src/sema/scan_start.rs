@@ -65,7 +65,7 @@ impl<'a> Checker<'a> {
 
     fn is_first_iteration(&self, span: Span) -> Expr {
         let index = self.frame.indices[0].1;
-        let start = Expr::long(domain::start(&self.frame.triples, index), span);
+        let start = self.frame.subscripts.start(index, span);
         self.program.data.load(index, span).binary(BinaryOp::Eq, start)
     }
 

@@ -1,4 +1,4 @@
-//! What names stand for.
+//! What the declarations stand for in the instance at hand. `names` tells which one a name means.
 
 use std::rc::Rc;
 
@@ -33,8 +33,6 @@ pub enum Protection {
     Parameter,
     Constant,
 }
-
-pub type Scope<'a> = HashMap<&'a str, (Binding, Span)>;
 
 pub enum Global<'a> {
     Waiting(&'a ast::Variable),
@@ -92,29 +90,29 @@ impl<'a> Checker<'a> {
         Some(Type { element, rank: ty.rank })
     }
 
-    pub fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.frame.scopes.push(Scope::new());
-        let result = work(self);
-        let ended = self.frame.scopes.pop().into_iter().flatten();
-        self.frame.ended.extend(ended.map(|(name, (_, declared))| (name, declared)));
-        result
-    }
-
     pub fn define(&mut self, name: &'a ast::Name, binding: Binding) {
         if name.text.starts_with("INDEX") {
             let message = "names that start with `INDEX` are reserved for the indices of patterns";
             self.error::<()>(Diagnostic::error(Code::ReservedName, name.span, message).hint("choose another name"));
         }
         self.declarations.extend(Meaning::of(&binding).map(|meaning| (name.span, meaning)));
-        let scope = self.frame.scopes.last_mut().expect("a frame has a scope");
-        if let Some((_, first)) = scope.insert(&name.text, (binding, name.span)) {
-            self.error::<()>(redeclared(name, first));
+        self.frame.bindings.insert(name.span, binding);
+        let names = &self.names[&name.span.file];
+        if let Some(first) = names.declared_last(name.span.range().start).and_then(|own| names.redeclared_by(own)) {
+            self.error::<()>(redeclared(name, Span::new(name.span.file, first.name_range.clone())));
         }
+    }
+
+    /// Where the local is declared that `name` means at `span`.
+    pub fn local(&self, name: &str, span: Span) -> Option<Span> {
+        let names = &self.names[&span.file];
+        names.local(name, span.range().start).map(|id| Span::new(span.file, names.symbols[id].name_range.clone()))
     }
 
     /// What `name` stands for and where it was declared, if anything.
     pub fn find(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
-        let local = self.frame.scopes.iter().rev().find_map(|scope| scope.get(name)).cloned();
+        let binding = |declared| self.frame.bindings.get(&declared).cloned().unwrap_or(Binding::Poison);
+        let local = self.local(name, span).map(|declared| (binding(declared), declared));
         let pending = self.frame.pending.filter(|(pending, _)| pending.text == name);
         let pending = pending.map(|(name, ty)| (Binding::Pending(ty), name.span));
         let is_own_global = matches!(self.globals.get(name), Some(Global::InProgress(_))) && pending.is_some();
@@ -136,11 +134,11 @@ impl<'a> Checker<'a> {
             Global::Waiting(variable) => {
                 let name = variable.name.text.as_str();
                 self.globals.insert(name, Global::InProgress(variable));
-                let frame = self.in_frame(Frame::for_global(), span, |checker| checker.variable(variable));
+                let frame = self.in_frame(Frame::default(), span, |checker| checker.variable(variable));
                 let binding = frame.map_or(Binding::Poison, |mut frame| {
                     self.global_data.extend(frame.out.iter().filter_map(Stmt::declared));
                     self.prologue.extend((!frame.out.is_empty()).then_some(frame.out));
-                    frame.scopes[0].remove(name).expect("the variable was just defined").0
+                    frame.bindings.remove(&variable.name.span).expect("the variable was just defined")
                 });
                 self.globals.insert(name, Global::Ready(binding.clone(), variable.name.span));
                 Some((binding, variable.name.span))

@@ -15,7 +15,7 @@ impl<'a> Checker<'a> {
         match &stmt.kind {
             Syntax::Variable(variable) => self.variable(variable),
             Syntax::Assign { target, operator, value } => self.assign(target, *operator, value, span)?,
-            Syntax::Expr(expr) => self.discard(expr)?,
+            Syntax::Expr(expr) => self.discard(expr, stmt.follows_value)?,
             Syntax::Block(body) => self.statements(body),
             Syntax::If { cases, otherwise } => self.branch(cases, otherwise.as_ref(), span),
             Syntax::While { condition, body } => {
@@ -24,14 +24,11 @@ impl<'a> Checker<'a> {
             }
             Syntax::For { init, condition, update, body } => {
                 self.warn_of_unused_counter(init, condition, update);
-                let kind = self.scoped(|checker| {
-                    let (init, ()) = checker.capture(|checker| checker.statement(init));
-                    let condition = checker.condition(condition);
-                    let (update, ()) = checker.capture(|checker| checker.statement(update));
-                    let body = checker.loop_body(body);
-                    Some(StmtKind::ForLoop { init, condition: condition?, update, body })
-                })?;
-                self.emit(kind, span);
+                let (init, ()) = self.capture(|checker| checker.statement(init));
+                let condition = self.condition(condition);
+                let (update, ()) = self.capture(|checker| checker.statement(update));
+                let body = self.loop_body(body);
+                self.emit(StmtKind::ForLoop { init, condition: condition?, update, body }, span);
             }
             Syntax::ForEach { ty, name, array, body } => self.for_each(ty, name, array, body, span)?,
             Syntax::Return(value) => self.return_(value.as_ref(), span)?,
@@ -49,9 +46,12 @@ impl<'a> Checker<'a> {
         Some(())
     }
 
-    fn discard(&mut self, expr: &'a ast::Expr) -> Option<()> {
+    fn discard(&mut self, expr: &'a ast::Expr, follows_value: bool) -> Option<()> {
         let before = self.frame.out.len();
         let value = self.value(expr, None)?;
+        if follows_value && !matches!(value, Value::Void) && !self.frame.has_failed {
+            self.refuse_missing_operator(expr)?;
+        }
         // After an error, this may be the rest of what was meant as one expression.
         if self.frame.out.len() == before && !self.is_tolerant() && !self.frame.has_failed {
             let hint = match expr.kind {
@@ -68,7 +68,7 @@ impl<'a> Checker<'a> {
     }
 
     fn statements(&mut self, body: &'a ast::Block) {
-        self.scoped(|checker| body.iter().for_each(|stmt| checker.statement(stmt)));
+        body.iter().for_each(|stmt| self.statement(stmt));
     }
 
     fn loop_body(&mut self, body: &'a ast::Block) -> Block {
@@ -84,17 +84,19 @@ impl<'a> Checker<'a> {
     }
 
     fn branch(&mut self, cases: &'a [(ast::Expr, ast::Block)], otherwise: Option<&'a ast::Block>, span: Span) {
-        let was_unreachable = self.frame.unreachable;
+        let (was_unreachable, outer_facts) = (self.frame.unreachable, self.frame.facts.len());
         let mut lowered = Vec::new();
         for (condition, body) in cases {
             let condition = self.condition(condition);
             let value = condition.as_ref().map(|condition| &condition.value);
             let (body, ()) = self.guarded(value, true, |checker| checker.statements(body));
             self.frame.unreachable |= value.and_then(Expr::as_const) == Some(1);
+            value.inspect(|value| self.assume(value, false));
             lowered.extend(condition.map(|condition| (condition, body)));
         }
         let otherwise = otherwise.map(|body| self.capture(|checker| checker.statements(body)).0);
         self.frame.unreachable = was_unreachable;
+        self.frame.facts.truncate(outer_facts);
         let branches = super::cases::branches(lowered, otherwise, &mut self.program.data, span);
         self.frame.out.extend(branches);
     }
@@ -134,10 +136,8 @@ impl<'a> Checker<'a> {
             let item = array.at([self.program.data.load(counter, name.span)]);
             Some(Binding::Variable(Variable::new(item, protection, declared.rank)))
         });
-        let body = self.scoped(|checker| {
-            checker.define(name, item.unwrap_or(Binding::Poison));
-            checker.loop_body(body)
-        });
+        self.define(name, item.unwrap_or(Binding::Poison));
+        let body = self.loop_body(body);
         self.emit(StmtKind::ForEachLoop { counter, array: array?, body }, span);
         Some(())
     }
@@ -145,8 +145,8 @@ impl<'a> Checker<'a> {
     /// Leaves `main` with 0, or a recursion with its named result.
     pub fn return_default(&mut self, span: Span) {
         let name = self.frame.function.and_then(|(_, function)| function.result_name.as_ref());
-        let value = match name.and_then(|name| self.frame.scopes[0].get(name.text.as_str())) {
-            Some((Binding::Variable(result), _)) => self.program.data.load(result.place.clone(), span),
+        let value = match name.and_then(|name| self.frame.bindings.get(&name.span)) {
+            Some(Binding::Variable(result)) => self.program.data.load(result.place.clone(), span),
             _ => Expr::constant(Element::Int, 0, span),
         };
         self.emit(StmtKind::Return(Some(Argument::Scalar(value))), span);
@@ -165,7 +165,9 @@ impl<'a> Checker<'a> {
             Diagnostic::error(Code::BadReturn, span, message).related(function.result_type.span, "the result type")
         };
         let value = match (source, is_void(&function.result_type)) {
-            (None, false) if function.kind == Kind::Seq => return self.error(bad("this `return` needs a value")),
+            (None, false) if function.kind == Kind::Seq => {
+                return self.error(bad("this `return` needs a value").hint("start it on the line of the `return`"));
+            }
             (None, _) => None,
             (Some(source), true) => {
                 match self.value(source, None)? {

@@ -1,6 +1,5 @@
 //! Messages about names that stand for nothing, with what was probably meant.
 
-use super::scope::Scope;
 use super::*;
 use crate::diagnostic::{did_you_mean, nearest};
 
@@ -32,16 +31,20 @@ impl Checker<'_> {
             return None;
         }
         let indices = self.frame.indices.iter().map(|(index, _)| index.as_str());
-        let variables = self.frame.scopes.iter().flat_map(Scope::keys).chain(self.globals.keys()).copied();
+        let (names, offset) = (&self.names[&span.file], span.range().start);
+        let locals = names.symbols.iter().filter(|symbol| symbol.is_local_at(offset)).map(|symbol| &*symbol.name);
+        let variables = locals.chain(self.globals.keys().copied());
+        let ended = names.latest(name, offset).map(|id| Span::new(span.file, names.symbols[id].name_range.clone()));
+        let ended = ended.filter(|declared| self.frame.bindings.contains_key(declared));
         let near = nearest(name, variables.chain(indices).chain(["true", "false", "return", "break", "continue"]));
-        let hint = match (self.frame.ended.get(name), near) {
+        let hint = match (ended, near) {
             (Some(_), _) => "declare it before the block, to use it afterwards".to_owned(),
             _ if self.functions.contains_key(name) => format!("`{name}` is a function; call it"),
             (_, Some(near)) => did_you_mean(near),
             _ => conversion_hint(name).unwrap_or_else(|| format!("declare it first, as in `var Int {name} = 0`")),
         };
         let mut error = Diagnostic::error(Code::UnknownVariable, span, format!("there is no variable `{name}` here"));
-        if let Some(&declared) = self.frame.ended.get(name) {
+        if let Some(declared) = ended {
             error = error.related(declared, "this one ended with its block");
         }
         self.error(error.label("not declared").hint(hint))

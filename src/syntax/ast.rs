@@ -31,6 +31,7 @@ pub struct Variable {
     pub ty: Option<Type>,
     pub name: Name,
     pub value: Option<Expr>,
+    pub span: Span,
 }
 
 #[derive(Debug)]
@@ -78,6 +79,8 @@ pub struct Function {
     /// Where the word `export` stands, if it does.
     pub export: Option<Span>,
     pub kind: FunctionKind,
+    /// Where the kind is named.
+    pub keyword: Span,
     pub name: Name,
     pub parameters: Vec<(Type, Name)>,
     pub result_type: Type,
@@ -86,14 +89,39 @@ pub struct Function {
     pub start: Option<Expr>,
     /// `None` if it has a syntax error.
     pub body: Option<Block>,
+    pub span: Span,
 }
 
-pub type Block = Vec<Stmt>;
+#[derive(Debug)]
+pub struct Block {
+    pub statements: Vec<Stmt>,
+    /// With the braces.
+    pub span: Span,
+}
+
+impl std::ops::Deref for Block {
+    type Target = [Stmt];
+
+    fn deref(&self) -> &[Stmt] {
+        &self.statements
+    }
+}
+
+impl<'a> IntoIterator for &'a Block {
+    type Item = &'a Stmt;
+    type IntoIter = std::slice::Iter<'a, Stmt>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
 
 #[derive(Debug)]
 pub struct Stmt {
     pub kind: StmtKind,
     pub span: Span,
+    /// The statement before it ends on the same line, in an expression.
+    pub follows_value: bool,
 }
 
 #[derive(Debug)]
@@ -163,6 +191,8 @@ pub enum ExprKind {
         file: Option<Box<Expr>>,
         items: Vec<Expr>,
     },
+    /// Only in what [`super::recover`] gives.
+    Skipped,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -201,6 +231,7 @@ impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Integer(..) | ExprKind::Real(..) | ExprKind::String(_) | ExprKind::Name(_) => Vec::new(),
+            ExprKind::Skipped => Vec::new(),
             ExprKind::List(items) | ExprKind::Read(items) => items.iter().collect(),
             ExprKind::Subscript(left, right) | ExprKind::Infix(_, left, right) => vec![left, right],
             ExprKind::Prefix(_, operand) => vec![operand],
@@ -269,17 +300,20 @@ impl Stmt {
         }
     }
 
-    /// The statements directly inside this one.
-    pub fn children(&self) -> Vec<&Stmt> {
+    pub fn blocks(&self) -> Vec<&Block> {
         match &self.kind {
-            StmtKind::Block(body) | StmtKind::While { body, .. } | StmtKind::ForEach { body, .. } => {
-                body.iter().collect()
-            }
-            StmtKind::If { cases, otherwise } => {
-                cases.iter().map(|(_, body)| body).chain(otherwise).flatten().collect()
-            }
-            StmtKind::For { init, update, body, .. } => [&**init, &**update].into_iter().chain(body).collect(),
+            StmtKind::Block(body)
+            | StmtKind::While { body, .. }
+            | StmtKind::For { body, .. }
+            | StmtKind::ForEach { body, .. } => vec![body],
+            StmtKind::If { cases, otherwise } => cases.iter().map(|(_, body)| body).chain(otherwise).collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// The statements directly inside this one.
+    pub fn children(&self) -> Vec<&Stmt> {
+        let header = if let StmtKind::For { init, update, .. } = &self.kind { vec![&**init, update] } else { vec![] };
+        header.into_iter().chain(self.blocks().into_iter().flatten()).collect()
     }
 }

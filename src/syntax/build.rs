@@ -1,4 +1,5 @@
-//! Parse tree to AST, for declarations and statements. Only parts without syntax errors are built.
+//! Parse tree to AST, for declarations and statements. For the checker, only parts without syntax errors
+//! are built.
 
 use aptc_runtime::element::Element;
 
@@ -13,6 +14,8 @@ pub struct Builder<'a> {
     pub file: u32,
     pub text: &'a str,
     pub damage: Damage,
+    /// For an editor, which needs only declarations and blocks, but those of damaged parts too.
+    pub skips_expressions: bool,
     /// The cases of the `if` statements around the one at hand, which may nest in the APT.
     pub open_cases: usize,
     pub diagnostics: &'a mut Diagnostics,
@@ -23,7 +26,40 @@ pub fn part<'text>(parts: &mut impl Iterator<Item = Pair<'text>>) -> Pair<'text>
     parts.next().expect("the grammar requires this part")
 }
 
+/// Whether this is a block, or stands where one should.
+fn is_body(pair: &Pair) -> bool {
+    matches!(pair.as_rule(), Rule::block | Rule::stray_header | Rule::missing_block)
+}
+
+/// The parts of a rule, without the marks of errors that leave its form as it is.
+fn parts_of<'text>(pair: Pair<'text>) -> std::iter::Peekable<impl Iterator<Item = Pair<'text>>> {
+    use Rule::*;
+    let mut parts = pair.into_inner().peekable();
+    let kept = std::iter::from_fn(move || {
+        loop {
+            let part = parts.next()?;
+            match part.as_rule() {
+                missing_lparen | missing_rparen | missing_rbrace | missing_equals | missing_semicolon => {}
+                stray_semicolon => {}
+                stray_header if parts.peek().is_some_and(|next| next.as_rule() == block) => {}
+                _ => return Some(part),
+            }
+        }
+    });
+    kept.peekable()
+}
+
 impl Builder<'_> {
+    /// A rule that ends in an optional part takes in the blanks after it.
+    fn trimmed_span(&self, pair: &Pair) -> Span {
+        let start = pair.as_span().start();
+        Span::new(self.file, start..start + pair.as_str().trim_end().len())
+    }
+
+    pub fn skipped(&self, pair: &Pair) -> Expr {
+        Expr { kind: ExprKind::Skipped, span: self.trimmed_span(pair) }
+    }
+
     pub fn span(&self, pair: &Pair) -> Span {
         Span::new(self.file, pair.as_span().start()..pair.as_span().end())
     }
@@ -56,7 +92,7 @@ impl Builder<'_> {
             _ if self.damage.touches(&pair) => None,
             Rule::variable | Rule::constant => self.variable(pair).map(Item::Variable),
             Rule::include => {
-                let path = part(&mut pair.into_inner());
+                let path = pair.into_inner().next().filter(|path| path.as_rule() == Rule::string)?;
                 Some(Item::Include(Name { text: self.quoted(&path)?, span: self.span(&path) }))
             }
             _ => None,
@@ -74,18 +110,19 @@ impl Builder<'_> {
     }
 
     fn function(&mut self, pair: Pair) -> Option<Function> {
-        let intact = !self.damage.touches(&pair);
-        let mut parts = pair.into_inner();
+        let (intact, span) = (!self.damage.touches(&pair), self.trimmed_span(&pair));
+        let has_stray_text = pair.clone().into_inner().any(|part| part.as_rule() == Rule::stray_header);
+        let mut parts = parts_of(pair);
         let header = part(&mut parts);
-        if self.damage.touches(&header) || parts.peek().is_some_and(|next| next.as_rule() == Rule::stray_header) {
+        if self.damage.touches(&header) || has_stray_text && !intact {
             return None;
         }
-        let mut header = header.into_inner().peekable();
+        let mut header = parts_of(header);
         let export = header.next_if(|word| word.as_rule() == Rule::export).map(|word| self.span(&word));
-        let keyword = part(&mut header).as_str();
-        let kind = FunctionKind::ALL.into_iter().find(|kind| kind.keyword() == keyword)?;
+        let keyword = part(&mut header);
+        let kind = FunctionKind::ALL.into_iter().find(|kind| kind.keyword() == keyword.as_str())?;
         let name = self.name(part(&mut header));
-        let parameters = part(&mut header).into_inner().map(|parameter| {
+        let parameters = parts_of(part(&mut header)).map(|parameter| {
             let mut parts = parameter.into_inner();
             (self.ty(part(&mut parts)), self.name(part(&mut parts)))
         });
@@ -94,7 +131,8 @@ impl Builder<'_> {
         let result_name = header.next().map(|name| self.name(name));
         let start = self.optional_expr(header.next().map(|start| part(&mut start.into_inner())))?;
         let body = if intact { self.block(part(&mut parts)) } else { None };
-        Some(Function { export, kind, name, parameters, result_type, result_name, start, body })
+        let keyword = self.span(&keyword);
+        Some(Function { export, kind, keyword, name, parameters, result_type, result_name, start, body, span })
     }
 
     fn ty(&self, mut pair: Pair) -> Type {
@@ -107,11 +145,11 @@ impl Builder<'_> {
     }
 
     fn variable(&mut self, pair: Pair) -> Option<Variable> {
-        let typed = pair.as_rule() == Rule::variable;
-        let mut parts = pair.into_inner();
+        let (typed, span) = (pair.as_rule() == Rule::variable, self.trimmed_span(&pair));
+        let mut parts = parts_of(pair);
         let ty = typed.then(|| self.ty(part(&mut parts)));
         let name = self.name(part(&mut parts));
-        Some(Variable { ty, name, value: self.optional_expr(parts.next())? })
+        Some(Variable { ty, name, value: self.optional_expr(parts.next())?, span })
     }
 
     fn optional_expr(&mut self, pair: Option<Pair>) -> Option<Option<Expr>> {
@@ -119,23 +157,34 @@ impl Builder<'_> {
     }
 
     fn block(&mut self, pair: Pair) -> Option<Block> {
+        let span = self.trimmed_span(&pair);
         // Every statement is tried, so that all bad literals are reported.
-        let statements: Vec<_> = pair
-            .into_inner()
-            .filter(|part| part.as_rule() != Rule::stray_semicolon)
-            .map(|statement| self.statement(statement))
-            .collect();
-        statements.into_iter().collect()
+        let statements: Vec<_> = parts_of(pair).map(|statement| self.statement(statement)).collect();
+        let mut statements: Vec<_> = statements.into_iter().collect::<Option<_>>()?;
+        for at in 1..statements.len() {
+            statements[at].follows_value = self.ends_in_value_before(&statements[at - 1], statements[at].span);
+        }
+        Some(Block { statements, span })
+    }
+
+    /// Whether an operator could go on with `stmt`, on the line where `next` starts.
+    fn ends_in_value_before(&self, stmt: &Stmt, next: Span) -> bool {
+        let (text, gap) = self.text[..next.range().start].split_at(stmt.span.range().end);
+        let value = match &stmt.kind {
+            StmtKind::Variable(Variable { value, .. }) | StmtKind::Return(value) => value.as_ref(),
+            StmtKind::Assign { value, .. } if !text.ends_with(['+', '-']) => Some(value),
+            _ => None,
+        };
+        value.is_some_and(|value| !matches!(value.kind, ExprKind::Call { extras: Some(_), .. }))
+            && !gap.contains(['\n', '\r', ';'])
     }
 
     fn statement(&mut self, pair: Pair) -> Option<Stmt> {
-        // A rule that ends in an optional part takes in the blanks after it.
-        let start = pair.as_span().start();
-        let span = Span::new(self.file, start..start + pair.as_str().trim_end().len());
-        let mut parts = pair.clone().into_inner();
+        let span = self.trimmed_span(&pair);
+        let mut parts = parts_of(pair.clone());
         let kind = match pair.as_rule() {
             Rule::variable | Rule::constant => StmtKind::Variable(self.variable(pair)?),
-            Rule::simple => self.simple(pair)?,
+            Rule::simple if !self.skips_expressions => self.simple(pair)?,
             Rule::block => StmtKind::Block(self.block(pair)?),
             Rule::if_ => {
                 let outer_cases = self.open_cases;
@@ -145,6 +194,9 @@ impl Builder<'_> {
             }
             Rule::while_ => {
                 StmtKind::While { condition: self.expr(part(&mut parts), 0)?, body: self.block(part(&mut parts))? }
+            }
+            Rule::for_ if parts.next_if(|first| first.as_rule() == Rule::stray_loop_header).is_some() => {
+                StmtKind::Block(self.block(part(&mut parts))?)
             }
             Rule::for_ => StmtKind::For {
                 init: Box::new(self.statement(part(&mut parts))?),
@@ -161,16 +213,16 @@ impl Builder<'_> {
             Rule::return_ => StmtKind::Return(self.optional_expr(parts.next())?),
             Rule::break_ => StmtKind::Break,
             Rule::continue_ => StmtKind::Continue,
-            rule => unreachable!("{rule:?} is not a statement"),
+            _ => StmtKind::Expr(self.skipped(&pair)),
         };
-        Some(Stmt { kind, span })
+        Some(Stmt { kind, span, follows_value: false })
     }
 
     fn branch(&mut self, pair: Pair) -> Option<StmtKind> {
         let (mut cases, mut otherwise) = (Vec::new(), None);
-        let mut parts = pair.into_inner();
+        let mut parts = parts_of(pair);
         while let Some(next) = parts.next() {
-            if next.as_rule() == Rule::block {
+            if is_body(&next) {
                 otherwise = Some(self.block(next)?);
             } else if self.open_cases == limits::OPERATORS {
                 let message = format!("this `if` and those around it have more than {} cases", limits::OPERATORS);

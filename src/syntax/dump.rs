@@ -17,7 +17,7 @@ fn typed(ty: &Type, name: Option<&Name>) -> String {
     format!("{}{}{}{name}", "[".repeat(ty.rank), ty.element.text, "]".repeat(ty.rank))
 }
 
-fn variable(Variable { ty, name, value }: &Variable) -> Tree {
+fn variable(Variable { ty, name, value, .. }: &Variable) -> Tree {
     let node = match ty {
         Some(ty) => Tree::new("Var", typed(ty, Some(name)), name.span),
         None => Tree::new("Const", &name.text, name.span),
@@ -26,7 +26,7 @@ fn variable(Variable { ty, name, value }: &Variable) -> Tree {
 }
 
 fn function(function: &Function) -> Tree {
-    let Function { export, kind, name, parameters, result_type, result_name, start, body } = function;
+    let Function { export, kind, name, parameters, result_type, result_name, start, body, .. } = function;
     let export = if export.is_some() { "export " } else { "" };
     Tree::new("Function", format!("{export}{} {}", kind.keyword(), name.text), name.span)
         .with(parameters.iter().map(|(ty, name)| Tree::new("Parameter", typed(ty, Some(name)), name.span)))
@@ -82,6 +82,7 @@ fn expr(node: &Expr) -> Tree {
                 .with([Tree::new("Extras", "", None).with(extras.iter().map(expr))])
                 .with(arguments.iter().map(expr));
         }
+        ExprKind::Skipped => ("Skipped", String::new()),
         ExprKind::Read(_) => ("Read", String::new()),
         ExprKind::Print { file, .. } => (if file.is_some() { "Write" } else { "Print" }, String::new()),
     };

@@ -55,6 +55,9 @@ pub fn precedence(symbol: &str) -> Option<u8> {
 impl Builder<'_> {
     /// `depth` counts the operators of the expressions around this one.
     pub fn expr(&mut self, pair: Pair, depth: usize) -> Option<Expr> {
+        if self.skips_expressions {
+            return Some(self.skipped(&pair));
+        }
         let is_operator = |part: &Pair| matches!(part.as_rule(), Rule::infix | Rule::prefix | Rule::question);
         let (mut operators, mut subscripts, mut most_subscripts) = (0, 0, 0);
         for part in pair.clone().into_inner() {

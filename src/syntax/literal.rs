@@ -70,7 +70,7 @@ fn number(text: &str) -> Result<ExprKind, &'static str> {
     Ok(ExprKind::Integer(element, value))
 }
 
-pub fn unescape(text: &str) -> Result<String, &'static str> {
+fn unescape(text: &str) -> Result<String, &'static str> {
     const ESCAPES: &str = "the escapes are those of C, up to `\\x7f`; write a backslash itself as `\\\\`";
     let (mut result, mut rest) = (String::new(), text);
     while let Some((plain, escape)) = rest.split_once('\\') {

@@ -1,17 +1,57 @@
 //! One pass over the bytes before the parser. It refuses what would exhaust the parser's stack or memory, and blanks
-//! the comments, which the parser would otherwise look for between any two parts of a rule.
+//! the comments, which the parser would otherwise look for between any two parts of a rule. It also finds the line
+//! breaks that end a statement, since the grammar sees no lines.
 
+use super::ast::FunctionKind;
+use super::words;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
-use crate::source::Span;
+use crate::source::{Dialect, Span};
 
 /// The no-break space and the byte order mark, which arrive with pasted text.
 const UNUSUAL_BLANKS: [&str; 2] = ["\u{a0}", "\u{feff}"];
 
-/// Gives `text` with spaces in place of its comments, so that offsets and lines stay as they are.
-pub fn prepare(file: u32, text: &str, tokens_left: &mut usize) -> Result<String, Diagnostic> {
+/// Offsets are those of the source.
+pub struct Prepared {
+    /// With spaces in place of the comments.
+    pub text: String,
+    /// The blanks that stand for a `;`.
+    statement_ends: Vec<usize>,
+}
+
+impl Prepared {
+    pub fn with_semicolons(&self) -> String {
+        let mut text = self.text.clone();
+        self.statement_ends.iter().for_each(|&at| text.replace_range(at..=at, ";"));
+        text
+    }
+
+    /// A statement that starts with a bracket does next to nothing, so it was probably meant to continue a line.
+    pub fn warnings(&self, file: u32) -> impl Iterator<Item = Diagnostic> {
+        self.statement_ends.iter().filter_map(move |&blank| {
+            let inside = self.text[blank + 1..].strip_prefix(['(', '['])?.trim_start_matches('[');
+            let is_type = words::intended_element(&inside[..token_length(inside)]).is_some();
+            let follows_return = self.text[..blank].trim_end().ends_with("return");
+            let span = Span::new(file, blank + 1..blank + 2);
+            let warning = Diagnostic::warning(Code::SeparateLine, span, "this line starts a new statement");
+            (!is_type && !follows_return).then(|| warning.hint("to continue the line before, join the two"))
+        })
+    }
+}
+
+/// Whether a line break ends a statement, given the two tokens before it, the one after it and the open brackets.
+fn ends_statement([earlier, last]: [&str; 2], next: &str, closers: &[&str]) -> bool {
+    let ends_operand = last.starts_with(|first: char| first.is_ascii_alphanumeric() || "_.\"')]".contains(first))
+        && (!words::is_keyword(last) || matches!(last, "true" | "false"));
+    let names_function = closers.len() == 1 && FunctionKind::ALL.iter().any(|kind| kind.keyword() == earlier);
+    let is_in_brackets = !matches!(closers, ["}"] | [.., "}", "}"]);
+    last == "return" || matches!(next, "(" | "[" | "++" | "--") && ends_operand && !names_function && !is_in_brackets
+}
+
+pub fn prepare(file: u32, text: &str, dialect: Dialect, tokens_left: &mut usize) -> Result<Prepared, Diagnostic> {
     let mut prepared = String::with_capacity(text.len());
-    let mut closers = Vec::new();
+    let (mut closers, mut statement_ends) = (Vec::new(), Vec::new());
+    let (mut previous, mut previous_end) = ([""; 2], 0);
     while prepared.len() < text.len() {
         let (at, rest) = (prepared.len(), &text[prepared.len()..]);
         let error =
@@ -29,7 +69,12 @@ pub fn prepare(file: u32, text: &str, tokens_left: &mut usize) -> Result<String,
             continue;
         }
         let token = &rest[..token_length(rest)];
+        let starts_line = prepared[previous_end..].contains(['\n', '\r']);
+        if dialect == Dialect::Apt && starts_line && ends_statement(previous, token, &closers) {
+            statement_ends.push(at - 1);
+        }
         prepared.push_str(token);
+        (previous, previous_end) = ([previous[1], token], prepared.len());
         // `c ? a : b` nests between `?` and `:`.
         match token {
             "(" => closers.push(")"),
@@ -52,7 +97,7 @@ pub fn prepare(file: u32, text: &str, tokens_left: &mut usize) -> Result<String,
                 .hint("keep large tables in data files, and `read` them")
         })?;
     }
-    Ok(prepared)
+    Ok(Prepared { text: prepared, statement_ends })
 }
 
 /// The length of the blanks or the comment that `text` starts with. A comment that never ends has none.

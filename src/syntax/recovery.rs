@@ -91,7 +91,8 @@ impl<'a> Reporter<'a> {
             inner.in_loop_header = rule != Rule::block && (context.in_loop_header || rule == Rule::for_);
             closed &= rule != Rule::missing_rbrace;
             if rule == Rule::stray_semicolon {
-                self.semicolons.extend((start >= self.quiet_until).then_some(start));
+                let is_written = self.text[start..].starts_with(';');
+                self.semicolons.extend((is_written && start >= self.quiet_until).then_some(start));
             } else if is_error(rule) {
                 self.error(&pair, parent, context);
                 self.braces_upset |= match rule {
@@ -131,6 +132,8 @@ impl<'a> Reporter<'a> {
     fn error(&mut self, pair: &Pair, parent: &Pair, context: Context) {
         let (mut rule, offset) = (pair.as_rule(), pair.as_span().start());
         self.damage.0.push(offset);
+        // The parser may have stopped at the blank that stands for a `;`.
+        let offset = offset + usize::from(self.text[offset..].starts_with(|blank| matches!(blank, '\t'..=' ')));
         let is_outside_functions = matches!(rule, Rule::stray_item | Rule::stray_tail);
         let is_about_braces = is_outside_functions && self.has_tail || rule == Rule::missing_rbrace;
         if self.braces_upset && is_outside_functions || (self.braces_upset || self.braces_suspect) && is_about_braces {

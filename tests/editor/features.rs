@@ -187,7 +187,7 @@ fn a_syntax_error_leaves_the_rest_working() {
     assert!(!hover(client, "= |double").contains("Domain"));
     assert!(rename(client, "|first =", "input").is_ok());
 
-    // The block and the call stay open, and the parser gives up on the file.
+    // The block and the call stay open, and the checker gives up on the file.
     client.edit(PLATE, "        return n", "if n > 0 {\r\nvar Int fresh = 1\r\nnext = blur<<<>>>(cells, fr");
     assert_eq!(completions(client, "cells, fr|")[..2], ["fresh", "third"]);
     assert!(signature(client, "cells, fr|").contains("«Float weight»"));
@@ -195,6 +195,25 @@ fn a_syntax_error_leaves_the_rest_working() {
     assert_eq!(hover(client, "|halve"), "seq halve(Float x) : Float");
     assert_eq!(client.request("textDocument/formatting", client.document(PLATE)), Value::Null);
     assert!(rename(client, "|first =", "input").unwrap_err().contains("braces"));
+}
+
+#[test]
+fn names_are_resolved_after_each_kind_of_damage() {
+    for (intact, damaged) in [
+        ("2 * a[INDEX] }", "2 * a[INDEX] } }"),
+        ("2 * a[INDEX] }", "2 * a[INDEX]"),
+        ("main() : Int", "main( : "),
+        ("var Int n = arg_count()", "var Int n = (arg_count("),
+        ("second = double<<<>>>(first)", "whle n > 0 { var Int n = 1 }"),
+        ("second = double<<<>>>(first)", "for (var Int i = 0; i < 3; i++) { print(\"open) \r\n }"),
+        ("return n", "return n /* never closed"),
+    ] {
+        let client = &mut start();
+        client.edit(PLATE, intact, damaged);
+        assert_eq!(definition(client, "(|cells, halve"), "plate.apt:13 cells", "{damaged}");
+        assert_eq!(definition(client, "return |n"), "plate.apt:16 n", "{damaged}");
+        assert_eq!(definition(client, "third = |double"), "plate.apt:10 double", "{damaged}");
+    }
 }
 
 #[test]

@@ -34,7 +34,7 @@ const AT: Span = Span { file: 0, start: 0, end: 0 };
 
 fn sound() -> Program {
     let (diagnostics, mut tokens) = (&mut Diagnostics::default(), limits::TOKENS);
-    let module = syntax::parse(0, SOURCE, &mut tokens, diagnostics).unwrap();
+    let module = syntax::parse(0, SOURCE, crate::source::Dialect::Apt, &mut tokens, diagnostics).unwrap();
     let program = sema::analyse(&[module], &sema::Roots::Main, Severity::Strict, diagnostics).unwrap();
     assert_eq!(verify(&program), Ok(()));
     program

@@ -10,7 +10,7 @@ use crate::lsp::outline::{Outline, Role, Symbol, SymbolKind};
 use crate::lsp::program::Definition;
 use crate::lsp::workspace::Cursor;
 use crate::sema::builtin;
-use crate::source::is_program;
+use crate::source::{Dialect, is_program};
 use crate::syntax::ast::FunctionKind;
 use crate::syntax::lexer::Kind;
 use crate::syntax::words;
@@ -19,12 +19,12 @@ pub fn complete(cursor: &Cursor, has_snippets: bool) -> Vec<CompletionItem> {
     // With a name under the cursor, the outline tells what a name is in this place.
     let (before, after) = cursor.file.text.split_at(cursor.offset);
     let text = format!("{before}_{after}");
-    let outline = Outline::of(&text);
+    let outline = Outline::of(&text, Dialect::of(&cursor.file.path));
     let Some(word) = outline.word_at(cursor.offset + 1).filter(|word| word.range.contains(&cursor.offset)) else {
         return Vec::new();
     };
     let previous = outline.words.iter().rfind(|other| other.range.end <= word.range.start);
-    let is_in_initialiser = outline.symbols.iter().any(|symbol| symbol.extent.contains(&cursor.offset));
+    let is_in_initialiser = outline.names.symbols.iter().any(|symbol| symbol.extent.contains(&cursor.offset));
     let mut items = match (word.role, word.kind) {
         (Role::Include, _) => includable(cursor, &before[word.range.start + 1..]),
         (_, Kind::Number | Kind::Quotation) | (Role::Declaration(_) | Role::Module, _) => Vec::new(),
@@ -79,7 +79,7 @@ fn indices(function: &Symbol, outline: &Outline) -> Vec<String> {
     let numbered = |count: usize| (0..count).map(|number| format!("INDEX{number}")).collect();
     let is_own =
         |symbol: &&Symbol| symbol.kind == SymbolKind::Parameter && function.extent.contains(&symbol.extent.start);
-    let ranks = outline.symbols.iter().filter(is_own).map(|parameter| parameter.rank);
+    let ranks = outline.names.symbols.iter().filter(is_own).map(|parameter| parameter.rank);
     match function.kind {
         SymbolKind::Function(FunctionKind::Stencil) => numbered(ranks.fold(function.rank, usize::max)),
         SymbolKind::Function(FunctionKind::Dp) => numbered(function.rank + 1),
@@ -108,10 +108,12 @@ fn followed_by(item: CompletionItem, snippet: &str) -> CompletionItem {
 /// The nearest first: locals, indices, globals and functions, predefined functions, keywords.
 fn names(Cursor { program, offset, .. }: &Cursor, outline: &Outline, with_brackets: bool) -> Vec<CompletionItem> {
     let is_visible = |symbol: &&Symbol| symbol.scope.as_ref().is_some_and(|scope| scope.contains(offset));
-    let locals = outline.symbols.iter().rev().filter(is_visible).map(|local| declared(local, String::new(), false));
+    let locals =
+        outline.names.symbols.iter().rev().filter(is_visible).map(|local| declared(local, String::new(), false));
     let indices = outline.function_at(*offset).into_iter().flat_map(|function| indices(function, outline));
     let indices = indices.map(|index| item(&index, Icon::VARIABLE, Some(format!("Int {index}")), String::new()));
-    let all = program.files.iter().flat_map(|file| (0..file.outline.symbols.len()).map(|id| Definition { file, id }));
+    let all =
+        program.files.iter().flat_map(|file| (0..file.outline.names.symbols.len()).map(|id| Definition { file, id }));
     let top_level = all.filter(|definition| definition.symbol().scope.is_none());
     let top_level =
         top_level.map(|definition| declared(definition.symbol(), definition.documentation(), with_brackets));

@@ -4,12 +4,12 @@ use lsp_types::TextEdit;
 
 use crate::format;
 use crate::lsp::files::File;
-use crate::source::BYTE_ORDER_MARK;
+use crate::source::{BYTE_ORDER_MARK, Dialect};
 
 /// One edit, from the first line that changes to the last. Gives `None` if the file does not parse.
 pub fn edits(file: &File) -> Option<Vec<TextEdit>> {
     let old = file.text.trim_start_matches(BYTE_ORDER_MARK);
-    let new = format::format(old).ok()?;
+    let new = format::format(old, Dialect::of(&file.path)).ok()?;
     if new == old {
         return Some(Vec::new());
     }

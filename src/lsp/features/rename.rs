@@ -83,7 +83,7 @@ fn check_meaning(
         if !Arc::ptr_eq(old, new) && !old.outline.is_balanced {
             return Err(format!("the braces of {} do not pair up, so its scopes are unclear", old.path.display()));
         }
-        if new.outline.redeclarations > old.outline.redeclarations {
+        if new.outline.redeclarations() > old.outline.redeclarations() {
             return Err(format!("`{name}` is already declared in the same block"));
         }
         let mut words = old.outline.words.iter().zip(&new.outline.words);

@@ -17,7 +17,7 @@ fn kind(symbol: &Symbol) -> lsp_types::SymbolKind {
 }
 
 fn top_level(file: &File) -> impl Iterator<Item = (usize, &Symbol)> {
-    file.outline.symbols.iter().enumerate().filter(|(_, symbol)| symbol.scope.is_none())
+    file.outline.names.symbols.iter().enumerate().filter(|(_, symbol)| symbol.scope.is_none())
 }
 
 #[expect(deprecated, reason = "the protocol's type still has the field")]
@@ -45,8 +45,7 @@ pub fn of_document(file: &File, nests: bool) -> DocumentSymbolResponse {
         return DocumentSymbolResponse::Flat(top_level(file).map(|(_, symbol)| flat(file, symbol)).collect());
     }
     let with_members = |(id, symbol): (usize, &Symbol)| {
-        // While braces are amiss, a local may follow a declaration that it is not part of.
-        let members = file.outline.members(id).take_while(|member| member.extent.end <= symbol.extent.end);
+        let members = file.outline.names.members(id);
         nested(file, symbol, members.map(|member| nested(file, member, Vec::new())).collect())
     };
     DocumentSymbolResponse::Nested(top_level(file).map(with_members).collect())

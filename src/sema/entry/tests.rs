@@ -28,7 +28,8 @@ fn at(name: &str, shapes: &[(&str, &[i64])]) -> Roots {
 fn outcome(roots: &Roots) -> String {
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
     let file = sources.add("m.apt".to_owned(), SOURCE.to_owned());
-    let module = syntax::parse(file, SOURCE, &mut { limits::TOKENS }, &mut diagnostics).unwrap();
+    let module =
+        syntax::parse(file, SOURCE, crate::source::Dialect::Apt, &mut { limits::TOKENS }, &mut diagnostics).unwrap();
     let Some(mut program) = analyse(&[module], roots, Severity::Strict, &mut diagnostics) else {
         let mut messages = NoColor::new(Vec::new());
         diagnostics.into_sorted().iter().for_each(|one| diagnostic::write_human(&mut messages, one, &sources).unwrap());

@@ -1,0 +1,196 @@
+//! The tokens of a file, each with the role that the parser and the resolver give it.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+pub use crate::sema::names::{Symbol, SymbolKind};
+
+use crate::limits;
+use crate::sema::names::Names;
+use crate::source::Dialect;
+use crate::syntax;
+use crate::syntax::ast::{Block, Item, Module, Stmt, StmtKind};
+use crate::syntax::lexer::{self, Kind, Token};
+
+/// What a token is in its place. The numbers are positions in [`Names::symbols`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    /// The kind of a function, or `export`.
+    Keyword,
+    Module,
+    Type,
+    /// The file name after `include`.
+    Include,
+    /// A brace of a block, or a token that only stands between or before statements.
+    Boundary,
+    Declaration(usize),
+    Local(usize),
+    /// A variable that no block around it declares. If there is no such global, it is the one being initialised.
+    Global {
+        initialised: Option<usize>,
+    },
+    Call,
+    Index,
+}
+
+#[derive(Clone, Debug)]
+pub struct Word {
+    pub kind: Kind,
+    pub range: Range<usize>,
+    pub role: Role,
+}
+
+pub struct Outline {
+    /// All tokens but the comments.
+    pub words: Vec<Word>,
+    pub comments: Vec<Range<usize>>,
+    pub names: Names,
+    /// The names of the included files, and where they stand.
+    pub includes: Vec<(String, Range<usize>)>,
+    /// The braces pair up, so the scopes are certain.
+    pub is_balanced: bool,
+}
+
+/// The roles that the syntax tree gives, by where their tokens start.
+#[derive(Default)]
+struct Roles(HashMap<usize, Role>);
+
+impl Roles {
+    fn of(module: &Module, names: &Names) -> Self {
+        let mut roles = Self::default();
+        roles.name(&module.name, Role::Module);
+        for item in &module.items {
+            match item {
+                Item::Variable(variable) => variable.ty.iter().for_each(|ty| roles.name(&ty.element, Role::Type)),
+                Item::Function(function) => {
+                    let keywords = function.export.into_iter().chain([function.keyword]);
+                    roles.0.extend(keywords.map(|span| (span.range().start, Role::Keyword)));
+                    let types = function.parameters.iter().map(|(ty, _)| ty).chain([&function.result_type]);
+                    types.for_each(|ty| roles.name(&ty.element, Role::Type));
+                    function.body.iter().for_each(|body| roles.block(body));
+                }
+                Item::Include(_) | Item::Broken(_) => {}
+            }
+        }
+        roles.0.extend(names.symbols.iter().enumerate().map(|(id, it)| (it.name_range.start, Role::Declaration(id))));
+        roles
+    }
+
+    fn name(&mut self, name: &syntax::ast::Name, role: Role) {
+        self.0.extend((!name.text.is_empty()).then_some((name.span.range().start, role)));
+    }
+
+    fn block(&mut self, block: &Block) {
+        if !block.span.range().is_empty() {
+            self.0.insert(block.span.range().start, Role::Boundary);
+        }
+        block.iter().for_each(|stmt| self.statement(stmt));
+    }
+
+    fn statement(&mut self, stmt: &Stmt) {
+        match &stmt.kind {
+            StmtKind::Variable(variable) => variable.ty.iter().for_each(|ty| self.name(&ty.element, Role::Type)),
+            StmtKind::ForEach { ty, .. } => self.name(&ty.element, Role::Type),
+            StmtKind::For { init, .. } => self.statement(init),
+            _ => {}
+        }
+        stmt.blocks().into_iter().for_each(|block| self.block(block));
+    }
+}
+
+/// The role of a token in an expression, or in text that the parser could not place.
+fn role_of_use(code: &[Token], at: usize, names: &Names) -> Role {
+    let token = code[at];
+    match (token.text, token.kind) {
+        (";" | "for" | "if" | "else" | "while" | "return" | "break" | "continue" | "include" | "var" | "const", _) => {
+            Role::Boundary
+        }
+        (_, Kind::Quotation) if code[..at].last().is_some_and(|previous| previous.text == "include") => Role::Include,
+        (_, Kind::Name) if code.get(at + 1).is_some_and(|next| matches!(next.text, "(" | "<<<")) => Role::Call,
+        (name, Kind::Name) => match names.local(name, token.start) {
+            Some(local) => Role::Local(local),
+            None if name.starts_with("INDEX") => Role::Index,
+            None => {
+                let is_initialised = |&id: &usize| {
+                    let Symbol { kind, name: own, extent, .. } = &names.symbols[id];
+                    !matches!(kind, SymbolKind::Function(_)) && own == name && extent.contains(&token.start)
+                };
+                Role::Global { initialised: names.declared_last(token.start).filter(is_initialised) }
+            }
+        },
+        _ => Role::Plain,
+    }
+}
+
+/// Whether the last token, and no earlier one, closes the first brace.
+fn is_balanced(code: &[Token]) -> bool {
+    let mut depth = 0;
+    let closes_module = |token: &Token| {
+        depth += i32::from(token.text == "{") - i32::from(token.text == "}");
+        token.text == "}" && depth <= 0
+    };
+    code.iter().position(closes_module).is_some_and(|last| last + 1 == code.len())
+}
+
+impl Outline {
+    pub fn of(text: &str, dialect: Dialect) -> Self {
+        let module = syntax::recover(text, dialect);
+        let names = Names::of(&module);
+        let (comments, code): (Vec<_>, Vec<_>) =
+            lexer::tokens(text).take(limits::TOKENS).partition(|token| token.kind == Kind::Comment);
+        let Roles(roles) = Roles::of(&module, &names);
+        let word = |(at, token): (usize, &Token)| {
+            let role = roles.get(&token.start).copied().unwrap_or_else(|| role_of_use(&code, at, &names));
+            Word { kind: token.kind, range: token.range(), role }
+        };
+        let include = |item: &Item| match item {
+            Item::Include(name) => Some((name.text.clone(), name.span.range())),
+            _ => None,
+        };
+        Self {
+            words: code.iter().enumerate().map(word).collect(),
+            comments: comments.iter().map(Token::range).collect(),
+            includes: module.items.iter().filter_map(include).collect(),
+            is_balanced: is_balanced(&code),
+            names,
+        }
+    }
+
+    /// The locals that repeat a name of their own block.
+    pub fn redeclarations(&self) -> usize {
+        (0..self.names.symbols.len()).filter_map(|id| self.names.redeclared_by(id)).count()
+    }
+
+    /// The name or literal at `offset` or just before it, where a cursor rests after typing.
+    pub fn word_at(&self, offset: usize) -> Option<&Word> {
+        let started = self.words.partition_point(|word| word.range.start <= offset);
+        let mut touching = self.words[..started].iter().rev().take_while(|word| word.range.end >= offset);
+        touching.find(|word| matches!(word.kind, Kind::Name | Kind::Keyword | Kind::Number | Kind::Quotation))
+    }
+
+    pub fn function_at(&self, offset: usize) -> Option<&Symbol> {
+        let started = self.names.symbols.partition_point(|symbol| symbol.extent.start <= offset);
+        let last = self.names.symbols[..started].iter().rfind(|symbol| symbol.scope.is_none())?;
+        (matches!(last.kind, SymbolKind::Function(_)) && offset <= last.extent.end).then_some(last)
+    }
+
+    pub fn parameters(&self, function: usize) -> impl Iterator<Item = &Symbol> {
+        self.names.members(function).take_while(|symbol| symbol.kind == SymbolKind::Parameter)
+    }
+
+    /// The comments on the lines directly above a declaration, without their marks.
+    pub fn documentation(&self, text: &str, symbol: &Symbol) -> String {
+        let mut start = symbol.extent.start;
+        let before = self.comments.partition_point(|comment| comment.start < start);
+        let above = self.comments[..before].iter().rev().take_while(|comment| {
+            let gap = &text[comment.end..std::mem::replace(&mut start, comment.start)];
+            let line_before = text[..comment.start].trim_end_matches([' ', '\t']);
+            gap.trim().is_empty() && gap.matches('\n').count() <= 1 && line_before.ends_with('\n')
+        });
+        let comments = &self.comments[before - above.count()..before];
+        let lines = comments.iter().flat_map(|comment| text[comment.clone()].trim_end_matches("*/").lines());
+        let lines = lines.map(|line| line.trim_start().trim_start_matches(['/', '*']).trim());
+        lines.collect::<Vec<_>>().join("\n").trim().to_owned()
+    }
+}
