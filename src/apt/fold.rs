@@ -148,6 +148,7 @@ impl Expr {
                     }
                     Check::Extent => compare(BinaryOp::Ge, zero),
                     Check::Divisor => compare(BinaryOp::Ne, zero),
+                    Check::Shapes => compare(BinaryOp::Eq, zero),
                     Check::Returned => Expr::boolean(false, self.span),
                     _ => compare(BinaryOp::Eq, bound),
                 })

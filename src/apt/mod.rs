@@ -12,6 +12,7 @@ mod graph;
 mod linear;
 mod nest;
 mod plan;
+mod shapes;
 mod stage;
 mod stmt;
 pub mod value;
@@ -33,6 +34,7 @@ pub use graph::CallGraph;
 pub use linear::Linear;
 pub use nest::{Axis, Grid, Nest, Obstacle, Order, Origin, Schedule, Sweep, Team, Threads};
 pub use plan::{Plan, show_size};
+pub use shapes::check_extents;
 pub use stage::Stage;
 pub use stmt::{
     Argument, Block, BranchCase, Call, Callee, Condition, DataFile, Init, ParallelCall, Service, Stmt, StmtKind,

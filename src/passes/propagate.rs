@@ -55,6 +55,10 @@ impl Propagator<'_> {
             let (low, high) = self.facts.range(value);
             return (low > 0 || high < 0).then(|| value.clone());
         }
+        if check == Check::Shapes {
+            let fits = value.compared_extents()?.iter().all(|[found, expected]| self.facts.are_equal(found, expected));
+            return fits.then(|| value.like(0));
+        }
         let sum = Linear::of(value);
         (!bound.can_fault() && self.facts.passes(check, &sum, value.ty, bound)).then(|| value.as_long(&sum))
     }

@@ -8,7 +8,7 @@ use crate::{limits, sema, syntax};
 pub fn compiled(text: &str, last: Option<&str>) -> (Program, Sources) {
     let (diagnostics, mut tokens, mut sources) = (&mut Diagnostics::default(), limits::TOKENS, Sources::default());
     let file = sources.add("test.apt".to_owned(), text.to_owned());
-    let module = syntax::parse(file, text, &mut tokens, diagnostics);
+    let module = syntax::parse(file, text, crate::source::Dialect::Apt, &mut tokens, diagnostics);
     let program = module.and_then(|module| sema::analyse(&[module], &sema::Roots::Main, Severity::Strict, diagnostics));
     let mut program = program.unwrap_or_else(|| panic!("this has errors:\n{text}"));
     let machine = Machine::Cpu(Cpu::with_vectors_of(32));

@@ -266,11 +266,10 @@ impl<'a> Checker<'a> {
             return self.quirk(error, "as many cells as the smaller one has are copied");
         }
         if !self.is_tolerant() {
-            for (found, expected) in data.extents(from, from_span).into_iter().zip(data.extents(to, to_span)) {
-                let checked = found.check(Check::SameExtent, expected, Element::Long, from_span);
-                if checked.can_fault() {
-                    self.bind(checked);
-                }
+            let (found, expected) = (data.extents(from, from_span), data.extents(to, to_span));
+            let pairs = found.iter().zip(&expected).map(|(found, expected)| [found.clone(), expected.clone()]);
+            for check in check_extents(pairs.collect(), [&found, &expected], from_span) {
+                self.bind(check);
             }
         }
         Some(())

@@ -1,6 +1,6 @@
 //! Calls of functions and patterns.
 
-use super::function::{Operands, Signature};
+use super::function::Signature;
 use super::*;
 use crate::diagnostic::count;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind};

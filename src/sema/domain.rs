@@ -1,75 +1,16 @@
 //! The indices of patterns, and the ranges that the subscripts give them.
 
-use std::rc::Rc;
-
 use super::extents::{self, Verdict};
-use super::function::Operands;
 use super::guard::Fact;
-use super::range::{self, Site};
+use super::range::Site;
 use super::scope::{Binding, Variable};
+use super::subscripts::Triple;
 use super::*;
 use crate::apt::visit::replace_stmts;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
 
 /// The facts that are kept for each side of a subscript, outermost first.
 const MOST_FACTS: usize = 16;
-
-/// The subscript `scale * index + offset`, in a dimension of a parameter or the result.
-#[derive(Clone, Debug)]
-pub struct Triple {
-    pub index: DataId,
-    pub operand: usize,
-    pub dimension: usize,
-    pub scale: i64,
-    pub offset: i64,
-    /// Whether it limits the range. Otherwise its extent only has to fit the others.
-    pub bounds: bool,
-    /// The guards around it that may keep it from being negative, and from passing the extent.
-    pub below: Vec<Rc<Fact>>,
-    pub above: Vec<Rc<Fact>>,
-    pub span: Span,
-}
-
-impl Triple {
-    fn is_guarded(&self) -> bool {
-        !self.below.is_empty() || !self.above.is_empty()
-    }
-}
-
-/// What the subscripts in a body say about the ranges of its indices.
-#[derive(Default)]
-pub struct Subscripts {
-    triples: Vec<Triple>,
-    /// An index, and an operand and dimension with a subscript that is some other sum or product of it.
-    open: HashSet<(DataId, usize, usize)>,
-}
-
-impl Subscripts {
-    /// Sorts the triples. Of unguarded ones that differ only in their offsets, the least and the greatest are kept.
-    pub fn condensed(self) -> Self {
-        let key = |triple: &Triple| (triple.index, triple.operand, triple.dimension, triple.scale);
-        let (mut guarded, mut plain): (Vec<_>, Vec<_>) = self.triples.into_iter().partition(Triple::is_guarded);
-        plain.sort_by_key(|triple| (key(triple), triple.offset));
-        let ends = |alike: &[Triple]| [alike[0].clone(), alike[alike.len() - 1].clone()];
-        guarded.extend(plain.chunk_by(|a, b| key(a) == key(b)).flat_map(ends));
-        guarded.sort_by_key(|triple| (key(triple), triple.offset));
-        guarded.dedup_by(|a, b| (key(a), a.offset, &a.below, &a.above) == (key(b), b.offset, &b.below, &b.above));
-        Self { triples: guarded, ..self }
-    }
-
-    fn of(&self, index: DataId) -> Vec<&Triple> {
-        self.triples.iter().filter(|triple| triple.index == index).collect()
-    }
-
-    fn bounding(&self, index: DataId) -> Vec<&Triple> {
-        self.of(index).into_iter().filter(|triple| triple.bounds).collect()
-    }
-
-    /// The first value of `index`, as the body can compute it.
-    pub fn start(&self, index: DataId, span: Span) -> Expr {
-        range::start(&self.bounding(index), span, &Expr::clone)
-    }
-}
 
 /// Whether `expr` is the index `name`, or a sum or product with it.
 fn moves_with(expr: &ast::Expr, name: &str) -> bool {

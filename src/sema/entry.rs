@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use super::function::{Operands, Signature};
+use super::function::Signature;
 use super::*;
 use crate::apt::visit::{Rewriter as _, Substitution};
 use crate::diagnostic::{count, did_you_mean, nearest};

@@ -1,7 +1,7 @@
 //! The extents that one index runs over may differ only by what its offsets and scales explain.
 
-use super::domain::Triple;
 use super::range::{Site, both, either};
+use super::subscripts::Triple;
 use super::*;
 
 /// A dimension with more guarded subscripts than this is compared as if it had no guards.
@@ -91,12 +91,15 @@ pub fn compare(site: &Site, triples: &[&Triple], is_open: impl Fn(&Triple) -> bo
 
 fn verdict(site: &Site, first: &Dimension, second: &Dimension) -> Option<Verdict> {
     let bound = first.fits(second).select(first.extent.clone(), second.extent.clone());
-    let checked = first.extent.clone().check(Check::SameExtent, bound, Element::Long, site.span);
+    let checked = first.extent.clone().check(Check::SameExtent, bound.clone(), Element::Long, site.span);
     if first.extent == second.extent || !checked.is_check() {
         return None;
     }
-    let is_certain = checked.operands().iter().all(|operand| operand.as_const().is_some());
-    Some(if is_certain { Verdict::Misfit(misfit(site, first, second)) } else { Verdict::Check(checked) })
+    if checked.operands().iter().all(|operand| operand.as_const().is_some()) {
+        return Some(Verdict::Misfit(misfit(site, first, second)));
+    }
+    let [own, other] = [first, second].map(|it| site.data.extents(site.array(it.first.operand), site.span));
+    check_extents(vec![[first.extent.clone(), bound]], [&own, &other], site.span).pop().map(Verdict::Check)
 }
 
 fn misfit(site: &Site, first: &Dimension, second: &Dimension) -> Diagnostic {

@@ -3,14 +3,11 @@
 use std::rc::Rc;
 
 use super::constants::Loss;
-use super::domain::Subscripts;
 use super::guard::Fact;
 use super::scope::{Binding, Protection, Variable, collect_assigned};
+use super::subscripts::Subscripts;
 use super::*;
 use crate::syntax::ast::FunctionKind as Kind;
-
-/// The element type and shape of each parameter, and for a pattern lastly those of its target.
-pub type Operands = Vec<(Element, Shape)>;
 
 #[derive(Default)]
 pub struct Instances<'a> {

@@ -28,6 +28,7 @@ mod scan_start;
 mod scope;
 mod slips;
 mod stmt;
+mod subscripts;
 mod survey;
 mod unknown;
 mod unwritten;
@@ -45,6 +46,9 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level};
 use crate::limits;
 use crate::source::Span;
 use crate::syntax::{ast, words};
+
+/// The element type and shape of each parameter, and for a pattern lastly those of its target.
+type Operands = Vec<(Element, Shape)>;
 
 /// What an expression gives.
 #[derive(Clone, Debug)]

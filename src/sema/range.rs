@@ -1,7 +1,7 @@
 //! The range of an index at a call, from the subscripts in the body and the extents of the operands.
 
-use super::domain::Triple;
 use super::guard::Fact;
+use super::subscripts::Triple;
 use super::*;
 
 /// A guard of `!=` tests extends a range by this many values at most.

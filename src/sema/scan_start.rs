@@ -65,7 +65,7 @@ impl<'a> Checker<'a> {
 
     fn is_first_iteration(&self, span: Span) -> Expr {
         let index = self.frame.indices[0].1;
-        let start = self.frame.subscripts.start(index, span);
+        let start = super::range::start(&self.frame.subscripts.bounding(index), span, &Expr::clone);
         self.program.data.load(index, span).binary(BinaryOp::Eq, start)
     }
 

@@ -248,7 +248,7 @@ impl Builder<'_> {
             );
         }
         let symbol = &sign.as_str()[..sign.as_str().len() - 1];
-        let operator = (!symbol.is_empty()).then(|| super::expr::operator(symbol).0);
+        let operator = (!symbol.is_empty()).then(|| super::operators::operator(symbol).0);
         let value = match parts.next() {
             Some(value) => self.expr(value, 0)?,
             None => Expr { kind: ExprKind::Integer(Element::Int, 1), span: self.span(&sign) },

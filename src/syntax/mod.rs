@@ -7,6 +7,7 @@ mod explain;
 mod expr;
 pub mod lexer;
 mod literal;
+mod operators;
 mod prescan;
 mod recovery;
 pub mod words;
@@ -14,7 +15,7 @@ pub mod words;
 use pest::Parser as _;
 
 pub use dump::to_tree;
-pub use expr::precedence;
+pub use operators::precedence;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::limits;

@@ -24,7 +24,9 @@ static void values(void) {
     const float a[] = {1, 2, 3};
     float sum;
     EXPECT(plate_dot(a, THREE, a, THREE, &sum) == APTC_OK && sum == 14);
-    EXPECT(plate_dot(NULL, (const int64_t[]){0}, a, THREE, &sum) == APTC_OK && sum == 0);
+    const int64_t none[] = {0};
+    EXPECT(plate_dot(NULL, none, a, none, &sum) == APTC_OK && sum == 0);
+    EXPECT(plate_dot(a, TWO, a, THREE, &sum) == APTC_FAULT && strstr(plate_last_error(), "shapes differ"));
 
     static const uint8_t read_only[] = {1, 2};
     int32_t number;

@@ -76,15 +76,20 @@ fn rounds() -> usize {
 
 /// One net for all operations. An operand that is given is a constant in it.
 fn compare(operands: Type, working: Type, constants: [Option<i128>; 2], pairs: usize, rng: &mut Rng) {
-    let [x, y] = [("x", constants[0]), ("y", constants[1])]
-        .map(|(name, constant)| constant.map_or(name.to_owned(), |constant| operands.literal(constant)));
+    // An overflow among literals alone would be an error, so they get a name.
+    let declare = |(name, constant): (&str, Option<i128>)| {
+        let value = constant.map_or(name.to_owned(), |constant| operands.literal(constant));
+        format!("var {} own_{name} = {value}\n", operands.name)
+    };
+    let names = [("x", constants[0]), ("y", constants[1])].map(declare).concat();
     let cases =
         OPERATIONS.iter().enumerate().filter(|(_, (_, meaning))| meaning(1, constants[1].unwrap_or(1), 8).is_some());
     let case = |(number, (text, _)): (usize, &Operation)| {
-        format!("if which == {number} {{ return {} }}\n", text.replace('X', &x).replace('Y', &y))
+        format!("if which == {number} {{ return {} }}\n", text.replace('X', "own_x").replace('Y', "own_y"))
     };
     let (name, cases): (_, String) = (operands.name, cases.map(case).collect());
-    let source = format!("m {{\nseq f(Int which, {name} x, {name} y) : {} {{\n{cases}return 0\n}}\n}}", working.name);
+    let source =
+        format!("m {{\nseq f(Int which, {name} x, {name} y) : {} {{\n{names}{cases}return 0\n}}\n}}", working.name);
     let compiled = Compiled::new(&source, "--entry f");
     for (which, (text, meaning)) in (0..).zip(OPERATIONS) {
         for _ in 0..pairs {

@@ -22,11 +22,47 @@ pub enum Check {
     Divisor,
     /// Always fails: it stands at the end of a function that should have returned a value.
     Returned,
+    /// The value is 0. Otherwise it and the bound are two shapes that do not fit, each as a [`PackedShape`].
+    Shapes,
+}
+
+/// A shape in one `Long`, so that a fault can show it: equal fields for the extents, and the rank in the lowest bits.
+pub struct PackedShape(pub i64);
+
+impl PackedShape {
+    pub const HIGHEST_RANK: usize = 5;
+    /// What the extents are multiplied by to make room for the rank.
+    pub const RANKS: i64 = 8;
+
+    /// How many values the field of an extent has. Its greatest stands for all larger extents too.
+    pub fn field(rank: usize) -> i64 {
+        1 << (60 / rank)
+    }
+}
+
+impl fmt::Display for PackedShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rank = (self.0.rem_euclid(Self::RANKS) as usize).max(1);
+        let field = Self::field(rank);
+        let show = |later: usize| match self.0 / Self::RANKS / field.pow(later as u32) % field {
+            extent if extent == field - 1 => format!("({extent} or more)"),
+            extent => extent.to_string(),
+        };
+        f.write_str(&(0..rank).rev().map(show).collect::<Vec<_>>().join("x"))
+    }
 }
 
 impl Check {
-    pub const ALL: [Check; 7] =
-        [Self::Index, Self::FitsInt, Self::Depth, Self::Extent, Self::SameExtent, Self::Divisor, Self::Returned];
+    pub const ALL: [Check; 8] = [
+        Self::Index,
+        Self::FitsInt,
+        Self::Depth,
+        Self::Extent,
+        Self::SameExtent,
+        Self::Divisor,
+        Self::Returned,
+        Self::Shapes,
+    ];
 
     /// Says why `value`, of type `element`, failed.
     pub fn describe(self, element: Element, value: u64, bound: i64) -> String {
@@ -39,6 +75,9 @@ impl Check {
             Self::SameExtent => format!("the shapes differ: an extent of {value} does not fit one of {bound}"),
             Self::Divisor => "division by zero".to_owned(),
             Self::Returned => "the function ended without returning a value".to_owned(),
+            Self::Shapes => {
+                format!("the shapes differ: {} does not fit {}", PackedShape(value as i64), PackedShape(bound))
+            }
         }
     }
 }

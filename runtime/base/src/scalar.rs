@@ -206,5 +206,6 @@ pub fn passes(check: Check, value: i64, bound: i64) -> bool {
         Check::SameExtent => value == bound,
         Check::Divisor => value != 0,
         Check::Returned => false,
+        Check::Shapes => value == 0,
     }
 }

@@ -290,7 +290,9 @@ impl Facts {
 
     /// Notes what a check of a size that the current statement is sure to make will have shown.
     pub(super) fn note_check(&mut self, check: Check, [value, bound]: &[Expr; 2]) {
-        if matches!(check, Check::Extent | Check::FitsInt | Check::SameExtent) {
+        if check == Check::Shapes {
+            value.compared_extents().into_iter().flatten().for_each(|pair| self.note_check(Check::SameExtent, pair));
+        } else if matches!(check, Check::Extent | Check::FitsInt | Check::SameExtent) {
             let (value, bound) = (self.value(value).form, self.value(bound).form);
             self.pending.push(match check {
                 Check::Extent => Fact::not_negative(value),

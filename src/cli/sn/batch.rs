@@ -9,8 +9,8 @@ use aptc_sleptsov::batch::{self, Batch};
 use aptc_sleptsov::{Assignments, End, Report, Subject, formats};
 
 use super::machine::{QUIET_START, open_device, progress_line};
-use super::or_standard_input;
 use super::options::Run;
+use super::or_standard_input;
 use crate::backend::llvm;
 use crate::cli::{Failure, unreadable};
 

@@ -13,7 +13,7 @@ use crate::cli::{self, Failure};
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
-    pub source: Source,
+    pub(super) source: Source,
     #[arg(long, value_enum, default_value_t = Device::Cpu)]
     pub device: Device,
     /// Stop after this many steps

@@ -16,6 +16,7 @@ const SOURCE: &str = "m {
   recursion twice(Int n) : Int r { r = 2 * n }
   export seq down(Int n) : Int { calls++  return n > 0 ? down(n - 1) : calls + weights[0] }
   export seq same([[Int]] a) : [[Int]] { calls += weights[0]  return a }
+  map pairs([Int] x) : [Int] y { y[INDEX] = x[2 * INDEX] + x[2 * INDEX + 1] }
   seq main() : Void { print({meant_for_main} {down(1)}) }
 }";
 
@@ -55,7 +56,7 @@ fn entries_keep_their_parameters_through_the_passes() {
         (Roots::Exports, "down(n, return)same(a ?x?, return ?x?)"),
         (at("same", &[("a", &[5, 3])]), "same(a 5x3, return 5x3)"),
         (at("scale", &[("x", &[4])]), "scale(x 4, y 4)"),
-        (at("scale", &[("y", &[9]), ("x", &[4])]), "scale(x 4, y 9)"),
+        (at("pairs", &[("y", &[4]), ("x", &[8])]), "pairs(x 8, y 4)"),
         (at("sum", &[("x", &[4])]), "sum(x 4, s, s)"),
         (at("running", &[("x", &[4])]), "running(x 4, s 4)"),
         (at("row", &[("above", &[4])]), "row(above 4, steps, below 4)"),

@@ -66,8 +66,9 @@ impl Rig {
 fn assemble_if_asked(ptx: &str) {
     let Some(ptxas) = std::env::var_os("PTXAS") else { return };
     let directory = tempfile::tempdir().unwrap();
-    std::fs::write(directory.path().join("test.ptx"), ptx).unwrap();
-    let output = Command::new(ptxas).current_dir(&directory).args(["-arch=sm_75", "-O0", "test.ptx"]).output().unwrap();
+    let arch = if ptx.contains(".NaN") { "sm_80" } else { "sm_75" };
+    std::fs::write(directory.path().join("test.ptx"), ptx.replace("sm_75", arch)).unwrap();
+    let output = Command::new(ptxas).current_dir(&directory).args(["-arch", arch, "-O0", "test.ptx"]).output().unwrap();
     assert!(output.status.success(), "{}\n{ptx}", String::from_utf8_lossy(&output.stderr));
 }
 

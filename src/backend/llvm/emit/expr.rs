@@ -214,6 +214,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Check::Extent => ir.compare(Int::SLT, long(), like_value(ir.long(0))),
             Check::SameExtent => ir.compare(Int::NE, long(), like_value(bound)),
             Check::Divisor => ir.compare(Int::EQ, value, ir.constant_like(value, 0)),
+            Check::Shapes => ir.compare(Int::NE, value, ir.constant_like(value, 0)),
             Check::Returned => ir.constant(ir.ty_like(Element::Bool, value), 1),
         }
     }

@@ -2,8 +2,8 @@
 
 use aptc_sleptsov::interface::digits;
 
-use crate::backend::sleptsov::builder::Helper;
 use crate::apt::{BinaryOp, Element};
+use crate::backend::sleptsov::builder::Helper;
 use crate::backend::sleptsov::builder::{Builder, Layout, Variable};
 use crate::backend::sleptsov::code::*;
 use crate::backend::sleptsov::sum::{Sum, bit_length, hull, ones};

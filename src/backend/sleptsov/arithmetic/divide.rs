@@ -1,8 +1,8 @@
 //! Quotients and remainders. A constant divisor is the weight of an input arc; any other takes a round for each bit of
 //! the quotient.
 
-use crate::backend::sleptsov::builder::Helper;
 use crate::apt::{BinaryOp, Element};
+use crate::backend::sleptsov::builder::Helper;
 use crate::backend::sleptsov::builder::{Builder, Variable};
 use crate::backend::sleptsov::code::*;
 use crate::backend::sleptsov::sum::{Interval, Sum, bit_length, ones};

@@ -1,7 +1,7 @@
 //! Products. A constant factor is only a weight; otherwise a round of seven steps deals with four bits of one operand.
 
-use crate::backend::sleptsov::builder::Helper;
 use crate::apt::BinaryOp;
+use crate::backend::sleptsov::builder::Helper;
 use crate::backend::sleptsov::builder::{Builder, Layout, Variable, registers_of};
 use crate::backend::sleptsov::code::*;
 use crate::backend::sleptsov::sum::{Sum, bit_length, ones, residue};

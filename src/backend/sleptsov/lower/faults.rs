@@ -33,6 +33,7 @@ impl Lowerer<'_> {
             Check::Divisor => {
                 (vec![(BinaryOp::Ne, zero.clone())], (value.range.0 + i128::from(value.range.0 == 0), value.range.1))
             }
+            Check::Shapes => (vec![(BinaryOp::Eq, zero.clone())], (0, 0)),
             Check::Returned => (vec![(BinaryOp::Ne, value.clone())], value.range),
         };
         let shown = if matches!(check, Check::Divisor | Check::Returned) { [&zero; 2] } else { [&value, &bound] };
