@@ -2,12 +2,13 @@
 
 use aptc_runtime::gpu::Entry;
 use inkwell::OptimizationLevel;
+use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
 use crate::backend::llvm::extrema;
-use crate::backend::llvm::ir::Ir;
+use crate::backend::llvm::ir::{Ir, instructions};
 use crate::backend::llvm::machine::merge_functions;
 
 /// Each architecture with the first version of PTX that knows it, since a driver refuses a version newer than itself.
@@ -21,6 +22,9 @@ const ARCHITECTURES: [(&str, u32); 8] = [
     ("sm_100", 86),
     ("sm_120", 87),
 ];
+
+/// In instructions. The code generator's strength reduction takes quadratic time, and `ptxas` optimises anyway.
+const LARGEST_STRENGTH_REDUCED: usize = 4000;
 
 pub struct GpuMachine(TargetMachine);
 
@@ -75,6 +79,11 @@ impl GpuMachine {
         ir.module.run_passes("default<O2>", &self.0, options).expect("LLVM knows these passes");
         extrema::lower_for_ptx(ir, self.0.get_cpu().to_bytes() != b"sm_75");
         extrema::keep_choices(ir);
+        for function in ir.definitions().filter(|&function| instructions(function) > LARGEST_STRENGTH_REDUCED) {
+            for name in ["optnone", "noinline"] {
+                function.add_attribute(AttributeLoc::Function, ir.attribute(name, 0));
+            }
+        }
         let text = self.0.write_to_memory_buffer(&ir.module, FileType::Assembly).expect("LLVM generates PTX");
         String::from_utf8_lossy(text.as_slice()).trim_end_matches('\0').to_owned()
     }
