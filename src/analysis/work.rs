@@ -55,8 +55,8 @@ impl Estimate {
             (_, None) => {
                 let mut operations = 1;
                 EachExpr(|expr: &Expr| match expr.kind {
-                    ExprKind::Maths(..) => operations += ELEMENTARY_FUNCTION,
-                    ExprKind::Binary(..) | ExprKind::Unary(..) => operations += 1,
+                    ExprKind::Maths(function, _) if !function.is_cheap() => operations += ELEMENTARY_FUNCTION,
+                    ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Maths(..) => operations += 1,
                     ExprKind::Load(ref place) => operations += i64::from(!place.subscripts.is_empty()),
                     _ => {}
                 })

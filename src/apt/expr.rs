@@ -127,7 +127,12 @@ impl Expr {
 
     /// Whether it is worth a branch, or a variable, to evaluate this less often.
     pub fn is_costly(&self) -> bool {
-        self.any(&|part| part.is_pinned() || matches!(part.kind, ExprKind::Maths(..)))
+        self.any(&|part| part.is_pinned() || part.is_costly_function())
+    }
+
+    /// Whether it is an elementary function that takes many operations.
+    pub fn is_costly_function(&self) -> bool {
+        matches!(self.kind, ExprKind::Maths(function, _) if !function.is_cheap())
     }
 
     /// Whether the value depends on the contents of a data element for which `test` holds.

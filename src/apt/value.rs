@@ -10,7 +10,10 @@ pub fn maths_kind(ty: Element) -> maths::Kind {
 }
 
 pub fn maths(function: maths::Function, ty: Element, arguments: &[u64]) -> u64 {
-    let reals = [0, arguments.len() - 1].map(|position| to_real(ty, arguments[position]));
+    let mut reals = [0.0; maths::Function::MAX_ARITY];
+    for (real, &argument) in reals.iter_mut().zip(arguments) {
+        *real = to_real(ty, argument);
+    }
     from_real(ty, maths::evaluate(function, maths_kind(ty), &reals[..arguments.len()]))
 }
 

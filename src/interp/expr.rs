@@ -21,7 +21,7 @@ impl Interpreter<'_> {
             }
             ExprKind::Select(operands) => self.expr(&operands[if self.expr(&operands[0])? != 0 { 1 } else { 2 }])?,
             ExprKind::Maths(function, operands) => {
-                let mut arguments = [0; 2];
+                let mut arguments = [0; crate::maths::Function::MAX_ARITY];
                 for (argument, operand) in arguments.iter_mut().zip(operands) {
                     *argument = self.expr(operand)?;
                 }

@@ -1,9 +1,9 @@
-//! `exp` and `tanh`: `exp(x) = 2^k exp(r)`, where `r = x - k ln 2` is at most `ln(2) / 2` in size.
+//! `exp` and its kin: `exp(x) = 2^k exp(r)`, where `r = x - k ln 2` is at most `ln(2) / 2` in size.
 
 use std::f64::consts::LOG2_E;
 
 use super::Arithmetic;
-use super::coefficients::{EXP, EXP_MINUS_ONE, LN_2};
+use super::coefficients::{EXP, EXP_MINUS_ONE, EXP2, LN_2};
 use super::number::{ByPrecision, Number};
 
 /// The exponential of anything smaller than this in size is a normal number.
@@ -18,6 +18,37 @@ pub fn exp<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let (k, k_bits) = x.nearest_integer(LOG2_E);
     let r = k.fma(-ln2_low, k.fma(-ln2_high, x));
     let fraction = r.polynomial(x.choose(EXP)).fma(r, 1.0).fma(r, 1.0);
+    scale(fraction, k_bits, x)
+}
+
+#[inline(always)]
+pub fn exp2<A: Arithmetic>(x: Number<A>) -> Number<A> {
+    let [ln2_high, _] = x.choose(LN_2);
+    let (k, k_bits) = x.nearest_integer(1.0);
+    let r = x - k;
+    let fraction = r.polynomial(x.choose(EXP2)).fma(r, ln2_high).fma(r, 1.0);
+    scale(fraction, k_bits, x * ln2_high)
+}
+
+/// `2 ((h - ½) + h (exp(r) - 1))`, where `h = 2^(k - 1)` is finite wherever the result is.
+#[inline(always)]
+pub fn expm1<A: Arithmetic>(x: Number<A>) -> Number<A> {
+    let [ln2_high, ln2_low] = x.choose(LN_2);
+    // Beyond the limits the result rounds to -1 or overflows.
+    let clamped = x.at_most(x.pick(89.0, 710.0)).unless(x.less(-40.0), -40.0);
+    let (k, k_bits) = clamped.nearest_integer(LOG2_E);
+    let (r, r_low) = (k.fma(-ln2_high, clamped), k * -ln2_low);
+    let tail = r * r * r.polynomial(x.choose(EXP_MINUS_ONE));
+    let tail = (r + 1.0 + tail).fma(r_low, tail);
+    let half_scale = (k_bits - 1).power_of_two();
+    let (head, head_error) = (half_scale - 0.5).exact_sum(half_scale * r);
+    // Halving would round a subnormal, and the sums would lose the sign of a zero.
+    ((head + half_scale.fma(tail, head_error)) * 2.0).unless(x.abs().less(1e-20), x)
+}
+
+/// `fraction * 2^k`, which stands for `exp(x)`, with a slow path for results that are neither normal nor zero.
+#[inline(always)]
+fn scale<'a, A: Arithmetic>(fraction: Number<'a, A>, k_bits: Number<'a, A>, x: Number<'a, A>) -> Number<'a, A> {
     // Softmax masks with very negative numbers, so a zero result stays on the usual path.
     let vanishes = x.less(-x.choose(SATURATION_LIMIT));
     let is_normal = x.abs().less(x.choose(NORMAL_LIMIT));

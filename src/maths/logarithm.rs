@@ -3,19 +3,37 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::Arithmetic;
-use super::coefficients::{LN_2, LOG_DOUBLE, LOG_EXTENDED, LOG_SINGLE, LOG10_2, LOG10_E, TWELFTH};
+use super::coefficients::{LN_2, LOG_DOUBLE, LOG_EXTENDED, LOG_SINGLE, LOG2_E, LOG10_2, LOG10_E, TWELFTH};
 use super::number::Number;
 
 #[inline(always)]
 pub fn log<A: Arithmetic>(x: Number<A>) -> Number<A> {
-    log_of_bits(x.bits())
-        .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log_of_bits(x.normalised_bits()), x))
+    log_of_parts(split(x.bits()))
+        .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log_of_parts(split(x.normalised_bits())), x))
 }
 
 #[inline(always)]
 pub fn log10<A: Arithmetic>(x: Number<A>) -> Number<A> {
     log10_of_bits(x.bits())
         .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log10_of_bits(x.normalised_bits()), x))
+}
+
+#[inline(always)]
+pub fn log2<A: Arithmetic>(x: Number<A>) -> Number<A> {
+    log2_of_bits(x.bits())
+        .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log2_of_bits(x.normalised_bits()), x))
+}
+
+#[inline(always)]
+pub fn log1p<A: Arithmetic>(x: Number<A>) -> Number<A> {
+    // The rounded sum only chooses `e`. Then `f = 2^-e x + (2^-e - 1)`, which is `x` itself where that is small.
+    let sum = x + 1.0;
+    let e = (sum.bits() - x.bits_of(FRAC_1_SQRT_2)) >> x.fraction_width();
+    let scale = (e.constant(0) - e).power_of_two();
+    let is_usual = x.greater(-1.0) & x.less(1e37);
+    log_of_parts((e.convert(x.kind), x.fma(scale, scale - 1.0)))
+        .unless(x.equals(0.0), x)
+        .unless_rarely(!is_usual, || with_special_cases(log_of_parts(split(sum.bits())), sum))
 }
 
 /// `logarithm` where `x` is positive and finite, and what C gives elsewhere.
@@ -47,9 +65,8 @@ fn cubic_remainder<'a, A: Arithmetic>(f: Number<'a, A>, minus_half_f: Number<'a,
 }
 
 #[inline(always)]
-fn log_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
-    let [ln2_high, ln2_low] = bits.choose(LN_2);
-    let (e, f) = split(bits);
+fn log_of_parts<'a, A: Arithmetic>((e, f): (Number<'a, A>, Number<'a, A>)) -> Number<'a, A> {
+    let [ln2_high, ln2_low] = f.choose(LN_2);
     if f.is_single() {
         // ln 2 happens to lie so near a single that its low word is not needed.
         return e.fma(ln2_high, f.polynomial(LOG_SINGLE).fma(f, -0.5).fma(f * f, f));
@@ -64,11 +81,26 @@ fn log10_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
     let [two_high, two_low] = bits.choose(LOG10_2);
     let [scale_high, scale_low] = bits.choose(LOG10_E);
     let (e, f) = split(bits);
+    let (head, tail) = log_near_one(f);
+    let tail = tail.fma(scale_high, head.fma(scale_low, e * two_low));
+    e.fma(two_high, head.fma(scale_high, tail))
+}
+
+#[inline(always)]
+fn log2_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
+    let [scale_high, scale_low] = bits.choose(LOG2_E);
+    let (e, f) = split(bits);
+    let (head, tail) = log_near_one(f);
+    e + head.fma(scale_high, tail.fma(scale_high, head * scale_low))
+}
+
+/// `log(1 + f)` as a sum of two words.
+#[inline(always)]
+fn log_near_one<A: Arithmetic>(f: Number<A>) -> (Number<A>, Number<A>) {
     let minus_half_f = f * -0.5;
     let (head, head_error) = minus_half_f.fma_with_error(f, f);
     let (left, right) = cubic_remainder(f, minus_half_f);
-    let tail = left.fma(right, head_error).fma(scale_high, head.fma(scale_low, e * two_low));
-    e.fma(two_high, head.fma(scale_high, tail))
+    (head, left.fma(right, head_error))
 }
 
 /// The logarithm from normalised bits, as a high and a low word that hold about eleven bits more than one word.

@@ -3,11 +3,15 @@
 //!
 //! The routines are all `#[inline(always)]` so that [`evaluate`] folds each into plain machine arithmetic.
 
+mod arcsine;
 mod arctangent;
 mod coefficients;
 mod cube_root;
 mod error_function;
 mod exponential;
+mod gamma;
+mod hyperbolic;
+mod hypotenuse;
 mod logarithm;
 mod native;
 mod number;
@@ -49,6 +53,7 @@ pub enum Op1 {
     Neg,
     Abs,
     Trunc,
+    Sqrt,
     /// `Bool` only.
     Not,
 }
@@ -118,7 +123,7 @@ pub trait Arithmetic {
     fn rarely(&self, condition: Self::Value, usual: Self::Value, slow: &dyn Fn() -> Self::Value) -> Self::Value;
 }
 
-/// An elementary function. `Pow` and `Atan2` take two arguments, in C's order, and the rest take one.
+/// An elementary function. The arguments are in C's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
     Exp,
@@ -133,6 +138,38 @@ pub enum Function {
     Cbrt,
     Pow,
     Atan2,
+    Asin,
+    Acos,
+    Sinh,
+    Cosh,
+    Log2,
+    Log1p,
+    Expm1,
+    Exp2,
+    Erfc,
+    Lgamma,
+    Hypot,
+    CopySign,
+    Fma,
+}
+
+impl Function {
+    /// The most arguments that any function takes.
+    pub const MAX_ARITY: usize = 3;
+
+    /// The number of arguments.
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Fma => 3,
+            Self::Pow | Self::Atan2 | Self::Hypot | Self::CopySign => 2,
+            _ => 1,
+        }
+    }
+
+    /// Whether it costs about as much as an operator.
+    pub fn is_cheap(self) -> bool {
+        matches!(self, Self::CopySign | Self::Fma)
+    }
 }
 
 /// Computes `function` of `arguments`, whose `kind` is `F32` or `F64`, with `arithmetic`.
@@ -154,6 +191,19 @@ pub fn apply<A: Arithmetic>(arithmetic: &A, function: Function, kind: Kind, argu
         Function::Cbrt => cube_root::cbrt(first),
         Function::Pow => power::pow(first, argument(1)),
         Function::Atan2 => arctangent::atan2(first, argument(1)),
+        Function::Asin => arcsine::asin(first),
+        Function::Acos => arcsine::acos(first),
+        Function::Sinh => hyperbolic::sinh(first),
+        Function::Cosh => hyperbolic::cosh(first),
+        Function::Log2 => logarithm::log2(first),
+        Function::Log1p => logarithm::log1p(first),
+        Function::Expm1 => exponential::expm1(first),
+        Function::Exp2 => exponential::exp2(first),
+        Function::Erfc => error_function::erfc(first),
+        Function::Lgamma => gamma::lgamma(first),
+        Function::Hypot => hypotenuse::hypot(first, argument(1)),
+        Function::CopySign => first.abs().flip_sign(argument(1).sign_bit()),
+        Function::Fma => first.fma(argument(1), argument(2)),
     };
     result.value
 }

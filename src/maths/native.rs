@@ -32,8 +32,9 @@ fn evaluate_either_kind(function: Function, kind: Kind, arguments: &[f64]) -> f6
 
 #[inline(always)]
 fn evaluate_kind(function: Function, kind: Kind, arguments: &[f64]) -> f64 {
-    let second = if matches!(function, Function::Pow | Function::Atan2) { arguments[1] } else { 0.0 };
-    apply(&Native, function, kind, &[Scalar::from_real(kind, arguments[0]), Scalar::from_real(kind, second)]).real()
+    let arity = function.arity();
+    let argument = |index: usize| Scalar::from_real(kind, if index < arity { arguments[index] } else { 0.0 });
+    apply(&Native, function, kind, &[argument(0), argument(1), argument(2)]).real()
 }
 
 pub struct Native;
@@ -98,6 +99,7 @@ macro_rules! real_unary {
             Op1::Neg => -$a,
             Op1::Abs => $a.abs(),
             Op1::Trunc => $a.trunc(),
+            Op1::Sqrt => $a.sqrt(),
             Op1::Not => unreachable!("not an operation on reals"),
         }
     };

@@ -120,6 +120,11 @@ impl<'a, A: Arithmetic> Number<'a, A> {
     }
 
     #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        self.unary(Op1::Sqrt)
+    }
+
+    #[inline(always)]
     pub fn shift_right_logical(self, count: impl Operand<A>) -> Self {
         self.binary(Op2::Shr, count, self.kind)
     }

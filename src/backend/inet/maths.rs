@@ -10,6 +10,10 @@ use crate::maths::{self, Arithmetic, Kind, Op1, Op2};
 
 impl Builder {
     pub fn elementary(&mut self, function: maths::Function, ty: Element, arguments: &[Value]) -> Value {
+        if function.is_cheap() {
+            let arguments: Vec<_> = arguments.iter().map(|&argument| (argument, ty)).collect();
+            return maths::apply(&Nodes(RefCell::new(self)), function, value::maths_kind(ty), &arguments).0;
+        }
         let name = format!("{function:?}_{ty}").to_lowercase();
         let routine = self.routine(&name, arguments.len(), |net, _, parameters| {
             let parameters: Vec<_> = parameters.iter().map(|&parameter| (parameter, ty)).collect();
@@ -52,6 +56,7 @@ impl Arithmetic for Nodes<'_> {
         match op {
             Op1::Neg => self.one(UnaryOp::Neg, a),
             Op1::Abs => self.one(UnaryOp::Abs, a),
+            Op1::Sqrt => self.one(UnaryOp::Sqrt, a),
             Op1::Not => self.one(UnaryOp::Not, a),
             Op1::Trunc => {
                 let is_negative = self.two(BinaryOp::Lt, a, (Value::number(a.1, 0), a.1));

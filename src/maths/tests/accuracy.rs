@@ -4,12 +4,14 @@ use super::samples::{Samples, special_pairs};
 use super::{FUNCTIONS, KINDS, identical, rounded};
 use crate::maths::{Function, Kind, evaluate};
 
-// SAFETY: this is C's signature for `erf`, which accepts any argument.
+// SAFETY: these are C's signatures, and the functions accept any argument.
 unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
+    safe fn erfc(x: f64) -> f64;
+    safe fn lgamma_r(x: f64, sign: &mut i32) -> f64;
 }
 
-fn reference(function: Function, [x, y]: [f64; 2]) -> f64 {
+fn reference(function: Function, [x, y, z]: [f64; 3]) -> f64 {
     match function {
         Function::Exp => x.exp(),
         Function::Log => x.ln(),
@@ -23,6 +25,19 @@ fn reference(function: Function, [x, y]: [f64; 2]) -> f64 {
         Function::Cbrt => x.cbrt(),
         Function::Pow => x.powf(y),
         Function::Atan2 => x.atan2(y),
+        Function::Asin => x.asin(),
+        Function::Acos => x.acos(),
+        Function::Sinh => x.sinh(),
+        Function::Cosh => x.cosh(),
+        Function::Log2 => x.log2(),
+        Function::Log1p => x.ln_1p(),
+        Function::Expm1 => x.exp_m1(),
+        Function::Exp2 => x.exp2(),
+        Function::Erfc => erfc(x),
+        Function::Lgamma => lgamma_r(x, &mut 0),
+        Function::Hypot => x.hypot(y),
+        Function::CopySign => x.copysign(y),
+        Function::Fma => x.mul_add(y, z),
     }
 }
 
@@ -30,13 +45,17 @@ fn reference(function: Function, [x, y]: [f64; 2]) -> f64 {
 fn tolerance(function: Function, kind: Kind) -> f64 {
     let bound = match function {
         Function::Exp | Function::Log | Function::Log10 | Function::Pow | Function::Cbrt => 1.0,
+        Function::Exp2 | Function::Log2 => 1.0,
+        Function::Erfc | Function::Lgamma => 4.0,
+        Function::Fma => 0.5,
+        Function::CopySign => 0.0,
         _ => 2.0,
     };
     let reference_error = match (kind, function) {
-        (Kind::F32, _) => 0.0,
-        (_, Function::Cbrt) => 4.0,
-        (_, Function::Log10 | Function::Tanh) => 2.0,
-        (_, Function::Erf) => 1.0,
+        (Kind::F32, _) | (_, Function::CopySign | Function::Fma) => 0.0,
+        (_, Function::Cbrt | Function::Erfc | Function::Lgamma) => 4.0,
+        (_, Function::Log10 | Function::Tanh | Function::Sinh | Function::Cosh) => 2.0,
+        (_, Function::Erf | Function::Expm1 | Function::Log1p | Function::Hypot) => 1.0,
         _ => 0.55,
     };
     bound + reference_error
@@ -50,10 +69,13 @@ fn unit_in_last_place(kind: Kind, real: f64) -> f64 {
     }
 }
 
-fn check(function: Function, kind: Kind, arguments: [f64; 2]) {
+fn check(function: Function, kind: Kind, arguments: [f64; 3]) {
     let (found, expected) = (evaluate(function, kind, &arguments), reference(function, arguments));
     let agrees = if expected == 0.0 || !rounded(kind, expected).is_finite() {
         identical(found, rounded(kind, expected))
+    } else if function == Function::Lgamma && arguments[0] < -2.0 && expected.abs() < 1.0 {
+        // Near the negative zeros the bound is absolute.
+        (found - expected).abs() / unit_in_last_place(kind, 1.0) <= tolerance(function, kind)
     } else {
         found.is_sign_negative() == expected.is_sign_negative()
             && (found - expected).abs() / unit_in_last_place(kind, expected) <= tolerance(function, kind)

@@ -20,7 +20,7 @@ impl Lane {
         result
     }
 
-    fn run(&self, function: Function, kind: Kind, arguments: [f64; 2]) -> f64 {
+    fn run(&self, function: Function, kind: Kind, arguments: [f64; 3]) -> f64 {
         apply(self, function, kind, &arguments.map(|real| Scalar::from_real(kind, real))).real()
     }
 }
@@ -85,13 +85,16 @@ fn slow_paths_are_harmless_in_every_lane() {
 fn usual_paths_stay_within_their_budgets() {
     // In the order of `FUNCTIONS`.
     let budgets = [
-        (Kind::F32, [18, 19, 27, 24, 23, 36, 29, 21, 27, 36, 69, 29]),
-        (Kind::F64, [23, 26, 30, 30, 29, 44, 34, 32, 44, 43, 78, 40]),
+        (Kind::F32, [18, 19, 27, 24, 23, 36, 29, 21, 27, 36, 69, 29, 23, 26, 32, 30, 26, 26, 32, 18, 74, 91, 15, 3, 1]),
+        (
+            Kind::F64,
+            [23, 26, 30, 30, 29, 44, 34, 32, 44, 43, 78, 40, 30, 33, 37, 35, 29, 33, 37, 23, 90, 113, 15, 3, 1],
+        ),
     ];
     for (kind, budgets) in budgets {
         for (function, budget) in FUNCTIONS.into_iter().zip(budgets) {
             let lane = Lane::default();
-            lane.run(function, kind, [1.5, 2.5]);
+            lane.run(function, kind, [1.5, 2.5, 3.5]);
             let operations = lane.operations.get();
             assert!(operations <= budget, "{function:?} {kind:?} takes {operations} operations");
         }

@@ -49,6 +49,12 @@ fn every_power_of_two() {
             check(Function::Pow, kind, &[2.0, exponent], power);
             check(Function::Pow, kind, &[0.5, -exponent], power);
             check(Function::Pow, kind, &[4.0, exponent / 2.0], power);
+            check(Function::Exp2, kind, &[exponent], power);
+            check(Function::Log2, kind, &[power], exponent);
+            check(Function::Hypot, kind, &[0.0, -power], power);
+            if rounded(kind, 5.0 * power).is_finite() {
+                check(Function::Hypot, kind, &[3.0 * power, 4.0 * power], 5.0 * power);
+            }
             power *= 2.0;
         }
     }
@@ -59,7 +65,7 @@ fn first_powers() {
     for kind in KINDS {
         let mut samples = Samples::new(kind);
         for _ in 0..200_000 {
-            let [x, _] = samples.next(Function::Pow);
+            let [x, ..] = samples.next(Function::Pow);
             check(Function::Pow, kind, &[x, 1.0], x);
         }
     }
@@ -75,15 +81,32 @@ fn logarithms_of_powers_of_ten() {
 }
 
 #[test]
+fn fused_products_are_rounded_once() {
+    for (kind, digits) in [(Kind::F32, 24), (Kind::F64, 53)] {
+        for step in 1..1000 {
+            let (x, y) = ((1i128 << digits) - step, (1i128 << (digits - 1)) + 7 * step);
+            let product = rounded(kind, (x * y) as f64);
+            check(Function::Fma, kind, &[x as f64, y as f64, -product], (x * y - product as i128) as f64);
+        }
+    }
+}
+
+#[test]
 fn fixed_points_and_limits() {
     for kind in KINDS {
         check(Function::Exp, kind, &[0.0], 1.0);
         check(Function::Cos, kind, &[0.0], 1.0);
         check(Function::Log, kind, &[1.0], 0.0);
+        check(Function::Cosh, kind, &[0.0], 1.0);
+        check(Function::Erfc, kind, &[0.0], 1.0);
+        check(Function::Erfc, kind, &[f64::NEG_INFINITY], 2.0);
+        check(Function::Expm1, kind, &[f64::NEG_INFINITY], -1.0);
+        check(Function::Acos, kind, &[-1.0], rounded(kind, std::f64::consts::PI));
         for sign in [1.0, -1.0] {
             check(Function::Tanh, kind, &[sign * f64::INFINITY], sign);
             check(Function::Erf, kind, &[sign * f64::INFINITY], sign);
             check(Function::Atan, kind, &[sign * f64::INFINITY], rounded(kind, sign * std::f64::consts::FRAC_PI_2));
+            check(Function::Asin, kind, &[sign], rounded(kind, sign * std::f64::consts::FRAC_PI_2));
             check(Function::Atan2, kind, &[sign * 0.0, -1.0], rounded(kind, sign * std::f64::consts::PI));
             check(Function::Pow, kind, &[-1.0, sign * f64::INFINITY], 1.0);
             check(Function::Pow, kind, &[sign * f64::NAN, 0.0], 1.0);

@@ -9,9 +9,12 @@ use super::{Function, Kind};
 
 const KINDS: [Kind; 2] = [Kind::F32, Kind::F64];
 
-const FUNCTIONS: [Function; 12] = {
+const FUNCTIONS: [Function; 25] = {
     use Function::*;
-    [Exp, Log, Log10, Sin, Cos, Tan, Tanh, Atan, Erf, Cbrt, Pow, Atan2]
+    [
+        Exp, Log, Log10, Sin, Cos, Tan, Tanh, Atan, Erf, Cbrt, Pow, Atan2, Asin, Acos, Sinh, Cosh, Log2, Log1p, Expm1,
+        Exp2, Erfc, Lgamma, Hypot, CopySign, Fma,
+    ]
 };
 
 fn rounded(kind: Kind, real: f64) -> f64 {

@@ -138,7 +138,7 @@ fn weight(expr: &Expr) -> f64 {
     match &expr.kind {
         ExprKind::Const(_) | ExprKind::Extent(..) | ExprKind::Narrow(_) | ExprKind::Guarded(_) => 0.0,
         ExprKind::Load(place) if place.subscripts.is_empty() => 0.0,
-        ExprKind::Maths(..) => ELEMENTARY_FUNCTION,
+        ExprKind::Maths(function, _) if !function.is_cheap() => ELEMENTARY_FUNCTION,
         _ => 1.0,
     }
 }

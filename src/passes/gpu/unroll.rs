@@ -30,7 +30,7 @@ pub fn weight(body: &Block) -> Option<usize> {
         _ => !stmt.repeats() && !matches!(stmt.kind, StmtKind::Call(_) | StmtKind::Copy { .. }),
     };
     let mut weight = visit::size(body);
-    EachExpr(|expr: &Expr| weight += MATHS_WEIGHT * usize::from(matches!(expr.kind, ExprKind::Maths(..)))).block(body);
+    EachExpr(|expr: &Expr| weight += MATHS_WEIGHT * usize::from(expr.is_costly_function())).block(body);
     (!body.iter().any(|stmt| stmt.any(&|stmt| !is_plain(stmt)))).then_some(weight)
 }
 

@@ -18,8 +18,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let lanes = values.iter().any(|value| value.stride().is_none()).then(|| self.lane_count());
         let argument = |&value: &Value<'c>| if lanes.is_some() { self.spread(value) } else { value.first() };
         let (arguments, mask): (Vec<_>, _) = (values.iter().map(argument).collect(), lanes.and(self.mask()));
-        let result = if self.frame.inlined_maths < MOST_INLINED {
-            self.frame.inlined_maths += 1;
+        let result = if function.is_cheap() || self.frame.inlined_maths < MOST_INLINED {
+            self.frame.inlined_maths += usize::from(!function.is_cheap());
             maths::apply(&Instructions { ir, lanes, mask }, function, value::maths_kind(ty), &arguments)
         } else {
             // What an inactive lane holds must not force a slow path.
@@ -76,6 +76,7 @@ impl<'c> Arithmetic for Instructions<'_, 'c> {
             Op1::Not => self.ir.not(a),
             Op1::Abs => self.ir.apply("llvm.fabs", &[a]),
             Op1::Trunc => self.ir.apply("llvm.trunc", &[a]),
+            Op1::Sqrt => self.ir.apply("llvm.sqrt", &[a]),
         }
     }
 
