@@ -2,6 +2,8 @@
 
 pub mod element;
 pub mod fault;
+pub mod format;
 pub mod number;
 pub mod scalar;
 pub mod strings;
+pub mod style;
