@@ -6,7 +6,7 @@ use crate::element::Element;
 use crate::error::{Fault, counted};
 use crate::number::{Number, excerpt, load_cell, parse_cell, push_exact, store_cell};
 use crate::values::Values;
-use crate::{Array, EXPANDED_LIMIT, Pick};
+use crate::{EXPANDED_LIMIT, Pick, Styled, ValueType, complex};
 
 const ENTRY_COLUMNS: [&str; 3] = ["row", "column", "value"];
 
@@ -14,6 +14,7 @@ const ENTRY_COLUMNS: [&str; 3] = ["row", "column", "value"];
 enum Symmetry {
     General,
     Symmetric,
+    Hermitian,
     Skew,
 }
 
@@ -44,7 +45,8 @@ impl Banner {
         };
         let symmetry = match symmetry {
             "general" => Symmetry::General,
-            "symmetric" | "hermitian" => Symmetry::Symmetric,
+            "symmetric" => Symmetry::Symmetric,
+            "hermitian" => Symmetry::Hermitian,
             "skew-symmetric" => Symmetry::Skew,
             _ => return None,
         };
@@ -55,7 +57,7 @@ impl Banner {
     fn positions(&self, [rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
         let first_row = |column: usize| match self.symmetry {
             Symmetry::General => 0,
-            Symmetry::Symmetric => column,
+            Symmetry::Symmetric | Symmetry::Hermitian => column,
             Symmetry::Skew => column + 1,
         };
         let columns = if rows == 0 { 0 } else { columns };
@@ -63,16 +65,19 @@ impl Banner {
     }
 }
 
+/// A position, and the real and the imaginary part of its value.
+type Entry = ([usize; 2], [u64; 2]);
+
 /// The entries that a file lists, with their mirror images.
 pub(crate) struct Matrix {
     shape: [usize; 2],
-    element: Element,
+    ty: ValueType,
     /// In row-major order, each position once.
-    entries: Vec<([usize; 2], u64)>,
+    entries: Vec<Entry>,
 }
 
 impl Matrix {
-    pub fn parse(bytes: &[u8], element: Element) -> Result<Self, Fault> {
+    pub fn parse(bytes: &[u8], ty: ValueType) -> Result<Self, Fault> {
         let text = encoding_rs::UTF_8.decode(bytes).0;
         let mut lines = crate::input::lines(&text).map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
         let banner = lines.next().and_then(|(line, _)| Banner::parse(line)).ok_or_else(|| {
@@ -84,7 +89,7 @@ impl Matrix {
         let (sizes, sizes_line) = lines.next().ok_or_else(|| cut_short("the file gives no size".into()))?;
         let (shape, listed) = parse_sizes(sizes, &banner).map_err(|fault| fault.at_line(sizes_line))?;
 
-        let mut matrix = Self { shape, element, entries: Vec::new() };
+        let mut matrix = Self { shape, ty, entries: Vec::new() };
         let (mut positions, mut count) = (banner.positions(shape), 0);
         for (line, number) in lines {
             count += 1;
@@ -126,21 +131,25 @@ impl Matrix {
             Some(position) => position,
             None => [index(0)?, index(1)?],
         };
-        let bits = match fields[expected - banner.value_fields..] {
-            [] => Number::Integer(1).convert(self.element),
+        let element = self.ty.element;
+        let [real, imaginary] = match fields[expected - banner.value_fields..] {
+            [] => [Number::Integer(1).convert(element), 0],
+            [real, imaginary] if self.ty.is_complex => [parse_cell(element, real)?, parse_cell(element, imaginary)?],
             [_, imaginary] if f64::from_bits(parse_cell(Element::Double, imaginary)?) != 0.0 => {
-                return Err(Fault::new("the value has an imaginary part", "save `a.real` and `a.imag` separately"));
+                return Err(complex::not_real(element));
             }
-            [real, ..] => parse_cell(self.element, real)?,
+            [real, ..] => [parse_cell(element, real)?, 0],
         };
-        self.entries.push(([row, column], bits));
+        self.entries.push(([row, column], [real, imaginary]));
         if row != column && banner.symmetry != Symmetry::General {
-            let mirrored = match (banner.symmetry, Number::of_cell(self.element, bits)) {
-                (Symmetry::Skew, Number::Integer(value)) => Number::Integer(-value),
-                (Symmetry::Skew, Number::Real(value)) => Number::Real(-value),
-                (_, value) => value,
+            let negated = |bits| match Number::of_cell(element, bits) {
+                Number::Integer(value) => Number::Integer(-value).convert_checked(element),
+                Number::Real(value) => Number::Real(-value).convert_checked(element),
             };
-            self.entries.push(([column, row], mirrored.convert_checked(self.element)?));
+            let negates_imaginary = banner.value_fields == 2 && banner.symmetry != Symmetry::Symmetric;
+            let real = if banner.symmetry == Symmetry::Skew { negated(real)? } else { real };
+            let imaginary = if negates_imaginary { negated(imaginary)? } else { imaginary };
+            self.entries.push(([column, row], [real, imaginary]));
         }
         Ok(())
     }
@@ -152,10 +161,15 @@ impl Matrix {
             (Number::Integer(sum), Number::Integer(next)) => Number::Integer(sum + next),
             _ => Number::Real(Number::to_f64(sum) + Number::to_f64(next)),
         };
-        let sum = |repeated: &[([usize; 2], u64)]| {
-            let ([row, column], value) = (repeated[0].0, |entry: &(_, u64)| Number::of_cell(self.element, entry.1));
-            let sum = repeated[1..].iter().map(value).fold(value(&repeated[0]), add).convert_checked(self.element);
-            Ok(([row, column], sum.map_err(|error| Fault::from(error).at(format!("element [{row}][{column}]")))?))
+        let element = self.ty.element;
+        let sum = |repeated: &[Entry]| {
+            let [row, column] = repeated[0].0;
+            let [real, imaginary] = [0, 1].map(|part| {
+                let value = |entry: &Entry| Number::of_cell(element, entry.1[part]);
+                let sum = repeated[1..].iter().map(value).fold(value(&repeated[0]), add).convert_checked(element);
+                sum.map_err(|error| Fault::from(error).at(format!("element [{row}][{column}]")))
+            });
+            Ok(([row, column], [real?, imaginary?]))
         };
         self.entries = self.entries.chunk_by(|a, b| a.0 == b.0).map(sum).collect::<Result<_, Fault>>()?;
         Ok(())
@@ -165,7 +179,7 @@ impl Matrix {
     pub fn dense_shape(&self, rank: usize) -> Result<Vec<usize>, Fault> {
         let [rows, columns] = self.shape;
         let count = rows.saturating_mul(columns);
-        if count > self.entries.len() && count.saturating_mul(self.element.size()) > EXPANDED_LIMIT {
+        if count > self.entries.len() && count.saturating_mul(self.ty.size()) > EXPANDED_LIMIT {
             return Err(Fault::new(
                 format!("the matrix has {rows} rows and {columns} columns, which would take more than 2 GiB"),
                 r#"read its entries as a table, with `read(file, "row", "column", "value")`"#,
@@ -177,10 +191,12 @@ impl Matrix {
     /// Stores as many cells of the dense array as `cells` has room for.
     pub fn fill(self, cells: &mut [u8]) {
         cells.fill(0);
-        for ([row, column], bits) in self.entries {
+        for ([row, column], value) in self.entries {
             let position = row * self.shape[1] + column;
-            if position < cells.len() / self.element.size() {
-                store_cell(self.element, cells, position, bits);
+            if position < cells.len() / self.ty.size() {
+                for (part, &bits) in value[..self.ty.parts()].iter().enumerate() {
+                    store_cell(self.ty.element, cells, position * self.ty.parts() + part, bits);
+                }
             }
         }
     }
@@ -190,7 +206,7 @@ impl Matrix {
 pub(crate) fn read_entries(
     bytes: &[u8],
     picks: &[Pick],
-    element: Element,
+    ty: ValueType,
     rank: usize,
 ) -> Result<(Vec<usize>, Values), Fault> {
     let column = |pick: &Pick| ENTRY_COLUMNS.iter().position(|&name| pick.name() == Some(name));
@@ -198,11 +214,16 @@ pub(crate) fn read_entries(
         Fault::new("a matrix has no such column to pick", r#"its entries are `read(file, "row", "column", "value")`"#)
     })?;
     // Values that are not picked need not fit the array.
-    let matrix = Matrix::parse(bytes, if chosen.contains(&2) { element } else { Element::Double })?;
-    let mut values = Values::new(element);
-    for &(position, bits) in &matrix.entries {
+    let widest = ValueType { element: Element::Double, is_complex: true };
+    let matrix = Matrix::parse(bytes, if chosen.contains(&2) { ty } else { widest })?;
+    let mut values = Values::new(ty.element);
+    for &(position, value) in &matrix.entries {
         for &column in &chosen {
-            values.push(position.get(column).map_or(Ok(bits), |&index| exact_index(index, element))?)?;
+            let value = match position.get(column) {
+                Some(&index) => [exact_index(index, ty.element)?, 0],
+                None => value,
+            };
+            value[..ty.parts()].iter().try_for_each(|&bits| values.push(bits))?;
         }
     }
     let height = matrix.entries.len();
@@ -236,27 +257,35 @@ fn parse_sizes(line: &str, banner: &Banner) -> Result<([usize; 2], Option<usize>
 }
 
 /// The rows and columns that an array is written as. Rank 1 is one column.
-pub(crate) fn written_shape(array: Array) -> Result<[usize; 2], Fault> {
-    match *array.shape {
+pub(crate) fn written_shape(shape: &[usize]) -> Result<[usize; 2], Fault> {
+    match *shape {
         [] => Ok([1, 1]),
         [rows] => Ok([rows, 1]),
         [rows, columns] => Ok([rows, columns]),
-        _ => Err(Fault::new(format!("an array of shape {:?} is not a matrix", array.shape), "use a .npy file")),
+        _ => Err(Fault::new(format!("an array of shape {shape:?} is not a matrix"), "use a .npy file")),
     }
 }
 
 /// Writes the `array` form.
-pub(crate) fn write(out: &mut dyn Write, array: Array, [rows, columns]: [usize; 2]) -> io::Result<()> {
-    let field = if array.element.is_real() { "real" } else { "integer" };
+pub(crate) fn write(
+    out: &mut dyn Write,
+    Styled { array, style }: Styled,
+    [rows, columns]: [usize; 2],
+) -> io::Result<()> {
+    let field = match array.element {
+        _ if style.is_complex => "complex",
+        Element::Float | Element::Double => "real",
+        _ => "integer",
+    };
     writeln!(out, "%%MatrixMarket matrix array {field} general\n{rows} {columns}")?;
     let mut line = String::new();
     (0..rows * columns).try_for_each(|index| {
         line.clear();
-        push_exact(
-            &mut line,
-            array.element,
-            load_cell(array.element, array.cells, index % rows * columns + index / rows),
-        );
+        let first = (index % rows * columns + index / rows) * style.parts();
+        for part in 0..style.parts() {
+            line.extend((part > 0).then_some(' '));
+            push_exact(&mut line, array.element, load_cell(array.element, array.cells, first + part));
+        }
         writeln!(out, "{line}")
     })
 }

@@ -6,7 +6,7 @@ use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
 use super::error::{Fault, counted};
-use super::{Array, Severity};
+use super::{Severity, Styled, ValueType, complex};
 use crate::element::Element;
 use crate::number::{Number, load_cell, store_cell};
 
@@ -66,7 +66,7 @@ pub(super) struct Layout {
     stored: Stored,
     swapped: bool,
     column_major: bool,
-    element: Element,
+    ty: ValueType,
     severity: Severity,
 }
 
@@ -123,7 +123,7 @@ impl Layout {
     pub fn read(
         reader: &mut dyn Read,
         length: u64,
-        element: Element,
+        ty: ValueType,
         severity: Severity,
     ) -> Result<(Vec<usize>, Self), Fault> {
         let header_bytes = read_header(reader)?;
@@ -145,7 +145,7 @@ impl Layout {
             shape = vec![held as usize];
         }
         let swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&dtype.endianness());
-        Ok((shape.clone(), Self { header_length, shape, stored, swapped, column_major, element, severity }))
+        Ok((shape.clone(), Self { header_length, shape, stored, swapped, column_major, ty, severity }))
     }
 
     /// For a reader that has gone back to the start of the file.
@@ -155,14 +155,13 @@ impl Layout {
 
     /// Stores as many values as `cells` has room for.
     pub fn fill(&self, reader: &mut dyn Read, cells: &mut [u8]) -> Result<(), Fault> {
-        let shape = &self.shape;
+        let (shape, ValueType { element, is_complex }) = (&self.shape, self.ty);
         let count: usize = shape.iter().product();
-        let room = count.min(cells.len() / self.element.size());
+        let room = count.min(cells.len() / self.ty.size());
+        let wanted = if is_complex { Stored::Complex(element) } else { Stored::Plain(element) };
         // A stored truth value may be any byte, so it has to be converted.
-        let same_type = self.stored == Stored::Plain(self.element) && self.element != Element::Bool;
-        if same_type && !self.column_major {
-            let cells = &mut cells[..room * self.element.size()];
-            return self.read_words(reader, cells);
+        if self.stored == wanted && element != Element::Bool && !self.column_major {
+            return self.read_words(reader, &mut cells[..room * self.ty.size()]);
         }
         let mut positions = Positions::new(shape, self.column_major);
         let mut chunk = Vec::new();
@@ -173,8 +172,12 @@ impl Layout {
             for index in 0..length {
                 let position = positions.advance();
                 if position < room {
-                    let bits = self.convert(&chunk, index).map_err(|fault| fault.at_position(shape, position))?;
-                    store_cell(self.element, cells, position, bits);
+                    let [real, imaginary] =
+                        self.convert(&chunk, index).map_err(|fault| fault.at_position(shape, position))?;
+                    store_cell(element, cells, position * self.ty.parts(), real);
+                    if is_complex {
+                        store_cell(element, cells, 2 * position + 1, imaginary);
+                    }
                 }
             }
         }
@@ -192,18 +195,23 @@ impl Layout {
         Ok(())
     }
 
+    /// The real and the imaginary part.
     #[inline]
-    fn convert(&self, chunk: &[u8], index: usize) -> Result<u64, Fault> {
+    fn convert(&self, chunk: &[u8], index: usize) -> Result<[u64; 2], Fault> {
+        let convert = |number| self.severity.convert(number, self.ty.element);
         let word = |element, index| Number::of_cell(element, load_cell(element, chunk, index));
         let number = match self.stored {
             Stored::Plain(element) => word(element, index),
             Stored::Half => Number::Real(f16::from_bits(load_cell(Element::UInt16, chunk, index) as u16).into()),
+            Stored::Complex(part) if self.ty.is_complex => {
+                return Ok([convert(word(part, 2 * index))?, convert(word(part, 2 * index + 1))?]);
+            }
             Stored::Complex(part) if self.severity == Severity::Strict && word(part, 2 * index + 1).to_f64() != 0.0 => {
-                return Err(Fault::new("the value has an imaginary part", "save `a.real` and `a.imag` separately"));
+                return Err(complex::not_real(self.ty.element));
             }
             Stored::Complex(part) => word(part, 2 * index),
         };
-        self.severity.convert(number, self.element)
+        Ok([convert(number)?, 0])
     }
 }
 
@@ -249,11 +257,13 @@ impl Positions {
 }
 
 /// Writes the cells as they are; `npyz` would pass them through one at a time.
-pub(super) fn write(out: &mut dyn Write, array: Array) -> io::Result<()> {
-    let size = array.element.size();
+pub(super) fn write(out: &mut dyn Write, item: Styled) -> io::Result<()> {
+    let Styled { array, style } = item;
+    let size = array.element.size() * style.parts();
+    let kind = if style.is_complex { TypeChar::Complex } else { type_char(array.element) };
     let order = if size == 1 { Endianness::Irrelevant } else { Endianness::of_machine() };
-    let dtype = format!("{}{}{size}", order.to_str(), type_char(array.element).to_str());
-    let extents: String = array.shape.iter().map(|extent| format!("{extent}, ")).collect();
+    let dtype = format!("{}{}{size}", order.to_str(), kind.to_str());
+    let extents: String = item.shape().iter().map(|extent| format!("{extent}, ")).collect();
     let text = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({extents}), }}");
     // Ten bytes precede the text and a newline ends it. The values start at a multiple of 64.
     let padded = (10 + text.len() + 1).next_multiple_of(64) - 11;

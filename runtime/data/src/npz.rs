@@ -11,7 +11,7 @@ use crate::error::{Fault, counted, listed};
 use crate::input::{Input, Seekable};
 use crate::number::{excerpt, load_cell};
 use crate::table::{call, quoted};
-use crate::{Array, Pick, Severity, npy};
+use crate::{Pick, Severity, Styled, ValueType, npy};
 
 /// Deflate expands at most this many times.
 const MOST_EXPANSION: u64 = 1032;
@@ -29,12 +29,7 @@ fn damaged(error: impl ToString) -> Fault {
 }
 
 impl Member {
-    pub fn open(
-        file: Input,
-        picks: &[Pick],
-        element: Element,
-        severity: Severity,
-    ) -> Result<(Vec<usize>, Self), Fault> {
+    pub fn open(file: Input, picks: &[Pick], ty: ValueType, severity: Severity) -> Result<(Vec<usize>, Self), Fault> {
         let mut archive = ZipArchive::new(file.reader).map_err(damaged)?;
         let names: Vec<_> = archive.file_names().map(|name| name.strip_suffix(".npy").unwrap_or(name)).collect();
         let index = choose(&names, picks)?;
@@ -42,7 +37,7 @@ impl Member {
         // The archive's own sizes may lie.
         let expansion = if member.compression() == CompressionMethod::Stored { 1 } else { MOST_EXPANSION };
         let length = member.size().min(member.compressed_size().min(file.length).saturating_mul(expansion));
-        let (shape, layout) = npy::Layout::read(&mut member, length, element, severity)?;
+        let (shape, layout) = npy::Layout::read(&mut member, length, ty, severity)?;
         drop(member);
         Ok((shape, Self { archive, index, layout }))
     }
@@ -72,16 +67,18 @@ fn choose(names: &[&str], picks: &[Pick]) -> Result<usize, Fault> {
 }
 
 /// A string names the item after it. Items without a name are `arr_0`, `arr_1` and so on, as in NumPy.
-pub(crate) fn name_items<'a>(items: &[Array<'a>]) -> Result<Vec<(String, Array<'a>)>, Fault> {
+pub(crate) fn name_items<'a>(items: &[Styled<'a>]) -> Result<Vec<(String, Styled<'a>)>, Fault> {
     let misuse = |cause| Fault::new(cause, r#"name arrays of numbers, as in `write("data.npz", "x" {x} "y" {y})`"#);
-    let (mut members, mut unnamed) = (Vec::<(String, Array)>::new(), 0..);
+    let (mut members, mut unnamed) = (Vec::<(String, Styled)>::new(), 0..);
     let mut items = items.iter().copied();
     while let Some(item) = items.next() {
-        let (name, array) = match (item.element, item.shape) {
-            (Element::String, []) => (item.strings.get(load_cell(item.element, item.cells, 0)).into(), items.next()),
+        let (name, array) = match (item.array.element, item.array.shape) {
+            (Element::String, []) => {
+                (item.array.strings.get(load_cell(Element::String, item.array.cells, 0)).into(), items.next())
+            }
             _ => (format!("arr_{}", unnamed.next().unwrap_or_default()), Some(item)),
         };
-        let array = array.filter(|array| array.element != Element::String);
+        let array = array.filter(|item| item.array.element != Element::String);
         let array = array.ok_or_else(|| misuse("this format is for numbers, and the items hold text".into()))?;
         if members.iter().any(|member| member.0 == name) {
             return Err(misuse(format!("two arrays are named {}", excerpt(&name))));
@@ -92,15 +89,15 @@ pub(crate) fn name_items<'a>(items: &[Array<'a>]) -> Result<Vec<(String, Array<'
 }
 
 /// Without compression, as `numpy.savez` does.
-pub(crate) fn write(out: &mut dyn Write, members: &[(String, Array)]) -> io::Result<()> {
+pub(crate) fn write(out: &mut dyn Write, members: &[(String, Styled)]) -> io::Result<()> {
     // Keeps the kind of an I/O error, which the fix in the message depends on.
     let underlying = |error| if let ZipError::Io(error) = error { error } else { io::Error::other(error) };
     let mut archive = ZipWriter::new_stream(out);
-    for (name, array) in members {
+    for (name, item) in members {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        let options = options.large_file(array.cells.len() > i32::MAX as usize);
+        let options = options.large_file(item.array.cells.len() > i32::MAX as usize);
         archive.start_file(format!("{name}.npy"), options).map_err(underlying)?;
-        npy::write(&mut archive, *array)?;
+        npy::write(&mut archive, *item)?;
     }
     archive.finish().map(drop).map_err(underlying)
 }

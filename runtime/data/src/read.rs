@@ -7,12 +7,14 @@ use crate::input::{Input, Seekable};
 use crate::strings::Strings;
 use crate::table::Dialect;
 use crate::values::Values;
-use crate::{Selection, Severity, Target, matrix_market, npy, npz, picture, ppl_text, table};
+use crate::{Selection, Severity, Target, ValueType, matrix_market, npy, npz, picture, ppl_text, table};
 
 /// An opened file whose shape is known, so that the caller can allocate its cells.
 pub struct Source {
     path: String,
+    /// With the axis for the parts of a complex number.
     shape: Vec<usize>,
+    is_complex: bool,
     content: Content,
 }
 
@@ -25,14 +27,18 @@ enum Content {
 }
 
 impl Source {
-    /// The shape is the target's, or has its rank, if the format can oblige.
+    /// The shape is the target's, or has its rank, if the format can oblige. A target has no axis for the parts.
     fn load(
-        Selection { path, picks }: &Selection,
+        &Selection { ref path, ref picks, is_complex }: &Selection,
         element: Element,
         target: Target,
         severity: Severity,
     ) -> Result<Self, Fault> {
         let (format, rank) = (Format::of(path), target.rank());
+        let ty = ValueType { element, is_complex };
+        if is_complex && !element.is_real() {
+            return Err(Fault::new(format!("a complex number has no {element} parts"), "declare the array `Complex`"));
+        }
         let mut file = Input::open(path)?;
         format.check_holds(element)?;
         let parsed = |(shape, values)| (shape, Content::Parsed(values));
@@ -41,28 +47,37 @@ impl Source {
                 return Err(Fault::new("this format has no columns to pick", "read all of it, with `read(file)`"));
             }
             Format::Npy => {
-                let (shape, layout) = npy::Layout::read(&mut file.reader, file.length, element, severity)?;
+                let (shape, layout) = npy::Layout::read(&mut file.reader, file.length, ty, severity)?;
                 (shape, Content::Npy(layout, file.reader))
             }
             Format::Npz => {
-                let (shape, member) = npz::Member::open(file, picks, element, severity)?;
+                let (shape, member) = npz::Member::open(file, picks, ty, severity)?;
                 (shape, Content::Npz(member))
             }
             Format::MatrixMarket if picks.is_empty() => {
-                let matrix = matrix_market::Matrix::parse(&file.bytes()?, element)?;
+                let matrix = matrix_market::Matrix::parse(&file.bytes()?, ty)?;
                 (matrix.dense_shape(rank)?, Content::Sparse(matrix))
             }
-            Format::MatrixMarket => parsed(matrix_market::read_entries(&file.bytes()?, picks, element, rank)?),
-            Format::Picture(kind) => parsed(picture::read(&file.bytes()?, kind, element, rank, severity)?),
+            Format::MatrixMarket => parsed(matrix_market::read_entries(&file.bytes()?, picks, ty, rank)?),
+            Format::Picture(kind) => {
+                let (shape, values) = picture::read(&file.bytes()?, kind, element, rank, severity)?;
+                parsed((shape, if is_complex { values.into_complex()? } else { values }))
+            }
             _ if severity == Severity::Tolerant => parsed(ppl_text::read(&file.bytes()?, element)?),
-            Format::Table(dialect) => parsed(table::read(&file.bytes()?, dialect, picks, element, target)?),
-            Format::Foreign => parsed(table::read(&file.bytes()?, Dialect::Plain, picks, element, target)?),
+            Format::Table(dialect) => parsed(table::read(&file.bytes()?, dialect, picks, ty, target)?),
+            Format::Foreign => parsed(table::read(&file.bytes()?, Dialect::Plain, picks, ty, target)?),
         };
         // A single number is an array of one element.
         if shape.is_empty() {
             shape = vec![1; rank];
         }
-        Ok(Self { path: path.clone(), shape, content })
+        shape.extend(is_complex.then_some(2));
+        Ok(Self { path: path.clone(), shape, is_complex, content })
+    }
+
+    /// The shape as the program's author sees it.
+    fn shape_of_values(&self) -> &[usize] {
+        &self.shape[..self.shape.len() - usize::from(self.is_complex)]
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -85,12 +100,14 @@ impl Source {
 
 /// `var [[Float]] a = read(file)`: the array takes the file's shape. Always strict.
 pub fn open(file: &Selection, element: Element, rank: usize) -> Result<Source, DataError> {
+    let rank = rank.saturating_sub(file.is_complex.into());
     let source =
         Source::load(file, element, Target::Rank(rank), Severity::Strict).map_err(|fault| fault.reading(&file.path))?;
-    let found = source.shape.len();
+    let found = source.shape_of_values().len();
     if found != rank {
-        let cause = format!("the file has shape {:?}, but the array has rank {rank}", source.shape);
-        let mut fix = format!("declare it as `{}{element}{}`", "[".repeat(found), "]".repeat(found));
+        let cause = format!("the file has shape {:?}, but the array has rank {rank}", source.shape_of_values());
+        let name = if file.is_complex { "Complex".into() } else { element.to_string() };
+        let mut fix = format!("declare it as `{}{name}{}`", "[".repeat(found), "]".repeat(found));
         if rank == 1 && matches!(Format::of(&file.path), Format::Table(_)) {
             fix += ", or pick one column, as in `read(file, 0)`";
         }
@@ -101,7 +118,7 @@ pub fn open(file: &Selection, element: Element, rank: usize) -> Result<Source, D
 
 /// `a = read(file)`. Returns what PPL prints to standard output about a tolerated fault, which is usually nothing.
 ///
-/// PPL has no picks, so a read with them is always strict.
+/// PPL has no picks and no complex numbers, so a read with them is always strict.
 pub fn read_into(
     file: &Selection,
     element: Element,
@@ -110,13 +127,14 @@ pub fn read_into(
     strings: &mut Strings,
     severity: Severity,
 ) -> Result<String, DataError> {
-    if severity == Severity::Tolerant && file.picks.is_empty() {
+    if severity == Severity::Tolerant && file.picks.is_empty() && !file.is_complex {
         return Ok(read_tolerantly(file, element, shape.len(), cells, strings));
     }
+    let shape = &shape[..shape.len().saturating_sub(file.is_complex.into())];
     let source = Source::load(file, element, Target::Shape(shape), Severity::Strict)
         .map_err(|fault| fault.reading(&file.path))?;
-    if source.shape != shape {
-        let cause = format!("the file has shape {:?}, but the array has shape {shape:?}", source.shape);
+    if source.shape_of_values() != shape {
+        let cause = format!("the file has shape {:?}, but the array has shape {shape:?}", source.shape_of_values());
         let fix = "correct the file, or declare the array with `= read(..)` so that it takes the file's shape";
         return Err(Fault::new(cause, fix).reading(&file.path));
     }

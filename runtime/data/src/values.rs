@@ -34,6 +34,16 @@ impl Values {
         self.push(handle)
     }
 
+    /// Gives each value an imaginary part of 0.
+    pub fn into_complex(self) -> Result<Self, Fault> {
+        let mut pairs = Self::new(self.element);
+        for index in 0..self.len() {
+            pairs.push(load_cell(self.element, &self.cells, index))?;
+            pairs.push(0)?;
+        }
+        Ok(pairs)
+    }
+
     /// Stores as many values as `cells` has room for.
     pub fn fill(self, cells: &mut [u8], strings: &mut Strings) {
         let bytes = self.cells.len().min(cells.len());

@@ -2,25 +2,12 @@
 
 mod support;
 
-use std::process::Command;
-
 use aptc_base::element::Element;
 use aptc_base::strings::Strings;
 use aptc_data::{self as data, Severity};
 use aptc_test_macros::test_with;
-use support::{read, read_picked, shown, write};
-use tempfile::{TempDir, tempdir};
-
-/// Runs a script in `directory`.
-fn python(directory: &TempDir, script: &str) {
-    let interpreter = std::env::var_os("APTC_PYTHON").expect("APTC_PYTHON is not set");
-    let script = format!("import numpy as np\nfrom PIL import Image\n{script}");
-    assert!(Command::new(interpreter).args(["-c", &script]).current_dir(directory).status().unwrap().success());
-}
-
-fn path(directory: &TempDir, name: &str) -> String {
-    directory.path().join(name).to_str().unwrap().into()
-}
+use support::{path, python, read, read_picked, shown, write};
+use tempfile::tempdir;
 
 #[test_with(APTC_PYTHON)]
 fn reads_every_layout_that_numpy_writes() {

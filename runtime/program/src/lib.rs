@@ -15,5 +15,5 @@ mod recorder;
 mod settings;
 mod stream;
 
-pub use aptc_base::{element, fault, number, scalar, strings};
+pub use aptc_base::{element, fault, format, number, scalar, strings, style};
 pub use aptc_data::{self as data, staging};

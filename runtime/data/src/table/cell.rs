@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::complex;
+
 /// How pandas, R, spreadsheets, databases and the UCI repository spell a missing value.
 const MISSING: [&str; 11] = ["", "NA", "?", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"];
 
@@ -27,10 +29,13 @@ impl Cell<'_> {
         MISSING.contains(&self.trimmed())
     }
 
-    /// With a decimal point or a decimal comma, or a truth value.
+    /// With a decimal point or a decimal comma, a truth value, or a complex number.
     pub fn is_number(&self) -> bool {
         let text = self.trimmed();
-        text.parse::<f64>().is_ok() || with_decimal_point(text).is_some() || truth_value(text).is_some()
+        text.parse::<f64>().is_ok()
+            || with_decimal_point(text).is_some()
+            || truth_value(text).is_some()
+            || complex::split(text).is_some()
     }
 
     /// Text that is no value, not even a misspelt one such as `$3`, `12 kg`, `-` or `#DIV/0!`.

@@ -15,6 +15,8 @@ pub(crate) use picks::{call, quoted};
 pub(crate) use read::read;
 pub(crate) use write::write;
 
+use crate::element::Element;
+
 /// What a file's extension says about its text.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
@@ -25,6 +27,10 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
+    fn holds_text(self, element: Element) -> bool {
+        element == Element::String || (element == Element::Char && self == Self::Plain)
+    }
+
     fn usual_separator(self) -> u8 {
         match self {
             Self::Csv => b',',

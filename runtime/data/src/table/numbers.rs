@@ -2,6 +2,7 @@
 
 use super::cell::{Cell, is_grouped, truth_value, with_decimal_point};
 use super::rows::BLANKS;
+use crate::complex;
 use crate::element::Element;
 use crate::error::Fault;
 use crate::number::{Number, NumberError, excerpt, parse_cell};
@@ -39,6 +40,14 @@ impl Numbers {
         }
     }
 
+    /// The real and the imaginary part.
+    pub fn convert_complex(&mut self, cell: &Cell, line: usize, column: usize) -> Result<[u64; 2], Fault> {
+        match complex::split(cell.trimmed()) {
+            Some([real, imaginary]) => Ok([parse_cell(self.element, real)?, parse_cell(self.element, imaginary)?]),
+            None => Ok([self.convert(cell, line, column)?, 0]),
+        }
+    }
+
     fn convert_unusual(&mut self, cell: &Cell, error: NumberError, line: usize, column: usize) -> Result<u64, Fault> {
         let text = cell.trimmed();
         if cell.is_missing() {
@@ -51,6 +60,10 @@ impl Numbers {
         }
         if let Some(truth) = truth_value(text) {
             return Ok(Number::Integer(truth.into()).convert(self.element));
+        }
+        if let Some([real, imaginary]) = complex::split(text) {
+            let is_real = imaginary.parse() == Ok(0.0);
+            return if is_real { Ok(parse_cell(self.element, real)?) } else { Err(complex::not_real(self.element)) };
         }
         if let Some(number) = with_decimal_point(text) {
             if self.separator == BLANKS && !cell.is_quoted {

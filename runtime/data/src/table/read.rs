@@ -12,18 +12,19 @@ use crate::element::Element;
 use crate::error::{Fault, counted};
 use crate::number::{excerpt, parse_character};
 use crate::values::Values;
-use crate::{Pick, Target};
+use crate::{Pick, Target, ValueType};
 
 /// The shape is the target's if the table can have it, and otherwise rows by columns.
 pub fn read(
     bytes: &[u8],
     dialect: Dialect,
     picks: &[Pick],
-    element: Element,
+    ty: ValueType,
     target: Target,
 ) -> Result<(Vec<usize>, Values), Fault> {
     let (text, _, has_undecoded) = encoding_rs::UTF_8.decode(bytes);
-    let is_text = element == Element::String || (element == Element::Char && dialect == Dialect::Plain);
+    let ValueType { element, is_complex } = ty;
+    let is_text = dialect.holds_text(element);
     if !is_text && let Some(at) = text.find('\0') {
         let fault = Fault::new("the file is not text", "save it as UTF-8 text, or in a format such as .npy");
         return Err(fault.at_line(crate::input::line_at(text.as_bytes(), at)));
@@ -42,6 +43,7 @@ pub fn read(
         heading: &heading,
         dialect,
         element,
+        is_complex,
         takes_every_cell,
         has_undecoded,
         may_be_ragged: is_list && matches!(target, Target::Rank(1) | Target::Shape(_)),
@@ -53,7 +55,7 @@ pub fn read(
     }
     let grid = reader.read(picks)?;
     reader.numbers.confirm()?;
-    Ok((shape(grid, reader.values.len(), is_list, target), reader.values))
+    Ok((shape(grid, reader.values.len() / ty.parts(), is_list, target), reader.values))
 }
 
 /// `grid` is `None` if the rows differ in length. A list may be written on one line, or on as many as it takes.
@@ -84,6 +86,7 @@ struct Reader<'a> {
     data: &'a [Row<'a>],
     dialect: Dialect,
     element: Element,
+    is_complex: bool,
     takes_every_cell: bool,
     has_undecoded: bool,
     may_be_ragged: bool,
@@ -266,6 +269,11 @@ impl<'a> Reader<'a> {
             Element::Char if is_plain => self.values.push(parse_character(text()).ok_or_else(|| {
                 Fault::new(format!("{} is not one character", excerpt(text())), "read into a `String` or `Int8` array")
             })?),
+            _ if self.is_complex => self
+                .numbers
+                .convert_complex(cell, line, column)?
+                .into_iter()
+                .try_for_each(|part| self.values.push(part)),
             _ => self.values.push(self.numbers.convert(cell, line, column)?),
         }
     }

@@ -1,27 +1,33 @@
-//! Writing an array as a table that reads back exactly.
+//! Writing an array as a table that reads back exactly, unless it has a format.
 
 use std::io::{self, Write};
 
 use super::Dialect;
 use super::header::{are_positions, are_years};
-use crate::Array;
 use crate::element::Element;
-use crate::number::{Number, push_exact};
+use crate::number::{Number, load_cell, push_exact};
+use crate::style::{Notation, Style};
+use crate::{Array, Styled};
 
 /// Rank 1 is one column. Otherwise the last axis gives the columns.
-pub fn write(out: &mut dyn Write, dialect: Dialect, array: Array) -> io::Result<()> {
-    let columns = if let [_, .., last] = array.shape { *last } else { 1 };
+pub fn write(out: &mut dyn Write, dialect: Dialect, item: Styled) -> io::Result<()> {
+    let Styled { array, style } = item;
+    let columns = if let [_, .., last] = item.shape() { *last } else { 1 };
     let is_list = dialect == Dialect::Plain && columns == 1;
-    let with_points = if !is_list && starts_like_header(array, columns) { columns } else { 0 };
-    let mut cell = String::new();
-    array.cell_bits().zip(1usize..).try_for_each(|(bits, count)| {
+    let is_styled = style != Style::default();
+    let with_points = if !is_list && !is_styled && starts_like_header(array, columns) { columns } else { 0 };
+    let is_text = style.format.map_or(dialect.holds_text(array.element), |format| format.is_text());
+    let (mut cell, mut text) = (String::new(), String::new());
+    (0..item.count()).zip(1usize..).try_for_each(|(index, count)| {
         cell.clear();
-        match array.element {
-            Element::String => push_text(&mut cell, array.strings.get(bits), dialect),
-            Element::Char if dialect == Dialect::Plain => {
-                push_text(&mut cell, char::from(bits as u8).encode_utf8(&mut [0; 4]), dialect)
-            }
-            element => push_exact(&mut cell, element, bits),
+        if is_text {
+            text.clear();
+            item.push(&mut text, Notation::Table, index);
+            push_text(&mut cell, &text, dialect);
+        } else if is_styled {
+            item.push(&mut cell, Notation::Table, index);
+        } else {
+            push_exact(&mut cell, array.element, load_cell(array.element, array.cells, index));
         }
         if count <= with_points {
             cell.push_str(".0");

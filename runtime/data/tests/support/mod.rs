@@ -3,10 +3,13 @@
 // Each test crate uses a part.
 #![allow(dead_code)]
 
+use std::process::Command;
+
 use aptc_base::element::Element;
 use aptc_base::strings::Strings;
 use aptc_data::{self as data, Array, Pick, Selection, Severity};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use tempfile::TempDir;
 
 pub type Read<T> = Result<(Vec<usize>, Vec<T>), String>;
 
@@ -14,7 +17,7 @@ pub type Read<T> = Result<(Vec<usize>, Vec<T>), String>;
 pub fn selection(path: &str, picks: &str) -> Selection {
     let pick =
         |pick: &str| pick.strip_prefix('@').map_or(Pick::Name(pick.into()), |at| Pick::Position(at.parse().unwrap()));
-    Selection { path: path.into(), picks: picks.split_terminator(',').map(pick).collect() }
+    Selection { path: path.into(), picks: picks.split_terminator(',').map(pick).collect(), is_complex: false }
 }
 
 pub fn read_with<T: Pod>(file: &Selection, element: Element, rank: usize, strings: &mut Strings) -> Read<T> {
@@ -47,6 +50,17 @@ pub fn with_file<T>(name: &str, content: impl AsRef<[u8]>, action: impl FnOnce(&
     let path = directory.path().join(name);
     std::fs::write(&path, content).unwrap();
     action(path.to_str().unwrap())
+}
+
+/// Runs a script in `directory`.
+pub fn python(directory: &TempDir, script: &str) {
+    let interpreter = std::env::var_os("APTC_PYTHON").expect("APTC_PYTHON is not set");
+    let script = format!("import numpy as np\nfrom PIL import Image\n{script}");
+    assert!(Command::new(interpreter).args(["-c", &script]).current_dir(directory).status().unwrap().success());
+}
+
+pub fn path(directory: &TempDir, name: &str) -> String {
+    directory.path().join(name).to_str().unwrap().into()
 }
 
 /// The shape and the values, as in `[1, 2] 1.5 NaN`, or the message.

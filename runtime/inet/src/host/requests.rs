@@ -189,15 +189,17 @@ impl Server {
     }
 
     fn serve(&mut self, service: Service, element: Element, arguments: &[Number]) -> Option<Result<u64, Stop>> {
+        // The positions of the arguments that are strings.
         let strings = match service {
-            Service::Concatenate | Service::CompareStrings => 2,
-            Service::Parse => 1,
-            Service::Profile => return None,
-            _ => 0,
+            Service::Concatenate | Service::CompareStrings => 0..2,
+            Service::Parse => 0..1,
+            Service::Describe if arguments.len() == 3 => 1..2,
+            Service::Describe | Service::Profile => return None,
+            _ => 0..0,
         };
         let mut values = [0; 3];
         for (position, (value, &argument)) in values.iter_mut().zip(arguments).enumerate() {
-            *value = if position < strings { self.string(argument)? } else { argument.bits };
+            *value = if strings.contains(&position) { self.string(argument)? } else { argument.bits };
         }
         let converts = matches!(service, Service::Parse | Service::ToString);
         (!converts || element != Element::String).then(|| self.host.serve(service, element, values))

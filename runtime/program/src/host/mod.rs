@@ -1,9 +1,13 @@
 //! What a program asks of its surroundings: output, data files, arguments, strings and clocks.
 //! The interpreter and compiled code both come here, so they cannot differ.
 
+mod items;
+
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant, SystemTime};
 
+pub use self::items::Item;
+use self::items::{Description, print_line, styled};
 use crate::data::{self, Pick, Selection, Severity};
 use crate::element::Element;
 use crate::fault::Stop;
@@ -35,10 +39,13 @@ pub enum Service {
     TakeSeeds,
     /// In a library, ends the call if Ctrl-C has come.
     Poll,
+    /// Says how an item of the next `print` or `write` is shown: its position, its format or `""`, and whether it is
+    /// complex.
+    Describe,
 }
 
 impl Service {
-    pub const ALL: [Service; 13] = [
+    pub const ALL: [Service; 14] = [
         Self::Exit,
         Self::Microseconds,
         Self::Nanoseconds,
@@ -52,6 +59,7 @@ impl Service {
         Self::Profile,
         Self::TakeSeeds,
         Self::Poll,
+        Self::Describe,
     ];
 
     pub fn gives_string(self) -> bool {
@@ -59,16 +67,8 @@ impl Service {
     }
 }
 
-/// Something to print: a scalar has an empty shape.
-pub struct Item<'a> {
-    pub element: Element,
-    pub shape: &'a [usize],
-    pub cells: &'a [u8],
-}
-
 /// A line that comes this long after the last flush is sent at once, so that a pipe can follow a slow program.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
-const PIECE_BYTES: usize = 1 << 16;
 
 pub struct Host {
     pub strings: Strings,
@@ -77,6 +77,8 @@ pub struct Host {
     pub profile: Profile,
     arguments: Vec<String>,
     severity: Severity,
+    /// For the next `print` or `write`.
+    descriptions: Vec<Description>,
     output: BufWriter<Box<dyn Write + Send>>,
     recorder: Option<Recorder>,
     interactive: bool,
@@ -97,6 +99,7 @@ impl Host {
             profile: Profile::default(),
             arguments,
             severity,
+            descriptions: Vec::new(),
             output: BufWriter::new(Box::new(Stream::OUTPUT)),
             recorder: None,
             interactive: Stream::OUTPUT.is_terminal(),
@@ -156,6 +159,11 @@ impl Host {
                 self.profile.record(self.strings.get(first), now() - Duration::from_nanos(second), third);
                 0
             }
+            Service::Describe => {
+                let format = self.strings.get(second).into();
+                self.descriptions.push(Description { position: first as usize, format, is_complex: third as u8 != 0 });
+                0
+            }
         })
     }
 
@@ -166,15 +174,15 @@ impl Host {
 
     /// `print`, or with a file `write`.
     pub fn print(&mut self, file: Option<u64>, items: &[Item]) -> Result<(), Stop> {
+        let descriptions = std::mem::take(&mut self.descriptions);
         let Some(file) = file else {
-            print_line(&mut self.output, items, &self.strings).map_err(unwritable)?;
+            print_line(&mut self.output, &styled(items, &descriptions, &self.strings)?).map_err(unwritable)?;
             return self.flush_if_due();
         };
         // The file may be standard output under another name.
         self.flush()?;
-        let strings = &self.strings;
-        let arrays = items.iter().map(|&Item { element, shape, cells }| data::Array { element, shape, cells, strings });
-        match data::write(strings.get(file), &Vec::from_iter(arrays), self.severity) {
+        let items = styled(items, &descriptions, &self.strings)?;
+        match data::write_styled(self.strings.get(file), &items, self.severity) {
             Err(error) if error.could_not_open() && self.severity == Severity::Tolerant => {
                 self.say("Unable to open file\n")
             }
@@ -182,13 +190,17 @@ impl Host {
         }
     }
 
-    /// The arguments of `read`. Each pick is a `String` or a `Long`.
+    /// The arguments of `read`. Each pick is a `String` or a `Long`. A `Bool` after them says if the array is complex.
     pub fn selection(&self, path: u64, picks: impl IntoIterator<Item = (Element, u64)>) -> Selection {
-        let pick = |(element, bits)| match element {
-            Element::String => Pick::Name(self.strings.get(bits).into()),
-            _ => Pick::Position(bits as i64),
-        };
-        Selection { path: self.strings.get(path).into(), picks: picks.into_iter().map(pick).collect() }
+        let mut selection = Selection::from(self.strings.get(path));
+        for (element, bits) in picks {
+            match element {
+                Element::Bool => selection.is_complex = bits as u8 != 0,
+                Element::String => selection.picks.push(Pick::Name(self.strings.get(bits).into())),
+                _ => selection.picks.push(Pick::Position(bits as i64)),
+            }
+        }
+        selection
     }
 
     pub fn read_into(
@@ -241,22 +253,4 @@ impl Host {
             (Ok(status) | Err(Stop::Exit(status)), _) => status,
         }
     }
-}
-
-/// Writes the line in pieces, since an array may be too large to format at once.
-fn print_line(out: &mut impl Write, items: &[Item], strings: &Strings) -> std::io::Result<()> {
-    let mut piece = String::new();
-    for item in items {
-        for index in 0..item.shape.iter().product() {
-            if index > 0 {
-                piece.push(' ');
-            }
-            number::print_cell(&mut piece, item.element, number::load_cell(item.element, item.cells, index), strings);
-            if piece.len() > PIECE_BYTES {
-                out.write_all(std::mem::take(&mut piece).as_bytes())?;
-            }
-        }
-    }
-    piece.push('\n');
-    out.write_all(piece.as_bytes())
 }

@@ -1,8 +1,11 @@
 //! Turns the marking of a net that has halted into the program's output, and its status or fault.
 
+use std::collections::HashMap;
+
 use super::{Cause, Faults, Interface, Item, Site, digits};
 use aptc_base::element::Element;
 use aptc_base::fault::{Check, Fault, Stop};
+use aptc_base::format::Format;
 use aptc_base::number::print_cell;
 use aptc_base::strings::Strings;
 use aptc_data::Severity;
@@ -30,6 +33,8 @@ pub struct Console<'a> {
     interface: &'a Interface,
     /// The texts of the arguments, for the message about one that is wrong.
     arguments: Option<&'a [String]>,
+    /// By the number of the print and the position of the item.
+    described: HashMap<(usize, usize), Format>,
     /// The start of a line that did not fit the buffer.
     words: Vec<u64>,
     has_halted: bool,
@@ -37,7 +42,9 @@ pub struct Console<'a> {
 
 impl Interface {
     pub fn console(&self) -> Console<'_> {
-        Console { interface: self, arguments: None, words: Vec::new(), has_halted: false }
+        // The compiler and `Interface::read` have refused any that is wrong.
+        let described = self.output.parse_descriptions().unwrap_or_default();
+        Console { interface: self, arguments: None, described, words: Vec::new(), has_halted: false }
     }
 
     /// The site that has failed, with its value and bound.
@@ -113,15 +120,22 @@ impl<'a> Console<'a> {
             cells.push(rest.split_off(..words)?);
         }
         let (mut line, no_strings) = (String::new(), Strings::default());
-        for (item, cells) in items.iter().zip(cells) {
+        for (index, (item, cells)) in items.iter().zip(cells).enumerate() {
+            let described = self.described.get(&(format, index));
+            let push_text = |line: &mut String, text: &str| match described {
+                Some(format) => format.push_text(line, text),
+                None => line.push_str(text),
+            };
             match *item {
-                Item::Text(ref text) => line.push_str(text),
+                Item::Text(ref text) => push_text(&mut line, text),
                 Item::Scalar(element) | Item::Array(element) => {
                     for (position, cell) in cells.chunks(digits::count(element)).enumerate() {
                         line.extend((position > 0).then_some(' '));
-                        match digits::decode(element, cell.iter().copied()) {
-                            bits if element == Element::String => line.push_str(output.strings.get(bits as usize)?),
-                            bits => print_cell(&mut line, element, bits, &no_strings),
+                        let bits = digits::decode(element, cell.iter().copied());
+                        match described {
+                            _ if element == Element::String => push_text(&mut line, output.strings.get(bits as usize)?),
+                            Some(format) => format.push(&mut line, bits, &no_strings),
+                            None => print_cell(&mut line, element, bits, &no_strings),
                         }
                     }
                 }

@@ -6,6 +6,8 @@ mod console;
 pub mod digits;
 mod trailer;
 
+use std::collections::HashMap;
+
 pub use console::{Console, Halt, Shortage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -13,6 +15,7 @@ use serde_json::{Map, Value};
 use self::trailer::by_name;
 use aptc_base::element::Element;
 use aptc_base::fault::Check;
+use aptc_base::format::Format;
 use aptc_base::number::parse_cell;
 use aptc_base::scalar::{normalise, to_integer};
 
@@ -64,6 +67,9 @@ pub struct Parsed {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub formats: Vec<Vec<Item>>,
+    /// The items that are not shown in the usual way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub descriptions: Vec<Description>,
     /// What the values of a `String` stand for.
     pub strings: Vec<String>,
     /// The words of the first prints, each of which has places of its own.
@@ -79,6 +85,30 @@ pub enum Item {
     Scalar(#[serde(with = "by_name")] Element),
     /// The number of cells comes before them.
     Array(#[serde(with = "by_name")] Element),
+}
+
+/// The format of the item `formats[print][position]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub print: usize,
+    pub position: usize,
+    /// What follows the colon, as in `{k:5d}`.
+    pub spec: String,
+}
+
+impl Output {
+    /// By the number of the print and the position of the item.
+    fn parse_descriptions(&self) -> Result<HashMap<(usize, usize), Format>, String> {
+        let parse = |&Description { print, position, ref spec }| {
+            let element = match self.formats.get(print).and_then(|items| items.get(position)) {
+                Some(Item::Text(_)) => Element::String,
+                Some(&(Item::Scalar(element) | Item::Array(element))) => element,
+                None => return Err(format!("it describes item {position} of print {print}, and there is none")),
+            };
+            Ok(((print, position), Format::parse(spec, element)?))
+        };
+        self.descriptions.iter().map(parse).collect()
+    }
 }
 
 /// A net that has filled its buffer halts. It goes on if the words and `length` are emptied and `resume` gets a token.

@@ -22,6 +22,7 @@ impl Interface {
         let first = serde_json::Deserializer::from_slice(object).into_iter::<Self>().next();
         let mut interface =
             first.ok_or("it is empty".to_owned()).map_err(damaged)?.map_err(|e| damaged(e.to_string()))?;
+        interface.output.parse_descriptions().map_err(damaged)?;
         let mut greatest = 0;
         interface.each_place(|place| greatest = greatest.max(*place));
         if greatest as usize >= places {

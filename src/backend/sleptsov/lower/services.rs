@@ -2,7 +2,7 @@
 //!
 //! A net has no text but its program's constants. Its arguments are inputs, as numbers of each type that it asks for.
 
-use aptc_sleptsov::interface::{Arguments, Cause, Parsed, digits};
+use aptc_sleptsov::interface::{Arguments, Cause, Description, Parsed, digits};
 
 use super::faults::Finding;
 use super::*;
@@ -30,6 +30,11 @@ impl Lowerer<'_> {
                 self.exit(status);
                 return None;
             }
+            // A complex number has been refused with the other reals.
+            (Service::Describe, [Value::Number(position), Value::Number(format), _]) => {
+                self.describe_item(position, format);
+                return None;
+            }
             (Service::ArgumentCount, _) => self.argument_count(),
             (Service::Argument, [Value::Number(index)]) => return Some(Value::Argument(self.argument(index, span))),
             (Service::Parse, [Value::Argument(index)]) => self.parse_argument(index, element, span),
@@ -44,6 +49,16 @@ impl Lowerer<'_> {
     pub(super) fn text(&self, handle: &Sum) -> &str {
         // Where control cannot be, a number may be anything.
         if self.is_writing() { self.host.strings.get(handle.constant as u64) } else { "" }
+    }
+
+    /// A format costs the net nothing: the interface holds it, for the print that is lowered next.
+    fn describe_item(&mut self, position: &Sum, format: &Sum) {
+        let spec = self.text(format).to_owned();
+        if !spec.is_empty() {
+            let output = &mut self.interface.output;
+            let (print, position) = (output.formats.len(), position.constant as usize);
+            output.descriptions.push(Description { print, position, spec });
+        }
     }
 
     fn fold(&mut self, service: Service, element: Element, numbers: &[Sum], span: Span) -> Option<Sum> {
