@@ -7,6 +7,9 @@ use codespan_reporting::files::{Files, SimpleFiles};
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
+/// The files of the standard library have the numbers from here on, and are not among the [`Sources`].
+pub const FIRST_LIBRARY_FILE: u32 = 1 << 31;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
     pub file: u32,
@@ -21,6 +24,10 @@ impl Span {
 
     pub fn to(self, last: Span) -> Span {
         Span { end: last.end.max(self.start), ..self }
+    }
+
+    pub fn is_in_library(self) -> bool {
+        self.file >= FIRST_LIBRARY_FILE
     }
 
     pub fn range(self) -> std::ops::Range<usize> {

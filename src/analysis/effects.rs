@@ -42,29 +42,19 @@ impl BitOr for Failures {
     }
 }
 
-fn is_visible(stmt: &Stmt) -> bool {
-    matches!(
-        stmt.kind,
-        StmtKind::Print { .. }
-            | StmtKind::Read { .. }
-            | StmtKind::Declare { init: Init::File(_), .. }
-            | StmtKind::Call(Call { callee: Callee::Service(_), .. })
-    )
-}
-
 impl Effects {
     pub fn new(program: &Program) -> Self {
         let graph = CallGraph::new(program);
         let own = |id: FunctionId| program[id].body.iter().map(Failures::of).fold(Failures::default(), BitOr::bitor);
         Self {
-            visible: graph.reaches(program, is_visible),
+            visible: graph.reaches(program, Stmt::needs_host),
             failures: graph.summarise(own, |own, other| *own = *own | *other),
         }
     }
 
     /// Whether it does input or output, reads a clock or needs the host in another way.
     pub fn is_visible(&self, stmt: &Stmt) -> bool {
-        stmt.any(&|stmt| is_visible(stmt) || stmt.callee().is_some_and(|callee| self.visible[callee.0 as usize]))
+        stmt.any(&|stmt| stmt.needs_host() || stmt.callee().is_some_and(|callee| self.visible[callee.0 as usize]))
     }
 
     pub fn failures(&self, stmt: &Stmt) -> Failures {

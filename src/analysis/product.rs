@@ -36,6 +36,8 @@ impl<'a> Product<'a> {
         let fits = nest.order == Order::Independent
             && visit::size(&nest.body) <= LARGEST_BODY
             && before.iter().chain(&inner.body).all(is_local)
+            // The loads that are packed may rely on a check before the loop.
+            && !before.iter().any(visit::can_fault)
             && after.iter().all(is_simple)
             && inside.is_invariant(&k.start)
             && inside.is_invariant(&k.end)

@@ -153,6 +153,12 @@ impl<'a> Printer<'a> {
                 node("Read", format!("{} = {}", self.place(target), self.data_file(file)))
             }
             StmtKind::Inlined(body) => node("Inlined", String::new()).with(self.block(body)),
+            StmtKind::Nest(nest) if self.program.stage == Stage::Patterns => {
+                let (kind, axes) =
+                    (nest.origins.first().map(|origin| origin.kind), list(&nest.axes, |axis| self.axis(axis)));
+                let label = if kind.is_some() { format!("{} over {axes}", nest.name()) } else { axes };
+                node(kind.map_or("RangeLoop", FunctionKind::node_name), label).with(self.block(&nest.body))
+            }
             StmtKind::Nest(nest) => node("Nest", self.nest(nest)).with(self.block(&nest.body)),
             StmtKind::Sweep(sweep) => {
                 let swaps = sweep.swaps.iter().map(|pair| Stmt::new(StmtKind::Swap(pair[0], pair[1]), stmt.span));

@@ -101,6 +101,11 @@ impl Expr {
         test(self) || self.operands().iter().any(|operand| operand.any(test))
     }
 
+    /// The number of its nodes.
+    pub fn size(&self) -> usize {
+        1 + self.operands().iter().map(Expr::size).sum::<usize>()
+    }
+
     /// The span of a check is where its fault is reported, so a rewrite leaves it alone.
     pub fn is_check(&self) -> bool {
         matches!(self.kind, ExprKind::Check(..))

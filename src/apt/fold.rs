@@ -147,7 +147,8 @@ impl Expr {
                         compare(BinaryOp::Ge, zero).and(compare(BinaryOp::Lt, bound))
                     }
                     Check::Extent => compare(BinaryOp::Ge, zero),
-                    Check::Divisor => compare(BinaryOp::Ne, zero),
+                    Check::Bound => compare(BinaryOp::Ge, zero).and(compare(BinaryOp::Le, bound)),
+                    Check::Divisor | Check::Assertion => compare(BinaryOp::Ne, zero),
                     Check::Shapes => compare(BinaryOp::Eq, zero),
                     Check::Returned => Expr::boolean(false, self.span),
                     _ => compare(BinaryOp::Eq, bound),

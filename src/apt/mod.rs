@@ -53,6 +53,9 @@ pub struct FunctionId(pub u32);
 /// An extent for each dimension, where it is known at compile time. A scalar has none.
 pub type Shape = Vec<Option<i64>>;
 
+/// The name of an array that holds part of an expression.
+pub const TEMPORARY: &str = "temporary";
+
 /// A scalar or an array. Each is declared in exactly one place of the program.
 #[derive(Clone, Debug)]
 pub struct Data {
@@ -362,6 +365,6 @@ pub fn show_shape(shape: &[Option<i64>]) -> String {
 }
 
 /// `[[Float]]`
-pub fn show_type(element: Element, rank: usize) -> String {
+pub fn show_type(element: impl std::fmt::Display, rank: usize) -> String {
     format!("{}{element}{}", "[".repeat(rank), "]".repeat(rank))
 }

@@ -1,6 +1,6 @@
 //! Patterns after expansion. The body stands at the call and names the caller's data, so passes can work across calls.
 
-use super::{BinaryOp, Block, DataId, DataTable, Element, Expr, Plan, Stmt, StmtKind};
+use super::{BinaryOp, Block, DataId, DataTable, Element, Expr, FunctionKind, Plan, Stmt, StmtKind};
 use crate::source::Span;
 
 /// `index` is a `Long` that runs from `start` up to but not including `end`.
@@ -33,6 +33,8 @@ pub struct Nest {
     pub order: Order,
     /// The pattern calls that it stands for, several after fusion.
     pub origins: Vec<Origin>,
+    /// It is a loop over a range, whose iterations may run in any order if that gives the same values.
+    pub is_range: bool,
     /// What has been done to it for the machine, if it is tiled.
     pub plan: Option<Plan>,
     pub schedule: Schedule,
@@ -42,7 +44,8 @@ pub struct Nest {
 
 impl Nest {
     pub fn new(axes: Vec<Axis>, body: Block, order: Order, origins: Vec<Origin>) -> Self {
-        Self { axes, body, order, origins, plan: None, schedule: Schedule::default(), overwritten: Vec::new() }
+        let (is_range, plan, schedule, overwritten) = Default::default();
+        Self { axes, body, order, origins, is_range, plan, schedule, overwritten }
     }
 
     /// `for index in start..end`
@@ -147,6 +150,7 @@ impl Obstacle {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Origin {
     pub name: String,
+    pub kind: FunctionKind,
     pub span: Span,
 }
 

@@ -3,7 +3,8 @@
 /// The verifier checks the invariants of a program's stage after each pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// As the source has it: patterns are functions, and a [`super::ParallelCall`] runs one.
+    /// As the source has it: a named pattern is a function that a [`super::ParallelCall`] runs, and an array
+    /// expression is already a [`super::Nest`].
     #[default]
     Patterns,
     /// Each pattern is a [`super::Nest`] that runs in order. No call gets an array both to read and to write.

@@ -63,10 +63,12 @@ pub enum StmtKind {
         file: DataFile,
     },
 
+    /// A pattern or a counted loop that stands where it runs.
+    Nest(Box<Nest>),
+
     // The rest come from passes.
     /// The body of a function. A `Return` in it has no value and leaves only this block.
     Inlined(Block),
-    Nest(Box<Nest>),
     Sweep(Box<Sweep>),
     Combine(Combine),
     /// Exchanges the storage of two declared arrays of one type and shape.
@@ -92,6 +94,7 @@ pub enum Init {
 pub struct DataFile {
     pub path: Expr,
     /// The columns to read, each a `String` for a name or a `Long` for a position. None stands for all.
+    /// A `Bool` after them asks for complex numbers.
     pub picks: Vec<Expr>,
 }
 
@@ -99,8 +102,17 @@ pub struct DataFile {
 pub enum Argument {
     Scalar(Expr),
     Array(Place),
-    /// An array that the callee writes: what a global variable becomes.
+    /// An array that the callee writes: an `inout` argument, a global variable, or room for a further result.
     Mutable(Place),
+}
+
+impl Argument {
+    pub fn into_place(self) -> Option<Place> {
+        match self {
+            Self::Scalar(_) => None,
+            Self::Array(place) | Self::Mutable(place) => Some(place),
+        }
+    }
 }
 
 /// A call is a statement, and its result is a data element of its own, so that expressions stay pure.
@@ -196,6 +208,17 @@ impl Stmt {
             StmtKind::Combine(combine) => Some(combine),
             _ => None,
         }
+    }
+
+    /// Whether it does input or output itself, or asks for a service.
+    pub fn needs_host(&self) -> bool {
+        matches!(
+            self.kind,
+            StmtKind::Print { .. }
+                | StmtKind::Read { .. }
+                | StmtKind::Declare { init: Init::File(_), .. }
+                | StmtKind::Call(Call { callee: Callee::Service(_), .. })
+        )
     }
 
     /// Whether it calls a function, or holds a statement that does.

@@ -135,7 +135,7 @@ impl Verifier<'_> {
             }
             Init::File(DataFile { path, picks }) => {
                 path.ty == Element::String
-                    && picks.iter().all(|pick| matches!(pick.ty, Element::String | Element::Long))
+                    && picks.iter().all(|pick| matches!(pick.ty, Element::String | Element::Long | Element::Bool))
             }
         };
         self.require_of(fits, data, "does not fit its initialiser");

@@ -13,6 +13,12 @@ macro_rules! codes {
     };
 }
 
+impl Code {
+    pub fn is_about_names(self) -> bool {
+        self.as_str().starts_with("A2")
+    }
+}
+
 codes! {
     // Files and syntax
     Expected = "A101",
@@ -52,6 +58,9 @@ codes! {
     LostFraction = "A313",
     ChainedComparison = "A314",
     NarrowProduct = "A315",
+    BadRange = "A316",
+    ResultCount = "A317",
+    BadFormat = "A318",
     // Statements
     ReadOnly = "A401",
     NotConstant = "A402",
@@ -62,6 +71,7 @@ codes! {
     NoEffect = "A407",
     MissingOperator = "A408",
     BracesInString = "A409",
+    Overlap = "A410",
     // Patterns
     WrongCallForm = "A501",
     NoCombiner = "A502",

@@ -74,7 +74,12 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
+    /// Users do not see the source of the standard library, so warnings about it and notes on it are left out.
     pub fn push(&mut self, mut diagnostic: Diagnostic) {
+        if diagnostic.level == Level::Warning && diagnostic.span.is_in_library() {
+            return;
+        }
+        diagnostic.related.retain(|(span, _)| !span.is_in_library());
         if self.is_full() || !self.seen.insert((diagnostic.level, diagnostic.code, diagnostic.span)) {
             return;
         }

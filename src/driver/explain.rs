@@ -22,16 +22,7 @@ impl Domain {
         for function in &program.functions {
             each_stmt(&function.body, &mut |stmt| {
                 let StmtKind::ParallelCall(call) = &stmt.kind else { return };
-                let range = |axis: &Axis| {
-                    let last = Linear::of(&(axis.end.clone() - 1)).to_long(stmt.span);
-                    format!(
-                        "{} = {} to {}",
-                        program.data[axis.index].name,
-                        program.show(&axis.start),
-                        program.show(&last)
-                    )
-                };
-                let ranges = call.axes(&program[call.function].indices).iter().map(range).collect();
+                let ranges = ranges(program, &call.axes(&program[call.function].indices));
                 domains.push(Self { call: stmt.span, pattern: call.function, ranges });
             });
         }
@@ -39,13 +30,59 @@ impl Domain {
     }
 }
 
-/// The domain of each pattern call, as remarks.
+fn ranges(program: &Program, axes: &[Axis]) -> Vec<String> {
+    let range = |Axis { index, start, end }: &Axis| {
+        let last = Linear::of(&(end.clone() - 1)).to_long(end.span);
+        format!("{} = {} to {}", program.data[*index].name, program.show(start), program.show(&last))
+    };
+    axes.iter().map(range).collect()
+}
+
+fn remarks_on(program: &Program, text: impl Fn(&Stmt) -> Option<String>) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    for function in &program.functions {
+        each_stmt(&function.body, &mut |stmt| remarks.extend(text(stmt).map(|text| Remark { span: stmt.span, text })));
+    }
+    remarks
+}
+
+/// The temporaries and the copies that the passes have left.
+pub fn storage(program: &Program) -> Vec<Remark> {
+    let shape = |array: &Place| show_shape(program.data.shape_of(array));
+    let copy = |to: &Place, from: &Place| {
+        let [to, from] = [to, from].map(|own| &program.data[own.data].name);
+        format!("a copy from `{from}` to `{to}` remains")
+    };
+    remarks_on(program, |stmt| match &stmt.kind {
+        StmtKind::Declare { data, init: Init::Array { .. } } if program.data[*data].name == TEMPORARY => {
+            Some(format!("a temporary of {} `{}` remains", shape(&(*data).into()), program.data[*data].element))
+        }
+        StmtKind::Copy { to, from } => Some(copy(to, from)),
+        StmtKind::Nest(nest) => match &nest.body[..] {
+            [Stmt { kind: StmtKind::Assign { place, value: Expr { kind: ExprKind::Load(from), .. } }, .. }]
+                if [place, from].iter().all(|own| !own.subscripts.is_empty())
+                    && (nest.origins.is_empty() || program.data[from.data].name == TEMPORARY) =>
+            {
+                Some(copy(place, from))
+            }
+            _ => None,
+        },
+        _ => None,
+    })
+}
+
+/// The domain of each pattern call and array expression, as remarks.
 pub fn domains(program: &Program) -> Vec<Remark> {
     let remark = |Domain { call, pattern, ranges }| {
         let Function { kind, name, .. } = &program[pattern];
         Remark { span: call, text: format!("{} `{name}` over {}", kind.node_name(), ranges.join(", ")) }
     };
-    Domain::all(program).into_iter().map(remark).collect()
+    let expressions = remarks_on(program, |stmt| {
+        let (Origin { name, kind, .. }, axes) =
+            stmt.as_nest().and_then(|nest| Some((nest.origins.first()?, &nest.axes)))?;
+        Some(format!("{} `{name}` over {}", kind.node_name(), ranges(program, axes).join(", ")))
+    });
+    Domain::all(program).into_iter().map(remark).chain(expressions).collect()
 }
 
 /// Whether `other`, about the same piece of source, tells of a later pass that has made `remark` untrue or idle.

@@ -205,6 +205,7 @@ impl Compilation {
     pub fn explain(mut self) -> Result<String, Error> {
         let domains = explain::domains(&self.program);
         self.optimise(None)?;
-        Ok(explain::render(&[domains, self.program.remarks].concat(), &self.sources))
+        let storage = explain::storage(&self.program);
+        Ok(explain::render(&[domains, self.program.remarks, storage].concat(), &self.sources))
     }
 }

@@ -30,7 +30,9 @@ impl Interpreter<'_> {
             ExprKind::Check(check, operands) => {
                 let (checked, bound) = (self.expr(&operands[0])?, self.expr(&operands[1])? as i64);
                 if !value::passes(*check, checked as i64, bound) {
-                    return self.located(Err(Stop::fault(check.describe(operands[0].ty, checked, bound))), expr.span);
+                    let text = |literal| self.program.strings.get(literal).to_owned();
+                    let fault = Stop::fault(check.describe(operands[0].ty, checked, bound, text));
+                    return self.located(Err(fault), expr.span);
                 }
                 value::cast(operands[0].ty, expr.ty, checked)
             }

@@ -91,7 +91,7 @@ impl Roles {
     fn statement(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::Variable(variable) => variable.ty.iter().for_each(|ty| self.name(&ty.element, Role::Type)),
-            StmtKind::ForEach { ty, .. } => self.name(&ty.element, Role::Type),
+            StmtKind::ForEach { ty, .. } => ty.iter().for_each(|ty| self.name(&ty.element, Role::Type)),
             StmtKind::For { init, .. } => self.statement(init),
             _ => {}
         }

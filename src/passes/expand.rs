@@ -58,7 +58,7 @@ fn expand_function(function: &mut Function, data: &mut DataTable) {
     };
     let mut axes: Vec<_> =
         function.indices.drain(..).map(|index| Axis { index, start: bound("start"), end: bound("end") }).collect();
-    let origin = Origin { name: function.name.clone(), span };
+    let origin = Origin { name: function.name.clone(), kind, span };
     let nest =
         |axes, body| Stmt::nest(Nest::new(axes, body, Order::Sequential(Obstacle::Unexamined), vec![origin]), span);
     let mut body = std::mem::take(&mut function.body);

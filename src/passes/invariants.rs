@@ -46,8 +46,8 @@ fn misplaced(stmt: &Stmt, program: &Program) -> Option<&'static str> {
             _ if nest.plan.is_some() || nest.schedule != Schedule::default() => {
                 (Planned..=Lowered, "a nest has a plan too early")
             }
-            Order::Loop => (Nests..=Lowered, "a nest stands among patterns"),
-            Order::Sequential(Obstacle::Unexamined) => (Nests..=Nests, "a nest has not been examined"),
+            Order::Loop => return None,
+            Order::Sequential(Obstacle::Unexamined) => (Patterns..=Nests, "a nest has not been examined"),
             _ => (Parallel..=Lowered, "a nest has an order before nests are examined"),
         },
         _ => return None,

@@ -12,6 +12,7 @@ mod fuse;
 mod gpu;
 mod guards;
 mod inline;
+mod invariant_checks;
 mod invariants;
 mod loops;
 mod narrow;

@@ -52,6 +52,7 @@ const SIMPLIFY: &[Pass] = &[
 ];
 
 const FUSION: &[Pass] = &[
+    Pass::optional("hoist-checks", &[Parallel], invariant_checks::out_of_patterns),
     Pass::optional("find-copies", &[Parallel], copies::recognise),
     FLATTEN,
     Pass::optional("elide-copies", &[Parallel], copies::elide),
@@ -77,6 +78,7 @@ const FUSION: &[Pass] = &[
 
 /// Reuses and swaps the storage of the arrays that are left.
 const STORAGE: &[Pass] = &[
+    Pass::optional("hoist-checks", &[Parallel], invariant_checks::out_of_loops),
     HOIST,
     Pass::optional("time-loops", &[Parallel], time_loops::run),
     OPEN_ARRAYS.if_optimising(),

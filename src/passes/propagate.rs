@@ -29,14 +29,10 @@ fn is_stable(expr: &Expr, assigned: &HashSet<DataId>) -> bool {
     !expr.any(&|part| matches!(&part.kind, ExprKind::Load(place) if place.whole().is_none_or(|data| assigned.contains(&data))))
 }
 
-fn nodes(expr: &Expr) -> usize {
-    1 + expr.operands().iter().map(nodes).sum::<usize>()
-}
-
 impl Propagator<'_> {
     fn is_copyable(&self, value: &Expr) -> bool {
         let most = if value.ty.is_integer() { LARGEST_COPIED } else { 1 };
-        nodes(value) <= most && !value.can_fault() && is_stable(value, &self.assigned)
+        value.size() <= most && !value.can_fault() && is_stable(value, &self.assigned)
     }
 
     fn learn_extents(&mut self, array: DataId, extents: &[Expr]) {

@@ -164,7 +164,7 @@ pub fn sink(block: &mut Block, unit: &mut Unit) {
 }
 
 /// Whether a loop has a first round, if that can be asked before it, once its `init` has run.
-fn entry_test(stmt: &Stmt) -> Option<Expr> {
+pub fn entry_test(stmt: &Stmt) -> Option<Expr> {
     match &stmt.kind {
         StmtKind::Nest(nest) => {
             let is_safe = |axis: &Axis| !axis.start.can_fault() && !axis.end.can_fault();
@@ -198,17 +198,22 @@ pub fn hoist(body: &mut Block, unit: &mut Unit) {
                 }
             }
         }
-        match entry_test.filter(|test| !guarded.is_empty() && test.as_const() != Some(1)) {
-            Some(test) => {
-                if let StmtKind::ForLoop { init, .. } = &mut stmt.kind {
-                    out.append(init);
-                }
-                guarded.push(stmt);
-                out.push(Stmt::branch(test, guarded, Vec::new()));
-            }
-            None => out.extend(guarded.into_iter().chain([stmt])),
-        }
+        guard_loop(guarded, stmt, entry_test, out);
     });
+}
+
+/// Appends a loop, and before it `hoisted`, which runs only if the loop has a first round.
+pub fn guard_loop(mut hoisted: Block, mut stmt: Stmt, entry_test: Option<Expr>, out: &mut Block) {
+    match entry_test.filter(|test| !hoisted.is_empty() && test.as_const() != Some(1)) {
+        Some(test) => {
+            if let StmtKind::ForLoop { init, .. } = &mut stmt.kind {
+                out.append(init);
+            }
+            hoisted.push(stmt);
+            out.push(Stmt::branch(test, hoisted, Vec::new()));
+        }
+        None => out.extend(hoisted.into_iter().chain([stmt])),
+    }
 }
 
 fn reads_clock(stmt: &Stmt) -> bool {

@@ -14,12 +14,36 @@ pub fn as_int(long: Expr) -> Expr {
     }
 }
 
+/// An array's type is not the one that is `declared` for its role.
+pub fn type_difference(found: Type, expected: Type, span: Span, declared: Span) -> Diagnostic {
+    let (code, hint) = match found.rank == expected.rank {
+        true if found.is_complex && !expected.is_complex => {
+            (Code::ElementMismatch, "`real`, `imag` and `abs` give reals".to_owned())
+        }
+        true => (
+            Code::ElementMismatch,
+            format!("a stored array is not converted; `Cast2{}(..)` does that", expected.element_name()),
+        ),
+        false => (Code::RankMismatch, "the numbers of dimensions must be equal".to_owned()),
+    };
+    Diagnostic::error(code, span, format!("expected {expected}, found {found}"))
+        .label(format!("this is {found}"))
+        .related(declared, format!("this is {expected}"))
+        .hint(hint)
+}
+
 impl<'a> Checker<'a> {
     pub fn as_array(&mut self, value: Value, span: Span) -> Option<Place> {
         match value {
             Value::Array { place, .. } => Some(place),
             other => self.mismatch(span, "an array", &self.describe(&other)),
         }
+    }
+
+    /// Where the cells of an array are, once they have been stored in order.
+    pub fn as_storage(&mut self, value: Value, span: Span) -> Option<Place> {
+        let Value::View(view) = value else { return self.as_array(value, span) };
+        self.as_place(&view).or_else(|| self.materialise(view, "result", span).base().map(Place::from))
     }
 
     fn new_array(&mut self, element: Element, shape: Shape, init: Init, span: Span) -> (DataId, Value) {
@@ -30,25 +54,69 @@ impl<'a> Checker<'a> {
 
     /// `#a[i]` is the second extent of `a`, and `i` is not evaluated.
     pub fn length(&mut self, operand: &'a ast::Expr, span: Span) -> Option<Expr> {
-        let (base, subscripts) = operand.split_subscripts();
+        let (mut base, mut subscripts) = operand.split_subscripts();
+        let mut picks_rows =
+            subscripts.iter().all(|own| !matches!(own.kind, Syntax::Range(_)) && !own.is_name("newaxis"));
+        if picks_rows {
+            let was_in_print = std::mem::replace(&mut self.frame.in_print, true);
+            let (_, given) = self.capture(|checker| checker.givens(subscripts.iter().map(|&own| (own, None))));
+            self.frame.in_print = was_in_print;
+            picks_rows = given?.iter().all(|own| !own.value.is_array() || !self.is_cellwise(&own.value));
+        }
+        if !picks_rows || base.root_name().is_none() {
+            (base, subscripts) = (operand, Vec::new());
+        }
         let array = self.value(base, None)?;
-        let array = self.as_array(array, base.span)?;
-        let was_in_print = std::mem::replace(&mut self.frame.in_print, true);
-        let (_, checked) = self.capture(|checker| checker.scalars(&subscripts));
-        self.frame.in_print = was_in_print;
-        checked?;
-        match self.program.data.extents(&array, span).into_iter().nth(subscripts.len()) {
-            Some(extent) => Some(as_int(extent)),
-            None => self.mismatch(operand.span, "an array", "a scalar"),
+        match self.extents_of_value(&array, span).into_iter().nth(subscripts.len()) {
+            Some(extent) => Some(as_int(Expr { span, ..extent })),
+            None if array.is_array() => self.mismatch(operand.span, "an array", "a scalar"),
+            None => self.mismatch(base.span, "an array", &self.describe(&array)),
         }
     }
 
     pub fn list(&mut self, list: &'a ast::Expr, wanted: Option<Type>) -> Option<Value> {
-        let (cells, shape) = self.list_cells(list, wanted.map_or(0, |wanted| wanted.rank))?;
-        let inferred = cells.iter().flatten().map(|cell| cell.ty).reduce(operator::shared_type);
-        let element = wanted.map(|wanted| wanted.element).or(inferred).unwrap_or(Element::Int);
-        let cells = cells.into_iter().map(|cell| cell.unwrap_or(Expr::constant(element, 0, list.span))).collect();
-        self.array_of_cells(cells, element, shape, list.span)
+        let (leaves, shape) = self.list_leaves(list, wanted.map_or(0, |wanted| wanted.rank))?;
+        let is_row = |leaf: &Option<Given>| {
+            leaf.as_ref().is_some_and(|own| own.value.is_array() && self.is_cellwise(&own.value))
+        };
+        if !leaves.is_empty() && leaves.iter().all(is_row) {
+            return self.stack(leaves.into_iter().flatten().collect(), &shape, list.span).map(Value::View);
+        }
+        let number = |leaf: Option<Given>| leaf.map_or(Some(None), |own| self.as_number(own).map(Some));
+        let cells: Vec<_> = leaves.into_iter().map(number).collect::<Option<_>>()?;
+        let inferred = cells.iter().flatten().map(Number::ty).reduce(complex::shared_type);
+        let ty = wanted.or(inferred).unwrap_or(Type::scalar(Element::Int));
+        let mut parts = Vec::new();
+        for cell in cells.into_iter().map(|cell| cell.unwrap_or(Number::zero(ty, list.span))) {
+            let span = cell.re.span;
+            let Number { re, im } = self.convert_number(cell, ty, span)?;
+            parts.extend([re].into_iter().chain(im));
+        }
+        let array = self.new_array(ty.element, ty.stored_shape(&shape), Init::Cells(parts), list.span);
+        Some(self.typed_array(array, ty, list.span))
+    }
+
+    /// A new array, of whose storage the last axis may be that of complex numbers.
+    fn typed_array(&mut self, (data, array): (DataId, Value), ty: Type, span: Span) -> Value {
+        if ty.is_complex {
+            Value::View(View { is_fresh: true, ..self.view_of(data.into(), true, span) })
+        } else {
+            array
+        }
+    }
+
+    /// A list of arrays, in which the list's own axes come first.
+    fn stack(&mut self, rows: Vec<Given>, shape: &Shape, span: Span) -> Option<View> {
+        let mut parts = Vec::new();
+        for row in rows {
+            let row = self.as_view(row)?;
+            self.limit_rank(shape.len() + row.rank(), span)?;
+            parts.push(self.replace_axes(row, (0, 0), vec![Expr::long(1, span).into()], span, |_, _| Vec::new()));
+        }
+        let joined = self.concatenate(parts, 0, span)?;
+        let extents =
+            shape.iter().flatten().map(|&extent| Expr::long(extent, span)).chain(joined.extents().into_iter().skip(1));
+        if shape.len() == 1 { Some(joined) } else { self.reshape(joined, extents.map(Some).collect(), span) }
     }
 
     pub fn array_of_cells(&mut self, cells: Vec<Expr>, element: Element, shape: Shape, span: Span) -> Option<Value> {
@@ -60,8 +128,8 @@ impl<'a> Checker<'a> {
         Some(self.new_array(element, shape, Init::Cells(cells), span).1)
     }
 
-    /// The cells of a list literal, `None` where a short row is padded, and its shape.
-    fn list_cells(&mut self, list: &'a ast::Expr, wanted_rank: usize) -> Option<(Vec<Option<Expr>>, Shape)> {
+    /// What stands in a list literal, `None` where a short row is padded, and its shape.
+    fn list_leaves(&mut self, list: &'a ast::Expr, wanted_rank: usize) -> Option<(Vec<Option<Given>>, Shape)> {
         // The first row at each level sets the shape.
         let (mut models, mut first) = (Vec::new(), Some(list));
         while let Some(ast::Expr { kind: Syntax::List(items), span }) = first {
@@ -83,7 +151,7 @@ impl<'a> Checker<'a> {
         })?;
         self.spend(size - leaves.len(), list.span)?;
         let mut cells = vec![None; size];
-        for (position, cell) in positions.into_iter().zip(self.scalars(&leaves)?) {
+        for (position, cell) in positions.into_iter().zip(self.givens(leaves.into_iter().map(|leaf| (leaf, None)))?) {
             cells[position] = Some(cell);
         }
         Some((cells, models.iter().map(|&(extent, _)| Some(extent as i64)).collect()))
@@ -122,14 +190,12 @@ impl<'a> Checker<'a> {
         let shape = &arguments[0];
         let constant =
             shape.root_name().filter(|name| shape.is_name(name)).and_then(|name| self.find(name, shape.span));
-        let mut scalars = match (&shape.kind, constant) {
-            (Syntax::List(extents), _) if (1..=limits::RANK).contains(&extents.len()) => {
-                self.scalars(&extents.iter().chain(arguments.get(1)).collect::<Vec<_>>())?
-            }
+        let (known, sources) = match (&shape.kind, constant) {
+            (Syntax::List(extents), _) if (1..=limits::RANK).contains(&extents.len()) => (Vec::new(), &extents[..]),
             (_, Some((Binding::Variable(Variable { cells: Some(extents), .. }), _)))
                 if (1..=limits::RANK).contains(&extents.len()) =>
             {
-                [extents.to_vec(), self.scalars(&Vec::from_iter(arguments.get(1)))?].concat()
+                (extents.to_vec(), &[][..])
             }
             _ => {
                 let message = format!("the shape must be a list of 1 to {} extents", limits::RANK);
@@ -137,23 +203,30 @@ impl<'a> Checker<'a> {
                 return self.error(error.hint("write `init_List([n])` or `init_List([rows, columns])`"));
             }
         };
-        let fill = arguments.get(1).and_then(|_| scalars.pop());
-        let Some(element) = wanted.map(|wanted| wanted.element).or(fill.as_ref().map(|fill| fill.ty)) else {
-            return self.untyped("init_List", span);
+        let mut given = self.givens(sources.iter().chain(arguments.get(1)).map(|source| (source, None)))?;
+        let fill = match arguments.get(1).and_then(|_| given.pop()) {
+            Some(fill) => Some(self.as_number(fill)?),
+            None => None,
         };
-        let extents = scalars.into_iter().map(|extent| self.extent(extent)).collect::<Option<Vec<_>>>()?;
-        let filled = fill.is_some();
-        let fill = Some(match fill {
-            Some(fill) => self.convert(fill, element, arguments[1].span)?,
-            None => Expr::constant(element, 0, span),
-        });
+        let Some(ty) = wanted.or(fill.as_ref().map(Number::ty)) else { return self.untyped("init_List", span) };
+        let sizes: Vec<_> = given.into_iter().map(|own| self.as_scalar(own.value, own.span)).collect::<Option<_>>()?;
+        let (is_filled, sizes) = (fill.is_some(), known.into_iter().chain(sizes));
+        let fill = match fill {
+            Some(fill) => self.convert_number(fill, ty, arguments[1].span)?,
+            None => Number::zero(ty, span),
+        };
+        if ty.is_complex {
+            let dimensions = sizes.map(|size| self.checked_extent(size).map(Dimension::from)).collect::<Option<_>>()?;
+            return Some(Value::View(View::new(dimensions, Vec::new(), self.settle_number(fill), Storage::Computed)));
+        }
+        let extents: Vec<_> = sizes.map(|size| self.extent(size)).collect::<Option<_>>()?;
         let shape = extents.iter().map(Expr::as_integer).collect();
-        let (data, array) = self.new_array(element, shape, Init::Array { extents, fill }, span);
-        self.unfilled.extend((!filled).then_some(data));
+        let (data, array) = self.new_array(ty.element, shape, Init::Array { extents, fill: Some(fill.re) }, span);
+        self.unfilled.extend((!is_filled).then_some(data));
         Some(array)
     }
 
-    fn extent(&mut self, extent: Expr) -> Option<Expr> {
+    pub fn extent(&mut self, extent: Expr) -> Option<Expr> {
         let span = extent.span;
         let extent = self.as_integer(extent, "an extent", span)?;
         if let Some(negative) = extent.as_integer().filter(|&extent| extent < 0 && !self.frame.unreachable) {
@@ -186,9 +259,11 @@ impl<'a> Checker<'a> {
 
     /// `read` where it makes a new array.
     pub fn read_new(&mut self, arguments: &'a [ast::Expr], wanted: Option<Type>, span: Span) -> Option<Value> {
-        let file = self.data_file(arguments)?;
+        let mut file = self.data_file(arguments)?;
         let Some(ty) = wanted.filter(|wanted| wanted.rank > 0) else { return self.untyped("read", span) };
-        Some(self.new_array(ty.element, vec![None; ty.rank], Init::File(file), span).1)
+        file.picks.extend(ty.is_complex.then(|| Expr::boolean(true, span)));
+        let array = self.new_array(ty.element, ty.stored_shape(&vec![None; ty.rank]), Init::File(file), span);
+        Some(self.typed_array(array, ty, span))
     }
 
     /// Compares an array's type with the one declared for its role. In `.par` a difference is `tolerated`.
@@ -203,14 +278,7 @@ impl<'a> Checker<'a> {
         if found == expected {
             return Some(());
         }
-        let (code, hint) = match found.rank == expected.rank {
-            true => (Code::ElementMismatch, "arrays are not converted; a map can convert the elements"),
-            false => (Code::RankMismatch, "the numbers of dimensions must be equal"),
-        };
-        let error = Diagnostic::error(code, span, format!("expected {expected}, found {found}"))
-            .label(format!("this is {found}"))
-            .related(declared, format!("this is {expected}"))
-            .hint(hint);
+        let error = type_difference(found, expected, span, declared);
         if (found.element == Element::String) != (expected.element == Element::String) {
             return self.error(error);
         }
@@ -266,7 +334,7 @@ impl<'a> Checker<'a> {
             return self.quirk(error, "as many cells as the smaller one has are copied");
         }
         if !self.is_tolerant() {
-            let (found, expected) = (data.extents(from, from_span), data.extents(to, to_span));
+            let (found, expected) = (self.extents_of(from, from_span), self.extents_of(to, to_span));
             let pairs = found.iter().zip(&expected).map(|(found, expected)| [found.clone(), expected.clone()]);
             for check in check_extents(pairs.collect(), [&found, &expected], from_span) {
                 self.bind(check);

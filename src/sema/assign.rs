@@ -1,98 +1,14 @@
-//! Declarations and assignments.
+//! Assignments.
 
+use super::arrays::Reference;
 use super::scope::{Binding, Protection, Variable};
 use super::*;
+use crate::diagnostic::count;
 use crate::syntax::ast::{ExprKind as Syntax, Operator};
 
 impl<'a> Checker<'a> {
-    pub fn variable(&mut self, variable: &'a ast::Variable) {
-        let binding = match (&variable.ty, &variable.value) {
-            (Some(ty), value) => self.resolve_type(ty).and_then(|resolved| {
-                self.frame.pending = Some((&variable.name, resolved));
-                match resolved.rank {
-                    0 => self.scalar_variable(&variable.name, resolved.element, value.as_ref()),
-                    _ => self.array_variable(&variable.name, resolved, ty.span, value.as_ref()),
-                }
-            }),
-            (None, value) => value.as_ref().and_then(|value| self.constant(&variable.name, value)),
-        };
-        self.frame.pending = None;
-        self.define(&variable.name, binding.unwrap_or(Binding::Poison));
-    }
-
-    /// An error in the initialiser still leaves a variable of the declared type.
-    fn scalar_variable(&mut self, name: &ast::Name, element: Element, value: Option<&'a ast::Expr>) -> Option<Binding> {
-        let lowered = value.and_then(|value| self.scalar_of(value, element));
-        let is_sound = lowered.is_some() || value.is_none();
-        let value = lowered.unwrap_or(Expr::constant(element, 0, name.span));
-        let assigned = if self.frame.function.is_some() { &self.frame.assigned } else { &self.assigned_anywhere };
-        let keeps_value = is_sound && !assigned.contains(name.text.as_str());
-        if keeps_value && value.as_const().is_some() {
-            return Some(Binding::Constant(value));
-        }
-        let data = self.program.data.scalar(&name.text, element, name.span);
-        if keeps_value {
-            self.remember_value(data, &value);
-        }
-        self.frame.out.push(Stmt::declare(data, value));
-        Some(Binding::Variable(Variable::new(data.into(), Protection::Writable, 0)))
-    }
-
-    fn array_variable(
-        &mut self,
-        name: &ast::Name,
-        ty: Type,
-        ty_span: Span,
-        value: Option<&'a ast::Expr>,
-    ) -> Option<Binding> {
-        let Some(source) = value else {
-            let error = Diagnostic::error(Code::NoShape, name.span, format!("`{}` has no shape", name.text));
-            return self.error(error.hint("an array gets its shape where it is declared, as in `= init_List([n])`"));
-        };
-        let (place, fresh) = match self.value(source, Some(ty))? {
-            Value::Array { place, fresh } => (place, fresh),
-            other => return self.mismatch(source.span, ty, &self.describe(&other)),
-        };
-        let found = self.type_of(&place);
-        let tolerated = "the variable has its declared element type and the initialiser's shape";
-        self.expect_type(found, ty, source.span, ty_span, tolerated)?;
-        let adopted = fresh && found.element == ty.element;
-        let data = if adopted { place.data } else { self.copy_as(place, ty.element, source.span)? };
-        self.program.data[data].name = name.text.clone();
-        self.program.data[data].span = name.span;
-        Some(Binding::Variable(Variable::new(data.into(), Protection::Writable, ty.rank)))
-    }
-
-    fn constant(&mut self, name: &ast::Name, source: &'a ast::Expr) -> Option<Binding> {
-        self.consts.insert(name.span);
-        let named =
-            source.root_name().filter(|other| source.is_name(other)).and_then(|other| self.find(other, source.span));
-        if let Some((list @ Binding::Variable(Variable { cells: Some(_), .. }), _)) = named {
-            return Some(list);
-        }
-        let (statements, value) = self.capture(|checker| checker.value(source, None));
-        self.note_const(name, source);
-        match (value?, &statements[..]) {
-            (Value::Scalar(value), []) if value.as_const().is_some() => Some(Binding::Constant(value)),
-            (Value::Array { place, .. }, [Stmt { kind: StmtKind::Declare { init: Init::Cells(cells), .. }, .. }])
-                if cells.iter().all(|cell| cell.as_const().is_some()) =>
-            {
-                self.program.data[place.data].name = name.text.clone();
-                let rank = self.type_of(&place).rank;
-                let list =
-                    Variable { cells: Some(cells[..].into()), ..Variable::new(place, Protection::Constant, rank) };
-                self.frame.out.extend(statements);
-                Some(Binding::Variable(list))
-            }
-            _ => {
-                let error = Diagnostic::error(Code::NotConstant, source.span, "this is not known at compile time");
-                self.error(error.hint("a `const` is made of literals and other constants; use `var` for the rest"))
-            }
-        }
-    }
-
-    /// The place that an assignment writes.
-    pub fn target(&mut self, target: &'a ast::Expr) -> Option<Place> {
+    /// Refuses to change the variable that `target` is a part of, unless that is allowed.
+    pub fn require_writable(&mut self, target: &ast::Expr) -> Option<()> {
         let (name, span) = (target.root_name()?, target.split_subscripts().0.span);
         let read_only = |what: &str, hint: &str| {
             Diagnostic::error(Code::ReadOnly, target.span, format!("`{name}` is {what} and cannot be changed"))
@@ -103,14 +19,22 @@ impl<'a> Checker<'a> {
         }
         let (binding, declared) = self.lookup(name, span)?;
         let error = match binding {
-            Binding::Variable(Variable { protection: Protection::Writable, .. }) => return self.place(target),
-            Binding::Variable(Variable { protection: Protection::Parameter, .. }) => {
-                read_only("a parameter", "copy it to a variable; what a function gives back is its result")
-            }
-            Binding::Variable(_) | Binding::Constant(_) => read_only("a constant", "declare it with `var`"),
+            Binding::Variable(Variable { protection, .. }) | Binding::View { protection, .. } => match protection {
+                Protection::Writable => return Some(()),
+                Protection::Parameter => read_only("a parameter", "copy it to a variable, or make an array `inout`"),
+                Protection::Constant => read_only("a constant", "declare it with `var`"),
+            },
+            Binding::Constant(_) => read_only("a constant", "declare it with `var`"),
+            Binding::Value(_) => read_only("given its value here", "copy it to a variable"),
             Binding::Pending(_) | Binding::Poison => return None,
         };
         self.error(error.related(declared, "declared here"))
+    }
+
+    /// What an assignment writes.
+    pub fn target(&mut self, target: &'a ast::Expr) -> Option<Reference> {
+        self.require_writable(target)?;
+        self.reference(target)
     }
 
     pub fn assign(
@@ -123,10 +47,93 @@ impl<'a> Checker<'a> {
         if let (None, Syntax::Call { name, extras: Some(extras), arguments }) = (operator, &source.kind) {
             return self.pattern_call(target, name, extras, arguments, span);
         }
-        let Some(mut place) = self.target(target) else {
-            self.check_loose(std::slice::from_ref(source));
-            return None;
+        if let Syntax::Tuple(targets) = &target.kind {
+            return self.assign_several(targets, operator, source, span);
+        }
+        match self.target(target) {
+            Some(Reference::Place(place)) => self.assign_place((place, target), operator, source, span),
+            Some(Reference::View(view)) => {
+                let given = self.given(source, Some(view.ty()).filter(|ty| ty.rank > 0))?;
+                self.store((view, target.span), operator, given, span)
+            }
+            _ => {
+                self.check_loose(std::slice::from_ref(source));
+                None
+            }
+        }
+    }
+
+    /// `a, b = f(x)`. All subscripts and values are taken before the first is stored.
+    fn assign_several(
+        &mut self,
+        targets: &'a [ast::Expr],
+        operator: Option<Operator>,
+        source: &'a ast::Expr,
+        span: Span,
+    ) -> Option<()> {
+        let mut views = Vec::new();
+        for target in targets {
+            views.push(match target.is_name("_") && self.find("_", target.span).is_none() {
+                true => None,
+                false => Some(self.target(target).and_then(|reference| self.target_view(reference, target.span))?),
+            });
+        }
+        let wanted = views.iter().map(|view| view.as_ref().map(View::ty).filter(|ty| ty.rank > 0)).collect();
+        let given = self.members(source, wanted, &format!("there are {}", count(targets.len(), "target")))?;
+        let mut values = Vec::new();
+        for (position, own) in given.into_iter().enumerate() {
+            let at = own.span;
+            let view = self.as_view(own)?;
+            let is_disturbed =
+                views[..position].iter().flatten().filter_map(View::base).any(|base| self.may_read(&view, base));
+            values.push(if is_disturbed && view.rank() > 0 { self.hold(view, at) } else { view });
+        }
+        for ((view, target), value) in views.into_iter().zip(targets).zip(values) {
+            let Some(view) = view else { continue };
+            let value = self.finish_view(value);
+            self.check_inferred(view.base(), &value, target.span)?;
+            self.store((view, target.span), operator, value.at(source.span), span)?;
+        }
+        Some(())
+    }
+
+    fn target_view(&mut self, reference: Reference, span: Span) -> Option<View> {
+        match reference {
+            Reference::Place(Place { data, subscripts }) => {
+                let subscripts = subscripts.into_iter().map(|index| self.settle(index)).collect();
+                Some(self.view_of(Place { data, subscripts }, false, span))
+            }
+            Reference::View(view) => Some(view),
+            Reference::Other(_) => None,
+        }
+    }
+
+    /// `var sum = 0` is an integer, which its author may not have meant.
+    fn check_inferred(&mut self, variable: Option<DataId>, value: &Value, span: Span) -> Option<()> {
+        let variable = variable.filter(|variable| self.inferred.contains(variable)).map(|own| &self.program.data[own]);
+        let (Some(Data { name, element, span: declared, .. }), Value::Scalar(scalar)) = (variable, value) else {
+            return Some(());
         };
+        if !element.is_integer() || !scalar.ty.is_real() {
+            return Some(());
+        }
+        let error = Diagnostic::error(
+            Code::LostFraction,
+            span,
+            format!("`{name}` is `{element}`, and would lose the fraction of a `{}`", scalar.ty),
+        )
+        .related(*declared, "its type comes from its first value")
+        .hint(format!("start it with a real, as in `var {name} = 0.0`, or cut the value with `Cast2Int(..)`"));
+        self.error(error)
+    }
+
+    fn assign_place(
+        &mut self,
+        (mut place, target): (Place, &'a ast::Expr),
+        operator: Option<Operator>,
+        source: &'a ast::Expr,
+        span: Span,
+    ) -> Option<()> {
         let ty = self.type_of(&place);
         if ty.rank > 0 && operator.is_none() {
             place = self.pin(place);
@@ -137,14 +144,24 @@ impl<'a> Checker<'a> {
             }
         }
         let mark = self.frame.out.len();
-        let value = self.value(source, (ty.rank > 0).then_some(ty))?;
+        let given = self.given(source, (ty.rank > 0).then_some(ty))?;
         let calls = self.frame.out.len() - mark;
         self.evaluate_before(mark, &mut place.subscripts);
+        self.check_inferred(place.whole(), &given.value, source.span)?;
+        let is_plain_copy = operator.is_none()
+            && matches!(&given.value, Value::Array { place, .. } if self.type_of(place).rank >= ty.rank);
+        let is_cellwise =
+            ty.rank > 0 && if self.is_tolerant() { self.is_cellwise(&given.value) } else { !is_plain_copy };
+        if is_cellwise || operator.is_some_and(|operator| operator::binary_op(operator).is_none()) {
+            let view = self.target_view(Reference::Place(place), target.span)?;
+            return self.store((view, target.span), operator, given, span);
+        }
+        let value = given.value;
         match value {
             Value::Array { place: from, .. } if ty.rank > 0 && operator.is_none() => {
                 return self.copy((from, source.span), (place, target.span), span);
             }
-            _ if ty.rank > 0 && operator.is_none() && (place.subscripts.is_empty() || !self.is_tolerant()) => {
+            _ if ty.rank > 0 && operator.is_none() && place.subscripts.is_empty() => {
                 return self.mismatch(source.span, ty, &self.describe(&value));
             }
             _ if ty.rank > 0 => place = self.first_element(place, target.span)?,

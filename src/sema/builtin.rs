@@ -19,6 +19,7 @@ enum Builtin {
     /// With the type of its argument, if it has one, and of its result.
     Service(Service, Option<Element>, Element),
     Exit,
+    Assert,
 }
 
 const BUILTINS: &[(&str, Builtin)] = &[
@@ -40,6 +41,19 @@ const BUILTINS: &[(&str, Builtin)] = &[
     ("erf", Builtin::Maths(Maths::Erf)),
     ("pow", Builtin::Maths(Maths::Pow)),
     ("atan2", Builtin::Maths(Maths::Atan2)),
+    ("asin", Builtin::Maths(Maths::Asin)),
+    ("acos", Builtin::Maths(Maths::Acos)),
+    ("sinh", Builtin::Maths(Maths::Sinh)),
+    ("cosh", Builtin::Maths(Maths::Cosh)),
+    ("log2", Builtin::Maths(Maths::Log2)),
+    ("log1p", Builtin::Maths(Maths::Log1p)),
+    ("expm1", Builtin::Maths(Maths::Expm1)),
+    ("exp2", Builtin::Maths(Maths::Exp2)),
+    ("erfc", Builtin::Maths(Maths::Erfc)),
+    ("lgamma", Builtin::Maths(Maths::Lgamma)),
+    ("hypot", Builtin::Maths(Maths::Hypot)),
+    ("copysign", Builtin::Maths(Maths::CopySign)),
+    ("fma", Builtin::Maths(Maths::Fma)),
     ("fmod", Builtin::Fmod),
     ("abs", Builtin::Abs),
     ("min", Builtin::Extremum(BinaryOp::Min)),
@@ -64,6 +78,7 @@ const BUILTINS: &[(&str, Builtin)] = &[
     ("arg_count", Builtin::Service(Service::ArgumentCount, None, Element::Int)),
     ("arg", Builtin::Service(Service::Argument, Some(Element::Long), Element::String)),
     ("exit", Builtin::Exit),
+    ("assert", Builtin::Assert),
 ];
 
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
@@ -71,16 +86,21 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 pub fn exists(name: &str) -> bool {
-    names().any(|own| own == name)
+    named(name).is_some()
+}
+
+fn named(name: &str) -> Option<Builtin> {
+    BUILTINS.iter().find(|(own, _)| *own == name).map(|&(_, builtin)| builtin)
 }
 
 impl Builtin {
     fn arity(self) -> std::ops::RangeInclusive<usize> {
         match self {
-            Self::InitList => 1..=2,
+            Self::InitList | Self::Assert => 1..=2,
             Self::Rand => 0..=1,
             Self::Service(_, None, _) => 0..=0,
-            Self::Maths(Maths::Pow | Maths::Atan2) | Self::Fmod | Self::Extremum(_) => 2..=2,
+            Self::Maths(function) => function.arity()..=function.arity(),
+            Self::Fmod | Self::Extremum(_) => 2..=2,
             _ => 1..=1,
         }
     }
@@ -94,7 +114,6 @@ impl Builtin {
             Self::Cast(_) => given[0].ty,
             Self::Rand => Element::Long,
             Self::Service(_, parameter, _) => parameter.unwrap_or(Element::Long),
-            Self::Exit => Element::Int,
             _ if given.iter().all(|argument| argument.ty == Element::Float) => Element::Float,
             _ => Element::Double,
         }
@@ -116,28 +135,63 @@ impl<'a> Checker<'a> {
         span: Span,
         wanted: Option<Type>,
     ) -> Option<Value> {
-        let builtin = BUILTINS.iter().find(|(own, _)| *own == name.text)?.1;
+        let builtin = named(&name.text)?;
         self.expect_count(&name.text, builtin.arity(), sources.len(), span)?;
         if let Builtin::InitList = builtin {
             return self.init_list(sources, wanted, span);
         }
-        let given = self.scalars(&sources.iter().collect::<Vec<_>>())?;
+        let given = self.givens(sources.iter().map(|source| (source, None)))?;
+        self.builtin_of(name, given, span)
+    }
+
+    pub fn builtin_of(&mut self, name: &ast::Name, mut given: Vec<Given>, span: Span) -> Option<Value> {
+        let (builtin, spans) = (named(&name.text)?, Vec::from_iter(given.iter().map(|own| own.span)));
+        self.expect_count(&name.text, builtin.arity(), given.len(), span)?;
+        match builtin {
+            Builtin::InitList => return self.mismatch(span, "a function of scalars", "`init_List`"),
+            Builtin::Assert => return self.assert_call(given, span),
+            Builtin::Exit => {
+                return self.scalar_as(given.remove(0), Element::Int).and_then(|status| self.exit(status, span));
+            }
+            _ => {}
+        }
+        self.on_numbers(given, span, |checker, numbers| {
+            if numbers.iter().all(|own| own.im.is_none()) {
+                let reals = numbers.into_iter().map(|own| own.re).collect();
+                return checker.apply_builtin(builtin, reals, &spans, span).map(Number::from);
+            }
+            let version = format!("_complex_{}", name.text);
+            if !library::has_function(&version) {
+                let error = Diagnostic::error(
+                    Code::BadOperand,
+                    span,
+                    format!("`{}` does not work on complex numbers", name.text),
+                );
+                return checker.error(error.hint("`real`, `imag` and `abs` give reals"));
+            }
+            let ty = numbers.iter().map(Number::ty).reduce(complex::shared_type)?;
+            let given = numbers.into_iter().map(|own| Value::from(own.cast(ty)).at(span)).collect();
+            checker.call_library(&version, given, span)?.as_number()
+        })
+    }
+
+    fn apply_builtin(&mut self, builtin: Builtin, given: Vec<Expr>, spans: &[Span], span: Span) -> Option<Expr> {
         match (builtin, &given[..]) {
             (Builtin::Extremum(op), [left, right]) if self.mixes_signs(left, right) => {
-                return Some(Value::Scalar(extremum_by_value(op, left.clone(), right.clone())));
+                return Some(extremum_by_value(op, left.clone(), right.clone()));
             }
-            (Builtin::Cast(to), _) => self.check_widening(sources[0].span, to)?,
+            (Builtin::Cast(to), _) => self.check_widening(spans[0], to)?,
             // Any bits will do for a seed.
-            (Builtin::Rand, [_]) => drop(self.frame.losses.remove(&sources[0].span)),
+            (Builtin::Rand, [_]) => drop(self.frame.losses.remove(&spans[0])),
             _ => {}
         }
         let element = builtin.parameter_type(&given);
-        let convert = |(argument, source): (Expr, &ast::Expr)| self.convert(argument, element, source.span);
-        let mut arguments = given.into_iter().zip(sources).map(convert).collect::<Option<Vec<_>>>()?;
+        let convert = |(argument, &span): (Expr, &Span)| self.convert(argument, element, span);
+        let mut arguments = given.into_iter().zip(spans).map(convert).collect::<Option<Vec<_>>>()?;
         let mut next = || arguments.remove(0);
         // Folding may leave just a check, which keeps its own place.
         let whole_call = |it: Expr| if matches!(it.kind, ExprKind::Check(..)) { it } else { Expr { span, ..it } };
-        Some(Value::Scalar(match builtin {
+        Some(match builtin {
             Builtin::Real(op) => whole_call(next().unary(op)),
             Builtin::Abs => whole_call(next().unary(UnaryOp::Abs)),
             Builtin::Maths(function) => Expr::maths(function, arguments, span),
@@ -164,9 +218,8 @@ impl<'a> Checker<'a> {
             Builtin::Cast(to) => whole_call(next().cast(to)),
             Builtin::Rand => self.random(arguments.pop(), span),
             Builtin::Service(service, _, result) => self.serve(service, arguments, result, span),
-            Builtin::Exit => return self.exit(next(), span),
-            Builtin::InitList => unreachable!("it is handled above"),
-        }))
+            Builtin::InitList | Builtin::Exit | Builtin::Assert => unreachable!("these give no scalar"),
+        })
     }
 
     fn exit(&mut self, status: Expr, span: Span) -> Option<Value> {
@@ -185,7 +238,7 @@ impl<'a> Checker<'a> {
         let bits = match seed {
             Some(seed) => hidden::scramble(hidden::advance(seed.cast(Element::UInt64)), data, out),
             None => {
-                let stream = self.instances.random_streams.entry(self.frame.function.map(|(id, _)| id));
+                let stream = self.instances.random_streams.entry(self.frame.owner);
                 hidden::draw(*stream.or_insert_with(|| hidden::new_stream(data, span)), span, data, out)
             }
         };

@@ -1,11 +1,23 @@
-//! Calls of functions and patterns.
+//! Calls of functions.
 
-use super::function::Signature;
+use super::passing::{Passed, base_of};
+use super::signature::{Generics, Signature, plain_type};
+use super::sizes::Header;
 use super::*;
 use crate::diagnostic::count;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind};
 
 impl<'a> Checker<'a> {
+    /// The user's function of that name. The library sees none of them.
+    pub fn own_function(&self, name: &ast::Name) -> Option<&'a ast::Function> {
+        self.functions.get(name.text.as_str()).copied().filter(|_| !name.span.is_in_library())
+    }
+
+    /// Whether no function of the user's hides a predefined one.
+    fn is_unhidden(&self, name: &ast::Name) -> bool {
+        name.span.is_in_library() || self.own_function(name).is_none() && !self.broken.contains(name.text.as_str())
+    }
+
     /// A call inside an expression.
     pub fn call(
         &mut self,
@@ -16,46 +28,64 @@ impl<'a> Checker<'a> {
         wanted: Option<Type>,
     ) -> Option<Value> {
         let text = name.text.as_str();
-        if !has_extras && !self.functions.contains_key(text) && !self.broken.contains(text) && builtin::exists(text) {
-            return self.builtin(name, arguments, span, wanted);
+        if !has_extras && self.is_unhidden(name) {
+            if self.is_in_library(name, arguments.len()) {
+                return self.library_call(name, arguments, span);
+            }
+            if builtin::exists(text) {
+                return self.builtin(name, arguments, span, wanted);
+            }
         }
         let function = self.function_named(name, arguments)?;
+        match (function.kind, has_extras) {
+            (Kind::Seq, true) => self.not_a_pattern(name),
+            (Kind::Seq, false) => {
+                let given = self.arguments(function, arguments, span)?;
+                self.call_function(function, given, span)
+            }
+            (Kind::Map | Kind::Stencil | Kind::Scan | Kind::Reduction, false) => {
+                self.pattern_value(function, arguments, span)
+            }
+            _ => self.needs_target(function, has_extras, span),
+        }
+    }
+
+    /// A call whose arguments already have their values.
+    pub fn call_named(&mut self, name: &ast::Name, given: Vec<Given>, span: Span) -> Option<Value> {
+        if self.is_unhidden(name) {
+            if self.is_in_library(name, given.len()) {
+                return self.call_library(&name.text, given, span);
+            }
+            if builtin::exists(&name.text) {
+                return self.builtin_of(name, given, span);
+            }
+        }
+        let function = self.function_named(name, &[])?;
         if function.kind != Kind::Seq {
-            let (keyword, steps) = (function.kind.keyword(), if function.kind == Kind::Dp { "steps" } else { "" });
-            let form = format!("`target = {text}<<<{steps}>>>(..)`");
-            let (message, hint) = match has_extras {
-                true => (
-                    format!("a call of the {keyword} `{text}` must be a statement of the form {form}"),
-                    "a pattern has no value; it writes into a target that was declared before".to_owned(),
-                ),
-                false => (format!("`{text}` is a {keyword}, and is called with `<<<>>>`"), format!("write {form}")),
-            };
-            return self.error(Diagnostic::error(Code::WrongCallForm, span, message).hint(hint));
+            return self.needs_target(function, false, span);
         }
-        if has_extras {
-            return self.not_a_pattern(name);
-        }
-        self.call_function(function, arguments, span)
+        self.expect_count(&name.text, function.parameters.len()..=function.parameters.len(), given.len(), span)?;
+        self.call_function(function, given, span)
     }
 
-    fn not_a_pattern<T>(&mut self, name: &ast::Name) -> Option<T> {
-        let error = Diagnostic::error(Code::WrongCallForm, name.span, format!("`{}` is not a pattern", name.text));
-        self.error(error.hint("call it without `<<<>>>`"))
-    }
-
-    fn function_named(&mut self, name: &ast::Name, arguments: &'a [ast::Expr]) -> Option<&'a ast::Function> {
+    pub fn function_named(&mut self, name: &ast::Name, arguments: &'a [ast::Expr]) -> Option<&'a ast::Function> {
         let text = name.text.as_str();
-        if let Some(function) = self.functions.get(text) {
+        if let Some(function) = self.own_function(name) {
             return Some(function);
         }
         if self.broken.contains(text) {
             return None;
         }
-        if builtin::exists(text) {
+        if builtin::exists(text) || self.is_in_library(name, arguments.len()) {
             return self.not_a_pattern(name);
         }
         self.check_loose(arguments);
         self.unknown_function(name)
+    }
+
+    pub fn not_a_pattern<T>(&mut self, name: &ast::Name) -> Option<T> {
+        let error = Diagnostic::error(Code::WrongCallForm, name.span, format!("`{}` is not a pattern", name.text));
+        self.error(error.hint("call it without `<<<>>>`"))
     }
 
     /// Reports the errors in values that an earlier error has left without a role.
@@ -81,7 +111,10 @@ impl<'a> Checker<'a> {
         if expected.contains(&given) {
             return Some(());
         }
-        let least = if expected.start() < expected.end() { format!("{} or ", expected.start()) } else { String::new() };
+        let least = match expected.end() - expected.start() {
+            0 => String::new(),
+            gap => format!("{} {} ", expected.start(), if gap == 1 { "or" } else { "to" }),
+        };
         let message = format!("`{name}` takes {least}{}", count(*expected.end(), "argument"));
         let error = Diagnostic::error(Code::ArgumentCount, span, message).label(format!("{given} given"));
         self.error(match self.functions.get(name) {
@@ -90,166 +123,116 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn arguments(
-        &mut self,
-        function: &ast::Function,
-        signature: &Signature,
-        sources: &'a [ast::Expr],
-        span: Span,
-    ) -> Option<(Vec<Argument>, Operands)> {
-        let types = &signature.parameters;
-        if self.expect_count(&function.name.text, types.len()..=types.len(), sources.len(), span).is_none() {
+    pub fn arguments(&mut self, function: &ast::Function, sources: &'a [ast::Expr], span: Span) -> Option<Vec<Given>> {
+        if function.generics.is_empty() {
+            self.signature(function, Generics::new())?;
+        }
+        let parameters = &function.parameters;
+        if self.expect_count(&function.name.text, parameters.len()..=parameters.len(), sources.len(), span).is_none() {
             self.check_loose(sources);
             return None;
         }
-        let values =
-            self.values(sources.iter().zip(types).map(|(source, &ty)| (source, (ty.rank > 0).then_some(ty))))?;
-        let mut arguments = Vec::new();
-        for (position, value) in values.into_iter().enumerate() {
-            let (ty, at) = (types[position], sources[position].span);
-            arguments.push(match value {
-                _ if ty.rank == 0 => {
-                    let scalar = self.as_scalar(value, at).and_then(|scalar| self.convert(scalar, ty.element, at));
-                    scalar.map(|scalar| (Argument::Scalar(scalar), (ty.element, Vec::new())))
-                }
-                Value::Array { place, .. } => {
-                    let operand = self.operand(&place, ty, at, function.parameters[position].0.span);
-                    operand.map(|operand| (Argument::Array(place), operand))
-                }
-                other => self.mismatch(at, ty, &self.describe(&other)),
-            });
-        }
-        arguments.into_iter().collect()
-    }
-
-    fn operand(&mut self, place: &Place, expected: Type, span: Span, declared: Span) -> Option<(Element, Shape)> {
-        let found = self.type_of(place);
-        self.expect_type(found, expected, span, declared, "the function works on the array's own type")?;
-        Some((found.element, self.program.data.shape_of(place).to_vec()))
-    }
-
-    fn call_function(&mut self, function: &'a ast::Function, sources: &'a [ast::Expr], span: Span) -> Option<Value> {
-        let signature = self.signature(function)?;
-        let (arguments, operands) = self.arguments(function, &signature, sources, span)?;
-        let id = self.instantiate(function, operands, span)?;
-        let result = self.program[id].result.map(|result| {
-            // Until the body is finished, a later `return` may still bring another shape.
-            if !self.instances.subscripts.contains_key(&id) {
-                self.program.data[result].shape.fill(None);
-                self.instances.results_seen.insert(id);
+        for (source, (ty, _)) in sources.iter().zip(parameters).filter(|(_, (ty, _))| ty.is_inout) {
+            if source.root_name().is_none() {
+                return self.not_changeable(source.span, ty);
             }
-            let Data { element, shape, .. } = self.program.data[result].clone();
-            self.program.data.add(&function.name.text, element, shape, span)
-        });
-        self.emit(StmtKind::Call(Call { result, callee: Callee::Function(id), arguments }), span);
-        Some(match result {
-            None => Value::Void,
-            Some(array) if self.program.data[array].is_array() => Value::Array { place: array.into(), fresh: true },
-            Some(scalar) => Value::Scalar(self.program.data.load(scalar, span)),
-        })
+            self.require_writable(source)?;
+        }
+        let wanted = |(ty, _): &(ast::Type, _)| plain_type(ty).filter(|ty| ty.rank > 0);
+        self.givens(sources.iter().zip(parameters.iter().map(wanted)))
     }
 
-    /// `target = name<<<extras>>>(sources)`
-    pub fn pattern_call(
-        &mut self,
-        target: &'a ast::Expr,
-        name: &ast::Name,
-        extras: &'a [ast::Expr],
-        sources: &'a [ast::Expr],
-        span: Span,
-    ) -> Option<()> {
-        let place = self.target(target).map(|place| self.pin(place));
-        let function = self.function_named(name, sources)?;
-        if function.kind == Kind::Seq {
-            return self.not_a_pattern(name);
+    fn not_changeable<T>(&mut self, span: Span, declared: &ast::Type) -> Option<T> {
+        let error =
+            Diagnostic::error(Code::ReadOnly, span, "an `inout` argument is an array variable or a slice of one");
+        self.error(error.related(declared.span, "this is `inout`").hint("put the value in a variable first"))
+    }
+
+    /// Converts a value to the type that is `declared` for its role. An array that is stored is not converted, since
+    /// that would be a copy that the source does not show. In `.par` a difference is `tolerated`.
+    pub fn coerce(&mut self, given: Given, ty: Type, declared: &ast::Type, tolerated: &str) -> Option<Given> {
+        let span = given.span;
+        if ty.rank == 0 {
+            let number = self.as_number(given)?;
+            return self.convert_number(number, ty, span).map(|number| Value::from(number).at(span));
         }
-        let (steps, hints) = self.extras(function, name, extras)?;
-        let signature = self.signature(function)?;
-        let expected = signature.result?;
-        let mut place = place?;
-        let found = self.type_of(&place);
-        let is_whole_array = found.rank > 0 && place.subscripts.is_empty();
-        let misfits = match expected.rank {
-            0 => is_whole_array,
-            _ => found.rank == 0 || function.kind == Kind::Scan && found.rank > 1,
-        };
-        if misfits {
-            let message = format!("`{}` gives {expected}, but the target is {found}", name.text);
-            let error = Diagnostic::error(Code::TypeMismatch, target.span, message).label(format!("this is {found}"));
-            return self.error(error.related(function.result_type.span, "the result type"));
-        }
-        if expected.rank == 0 && found.rank > 0 {
-            place = self.first_element(place, target.span)?;
-            place = self.pin(place);
-        }
-        let found = self.type_of(&place);
-        if function.kind == Kind::Recursion {
-            let value = self.call_function(function, sources, span)?;
-            let value = self.as_scalar(value, span).and_then(|value| self.convert(value, found.element, span))?;
-            self.emit(StmtKind::Assign { place, value }, span);
-            return Some(());
-        }
-        let (arguments, mut operands) = self.arguments(function, &signature, sources, span)?;
-        operands.push(match expected.rank {
-            0 => self.accumulator(found, expected, target.span, function.result_type.span)?,
-            _ => self.operand(&place, expected, target.span, function.result_type.span)?,
-        });
-        if let (Kind::Dp, Some(Argument::Array(stepped))) = (function.kind, arguments.first()) {
-            let stepped_type = self.type_of(stepped);
-            if stepped_type != found {
-                return self.mismatch(sources[0].span, format!("{found} like the target"), &stepped_type.to_string());
+        let always_converts = (ty.is_complex || declared.span.is_in_library()) && !declared.is_inout;
+        match &given.value {
+            Value::Array { place, .. } if !always_converts && !ty.is_complex => {
+                self.expect_type(self.type_of(place), ty, span, declared.span, tolerated)?;
+                return Some(given);
             }
-            self.expect_shape((stepped, sources[0].span), (&place, target.span))?;
+            value if !value.is_array() => return self.mismatch(span, ty, &self.describe(value)),
+            _ => {}
         }
-        let function = self.instantiate(function, operands, span)?;
-        if let Some((caller, _)) = self.frame.function.filter(|_| self.frame.unreachable) {
-            self.instances.ruled_out.insert((caller, span));
+        let view = self.as_view(given)?;
+        if declared.is_inout && view.storage > Storage::Strided {
+            return self.not_changeable(span, declared);
         }
-        let domain = steps.into_iter().map(|steps| [Expr::long(0, span), steps]).collect();
-        let call = ParallelCall { function, target: place, arguments, domain, hints };
-        self.emit(StmtKind::ParallelCall(Box::new(call)), span);
-        Some(())
+        let converts = always_converts || view.storage == Storage::Computed || view.is_fresh;
+        if view.ty() != ty && !(converts && view.rank() == ty.rank) {
+            return self.error(array::type_difference(view.ty(), ty, span, declared.span));
+        }
+        self.convert_view(view, ty, span).map(|view| Value::View(view).at(span))
     }
 
-    /// A reduction runs in the type of its target, which must not lose the fraction of a real result.
-    fn accumulator(&mut self, target: Type, declared: Type, span: Span, declared_at: Span) -> Option<(Element, Shape)> {
-        self.convert(Expr::constant(target.element, 0, span), declared.element, span)?;
-        if declared.element.is_real() && !target.element.is_real() {
-            let message = format!("the target is {target}, but the reduction gives {declared}");
-            let error = Diagnostic::error(Code::ElementMismatch, span, message).related(declared_at, "declared here");
-            self.quirk(error.hint("reduce into a real and convert afterwards"), "every step is truncated")?;
-        }
-        Some((target.element, Vec::new()))
-    }
-
-    /// The step count of a dp, and the placement hints.
-    fn extras(
+    /// Converts the arguments, and checks their sizes.
+    pub fn match_arguments(
         &mut self,
-        function: &ast::Function,
-        name: &ast::Name,
-        mut extras: &'a [ast::Expr],
-    ) -> Option<(Option<Expr>, Vec<Vec<i64>>)> {
-        let mut steps = None;
-        if function.kind == Kind::Dp {
-            let Some(count) = extras.split_off_first().filter(|count| !matches!(count.kind, Syntax::List(_))) else {
-                let error = Diagnostic::error(Code::BadExtras, name.span, "a dp needs its number of time steps");
-                return self.error(error.hint(format!("write `{}<<<steps>>>(..)`", name.text)));
-            };
-            let count = self.integer(count, "the number of time steps")?;
-            steps = Some(self.bind(count.cast(Element::Long)));
+        function: &'a ast::Function,
+        signature: &Signature,
+        given: Vec<Given>,
+    ) -> Option<(Vec<Given>, Header)> {
+        let typed = given.into_iter().zip(&signature.parameters).zip(&function.parameters);
+        let tolerated = "the function works on the array's own type";
+        let given: Vec<_> =
+            typed.map(|((own, &ty), (declared, _))| self.coerce(own, ty, declared, tolerated)).collect();
+        let mut given: Vec<_> = given.into_iter().collect::<Option<_>>()?;
+        let has_sizes = function
+            .parameters
+            .iter()
+            .map(|(ty, _)| ty)
+            .chain(function.results().map(|(ty, _)| ty))
+            .any(|ty| !ty.sizes.is_empty());
+        let mut header = Header::new(signature.generics.clone());
+        if has_sizes || given.iter().any(|own| matches!(own.value, Value::View(_))) {
+            given = given.into_iter().map(|own| self.settle_given(own)).collect();
+            given = given.into_iter().map(|own| self.strided(own)).collect();
+            for ((ty, name), own) in function.parameters.iter().zip(&given) {
+                self.match_operand(&mut header, (ty, name), own)?;
+            }
         }
-        let hint = |extra: &ast::Expr| {
-            let items = if let Syntax::List(items) = &extra.kind { items } else { std::slice::from_ref(extra) };
-            let literal = |item: &ast::Expr| match item.kind {
-                Syntax::Integer(_, value) => Some(value as i64),
-                _ => None,
-            };
-            items.iter().map(literal).collect::<Option<_>>().or_else(|| {
-                let error =
-                    Diagnostic::error(Code::BadExtras, extra.span, "a placement hint is a list of integer literals");
-                self.error(error.hint("only a dp takes a value here; other values go between the parentheses"))
-            })
+        Some((given, header))
+    }
+
+    pub fn call_function(&mut self, function: &'a ast::Function, given: Vec<Given>, span: Span) -> Option<Value> {
+        let generics = self.infer_generics(function, &given)?;
+        let signature = self.signature(function, generics)?;
+        let (given, mut header) = self.match_arguments(function, &signature, given)?;
+        let is_changed = |position: usize| function.parameters[position].0.is_inout;
+        let bases: Vec<_> = given.iter().map(|own| base_of(&own.value)).collect();
+        let sharing = |own: usize| {
+            Vec::from_iter((0..bases.len()).filter(|&other| bases[other].is_some() && bases[other] == bases[own]))
         };
-        Some((steps, extras.iter().map(hint).collect::<Option<_>>()?))
+        for changed in (0..given.len()).filter(|&own| is_changed(own)) {
+            for other in sharing(changed).into_iter().filter(|&other| other > changed || !is_changed(other)) {
+                self.require_apart([&given[changed], &given[other]], span)?;
+            }
+        }
+        if self.is_expanded(function, &signature) {
+            return self.expand_function(function, signature, given, span);
+        }
+        let (mut passed, changes) = (Passed::default(), (0..given.len()).any(is_changed));
+        for (position, own) in given.into_iter().enumerate() {
+            // The callee must not see one array under two names, so the first of its parts brings it for all.
+            let group = if changes { sharing(position) } else { Vec::new() };
+            let is_shared = group.len() > 1 && group.iter().any(|&member| is_changed(member));
+            let mut argument = self.pass(&mut passed, own, is_shared || is_changed(position), is_shared)?;
+            if is_shared && group[0] < position {
+                (passed.forms[position].shares, argument) = (Some(group[0]), Argument::Scalar(Expr::long(0, span)));
+            }
+            passed.arguments.push(argument);
+        }
+        self.call_instance(function, signature, &mut header, passed, span)
     }
 }

@@ -26,7 +26,9 @@ impl<'a> Checker<'a> {
     /// The last statement of a reduction or scan.
     pub fn combiner(&mut self, id: FunctionId, function: &'a ast::Function, last: Option<&'a ast::Stmt>) -> Option<()> {
         let result = &function.result_name.as_ref()?.text;
-        let Some(last) = last.filter(|last| combines(last, result)) else {
+        let ends_well =
+            |last: &&ast::Stmt| function.results().filter_map(|(_, name)| name).any(|own| combines(last, &own.text));
+        let Some(last) = last.filter(ends_well) else {
             let message = format!("a {} must end by combining a value into `{result}`", function.kind.keyword());
             let error = Diagnostic::error(Code::NoCombiner, last.map_or(function.name.span, |last| last.span), message);
             last.into_iter().for_each(|last| self.statement(last));
@@ -43,7 +45,9 @@ impl<'a> Checker<'a> {
 /// Whether the statement, or one in it, updates `result` from its old value.
 fn combines(stmt: &ast::Stmt, result: &str) -> bool {
     match &stmt.kind {
-        ast::StmtKind::Assign { target, operator, value } if target.root_name() == Some(result) => {
+        ast::StmtKind::Assign { target, operator, value }
+            if target.members().iter().any(|own| own.root_name() == Some(result)) =>
+        {
             let is_pattern_call = matches!(value.kind, Syntax::Call { extras: Some(_), .. });
             operator.is_some() || is_pattern_call || value.mentions(result)
         }

@@ -63,7 +63,7 @@ fn exact(op: BinaryOp, left: i128, right: i128) -> Option<i128> {
     }
 }
 
-fn cast_name(element: Element) -> String {
+pub fn cast_name(element: Element) -> String {
     format!("Cast2{}", if element == Element::Char { Element::Int8 } else { element })
 }
 
@@ -143,6 +143,16 @@ impl Checker<'_> {
         Some(())
     }
 
+    /// Looks at `result`, which is `base ** exponent`.
+    pub fn check_power(&mut self, [base, exponent]: [Operand; 2], result: &Expr, span: Span) -> Option<()> {
+        let exact = base.integer.zip(exponent.integer).map(|(a, b)| a.saturating_pow(b.clamp(0, 128) as u32));
+        let overflows = exact.is_some_and(|exact| !holds(result.ty, exact));
+        match overflows && self.is_written(base.source) && self.is_written(exponent.source) {
+            true => self.overflow(result.ty, span),
+            false => Some(()),
+        }
+    }
+
     /// Looks at the negation of `value`, in the type `element`.
     pub fn check_negation(&mut self, source: &ast::Expr, value: &Expr, element: Element, span: Span) -> Option<()> {
         let overflows = element.is_signed() && integer(value).is_some_and(|value| !holds(element, -value));
@@ -153,7 +163,7 @@ impl Checker<'_> {
         let hint = match element {
             Element::Int => "make an operand a `Long`, as in `1L`; `Cast2Int` then wraps the result, if that is meant",
             Element::Float => "make an operand a `Double`: leave out its `f`",
-            Element::Double => "infinity is `1.0 / 0`",
+            Element::Double => "infinity is `INF`",
             _ => "make an operand a real, as in `1.0`; arithmetic on a `var` wraps, if that is meant",
         };
         let message = format!("this constant overflows `{element}`");

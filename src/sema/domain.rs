@@ -2,8 +2,9 @@
 
 use super::extents::{self, Verdict};
 use super::guard::Fact;
+use super::passing::Form;
 use super::range::Site;
-use super::scope::{Binding, Variable};
+use super::scope::Binding;
 use super::subscripts::Triple;
 use super::*;
 use crate::apt::visit::replace_stmts;
@@ -23,13 +24,13 @@ fn moves_with(expr: &ast::Expr, name: &str) -> bool {
 }
 
 impl<'a> Checker<'a> {
-    pub fn declare_indices(&mut self, source: &ast::Function, operands: &Operands) -> Vec<(String, DataId)> {
+    pub fn declare_indices(&mut self, source: &ast::Function, forms: &[Form]) -> Vec<(String, DataId)> {
         let numbered = |count: usize| (0..count).map(|number| format!("INDEX{number}")).collect();
         let rank = source.result_type.rank;
         let names: Vec<String> = match source.kind {
             Kind::Seq | Kind::Recursion => Vec::new(),
             Kind::Map | Kind::Reduction | Kind::Scan => vec!["INDEX".to_owned()],
-            Kind::Stencil => numbered(operands.iter().map(|(_, shape)| shape.len()).fold(rank, usize::max)),
+            Kind::Stencil => numbered(forms.iter().map(Form::rank).fold(rank, usize::max)),
             Kind::Dp => numbered(rank + 1),
         };
         let declare = |name: String| {
@@ -88,9 +89,9 @@ impl<'a> Checker<'a> {
     }
 
     /// Records what the last of `subscripts` says about a range. Gives it if that leaves it in no need of a check.
-    pub fn shaping_subscript(&mut self, array: &Variable, subscripts: &[&ast::Expr]) -> Option<Expr> {
+    pub fn shaping_subscript(&mut self, operand: Option<usize>, subscripts: &[&ast::Expr]) -> Option<Expr> {
         let (kind, (subscript, outer)) = (self.frame.kind(), subscripts.split_last()?);
-        let (operand, dimension) = (array.operand.filter(|_| !self.frame.in_print)?, outer.len());
+        let (operand, dimension) = (operand.filter(|_| !self.frame.in_print)?, outer.len());
         let Some((index, scale, offset)) = self.affine(subscript) else {
             let moving = self.frame.indices.iter().filter(|(name, _)| moves_with(subscript, name));
             self.frame.subscripts.open.extend(moving.map(|&(_, index)| (index, operand, dimension)));
@@ -142,25 +143,31 @@ impl<'a> Checker<'a> {
     /// Gives each pattern call its domain. This waits until all bodies are known, since a pattern may call itself.
     pub fn infer_domains(&mut self) {
         for caller in self.program.function_ids() {
-            let mut body = std::mem::take(&mut self.program[caller].body);
-            replace_stmts(&mut body, &mut |mut stmt, out| {
-                if let StmtKind::ParallelCall(call) = &mut stmt.kind {
-                    let (ranges, verdicts) = self.infer_domain(call, stmt.span);
-                    call.domain.extend(ranges);
-                    verdicts.into_iter().for_each(|verdict| self.enforce(verdict, caller, out));
-                }
-                out.push(stmt);
-            });
-            self.program[caller].body = body;
+            let body = std::mem::take(&mut self.program[caller].body);
+            self.program[caller].body = self.with_domains(body, Some(caller));
         }
+        let prologue = std::mem::take(&mut self.prologue);
+        self.prologue = prologue.into_iter().map(|initialiser| self.with_domains(initialiser, None)).collect();
+    }
+
+    fn with_domains(&mut self, mut body: Block, caller: Option<FunctionId>) -> Block {
+        replace_stmts(&mut body, &mut |mut stmt, out| {
+            if let StmtKind::ParallelCall(call) = &mut stmt.kind {
+                let (ranges, verdicts) = self.infer_domain(call, stmt.span);
+                call.domain.extend(ranges);
+                verdicts.into_iter().for_each(|verdict| self.enforce(verdict, caller, out));
+            }
+            out.push(stmt);
+        });
+        body
     }
 
     fn infer_domain(&self, call: &ParallelCall, span: Span) -> (Vec<[Expr; 2]>, Vec<Verdict>) {
         let (function, mut ranges, mut verdicts) = (&self.program[call.function], Vec::new(), Vec::new());
-        let site = Site { data: &self.program.data, function, call, span };
         // Only a survey meets a pattern that has an error, and so no indices.
         for &index in function.indices.iter().skip(call.domain.len()) {
             let subscripts = &self.instances.subscripts[&call.function];
+            let site = Site { data: &self.program.data, function, operands: &subscripts.operands, call, span };
             let bounding = subscripts.bounding(index);
             let lookback_shortens = matches!(function.kind, FunctionKind::Stencil | FunctionKind::DynamicProgramming)
                 && (self.is_tolerant() || bounding.iter().all(|triple| triple.offset < 0));
@@ -173,13 +180,15 @@ impl<'a> Checker<'a> {
         (ranges, verdicts)
     }
 
-    fn enforce(&mut self, verdict: Verdict, caller: FunctionId, out: &mut Block) {
+    fn enforce(&mut self, verdict: Verdict, caller: Option<FunctionId>, out: &mut Block) {
         match verdict {
             Verdict::Misfit(error) if self.instances.ruled_out.contains(&(caller, error.span)) => {}
-            Verdict::Misfit(error) => self.diagnostics.push(match self.instances.calls.get(&caller) {
-                Some(&call) => error.related(call, "in this call"),
-                None => error,
-            }),
+            Verdict::Misfit(error) => {
+                self.diagnostics.push(match caller.and_then(|caller| self.instances.calls.get(&caller)) {
+                    Some(&call) => error.related(call, "in this call"),
+                    None => error,
+                })
+            }
             Verdict::Check(check) => {
                 if self.spend(1, check.span).is_some() {
                     self.program.data.bind("extent", check, out);

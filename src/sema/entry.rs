@@ -6,7 +6,9 @@
 #[cfg(test)]
 mod tests;
 
-use super::function::Signature;
+use super::passing::Form;
+use super::pattern_call::Extras;
+use super::signature::{Generics, Signature};
 use super::*;
 use crate::apt::visit::{Rewriter as _, Substitution};
 use crate::diagnostic::{count, did_you_mean, nearest};
@@ -24,7 +26,38 @@ pub enum Roots {
     Entry { name: String, shapes: Vec<(String, Vec<i64>)> },
 }
 
+fn unsized_forms(types: &[Type]) -> Vec<Form> {
+    types.iter().map(|&ty| Form::whole(ty, &vec![None; ty.rank])).collect()
+}
+
 impl<'a> Checker<'a> {
+    /// A function that nothing calls is checked with its declared types, and extents that are not known.
+    pub fn check_uncalled(&mut self, mut functions: Vec<&'a ast::Function>) {
+        functions.retain(|&function| std::ptr::eq(self.functions[function.name.text.as_str()], function));
+        let (plain, generic): (Vec<_>, Vec<_>) = functions.into_iter().partition(|own| own.generics.is_empty());
+        plain.into_iter().for_each(|function| _ = self.check_if_uncalled(function));
+        // A generic one may be meant for other types than the one that is tried, so only its names count.
+        let (count, kept) = (self.program.functions.len(), std::mem::take(self.diagnostics));
+        generic.iter().for_each(|function| _ = self.check_if_uncalled(function));
+        self.program.functions.truncate(count);
+        let found = std::mem::replace(self.diagnostics, kept).into_sorted();
+        found.into_iter().filter(|own| own.code.is_about_names()).for_each(|own| self.diagnostics.push(own));
+    }
+
+    fn check_if_uncalled(&mut self, function: &'a ast::Function) -> Option<FunctionId> {
+        if self.instances.called.contains(function.name.text.as_str()) {
+            return None;
+        }
+        let generics = function.generics.iter().map(|name| (name.text.clone(), Type::scalar(Element::Double)));
+        let signature = self.signature(function, generics.collect())?;
+        let forms = unsized_forms(&signature.parameters);
+        if self.is_expanded(function, &signature) {
+            return self.entry(function, &signature, forms);
+        }
+        let outputs = self.output_forms(function, &signature)?;
+        self.instantiate(function, signature, [forms, outputs].concat(), function.name.span)
+    }
+
     /// Whatever the roots, `main` and the exports are checked.
     pub fn roots(&mut self, roots: &Roots, modules: &'a [ast::Module]) {
         let main = self.main();
@@ -55,16 +88,19 @@ impl<'a> Checker<'a> {
         if name == "main" {
             return self.error(bad(keyword, "`main` cannot be exported", "give the function another name"));
         }
-        let signature = self.signature(function)?;
-        let written = function.parameters.iter().map(|(ty, _)| ty).chain([&function.result_type]);
-        for (ty, written) in signature.parameters.iter().chain(&signature.result).zip(written) {
+        if let Some(generic) = function.generics.first() {
+            let hint = "export a function for each element type, which calls this one";
+            return self.error(bad(generic.span, "a generic function cannot be exported", hint));
+        }
+        let signature = self.signature(function, Generics::new())?;
+        let written = function.parameters.iter().map(|(ty, _)| ty).chain(function.results().map(|(ty, _)| ty));
+        for (ty, written) in signature.parameters.iter().chain(&signature.results).zip(written) {
             if ty.element == Element::String && ty.rank > 0 {
                 let message = "an exported function cannot take or return an array of strings";
                 return self.error(bad(written.span, message, "pass one `String`, or an array of `Char`"));
             }
         }
-        let operands = signature.parameters.iter().map(|ty| (ty.element, vec![None; ty.rank])).collect();
-        self.entry(function, operands)
+        self.entry(function, &signature, unsized_forms(&signature.parameters))
     }
 
     fn named_entry(&mut self, name: &str, shapes: &[(String, Vec<i64>)], module: Span) -> Option<FunctionId> {
@@ -73,9 +109,20 @@ impl<'a> Checker<'a> {
             let hint = nearest(name, self.functions.keys().copied()).map(did_you_mean);
             return (!self.broken.contains(name)).then(|| self.error(Diagnostic { hint, ..error }))?;
         };
-        let Signature { parameters, result } = self.signature(function)?;
-        let target = function.result_name.as_ref().zip(result).filter(|_| function.kind.iterates());
-        let named: Vec<_> = function.parameters.iter().map(|(_, name)| name).zip(parameters).chain(target).collect();
+        let signature = function.generics.is_empty().then(|| self.signature(function, Generics::new()));
+        let is_plain = |own: &Signature| {
+            own.has_plain_result()
+                && own.parameters.iter().chain(&own.results).all(|ty| !ty.is_complex)
+                && function.parameters.iter().all(|(ty, _)| !ty.is_inout)
+        };
+        let Some(signature) = signature.map_or(Some(None), |own| own.map(Some))?.filter(is_plain) else {
+            let message = "an entry has real parameters of fixed types, none of them `inout`, and at most one result";
+            let error = Diagnostic::error(Code::BadEntry, function.name.span, message);
+            return self.error(error.hint("start at a `seq` function that calls this one"));
+        };
+        let target = function.result_name.as_ref().zip(signature.results.first()).filter(|_| function.kind.iterates());
+        let named = function.parameters.iter().map(|(_, name)| name).zip(&signature.parameters).chain(target);
+        let named: Vec<_> = named.map(|(name, &ty)| (name, ty)).collect();
         for (position, (given, _)) in shapes.iter().enumerate() {
             let message = if !named.iter().any(|(name, ty)| name.text == *given && ty.rank > 0) {
                 format!("a shape is given for `{given}`, but `{name}` has no such array")
@@ -86,20 +133,20 @@ impl<'a> Checker<'a> {
             };
             return self.error(Diagnostic::error(Code::BadEntry, function.name.span, message));
         }
-        let mut operands = Operands::new();
+        let mut operands: Vec<Form> = Vec::new();
         for (name, ty) in named {
             let given = shapes.iter().find(|(given, _)| *given == name.text);
             let given = given.map(|(_, extents)| extents.iter().copied().map(Some).collect());
             let is_target = operands.len() == function.parameters.len();
-            let like = operands.iter().map(|(_, shape)| shape).find(|shape| is_target && shape.len() == ty.rank);
+            let like = operands.iter().map(|form| &form.shape).find(|shape| is_target && shape.len() == ty.rank);
             let shape = self.entry_shape(name, ty, given.or(like.cloned()).unwrap_or_default())?;
-            operands.push((ty.element, shape));
+            operands.push(Form::whole(ty, &shape));
         }
         if function.kind == Kind::Dp && operands.first() != operands.last() {
             let message = "the result of a dp has the shape of its first parameter";
             return self.error(Diagnostic::error(Code::BadEntry, function.result_type.span, message));
         }
-        self.entry(function, operands)
+        self.entry(function, &signature, operands)
     }
 
     fn entry_shape(&mut self, name: &ast::Name, ty: Type, shape: Shape) -> Option<Shape> {
@@ -114,50 +161,84 @@ impl<'a> Checker<'a> {
         self.error(Diagnostic::error(Code::BadEntry, name.span, message).hint(hint))
     }
 
+    /// `forms` are those of the parameters, and then that of a pattern's target. Complex and several results are
+    /// delivered through the runtime.
+    fn entry(&mut self, source: &'a ast::Function, signature: &Signature, forms: Vec<Form>) -> Option<FunctionId> {
+        let (span, id) = (source.name.span, self.new_function(source, FunctionKind::Serial, &forms));
+        let mut is_done = false;
+        let frame = self.in_frame(Frame { owner: Some(id), ..Frame::default() }, span, |checker| {
+            let mut given = Vec::new();
+            for (position, ((_, name), form)) in source.parameters.iter().zip(&forms).enumerate() {
+                given
+                    .push(checker.receive(id, form, checker.program[id].parameters[position], name.span).at(name.span));
+            }
+            let results = match forms.get(given.len()) {
+                Some(target) => checker.enter_pattern(id, source, given, target),
+                None => checker.call_function(source, given, span),
+            };
+            is_done = results.and_then(|results| checker.leave_entry(id, source, signature, results)).is_some();
+        })?;
+        self.program[id].body = frame.out;
+        is_done.then_some(id)
+    }
+
     /// A pattern's entry takes, after the pattern's own parameters, the `steps` of a dp or the start value of a
     /// reduction. A target that is an array starts as zeros.
-    fn entry(&mut self, source: &'a ast::Function, operands: Operands) -> Option<FunctionId> {
-        let span = source.name.span;
-        let instance = self.instantiate(source, operands.clone(), span)?;
-        let Program { data, functions, .. } = &mut self.program;
-        let Function { parameters, result, .. } = &functions[instance.0 as usize];
-        let mut parameters: Vec<_> = parameters.iter().map(|&parameter| data.duplicate(parameter)).collect();
-        let argument = |data: &DataTable, variable: DataId| match data[variable].is_array() {
-            true => Argument::Array(variable.into()),
-            false => Argument::Scalar(data.load(variable, span)),
+    fn enter_pattern(
+        &mut self,
+        id: FunctionId,
+        source: &'a ast::Function,
+        given: Vec<Given>,
+        form: &Form,
+    ) -> Option<Value> {
+        let (span, name, ty) = (source.name.span, source.result_name.as_ref()?, Type::scalar(form.element));
+        let mut parameter = |name: &str, element| {
+            let parameter = self.program.data.scalar(name, element, span);
+            self.program[id].parameters.push(parameter);
+            self.program.data.load(parameter, span)
         };
-        let arguments = parameters.iter().map(|&parameter| argument(data, parameter)).collect();
-        let held = result.map(|result| data.duplicate(result));
-        let mut body = Vec::new();
-        let call = match held.zip(operands.last()).filter(|_| source.kind.iterates()) {
-            None => StmtKind::Call(Call { result: held, callee: Callee::Function(instance), arguments }),
-            Some((target, (element, shape))) => {
-                data[target].shape = shape.clone();
-                let (extents, mut domain) = (data.extents(&target.into(), span), Vec::new());
-                let mut init = Init::Array { extents, fill: Some(Expr::constant(*element, 0, span)) };
-                if source.kind == Kind::Reduction {
-                    let start = data.duplicate(target);
-                    parameters.push(start);
-                    init = Init::Scalar(data.load(start, span));
-                } else if source.kind == Kind::Dp {
-                    let steps = data.scalar("steps", Element::Long, span);
-                    parameters.push(steps);
-                    domain.push([Expr::long(0, span), data.load(steps, span)]);
-                }
-                body.push(Stmt::new(StmtKind::Declare { data: target, init }, span));
-                let (function, target) = (instance, target.into());
-                StmtKind::ParallelCall(Box::new(ParallelCall { function, target, arguments, domain, hints: vec![] }))
+        let steps = (source.kind == Kind::Dp).then(|| parameter("steps", Element::Long));
+        let target = match (source.kind == Kind::Reduction).then(|| parameter(&name.text, ty.element)) {
+            Some(start) => self.new_variable(&name.text, start.into()),
+            None => {
+                let extents = form.shape.iter().flatten().map(|&extent| Expr::long(extent, span)).collect();
+                self.new_view(&name.text, ty, extents, Some(Expr::constant(ty.element, 0, span)), span)
             }
         };
-        let returned = held.map(|held| argument(data, held));
-        body.extend([call, StmtKind::Return(returned)].map(|kind| Stmt::new(kind, span)));
-        let result = held.map(|held| data.duplicate(held));
-        if let (Some(result), None) = (result, &source.result_name) {
-            data[result].name = "return".to_owned();
-        }
-        let (name, kind) = (source.name.text.clone(), FunctionKind::Serial);
-        functions.push(Function { name, kind, parameters, result, indices: Vec::new(), depth: None, body, span });
-        Some(FunctionId(functions.len() as u32 - 1))
+        let targets = vec![Value::View(target.clone()).at(name.span)];
+        self.run_pattern(source, given, targets, Extras { steps, hints: Vec::new() }, span)?;
+        Some(self.finish_view(target))
+    }
+
+    fn leave_entry(
+        &mut self,
+        id: FunctionId,
+        source: &ast::Function,
+        signature: &Signature,
+        results: Value,
+    ) -> Option<()> {
+        let span = source.name.span;
+        let returned = match results {
+            Value::Void => None,
+            _ if !signature.has_plain_result() || signature.results[0].is_complex => {
+                self.deliver(results, span)?;
+                None
+            }
+            Value::Scalar(scalar) => Some(Argument::Scalar(scalar)),
+            array => Some(Argument::Array(self.as_storage(array, span)?)),
+        };
+        let name = source.result_name.as_ref().map_or("return", |name| &name.text);
+        let data = &mut self.program.data;
+        let result = returned.as_ref().map(|returned| match returned {
+            Argument::Scalar(scalar) => (scalar.ty, Vec::new()),
+            Argument::Array(array) | Argument::Mutable(array) => {
+                (data[array.data].element, data.shape_of(array).to_vec())
+            }
+        });
+        self.program[id].result =
+            result.map(|(element, shape)| self.program.data.add(name, element, shape, source.result_type.span));
+        self.emit(StmtKind::Return(returned), span);
+        Some(())
     }
 }
 

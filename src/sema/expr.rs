@@ -1,9 +1,24 @@
 //! Expressions. Calls in them become statements before the one at hand, in the order in which they are written.
 
+use super::arrays::Reference;
 use super::scope::{Binding, Variable};
 use super::*;
 use crate::diagnostic::count;
 use crate::syntax::ast::ExprKind as Syntax;
+
+/// Gives a scalar the place of the whole expression. Folding may have left just a check, which keeps its own.
+pub fn spanning(value: Value, span: Span) -> Value {
+    match value {
+        Value::Scalar(scalar) if !scalar.is_check() => Value::Scalar(Expr { span, ..scalar }),
+        other => other,
+    }
+}
+
+fn not_a_scalar(ty: Type, span: Span) -> Diagnostic {
+    Diagnostic::error(Code::RowAsScalar, span, format!("expected a scalar, found {ty}"))
+        .label(format!("this needs {} more", count(ty.rank, "subscript")))
+        .hint("`any`, `all`, `sum` and `max` make one value of an array")
+}
 
 impl<'a> Checker<'a> {
     /// `wanted` gives an element type to lists, `init_List` and `read`, which have none of their own.
@@ -19,28 +34,42 @@ impl<'a> Checker<'a> {
         let span = expr.span;
         let scalar = match &expr.kind {
             &Syntax::Integer(element, bits) => Expr::constant(element, bits, span),
-            &Syntax::Real(element, real) => Expr::constant(element, value::from_real(element, real), span),
+            &Syntax::Real(ast::Real { element, value: real, is_imaginary, .. }) => {
+                let real = Expr::constant(element, value::from_real(element, real), span);
+                return Some(if is_imaginary { Value::Complex([real.like(0), real]) } else { Value::Scalar(real) });
+            }
             Syntax::String(text) => {
                 self.spend(text.len() / size_of::<Expr>(), span)?;
                 Expr::constant(Element::String, self.program.strings.intern(text), span)
             }
             Syntax::Name(name) => return self.name(name, span, wanted),
             Syntax::List(_) => return self.list(expr, wanted),
-            Syntax::Subscript(..) => {
-                let place = self.place(expr)?;
-                return Some(self.value_at(place, span));
+            Syntax::Tuple(members) => return self.tuple(members),
+            Syntax::Subscript { .. } => {
+                return Some(match self.reference(expr)? {
+                    Reference::Place(place) => self.value_at(place, span),
+                    Reference::View(view) => self.finish_view(view),
+                    Reference::Other(value) => value,
+                });
             }
-            Syntax::Prefix(prefix, operand) => self.prefix(*prefix, operand, span)?,
-            Syntax::Infix(operator, left, right) => self.infix(*operator, left, right, span)?,
-            Syntax::Conditional(parts) => self.conditional(parts)?,
+            Syntax::Comprehension { binders, cell } => return self.comprehension(binders, cell, span),
+            Syntax::Range(_) | Syntax::Formatted(..) => {
+                let error = Diagnostic::error(Code::BadRange, span, "a range stands in a subscript or after `in`");
+                return self.error(error.hint("an array of its values is `arange(start, end)`"));
+            }
+            Syntax::Prefix(prefix, operand) => return Some(spanning(self.prefix(*prefix, operand, span)?, span)),
+            Syntax::Infix(operator, left, right) => {
+                return Some(spanning(self.infix(*operator, left, right, span)?, span));
+            }
+            Syntax::Conditional(parts) => return Some(spanning(self.conditional(parts, span)?, span)),
             Syntax::Call { name, extras, arguments } => {
                 return self.call(name, extras.is_some(), arguments, span, wanted);
             }
-            Syntax::Skipped => unreachable!("only an editor gets skipped expressions"),
+            Syntax::Skipped(_) => unreachable!("only an editor gets skipped expressions"),
             Syntax::Read(arguments) => return self.read_new(arguments, wanted, span),
             Syntax::Print { file, items } => return self.print(file.as_deref(), items, span),
         };
-        Some(Value::Scalar(Expr { span: if scalar.is_check() { scalar.span } else { span }, ..scalar }))
+        Some(Value::Scalar(scalar))
     }
 
     fn name(&mut self, name: &str, span: Span, wanted: Option<Type>) -> Option<Value> {
@@ -49,7 +78,8 @@ impl<'a> Checker<'a> {
         }
         match self.lookup(name, span)? {
             (Binding::Variable(Variable { place, cells: Some(cells), .. }), _)
-                if wanted.is_some_and(|wanted| wanted.element != self.type_of(&place).element) =>
+                if wanted
+                    .is_some_and(|wanted| !wanted.is_complex && wanted.element != self.type_of(&place).element) =>
             {
                 let shape = self.program.data.shape_of(&place).to_vec();
                 self.spend(cells.len(), span)?;
@@ -60,6 +90,11 @@ impl<'a> Checker<'a> {
                 Some(self.value_at(variable.place, span))
             }
             (Binding::Constant(value), _) => Some(Value::Scalar(Expr { span, ..value })),
+            (Binding::Value(value), _) => self.renewed_value(value, span),
+            (Binding::View { view, .. }, _) => {
+                self.frame.mentioned.extend(view.base());
+                self.renewed_value(Value::View(view), span)
+            }
             (Binding::Pending(ty), declared) => {
                 let message = format!("`{name}` is read in its own initialiser");
                 let own =
@@ -68,10 +103,22 @@ impl<'a> Checker<'a> {
                     return self.error(Diagnostic { level: Level::Error, ..own }.hint("it has no shape yet"));
                 }
                 self.diagnostics.push(own.hint("it is zero at this point"));
-                Some(Value::Scalar(Expr::constant(ty.element, 0, span)))
+                Some(Number::zero(ty, span).into())
             }
             (Binding::Poison, _) => None,
         }
+    }
+
+    /// For one more use of a name.
+    fn renewed_value(&mut self, value: Value, span: Span) -> Option<Value> {
+        Some(match value {
+            Value::View(view) => self.renewed(&view, span).map(|copy| self.finish_view(copy))?,
+            Value::Array { place, .. } => Value::Array { place, fresh: false },
+            Value::Tuple(members) => {
+                Value::Tuple(members.into_iter().map(|own| self.renewed_value(own, span)).collect::<Option<_>>()?)
+            }
+            other => spanning(other, span),
+        })
     }
 
     fn value_at(&mut self, place: Place, span: Span) -> Value {
@@ -86,95 +133,9 @@ impl<'a> Checker<'a> {
         Place { data: place.data, subscripts: place.subscripts.into_iter().map(|index| self.bind(index)).collect() }
     }
 
-    /// A variable, or any expression with subscripts.
-    pub fn place(&mut self, expr: &'a ast::Expr) -> Option<Place> {
-        let (base, mut subscripts) = expr.split_subscripts();
-        let array = match expr.root_name().and_then(|name| self.find(name, base.span)) {
-            Some((Binding::Variable(variable), _)) => variable,
-            _ => match self.value(base, None)? {
-                Value::Array { place, .. } => {
-                    let rank = self.type_of(&place).rank;
-                    Variable::new(place, scope::Protection::Constant, rank)
-                }
-                other => return self.too_many_subscripts(expr, &self.describe(&other), 0),
-            },
-        };
-        self.frame.mentioned.insert(array.place.data);
-        if self.is_running_value(&array) {
-            return self.running_value(expr, array.place);
-        }
-        let ty = self.type_of(&array.place);
-        if subscripts.len() > ty.rank {
-            if subscripts.len() > array.declared_rank {
-                return self.too_many_subscripts(expr, &ty.to_string(), ty.rank);
-            }
-            // The call that gave it too low a rank has been warned about.
-            subscripts.truncate(ty.rank);
-        }
-        let (mut place, mut intact) = (array.place.clone(), true);
-        for (dimension, subscript) in subscripts.iter().enumerate() {
-            let before = self.frame.out.len();
-            let index = self.shaping_subscript(&array, &subscripts[..=dimension]).or_else(|| {
-                let index = self.integer(subscript, "a subscript")?;
-                let extent = self.program.data.extent(place.data, place.subscripts.len(), subscript.span);
-                Some(index.check(Check::Index, extent, Element::Long, subscript.span))
-            });
-            self.evaluate_before(before, &mut place.subscripts);
-            intact &= index.is_some();
-            place.subscripts.extend(index);
-        }
-        intact.then_some(place)
-    }
-
-    pub fn too_many_subscripts<T>(&mut self, expr: &ast::Expr, ty: &str, rank: usize) -> Option<T> {
-        let (base, subscripts) = expr.split_subscripts();
-        let message = match rank {
-            0 => "only an array can be subscripted".to_owned(),
-            _ => format!("{} on an array of {}", count(subscripts.len(), "subscript"), count(rank, "dimension")),
-        };
-        let error = Diagnostic::error(Code::TooManySubscripts, subscripts[rank].span, message).label("one too many");
-        self.error(error.related(base.span, format!("this is {ty}")))
-    }
-
-    /// If statements have been emitted since there were `mark`, makes `earlier` be evaluated before them.
-    pub fn evaluate_before(&mut self, mark: usize, earlier: &mut [Expr]) {
-        if self.frame.out.len() == mark {
-            return;
-        }
-        let later = self.frame.out.split_off(mark);
-        for value in earlier {
-            // A call can change no variable but a global.
-            if value.can_fault() || value.reads(&|data| self.global_data.contains(&data)) {
-                *value = self.bind(value.take());
-            }
-        }
-        self.frame.out.extend(later);
-    }
-
-    /// Lowers several expressions from left to right, all of them even if one has an error.
-    pub fn values(&mut self, exprs: impl IntoIterator<Item = (&'a ast::Expr, Option<Type>)>) -> Option<Vec<Value>> {
-        let (mut values, mut settled, mut intact) = (Vec::new(), 0, true);
-        for (expr, wanted) in exprs {
-            let mark = self.frame.out.len();
-            let value = self.value(expr, wanted);
-            if self.frame.out.len() > mark {
-                let later = self.frame.out.len() - mark;
-                for earlier in &mut values[settled..] {
-                    if let Value::Scalar(earlier) = earlier {
-                        self.evaluate_before(self.frame.out.len() - later, std::slice::from_mut(earlier));
-                    }
-                }
-                settled = values.len();
-            }
-            intact &= value.is_some();
-            values.extend(value);
-        }
-        intact.then_some(values)
-    }
-
     pub fn scalars(&mut self, exprs: &[&'a ast::Expr]) -> Option<Vec<Expr>> {
-        let values = self.values(exprs.iter().map(|&expr| (expr, None)))?;
-        values.into_iter().zip(exprs).map(|(value, expr)| self.as_scalar(value, expr.span)).collect()
+        let given = self.givens(exprs.iter().map(|&expr| (expr, None)))?;
+        given.into_iter().map(|own| self.as_scalar(own.value, own.span)).collect()
     }
 
     pub fn scalar(&mut self, expr: &'a ast::Expr) -> Option<Expr> {
@@ -194,15 +155,21 @@ impl<'a> Checker<'a> {
                 let place = self.first_element(place, span)?;
                 Some(self.program.data.load(place, span))
             }
+            Value::View(view) if view.rank() == 0 => {
+                let cell = self.finish_view(view);
+                self.as_scalar(cell, span)
+            }
+            Value::View(view) => self.error(not_a_scalar(view.ty(), span)),
+            other => self.mismatch(span, "a real scalar", &self.describe(&other)),
         }
     }
 
     /// What PPL makes of an array where a scalar belongs.
     pub fn first_element(&mut self, place: Place, span: Span) -> Option<Place> {
-        let ty = self.type_of(&place);
-        let error = Diagnostic::error(Code::RowAsScalar, span, format!("expected a scalar, found {ty}"))
-            .label(format!("this needs {} more", count(ty.rank, "subscript")))
-            .hint("no operation works on whole arrays; a map applies one to each element");
+        let mut error = not_a_scalar(self.type_of(&place), span);
+        if self.is_tolerant() {
+            error = error.hint("in `.par` no operation works on whole arrays; a map applies one to each element");
+        }
         if place.subscripts.is_empty() {
             return self.error(error);
         }
@@ -217,9 +184,10 @@ impl<'a> Checker<'a> {
         let error = Diagnostic::error(Code::TypeMismatch, span, message).label(format!("this is {found}"));
         self.error(match (found, expected.to_string().as_str()) {
             (_, array) if array.starts_with("`[") && !found.starts_with("`[") => {
-                error.hint("an array of equal elements is `init_List([n], value)`")
+                error.hint("an array of equal cells is `full([n], value)`")
             }
             (_, "an array") => error,
+            ("`Complex`" | "`ComplexFloat`", _) => error.hint("`real`, `imag` and `abs` give reals"),
             ("`String`", _) => error.hint("`Cast2Int`, `Cast2Double` and their kin parse a `String`"),
             (_, "`String`") => error.hint("`Cast2String` turns a number into text"),
             _ => error,
@@ -236,8 +204,13 @@ impl<'a> Checker<'a> {
     }
 
     pub fn scalar_of(&mut self, expr: &'a ast::Expr, element: Element) -> Option<Expr> {
-        let value = self.scalar(expr)?;
-        self.convert(value, element, expr.span)
+        let value = self.value(expr, None)?;
+        self.scalar_as(value.at(expr.span), element)
+    }
+
+    pub fn scalar_as(&mut self, Given { value, span, .. }: Given, element: Element) -> Option<Expr> {
+        let value = self.as_scalar(value, span)?;
+        self.convert(value, element, span)
     }
 
     pub fn integer(&mut self, expr: &'a ast::Expr, role: &str) -> Option<Expr> {
@@ -285,37 +258,27 @@ impl<'a> Checker<'a> {
         self.program.data.load(chosen, span)
     }
 
-    fn conditional(&mut self, [condition, yes, no]: &'a [ast::Expr; 3]) -> Option<Expr> {
-        let condition = self.scalar_of(condition, Element::Bool);
-        let (first, yes_value) = self.guarded(condition.as_ref(), true, |checker| checker.scalar(yes));
-        let (second, no_value) = self.guarded(condition.as_ref(), false, |checker| checker.scalar(no));
-        let (yes_value, no_value) = (yes_value?, no_value?);
-        let element = operator::shared_type(yes_value.ty, no_value.ty);
-        let yes_value = self.convert(yes_value, element, yes.span)?;
-        let no_value = self.convert(no_value, element, no.span)?;
-        Some(self.choose(condition?, (first, yes_value), (second, no_value)))
+    /// A `Bool`, or an array of them.
+    pub fn truth(&mut self, source: &'a ast::Expr) -> Option<Given> {
+        let (given, span) = (self.given(source, None)?, source.span);
+        let value = match given.value.is_array() && self.is_cellwise(&given.value) {
+            true => self.cellwise(vec![given], span, |checker, mut cells| {
+                checker.scalar_as(Value::from(cells.remove(0)).at(span), Element::Bool).map(Number::from)
+            })?,
+            false => Value::Scalar(self.scalar_as(given, Element::Bool)?),
+        };
+        Some(value.at(span))
     }
 
-    fn print(&mut self, file: Option<&'a ast::Expr>, items: &'a [ast::Expr], span: Span) -> Option<Value> {
-        items.iter().for_each(|item| self.warn_of_braces(item));
-        let was_in_print = std::mem::replace(&mut self.frame.in_print, true);
-        let exprs = || file.into_iter().chain(items);
-        let values = self.values(exprs().map(|expr| (expr, None)));
-        self.frame.in_print = was_in_print;
-        let mut values = values?.into_iter().zip(exprs());
-        let mut name = None;
-        if let Some((value, expr)) = file.and_then(|_| values.next()) {
-            let value = self.as_scalar(value, expr.span)?;
-            name = Some(self.convert(value, Element::String, expr.span)?);
+    /// The library chooses by types and ranks in this way, so there the side that is ruled out is not even checked.
+    fn conditional(&mut self, [condition, yes, no]: &'a [ast::Expr; 3], span: Span) -> Option<Value> {
+        let condition = self.truth(condition);
+        let test = condition.as_ref().and_then(|own| own.value.as_number()).map(|number| number.re);
+        if let Some(known) = test.as_ref().and_then(Expr::as_const).filter(|_| span.is_in_library()) {
+            return self.value(if known == 0 { no } else { yes }, None);
         }
-        let items = values.map(|(value, expr)| match value {
-            Value::Array { place, .. } if place.subscripts.is_empty() || !self.is_tolerant() => {
-                Some(Argument::Array(place))
-            }
-            _ => self.as_scalar(value, expr.span).map(Argument::Scalar),
-        });
-        let items = items.collect::<Option<_>>()?;
-        self.emit(StmtKind::Print { file: name, items }, span);
-        Some(Value::Void)
+        let (first, yes) = self.guarded(test.as_ref(), true, |checker| checker.given(yes, None));
+        let (second, no) = self.guarded(test.as_ref(), false, |checker| checker.given(no, None));
+        self.select(condition?, [(first, yes?), (second, no?)], span)
     }
 }

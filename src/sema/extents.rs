@@ -98,18 +98,15 @@ fn verdict(site: &Site, first: &Dimension, second: &Dimension) -> Option<Verdict
     if checked.operands().iter().all(|operand| operand.as_const().is_some()) {
         return Some(Verdict::Misfit(misfit(site, first, second)));
     }
-    let [own, other] = [first, second].map(|it| site.data.extents(site.array(it.first.operand), site.span));
+    let [own, other] = [first, second].map(|it| site.extents(it.first.operand));
     check_extents(vec![[first.extent.clone(), bound]], [&own, &other], site.span).pop().map(Verdict::Check)
 }
 
 fn misfit(site: &Site, first: &Dimension, second: &Dimension) -> Diagnostic {
     let function = site.function;
     let index = &site.data[first.first.index].name;
-    let name = |it: &Dimension| {
-        let operand = function.parameters.get(it.first.operand).or(function.result.as_ref());
-        operand.map_or("", |&operand| &site.data[operand].name)
-    };
-    let shape = |it: &Dimension| show_shape(site.data.shape_of(site.array(it.first.operand)));
+    let name = |it: &Dimension| &site.operands[it.first.operand].name;
+    let shape = |it: &Dimension| arrays::show_extents(&site.extents(it.first.operand));
     let label = |it: &Dimension| format!("`{index}` runs over an extent of {}", it.extent.as_integer().unwrap_or(0));
     let message = format!(
         "the shapes do not fit `{}`: `{}` has shape {}, and `{}` has shape {}",
@@ -124,5 +121,5 @@ fn misfit(site: &Site, first: &Dimension, second: &Dimension) -> Diagnostic {
     Diagnostic::error(Code::ExtentMismatch, site.span, message)
         .related(first.first.span, label(first))
         .related(second.first.span, label(second))
-        .hint(format!("if only a part of the longer one is meant, put the subscripts under a guard: `{guard}`"))
+        .hint(format!("if only a part of the longer one is meant, pass a slice, or guard the subscripts: `{guard}`"))
 }

@@ -4,37 +4,62 @@ use std::rc::Rc;
 
 use super::constants::Loss;
 use super::guard::Fact;
-use super::scope::{Binding, Protection, Variable, collect_assigned};
-use super::subscripts::Subscripts;
+use super::passing::Form;
+use super::scope::{Binding, Protection, collect_assigned};
+use super::signature::{Generics, Signature};
+use super::sizes::Sizes;
+use super::subscripts::{Operand, Subscripts};
 use super::*;
+use crate::apt::visit::Uses;
 use crate::syntax::ast::FunctionKind as Kind;
 
 #[derive(Default)]
 pub struct Instances<'a> {
-    known: HashMap<(&'a str, Operands), FunctionId>,
-    called: HashSet<&'a str>,
+    known: HashMap<(&'a str, Vec<Form>), FunctionId>,
+    pub called: HashSet<&'a str>,
     /// The functions and globals being lowered, outermost first.
     open: Vec<Option<&'a str>>,
     /// Functions whose result type has been given out or met in a `return`.
     pub results_seen: HashSet<FunctionId>,
     /// For each finished function.
     pub subscripts: HashMap<FunctionId, Subscripts>,
+    /// The finished functions that do nothing but give results.
+    pure: HashSet<FunctionId>,
     /// The call that each instance was made for, if its shapes come from one.
     pub calls: HashMap<FunctionId, Span>,
-    /// The pattern calls in each instance that a constant condition rules out.
-    pub ruled_out: HashSet<(FunctionId, Span)>,
-    /// The state that `rand()` advances, in each function that calls it. The prologue's is under `None`.
+    /// The pattern calls in each instance that a constant condition rules out. The prologue's are under `None`.
+    pub ruled_out: HashSet<(Option<FunctionId>, Span)>,
+    /// The state that `rand()` advances, in each function that calls it, or in the prologue.
     pub random_streams: HashMap<Option<FunctionId>, DataId>,
 }
 
-/// The state of lowering one function, or the initialiser of one global.
+impl Instances<'_> {
+    pub fn is_open(&self, name: &str) -> bool {
+        self.open.contains(&Some(name))
+    }
+}
+
+/// The state of lowering one function, one expansion of a function at its call, or the initialiser of one global.
 #[derive(Default)]
 pub struct Frame<'a> {
+    /// The instance whose own source this is.
     pub function: Option<(FunctionId, &'a ast::Function)>,
+    /// The instance that gets the statements, unless the prologue does.
+    pub owner: Option<FunctionId>,
+    /// Of the user's function.
+    pub name: Option<&'a str>,
+    pub is_global: bool,
+    /// In the library, the function that the user has called and the place of that call.
+    pub library_call: Option<ast::Name>,
+    pub generics: Generics,
     /// What each local stands for, by where it is declared.
     pub bindings: HashMap<Span, Binding>,
     pub out: Block,
     pub assigned: HashSet<&'a str>,
+    /// What a `return` has to give.
+    pub results: Vec<(Type, Sizes)>,
+    /// For each of those, where the caller wants it stored, unless it is returned.
+    pub outputs: Vec<Option<View>>,
     /// The variable whose initialiser is being lowered.
     pub pending: Option<(&'a ast::Name, Type)>,
     /// Undeclared names that have been reported.
@@ -45,6 +70,8 @@ pub struct Frame<'a> {
     pub call: Option<Span>,
     pub mentioned: HashSet<DataId>,
     pub open_loops: usize,
+    /// The number of comprehensions and patterns around, other than the function itself.
+    pub open_cells: usize,
     pub has_return: bool,
     /// A constant condition rules this code out, so shapes that do not fit are no error.
     pub unreachable: bool,
@@ -62,6 +89,12 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
+    /// For a body that is expanded here.
+    pub fn inner(&self) -> Self {
+        let open_cells = self.open_cells + usize::from(self.kind().iterates());
+        Self { owner: self.owner, open_cells, unreachable: self.unreachable, ..Self::default() }
+    }
+
     pub fn kind(&self) -> Kind {
         self.function.map_or(Kind::Seq, |(_, function)| function.kind)
     }
@@ -79,104 +112,59 @@ impl Frame<'_> {
     }
 }
 
-pub fn is_void(ty: &ast::Type) -> bool {
-    ty.rank == 0 && ty.element.text.eq_ignore_ascii_case("Void")
-}
-
-/// The types in a function's header.
-pub struct Signature {
-    pub parameters: Vec<Type>,
-    pub result: Option<Type>,
-}
-
 impl<'a> Checker<'a> {
     pub fn in_frame(&mut self, frame: Frame<'a>, span: Span, work: impl FnOnce(&mut Self)) -> Option<Frame<'a>> {
         if self.instances.open.len() >= limits::DEPENDENCY_DEPTH {
             let depth = limits::DEPENDENCY_DEPTH;
             return self.give_up(span, format!("more than {depth} functions or globals need one another in a chain"));
         }
-        self.instances.open.push(frame.function.map(|(_, function)| function.name.text.as_str()));
+        self.instances.open.push(frame.name);
         let outer = std::mem::replace(&mut self.frame, frame);
         work(self);
         self.instances.open.pop();
         Some(std::mem::replace(&mut self.frame, outer))
     }
 
-    pub fn signature(&mut self, function: &ast::Function) -> Option<Signature> {
-        let parameters: Vec<_> = function.parameters.iter().map(|(ty, _)| self.resolve_type(ty)).collect();
-        let (kind, ty) = (function.kind, &function.result_type);
-        if is_void(ty) && ty.element.text != "Void" {
-            self.unknown_type(&ty.element);
-        }
-        let result = if is_void(ty) && kind == Kind::Seq { None } else { Some(self.resolve_type(ty)?) };
-        let parameters: Vec<_> = parameters.into_iter().collect::<Option<_>>()?;
-        let keyword = kind.keyword();
-        let (message, hint) = match (kind, &function.result_name) {
-            (Kind::Seq, None) => return Some(Signature { parameters, result }),
-            (Kind::Seq, Some(_)) => ("a `seq` function does not name its result".to_owned(), "use `return`"),
-            (_, None) => (format!("a {keyword} must name its result"), "put a name after the result type"),
-            _ if function.start.is_some() && kind != Kind::Scan => {
-                ("only a scan has a start in its header".to_owned(), "assign the value to the target before the call")
-            }
-            (Kind::Reduction | Kind::Recursion, _) if ty.rank > 0 => {
-                (format!("the result of a {keyword} is a scalar"), "a map fills an array, and `seq` can return one")
-            }
-            (Kind::Map | Kind::Scan | Kind::Stencil | Kind::Dp, _) if ty.rank == 0 => {
-                (format!("the result of a {keyword} is an array"), "a reduction gives a scalar")
-            }
-            (Kind::Scan, _) if ty.rank > 1 => {
-                ("the result of a scan has one dimension".to_owned(), "call it on each row from a map")
-            }
-            (Kind::Dp, _) if parameters.first() != result.as_ref() => (
-                "the first parameter of a dp must have the type of its result".to_owned(),
-                "each step reads the result of the step before through it",
-            ),
-            _ => return Some(Signature { parameters, result }),
-        };
-        let span = function.result_name.as_ref().map_or(ty.span, |name| ty.span.to(name.span));
-        self.error(Diagnostic::error(Code::BadSignature, span, message).hint(hint))
+    /// Whether it matters how often, or when, `stmt` runs, apart from the variables that it is seen to write.
+    pub fn has_effects(&self, stmt: &Stmt) -> bool {
+        stmt.any(&|stmt| {
+            stmt.needs_host() || stmt.callee().is_some_and(|callee| !self.instances.pure.contains(&callee))
+        })
     }
 
     pub fn main(&mut self) -> Option<FunctionId> {
         let main = *self.functions.get("main")?;
-        let result = self.signature(main)?.result;
-        let int = Type { element: Element::Int, rank: 0 };
-        if main.kind != Kind::Seq || !main.parameters.is_empty() || result.is_some_and(|result| result != int) {
+        let signature = main.generics.is_empty().then(|| self.signature(main, Generics::new()));
+        let is_fit = |own: &Signature| own.results.is_empty() || own.results == [Type::scalar(Element::Int)];
+        let signature = signature.map_or(Some(None), |own| own.map(Some))?.filter(is_fit);
+        let Some(signature) = signature.filter(|_| main.kind == Kind::Seq && main.parameters.is_empty()) else {
             let message = "`main` must be `seq main() : Int` or `seq main() : Void`";
             let hint = "command-line arguments come from `arg_count()` and `arg(i)`";
             return self.error(Diagnostic::error(Code::BadMain, main.name.span, message).hint(hint));
-        }
+        };
         self.instances.called.insert("main");
-        self.lower(main, FunctionKind::Main, &Vec::new(), main.name.span)
+        let returned = (!signature.results.is_empty()).then_some(0);
+        self.lower(main, FunctionKind::Main, Signature { returned, ..signature }, &[], main.name.span)
     }
 
-    /// A function that nothing calls is checked with its declared types, and extents that are not known.
-    pub fn check_if_uncalled(&mut self, function: &'a ast::Function) -> Option<FunctionId> {
-        let name = function.name.text.as_str();
-        if self.instances.called.contains(name) || !std::ptr::eq(self.functions[name], function) {
-            return None;
-        }
-        let Signature { parameters, result } = self.signature(function)?;
-        let types = parameters.into_iter().chain(result.filter(|_| function.kind.iterates()));
-        self.instantiate(function, types.map(|ty| (ty.element, vec![None; ty.rank])).collect(), function.name.span)
-    }
-
+    /// `forms` are those of the parameters, and then those of the targets or of the storage for results.
     pub fn instantiate(
         &mut self,
         function: &'a ast::Function,
-        mut operands: Operands,
+        signature: Signature,
+        mut forms: Vec<Form>,
         call: Span,
     ) -> Option<FunctionId> {
         let name = function.name.text.as_str();
         self.instances.called.insert(name);
-        if let Some(&id) = self.instances.known.get(&(name, operands.clone())) {
+        if let Some(&id) = self.instances.known.get(&(name, forms.clone())) {
             return Some(id);
         }
         // A recursion may call itself with ever new shapes, so it goes on with none. So does a call that is ruled
         // out, whose shapes need not fit the body.
-        if self.frame.unreachable || self.instances.open.contains(&Some(name)) {
-            operands.iter_mut().for_each(|(_, shape)| shape.fill(None));
-            if let Some(&id) = self.instances.known.get(&(name, operands.clone())) {
+        if self.frame.unreachable || self.instances.is_open(name) {
+            forms.iter_mut().for_each(Form::forget_extents);
+            if let Some(&id) = self.instances.known.get(&(name, forms.clone())) {
                 return Some(id);
             }
         }
@@ -189,42 +177,43 @@ impl<'a> Checker<'a> {
             Kind::Dp => FunctionKind::DynamicProgramming,
             Kind::Recursion => FunctionKind::Recursion,
         };
-        self.instances.known.insert((name, operands.clone()), FunctionId(self.program.functions.len() as u32));
-        self.lower(function, kind, &operands, call)
+        let returned = if kind.iterates() { None } else { self.returned_position(function, &signature)? };
+        self.instances.known.insert((name, forms.clone()), FunctionId(self.program.functions.len() as u32));
+        self.lower(function, kind, Signature { returned, ..signature }, &forms, call)
+    }
+
+    /// A function without a body so far, and with a parameter for each of the first `forms`.
+    pub fn new_function(&mut self, source: &ast::Function, kind: FunctionKind, forms: &[Form]) -> FunctionId {
+        let parameter = |((_, name), form): (&(ast::Type, ast::Name), &Form)| match form.shares {
+            Some(_) => self.program.data.scalar(&name.text, Element::Long, name.span),
+            None => self.program.data.add(&name.text, form.element, form.shape.clone(), name.span),
+        };
+        let parameters = source.parameters.iter().zip(forms).map(parameter).collect();
+        let (name, span, (result, indices, depth, body)) =
+            (source.name.text.clone(), source.name.span, Default::default());
+        self.program.functions.push(Function { name, kind, parameters, result, indices, depth, body, span });
+        FunctionId(self.program.functions.len() as u32 - 1)
     }
 
     fn lower(
         &mut self,
         source: &'a ast::Function,
         kind: FunctionKind,
-        operands: &Operands,
+        signature: Signature,
+        forms: &[Form],
         call: Span,
     ) -> Option<FunctionId> {
-        let id = FunctionId(self.program.functions.len() as u32);
-        let data = &mut self.program.data;
-        let mut add =
-            |name: &ast::Name, (element, shape): (Element, Shape)| data.add(&name.text, element, shape, name.span);
-        let parameters = source.parameters.iter().zip(operands).map(|((_, name), ty)| add(name, ty.clone())).collect();
-        let declared = words::intended_element(&source.result_type.element.text);
-        let result_type = match kind {
+        let (id, target) = (self.new_function(source, kind, forms), forms.get(source.parameters.len()));
+        let returned = signature.returned.map(|position| signature.results[position]);
+        let result = match kind {
             FunctionKind::Main => Some((Element::Int, Vec::new())),
-            FunctionKind::Scan { .. } => operands.last().map(|(element, _)| (*element, Vec::new())),
-            _ if kind.iterates() => operands.last().cloned(),
-            _ => declared.map(|element| (element, vec![None; source.result_type.rank])),
+            FunctionKind::Scan { .. } => target.map(|form| (form.element, Vec::new())),
+            _ if kind.iterates() => target.map(|form| (form.element, form.shape.clone())),
+            _ => returned.map(|ty| (ty.element, ty.stored_shape(&vec![None; ty.rank]))),
         };
-        let result_name = ast::Name { text: "result".to_owned(), span: source.result_type.span };
-        let result = result_type.map(|ty| add(source.result_name.as_ref().unwrap_or(&result_name), ty));
-        let (name, span) = (source.name.text.clone(), source.name.span);
-        self.program.functions.push(Function {
-            name,
-            kind,
-            parameters,
-            result,
-            indices: vec![],
-            depth: None,
-            body: vec![],
-            span,
-        });
+        let (name, span) =
+            source.result_name.as_ref().map_or(("result", source.result_type.span), |own| (&own.text, own.span));
+        self.program[id].result = result.map(|(element, shape)| self.program.data.add(name, element, shape, span));
         self.spend(1, call)?;
         if self.program.functions.len() > limits::INSTANCES {
             let most = limits::INSTANCES;
@@ -232,20 +221,120 @@ impl<'a> Checker<'a> {
         }
         let Some(body) = &source.body else { return Some(id) };
 
-        let mut frame = Frame { function: Some((id, source)), ..Frame::default() };
+        let (name, generics) = (Some(source.name.text.as_str()), signature.generics.clone());
+        let mut frame = Frame { function: Some((id, source)), owner: Some(id), name, generics, ..Frame::default() };
         body.iter().for_each(|stmt| collect_assigned(stmt, &mut frame.assigned));
-        frame.call = Some(call).filter(|&call| call != span && operands.iter().any(|(_, shape)| !shape.is_empty()));
-        frame.indices = self.declare_indices(source, operands);
-        frame.long_indices = operands.iter().flat_map(|(_, shape)| shape).any(|&n| n > Some(i32::MAX.into()));
-        let frame = self.in_frame(frame, call, |checker| checker.body(id, source, body))?;
+        frame.call =
+            Some(call).filter(|&call| call != source.name.span && forms.iter().any(|form| !form.shape.is_empty()));
+        frame.indices = self.declare_indices(source, forms);
+        frame.long_indices = forms.iter().flat_map(|form| &form.shape).any(|&n| n > Some(i32::MAX.into()));
+        let frame = self.in_frame(frame, call, |checker| {
+            let values = checker.receive_all(id, source, &signature, forms);
+            checker.define_operands(source, values, &signature.results, Some(id));
+            checker.body(id, source, body);
+        })?;
+        let writes_globals = || Uses::of(&frame.out).written.iter().any(|data| self.global_data.contains(data));
+        let is_pure = !self.instances.random_streams.contains_key(&Some(id))
+            && !frame.out.iter().any(|stmt| self.has_effects(stmt))
+            && (self.global_data.is_empty() || !writes_globals());
+        self.instances.pure.extend(is_pure.then_some(id));
         self.program[id].body = frame.out;
         self.instances.subscripts.insert(id, frame.subscripts.condensed());
         self.instances.calls.extend(frame.call.map(|call| (id, call)));
         Some(id)
     }
 
+    /// The values of the parameters and of the results that have names.
+    fn receive_all(
+        &mut self,
+        id: FunctionId,
+        source: &ast::Function,
+        signature: &Signature,
+        forms: &[Form],
+    ) -> Vec<Value> {
+        let (mut values, mut forms) = (Vec::new(), forms.iter());
+        for (position, ((_, name), form)) in source.parameters.iter().zip(&mut forms).enumerate() {
+            values.push(self.receive(id, form, self.program[id].parameters[position], name.span));
+        }
+        let (result, span) = (self.program[id].result, source.result_type.span);
+        let has_target = source.kind.iterates() && (source.kind != Kind::Reduction || signature.has_plain_result());
+        let target = source.kind.iterates().then(|| forms.next()).flatten().filter(|_| has_target);
+        for (position, (_, name)) in source.results().enumerate().take(signature.results.len()) {
+            let own = match (result, target) {
+                (Some(result), Some(form)) if position == 0 && self.program.data[result].is_array() => {
+                    Some(self.receive(id, form, result, span))
+                }
+                (Some(result), Some(_)) if position == 0 => {
+                    self.mutable.insert(result);
+                    Some(Value::View(self.view_of(result.into(), false, span)))
+                }
+                (Some(result), None) if source.kind == Kind::Recursion => {
+                    let Data { name, element, span, .. } = self.program.data[result].clone();
+                    let variable = self.new_variable(&name, Expr::constant(element, 0, span).into());
+                    self.mutable.extend(variable.base());
+                    Some(Value::View(variable))
+                }
+                _ if signature.returned == Some(position) => None,
+                _ => forms.next().map(|form| {
+                    let name = name.map_or("result", |name| &name.text);
+                    let parameter = self.program.data.add(name, form.element, form.shape.clone(), source.name.span);
+                    self.program[id].parameters.push(parameter);
+                    self.receive(id, form, parameter, span)
+                }),
+            };
+            let output = own.clone().filter(|_| name.is_none()).and_then(|own| self.as_view(own.at(span)));
+            self.frame.outputs.push(output);
+            values.extend(own.filter(|_| name.is_some()));
+        }
+        values
+    }
+
+    /// Gives names to `values` and to their sizes, which the call has checked. `results` are the types of all results.
+    pub fn define_operands(
+        &mut self,
+        source: &'a ast::Function,
+        values: Vec<Value>,
+        results: &[Type],
+        instance: Option<FunctionId>,
+    ) -> Option<()> {
+        let (mut changed, mut is_intact) = (Vec::new(), true);
+        for (position, ((ty, name), mut value)) in source.operands().zip(values).enumerate() {
+            let is_result = position >= source.parameters.len();
+            let mut extents = self.extents_of_value(&value, name.span);
+            if let Some(running) =
+                instance.and_then(|id| self.program[id].result).filter(|_| is_result && source.kind == Kind::Scan)
+            {
+                extents = vec![Expr { kind: ExprKind::Extent(running, 0), ty: Element::Long, span: name.span }];
+            }
+            let required = self.name_sizes(source, ty, &extents, is_result);
+            is_intact &= required.is_some();
+            if let Some(required) = required.filter(|all| instance.is_some() && !all.is_empty()) {
+                self.adopt_sizes(&mut value, &required, name.span);
+                let known = extents.iter_mut().zip(required).filter_map(|(own, size)| Some((own, size?)));
+                known.filter(|(_, size)| self.is_known_at_call(size)).for_each(|(own, size)| *own = size);
+            }
+            self.frame.subscripts.operands.push(Operand { name: name.text.clone(), extents });
+            if source.kind == Kind::Seq && ty.rank == 0 && self.frame.assigned.contains(name.text.as_str()) {
+                changed.extend(value.as_number().map(|number| (name, number)));
+            }
+            let protection = if is_result || ty.is_inout { Protection::Writable } else { Protection::Parameter };
+            let binding = self.binding_of(value, protection, ty.rank, source.kind.iterates().then_some(position));
+            self.define(name, binding);
+        }
+        for ((declared, _), &ty) in source.results().zip(results).filter(|_| !source.kind.iterates()) {
+            let sizes = self.result_sizes(declared);
+            is_intact &= sizes.is_some();
+            self.frame.results.push((ty, sizes.unwrap_or_default()));
+        }
+        // The sizes come first, since they mean the values that were passed.
+        for (name, value) in changed {
+            let copy = self.scalar_variable(name, value, true);
+            self.frame.bindings.insert(name.span, copy);
+        }
+        is_intact.then_some(())
+    }
+
     fn body(&mut self, id: FunctionId, source: &'a ast::Function, body: &'a ast::Block) {
-        self.define_operands(id, source);
         if matches!(source.kind, Kind::Reduction | Kind::Scan) {
             body.iter().rev().skip(1).rev().for_each(|stmt| self.statement(stmt));
             self.combiner(id, source, body.last());
@@ -259,50 +348,36 @@ impl<'a> Checker<'a> {
             self.end_function(id, source);
         } else if !self.frame.has_failed {
             self.settle_indices(id, source);
-            for (&parameter, (_, name)) in self.program[id].parameters.iter().zip(&source.parameters) {
-                if !self.frame.mentioned.contains(&parameter) {
-                    let message = format!("this {} does not use `{}`", source.kind.keyword(), name.text);
-                    let unused = Diagnostic::warning(Code::UnusedParameter, name.span, message);
-                    self.diagnostics.push(unused.hint("only arrays that the body subscripts shape the domain"));
-                }
-            }
+            self.warn_of_unused_parameters(source);
         }
     }
 
-    fn define_operands(&mut self, id: FunctionId, source: &'a ast::Function) {
-        let iterates = source.kind.iterates();
-        for (position, (ty, name)) in source.parameters.iter().enumerate() {
-            let parameter = self.program[id].parameters[position];
-            let mut variable = Variable::new(parameter.into(), Protection::Parameter, ty.rank);
-            variable.operand = iterates.then_some(position);
-            if source.kind == Kind::Seq && ty.rank == 0 && self.frame.assigned.contains(name.text.as_str()) {
-                let copy = self.program.data.duplicate(parameter);
-                self.frame.out.push(Stmt::declare(copy, self.program.data.load(parameter, name.span)));
-                variable = Variable::new(copy.into(), Protection::Writable, 0);
+    /// One whose sizes have names may be there just for those.
+    fn warn_of_unused_parameters(&mut self, source: &ast::Function) {
+        let in_header = || source.operands().flat_map(|(ty, _)| &ty.sizes);
+        for (_, name) in source.parameters.iter().filter(|(ty, _)| ty.sizes.is_empty()) {
+            let is_used = match self.frame.bindings.get(&name.span) {
+                Some(Binding::Variable(own)) => self.frame.mentioned.contains(&own.place.data),
+                _ => source.mentions(&name.text),
+            };
+            if !is_used && !in_header().any(|size| size.mentions(&name.text)) {
+                let message = format!("this {} does not use `{}`", source.kind.keyword(), name.text);
+                let unused = Diagnostic::warning(Code::UnusedParameter, name.span, message);
+                self.diagnostics.push(unused.hint("only arrays that the body subscripts shape the domain"));
             }
-            self.define(name, Binding::Variable(variable));
         }
-        let (Some(name), Some(mut result)) = (&source.result_name, self.program[id].result) else { return };
-        if !iterates {
-            result = self.program.data.duplicate(result);
-            self.frame.out.push(Stmt::declare(result, Expr::constant(self.program.data[result].element, 0, name.span)));
-        }
-        let mut variable = Variable::new(result.into(), Protection::Writable, source.result_type.rank);
-        variable.operand = iterates.then_some(source.parameters.len());
-        self.define(name, Binding::Variable(variable));
     }
 
     fn end_function(&mut self, id: FunctionId, source: &'a ast::Function) {
-        let span = source.name.span;
-        if source.kind == Kind::Seq && !is_void(&source.result_type) && !self.frame.has_return && !self.frame.has_failed
-        {
+        let (span, has_results) = (source.name.span, !self.frame.results.is_empty());
+        if source.kind == Kind::Seq && has_results && !self.frame.has_return && !self.frame.has_failed {
             let message = format!("`{}` never returns a value", source.name.text);
             let missing = Diagnostic::error(Code::BadReturn, span, message)
                 .related(source.result_type.span, "but has this result type")
                 .hint("add a `return`, or make the result `Void`");
             self.error::<()>(missing);
         }
-        if self.program[id].result.is_none() || always_returns(&self.frame.out) {
+        if !has_results && self.program[id].result.is_none() || always_returns(&self.frame.out) {
             return;
         }
         if self.program[id].kind == FunctionKind::Serial {

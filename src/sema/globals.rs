@@ -70,6 +70,7 @@ impl Checker<'_> {
         }
         self.refuse_writes_by_patterns(&graph, &needs);
         self.refuse_early_uses(&needs);
+        self.refuse_second_names(&needs);
 
         let mut prologue = std::mem::take(&mut self.prologue);
         let roots: HashSet<_> = self.program.roots().collect();
@@ -137,6 +138,32 @@ impl Checker<'_> {
                 .related(*span, format!("`{name}` runs this in parallel"))
                 .hint("use a reduction to collect a value from all iterations");
             self.diagnostics.push(error);
+        }
+    }
+
+    /// A function must not write through a parameter what it also knows as a global.
+    fn refuse_second_names(&mut self, needs: &[Needs]) {
+        for body in self.program.functions.iter().map(|function| &function.body).chain(&self.prologue) {
+            visit::each_stmt(body, &mut |stmt| {
+                let (callee, arguments) = match &stmt.kind {
+                    StmtKind::Call(Call { callee: Callee::Function(callee), arguments, .. }) => (*callee, arguments),
+                    StmtKind::ParallelCall(call) => (call.function, &call.arguments),
+                    _ => return,
+                };
+                for argument in arguments {
+                    if let Argument::Mutable(Place { data, .. }) = argument
+                        && needs[callee.0 as usize].used.contains(data)
+                    {
+                        let (function, global) = (&self.program[callee], &self.program.data[*data].name);
+                        let message =
+                            format!("this call changes `{global}`, which `{}` also uses as a global", function.name);
+                        let error =
+                            Diagnostic::error(Code::Overlap, stmt.span, message).related(function.span, "defined here");
+                        self.diagnostics
+                            .push(error.hint("let the function use only its parameter, or only the global"));
+                    }
+                }
+            });
         }
     }
 

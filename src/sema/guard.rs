@@ -161,7 +161,7 @@ impl Checker<'_> {
         }
     }
 
-    fn is_known_at_call(&self, expr: &Expr) -> bool {
+    pub fn is_known_at_call(&self, expr: &Expr) -> bool {
         let Some(function) = self.frame.function.map(|(id, _)| &self.program[id]) else { return false };
         let is_given = |data: &DataId| function.parameters.contains(data) || self.global_data.contains(data);
         !expr.any(&|part| match &part.kind {

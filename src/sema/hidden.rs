@@ -65,12 +65,16 @@ pub fn pass_random_streams(program: &mut Program, streams: &HashMap<Option<Funct
             function.parameters.push(data.scalar("seed", Element::UInt64, span));
             seed = data.load(function.parameters[function.parameters.len() - 1], span);
         } else if is_library {
-            // An entry has no loop, so each statement that advances the stream runs at most once.
-            let mut draws = i64::from(prologue_stream.is_some());
+            let is_draw = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign { place, .. } if place.data == stream);
+            let (mut draws, mut is_counted) = (i64::from(prologue_stream.is_some()), true);
             visit::each_stmt(&function.body, &mut |stmt| {
-                draws += i64::from(matches!(&stmt.kind, StmtKind::Assign { place, .. } if place.data == stream))
+                draws += i64::from(is_draw(stmt));
+                is_counted &= !(stmt.repeats() && stmt.any(&is_draw));
             });
-            seed = continued_state(draws, span, data, &mut start);
+            seed = continued_state(if is_counted { draws } else { 1 }, span, data, &mut start);
+            if !is_counted {
+                seed = scramble(advance(seed), data, &mut start);
+            }
         }
         for &index in &function.indices {
             seed = scramble(advance(seed) + data.load(index, span).cast(Element::UInt64), data, &mut start);

@@ -6,12 +6,15 @@
 
 mod aliases;
 mod array;
+mod arrays;
 mod assign;
 pub mod builtin;
 mod call;
 mod cases;
 mod combiner;
+mod complex;
 mod constants;
+mod declare;
 mod domain;
 mod entry;
 mod expr;
@@ -20,12 +23,22 @@ mod function;
 mod globals;
 mod guard;
 mod hidden;
+mod intrinsics;
+mod kinds;
+pub mod library;
 mod lint;
 pub mod names;
+mod operands;
 mod operator;
+mod output;
+mod passing;
+mod pattern_call;
 mod range;
+mod results;
 mod scan_start;
 mod scope;
+mod signature;
+mod sizes;
 mod slips;
 mod stmt;
 mod subscripts;
@@ -39,6 +52,7 @@ use aptc_runtime::data::Severity;
 
 pub use self::entry::Roots;
 use self::function::{Frame, Instances};
+use self::kinds::*;
 use self::scope::Global;
 pub use self::survey::{Meaning, Survey, survey};
 use crate::apt::*;
@@ -46,33 +60,6 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level};
 use crate::limits;
 use crate::source::Span;
 use crate::syntax::{ast, words};
-
-/// The element type and shape of each parameter, and for a pattern lastly those of its target.
-type Operands = Vec<(Element, Shape)>;
-
-/// What an expression gives.
-#[derive(Clone, Debug)]
-enum Value {
-    Scalar(Expr),
-    /// Its subscripts are already evaluated. A `fresh` array belongs to no variable yet, so one can adopt it.
-    Array {
-        place: Place,
-        fresh: bool,
-    },
-    Void,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Type {
-    element: Element,
-    rank: usize,
-}
-
-impl std::fmt::Display for Type {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}`", show_type(self.element, self.rank))
-    }
-}
 
 struct Checker<'a> {
     program: Program,
@@ -96,6 +83,18 @@ struct Checker<'a> {
     lossy_consts: HashMap<Span, constants::Loss>,
     /// Arrays from `init_List` without a fill value.
     unfilled: HashSet<DataId>,
+    /// What stands for the subscripts of a view, from its last axis on.
+    placeholders: Vec<DataId>,
+    /// The scalar variables that are assigned to somewhere.
+    mutable: HashSet<DataId>,
+    /// Those whose types come from their first values.
+    inferred: HashSet<DataId>,
+    /// Those that are known not to be negative.
+    extent_variables: HashSet<DataId>,
+    /// The extents of arrays in the terms in which the source gives them, so that equal ones look alike.
+    declared_extents: HashMap<DataId, Vec<Expr>>,
+    /// In the user's source.
+    last_library_call: Option<Span>,
     declarations: Vec<(Span, Meaning)>,
     instances: Instances<'a>,
     frame: Frame<'a>,
@@ -132,10 +131,16 @@ fn lower<'a>(
         assigned_anywhere: HashSet::new(),
         prologue: Vec::new(),
         global_data: HashSet::new(),
-        consts: HashSet::new(),
+        consts: HashSet::from([library::PREDEFINED]),
         written_constants: HashSet::new(),
         lossy_consts: HashMap::new(),
         unfilled: HashSet::new(),
+        placeholders: Vec::new(),
+        mutable: HashSet::new(),
+        inferred: HashSet::new(),
+        extent_variables: HashSet::new(),
+        declared_extents: HashMap::new(),
+        last_library_call: None,
         declarations: Vec::new(),
         instances: Instances::default(),
         frame: Frame::default(),
@@ -151,11 +156,9 @@ fn lower<'a>(
         }
     }
     checker.roots(roots, modules);
-    for item in items() {
-        if let ast::Item::Function(function) = item {
-            checker.check_if_uncalled(function);
-        }
-    }
+    let functions = items().filter_map(|item| if let ast::Item::Function(own) = item { Some(own) } else { None });
+    checker.check_uncalled(functions.collect());
+    checker.blame_callers_of_library();
     checker
 }
 
@@ -179,8 +182,12 @@ impl Checker<'_> {
         Some(self.program)
     }
 
-    fn error<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+    fn error<T>(&mut self, mut diagnostic: Diagnostic) -> Option<T> {
         self.frame.has_failed = true;
+        if diagnostic.span.is_in_library() {
+            let call = self.frame.library_call.as_ref().map(|call| call.span).or(self.last_library_call);
+            (diagnostic.span, diagnostic.label) = (call.unwrap_or_default(), String::new());
+        }
         if !self.exhausted {
             self.diagnostics.push(diagnostic);
         }
@@ -246,15 +253,38 @@ impl Checker<'_> {
         (std::mem::replace(&mut self.frame.out, outer), result)
     }
 
+    fn names_of(&self, file: u32) -> &names::Names {
+        self.names.get(&file).unwrap_or_else(|| library::names_in(file))
+    }
+
     fn type_of(&self, place: &Place) -> Type {
-        Type { element: self.program.data[place.data].element, rank: self.program.data.shape_of(place).len() }
+        Type { rank: self.program.data.shape_of(place).len(), ..Type::scalar(self.program.data[place.data].element) }
+    }
+
+    fn type_of_value(&self, value: &Value) -> Option<Type> {
+        match value {
+            Value::Scalar(scalar) => Some(Type::scalar(scalar.ty)),
+            Value::Complex([re, _]) => Some(Type { is_complex: true, ..Type::scalar(re.ty) }),
+            Value::Array { place, .. } => Some(self.type_of(place)),
+            Value::View(view) => Some(view.ty()),
+            Value::Tuple(_) | Value::Function(_) | Value::Void => None,
+        }
+    }
+
+    fn extents_of_value(&self, value: &Value, span: Span) -> Vec<Expr> {
+        match value {
+            Value::Array { place, .. } => self.extents_of(place, span),
+            Value::View(view) => view.extents(),
+            _ => Vec::new(),
+        }
     }
 
     fn describe(&self, value: &Value) -> String {
-        match value {
-            Value::Scalar(scalar) => format!("`{}`", scalar.ty),
-            Value::Array { place, .. } => self.type_of(place).to_string(),
-            Value::Void => "no value".to_owned(),
+        match (self.type_of_value(value), value) {
+            (Some(ty), _) => ty.to_string(),
+            (_, Value::Tuple(members)) => crate::diagnostic::count(members.len(), "value"),
+            (_, Value::Function(_)) => "a function".to_owned(),
+            _ => "no value".to_owned(),
         }
     }
 }

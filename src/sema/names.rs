@@ -1,7 +1,7 @@
 //! What a file declares, and which declaration a name means at each place. The checker and the language server both
 //! ask here. A name that no local has is a global's, and those of all files share one namespace.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use crate::source::Span;
@@ -13,6 +13,8 @@ pub enum SymbolKind {
     Variable,
     Constant,
     Parameter,
+    /// A name for an extent, in a function's header.
+    Size,
     Result,
 }
 
@@ -38,12 +40,14 @@ pub struct Symbol {
 /// The numbers are positions in `symbols`.
 #[derive(Default)]
 pub struct Names {
-    /// In source order, so a function is followed by its parameters, its result and its locals.
+    /// Declaration by declaration, so a function is followed by its parameters, its result and its locals.
     pub symbols: Vec<Symbol>,
     /// The first of each name.
     pub functions: HashMap<String, usize>,
     pub globals: HashMap<String, usize>,
-    /// All of each name, in source order.
+    /// By where their names stand.
+    symbols_in_order: Vec<usize>,
+    /// All of each name, by where their scopes start.
     locals: HashMap<String, Vec<usize>>,
 }
 
@@ -60,16 +64,6 @@ impl Scope {
     }
 }
 
-/// A type that a syntax error has left out is `?`.
-fn spelling(ty: &ast::Type) -> String {
-    let element = if ty.element.text.is_empty() { "?" } else { &ty.element.text };
-    format!("{}{element}{}", "[".repeat(ty.rank), "]".repeat(ty.rank))
-}
-
-fn typed(ty: &ast::Type, name: Option<&ast::Name>) -> String {
-    format!("{} {}", spelling(ty), name.map_or("", |name| &name.text)).trim_end().to_owned()
-}
-
 impl Symbol {
     fn new(kind: SymbolKind, name: &ast::Name, extent: Span, heading: String, rank: usize) -> Self {
         let (name, name_range, extent) = (name.text.clone(), name.span.range(), extent.range());
@@ -77,11 +71,14 @@ impl Symbol {
     }
 
     fn of_variable(ty: Option<&ast::Type>, name: &ast::Name, extent: Span) -> Self {
-        match ty {
-            Some(ty) => {
-                Self::new(SymbolKind::Variable, name, extent, format!("var {}", typed(ty, Some(name))), ty.rank)
-            }
-            None => Self::new(SymbolKind::Constant, name, extent, format!("const {}", name.text), 0),
+        let heading = format!("var {}", ty.map_or(name.text.clone(), |ty| ty.with_name(Some(name))));
+        Self::new(SymbolKind::Variable, name, extent, heading, ty.map_or(0, |ty| ty.rank))
+    }
+
+    fn of_declaration(variable: &ast::Variable, name: &ast::Name) -> Self {
+        match variable.is_const {
+            true => Self::new(SymbolKind::Constant, name, variable.span, format!("const {}", name.text), 0),
+            false => Self::of_variable(variable.ty.as_ref(), name, variable.span),
         }
     }
 
@@ -93,16 +90,21 @@ impl Symbol {
 impl Names {
     pub fn of(module: &ast::Module) -> Self {
         let mut names = Self::default();
+        let global = |item| if let &Item::Variable(ref variable) = item { Some(&*variable.name.text) } else { None };
+        let globals: HashSet<_> = module.items.iter().filter_map(global).collect();
         for item in &module.items {
             match item {
-                Item::Function(function) => names.function(function),
-                Item::Variable(ast::Variable { ty, name, span, .. }) if !name.text.is_empty() => {
-                    names.globals.entry(name.text.clone()).or_insert(names.symbols.len());
-                    names.symbols.push(Symbol::of_variable(ty.as_ref(), name, *span));
+                Item::Function(function) => names.function(function, &globals),
+                Item::Variable(variable) if !variable.name.text.is_empty() => {
+                    names.globals.entry(variable.name.text.clone()).or_insert(names.symbols.len());
+                    names.symbols.push(Symbol::of_declaration(variable, &variable.name));
+                    variable.value.iter().for_each(|value| names.expr(value, Scope { end: 0, depth: 0 }));
                 }
                 _ => {}
             }
         }
+        names.symbols_in_order = (0..names.symbols.len()).collect();
+        names.symbols_in_order.sort_by_key(|&id| names.symbols[id].name_range.start);
         names
     }
 
@@ -121,7 +123,8 @@ impl Names {
 
     /// The last symbol whose name starts at or before `offset`.
     pub fn declared_last(&self, offset: usize) -> Option<usize> {
-        self.symbols.partition_point(|symbol| symbol.name_range.start <= offset).checked_sub(1)
+        let started = self.symbols_in_order.partition_point(|&id| self.symbols[id].name_range.start <= offset);
+        self.symbols_in_order[..started].last().copied()
     }
 
     /// The local that `id` repeats the name of, in the same block.
@@ -134,28 +137,31 @@ impl Names {
         self.symbols[function + 1..].iter().take_while(|symbol| symbol.scope.is_some())
     }
 
-    fn function(&mut self, function: &ast::Function) {
-        let ast::Function { name, parameters, result_type, result_name, span, .. } = function;
+    fn function(&mut self, function: &ast::Function, globals: &HashSet<&str>) {
+        let ast::Function { name, parameters, result_type, span, .. } = function;
         if name.text.is_empty() {
             return;
         }
-        let heading = format!(
-            "{}{} {}({}) : {}",
-            if function.export.is_some() { "export " } else { "" },
-            function.kind.keyword(),
-            name.text,
-            parameters.iter().map(|(ty, name)| typed(ty, Some(name))).collect::<Vec<_>>().join(", "),
-            typed(result_type, result_name.as_ref())
-        );
         self.functions.entry(name.text.clone()).or_insert(self.symbols.len());
-        self.symbols.push(Symbol::new(SymbolKind::Function(function.kind), name, *span, heading, result_type.rank));
+        let kind = SymbolKind::Function(function.kind);
+        self.symbols.push(Symbol::new(kind, name, *span, function.heading(), result_type.rank));
         let scope = Scope { end: span.range().end, depth: 0 };
-        let parameters = parameters.iter().map(|(ty, name)| (SymbolKind::Parameter, ty, name));
-        for (kind, ty, name) in parameters.chain(result_name.iter().map(|name| (SymbolKind::Result, result_type, name)))
-        {
-            let symbol = Symbol::new(kind, name, ty.span.to(name.span), typed(ty, Some(name)), ty.rank);
+        for (position, (ty, name)) in function.operands().enumerate() {
+            for size in &ty.sizes {
+                let is_new = |name: &&str| {
+                    *name != "_" && !globals.contains(name) && self.local(name, size.span.range().start).is_none()
+                };
+                let Some(text) = size.as_name().filter(is_new) else { continue };
+                let name = ast::Name { text: text.to_owned(), span: size.span };
+                let symbol = Symbol::new(SymbolKind::Size, &name, size.span, format!("Int {text}"), 0);
+                self.declare(symbol, size.span.range().start, scope);
+            }
+            let kind = if position < parameters.len() { SymbolKind::Parameter } else { SymbolKind::Result };
+            let symbol = Symbol::new(kind, name, ty.span.to(name.span), ty.with_name(Some(name)), ty.rank);
             self.declare(symbol, name.span.range().end, scope);
         }
+        let in_header = function.parameters.iter().map(|(ty, _)| ty).chain(function.results().map(|(ty, _)| ty));
+        in_header.flat_map(|ty| &ty.sizes).chain(&function.start).for_each(|expr| self.expr(expr, scope));
         function.body.iter().for_each(|body| self.block(body, scope));
     }
 
@@ -164,9 +170,12 @@ impl Names {
         if symbol.name.is_empty() {
             return;
         }
-        let hidden = self.local(&symbol.name, symbol.name_range.start);
+        let hidden =
+            self.local(&symbol.name, if symbol.kind == SymbolKind::Variable { start } else { symbol.name_range.start });
         let hides = hidden.map(|hidden| (hidden, self.symbols[hidden].depth == scope.depth));
-        self.locals.entry(symbol.name.clone()).or_default().push(self.symbols.len());
+        let namesakes = self.locals.entry(symbol.name.clone()).or_default();
+        let is_earlier = |&id: &usize| self.symbols[id].scope.as_ref().is_some_and(|scope| scope.start <= start);
+        namesakes.insert(namesakes.partition_point(is_earlier), self.symbols.len());
         self.symbols.push(Symbol { scope: Some(start..scope.end), hides, depth: scope.depth, ..symbol });
     }
 
@@ -174,22 +183,35 @@ impl Names {
         block.iter().for_each(|stmt| self.statement(stmt, outer.inner(block.span)));
     }
 
-    fn statement(&mut self, stmt: &ast::Stmt, scope: Scope) {
-        let scope = match &stmt.kind {
-            StmtKind::Variable(ast::Variable { ty, name, span, .. }) => {
-                return self.declare(Symbol::of_variable(ty.as_ref(), name, *span), span.range().end, scope);
+    fn statement(&mut self, stmt: &ast::Stmt, mut scope: Scope) {
+        match &stmt.kind {
+            StmtKind::Variable(variable) => {
+                for name in variable.names().filter(|name| name.text != "_" || variable.more_names.is_empty()) {
+                    self.declare(Symbol::of_declaration(variable, name), variable.span.range().end, scope);
+                }
             }
-            StmtKind::For { init, .. } => {
-                self.statement(init, scope.inner(stmt.span));
-                scope.inner(stmt.span)
+            StmtKind::For { init, update, .. } => {
+                scope = scope.inner(stmt.span);
+                [init, update].into_iter().for_each(|part| self.statement(part, scope));
             }
             StmtKind::ForEach { ty, name, array, .. } => {
-                let symbol = Symbol::of_variable(Some(ty), name, ty.span.to(array.span));
-                self.declare(symbol, array.span.range().end, scope.inner(stmt.span));
-                scope.inner(stmt.span)
+                scope = scope.inner(stmt.span);
+                let extent = ty.as_ref().map_or(name.span, |ty| ty.span).to(array.span);
+                self.declare(Symbol::of_variable(ty.as_ref(), name, extent), array.span.range().end, scope);
             }
-            _ => scope,
-        };
+            _ => {}
+        }
+        stmt.expressions().into_iter().for_each(|expr| self.expr(expr, scope));
         stmt.blocks().into_iter().for_each(|block| self.block(block, scope));
+    }
+
+    fn expr(&mut self, expr: &ast::Expr, mut scope: Scope) {
+        if let ast::ExprKind::Comprehension { binders, .. } = &expr.kind {
+            scope = scope.inner(expr.span);
+            for (name, over) in binders {
+                self.declare(Symbol::of_variable(None, name, name.span.to(over.span)), over.span.range().end, scope);
+            }
+        }
+        expr.children().into_iter().for_each(|child| self.expr(child, scope));
     }
 }

@@ -38,7 +38,7 @@ pub fn binary_op(operator: Operator) -> Option<BinaryOp> {
         Operator::BitAnd => BinaryOp::And,
         Operator::BitXor => BinaryOp::Xor,
         Operator::BitOr => BinaryOp::Or,
-        Operator::And | Operator::Or | Operator::In => return None,
+        Operator::And | Operator::Or | Operator::In | Operator::Pow | Operator::MatMul => return None,
     })
 }
 
@@ -66,54 +66,103 @@ pub fn extremum_by_value(op: BinaryOp, left: Expr, right: Expr) -> Expr {
 }
 
 impl<'a> Checker<'a> {
-    pub fn prefix(&mut self, prefix: Prefix, operand: &'a ast::Expr, span: Span) -> Option<Expr> {
+    pub fn prefix(&mut self, prefix: Prefix, operand: &'a ast::Expr, span: Span) -> Option<Value> {
         if prefix == Prefix::Length {
-            return self.length(operand, span);
+            return self.length(operand, span).map(Value::Scalar);
         }
         if prefix == Prefix::Minus && matches!(operand.kind, ast::ExprKind::Integer(_, digits) if digits == 1 << 63) {
-            return Some(Expr::long(i64::MIN, span));
+            return Some(Value::Scalar(Expr::long(i64::MIN, span)));
         }
-        let value = self.scalar(operand)?;
-        let element = promoted(value.ty);
-        if element == Element::String || prefix == Prefix::Complement && element.is_real() {
-            let error =
-                Diagnostic::error(Code::BadOperand, span, format!("this operator does not work on `{element}`"));
-            return self.error(error);
-        }
-        if prefix == Prefix::Minus {
-            self.check_negation(operand, &value, element, span)?;
-        }
-        Some(match prefix {
-            Prefix::Minus => value.cast(element).unary(UnaryOp::Neg),
-            Prefix::Complement if value.ty != Element::Bool => value.cast(element).unary(UnaryOp::Not),
-            Prefix::Complement | Prefix::Not => value.cast(Element::Bool).unary(UnaryOp::Not),
-            Prefix::Plus | Prefix::Length => value.cast(element),
+        let given = self.given(operand, None)?;
+        self.on_numbers(vec![given], span, |checker, mut numbers| {
+            checker.apply_prefix(prefix, numbers.remove(0), operand, span)
         })
     }
 
-    pub fn infix(&mut self, operator: Operator, left: &'a ast::Expr, right: &'a ast::Expr, span: Span) -> Option<Expr> {
-        if operator == Operator::In {
-            return self.search(left, right, span);
+    fn apply_prefix(&mut self, prefix: Prefix, value: Number, source: &ast::Expr, span: Span) -> Option<Number> {
+        let ty = Type { element: promoted(value.re.ty), ..value.ty() };
+        let element = ty.element;
+        if element == Element::String
+            || prefix == Prefix::Complement && element.is_real()
+            || prefix == Prefix::Not && ty.is_complex
+        {
+            return self.error(Diagnostic::error(
+                Code::BadOperand,
+                span,
+                format!("this operator does not work on {ty}"),
+            ));
         }
-        let Some(op) = binary_op(operator) else { return self.short_circuit(operator == Operator::And, left, right) };
-        let [first, second] = self.scalars(&[left, right])?.try_into().ok()?;
-        self.check_chain(operator, left, &second, span)?;
-        if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
-            let element = common_type(first.ty, second.ty);
-            [left, right].into_iter().try_for_each(|operand| self.check_widening(operand.span, element))?;
+        if prefix == Prefix::Minus {
+            self.check_negation(source, &value.re, element, span)?;
         }
-        let operands = [Operand::new(left, &first), Operand::new(right, &second)];
-        let result = self.apply(op, first, second, span)?;
-        self.check_arithmetic(op, operands, &result, span)?;
+        Some(value.map(|part| match prefix {
+            Prefix::Minus => part.cast(element).unary(UnaryOp::Neg),
+            Prefix::Complement if part.ty != Element::Bool => part.cast(element).unary(UnaryOp::Not),
+            Prefix::Complement | Prefix::Not => part.cast(Element::Bool).unary(UnaryOp::Not),
+            Prefix::Plus | Prefix::Length => part.cast(element),
+        }))
+    }
+
+    pub fn infix(
+        &mut self,
+        operator: Operator,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        span: Span,
+    ) -> Option<Value> {
+        match operator {
+            Operator::In => return self.search(left, right, span),
+            Operator::And | Operator::Or => return self.short_circuit(operator == Operator::And, left, right, span),
+            _ => {}
+        }
+        let given: [Given; 2] = self.givens([(left, None), (right, None)])?.try_into().ok()?;
+        if let [Some(first), Some(second)] = given.each_ref().map(|own| self.type_of_value(&own.value)) {
+            self.check_chain(operator, left, second.element, span)?;
+            if !matches!(operator, Operator::Shl | Operator::Shr) {
+                let element = common_type(first.element, second.element);
+                [left, right].into_iter().try_for_each(|operand| self.check_widening(operand.span, element))?;
+            }
+        }
+        let [Value::Scalar(first), Value::Scalar(second)] = given.each_ref().map(|own| &own.value) else {
+            return self.operate(operator, given, span);
+        };
+        let operands = [Operand::new(left, first), Operand::new(right, second)];
+        let result = self.operate(operator, given, span)?;
+        match (&result, binary_op(operator)) {
+            (Value::Scalar(result), Some(op)) => self.check_arithmetic(op, operands, result, span)?,
+            (Value::Scalar(result), None) => self.check_power(operands, result, span)?,
+            _ => {}
+        }
         Some(result)
     }
 
-    fn short_circuit(&mut self, is_and: bool, left: &'a ast::Expr, right: &'a ast::Expr) -> Option<Expr> {
-        let decided = (Vec::new(), Expr::boolean(!is_and, left.span));
-        let left = self.scalar_of(left, Element::Bool);
-        let (calls, right) = self.guarded(left.as_ref(), is_and, |checker| checker.scalar_of(right, Element::Bool));
-        let (yes, no) = if is_and { ((calls, right?), decided) } else { (decided, (calls, right?)) };
-        Some(self.choose(left?, yes, no))
+    /// An operator that needs both its operands, on scalars or arrays.
+    pub fn operate(&mut self, operator: Operator, operands: [Given; 2], span: Span) -> Option<Value> {
+        if operator == Operator::MatMul {
+            return self.matrix_product(operands, span);
+        }
+        let has_arrays = operands.iter().any(|own| own.value.is_array() && self.is_cellwise(&own.value));
+        self.on_numbers(operands.into(), span, |checker, numbers| {
+            let [left, right] = numbers.try_into().ok()?;
+            match binary_op(operator) {
+                // Masks stay masks.
+                Some(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor))
+                    if has_arrays && [left.re.ty, right.re.ty] == [Element::Bool; 2] =>
+                {
+                    Some(left.re.binary(op, right.re).into())
+                }
+                Some(op) => checker.apply_numbers(op, left, right, span),
+                None => checker.power(left, right, span),
+            }
+        })
+    }
+
+    fn short_circuit(&mut self, is_and: bool, left: &'a ast::Expr, right: &'a ast::Expr, span: Span) -> Option<Value> {
+        let decided = (Vec::new(), Value::Scalar(Expr::boolean(!is_and, left.span)).at(left.span));
+        let left = self.truth(left);
+        let test = left.as_ref().and_then(|own| own.value.as_number()).map(|number| number.re);
+        let (calls, right) = self.guarded(test.as_ref(), is_and, |checker| checker.truth(right));
+        self.select(left?, if is_and { [(calls, right?), decided] } else { [decided, (calls, right?)] }, span)
     }
 
     pub fn apply(&mut self, op: BinaryOp, left: Expr, right: Expr, span: Span) -> Option<Expr> {
@@ -124,7 +173,7 @@ impl<'a> Checker<'a> {
                 left.ty == right.ty && (op == Add || op.compares()),
                 "two strings can be joined with `+` and compared; `Cast2String` and `Cast2Int` convert",
             ),
-            _ if op == Xor => (element.is_integer(), "`^` is the exclusive or of integers; a power is `pow(x, y)`"),
+            _ if op == Xor => (element.is_integer(), "`^` is the exclusive or of integers; a power is `x ** y`"),
             _ if op == Rem => (element.is_integer(), "`fmod(x, y)` is the remainder of reals"),
             _ => (element.is_integer() || !matches!(op, Shl | Shr | And | Or), "it works on integers only"),
         };
@@ -178,11 +227,17 @@ impl<'a> Checker<'a> {
     }
 
     /// `needle in haystack`, as loops over the elements.
-    fn search(&mut self, needle: &'a ast::Expr, haystack: &'a ast::Expr, span: Span) -> Option<Expr> {
-        let [sought, array] = self.values([(needle, None), (haystack, None)])?.try_into().ok()?;
-        let sought = self.as_scalar(sought, needle.span)?;
+    fn search(&mut self, needle: &'a ast::Expr, haystack: &'a ast::Expr, span: Span) -> Option<Value> {
+        let [sought, array] = self.givens([(needle, None), (haystack, None)])?.try_into().ok()?;
+        if let Value::View(view) = &array.value {
+            let (axes, sought) = (Vec::from_iter(0..view.rank()), Value::from(self.as_number(sought)?));
+            let matches = self.operate(Operator::Eq, [sought.at(needle.span), array], span)?;
+            let matches = self.as_view(matches.at(span))?;
+            return self.reduce_axes(arrays::Fold::Any, matches, &axes, span);
+        }
+        let sought = self.as_scalar(sought.value, needle.span)?;
         let sought = self.bind(sought);
-        let array = self.as_array(array, haystack.span)?;
+        let array = self.as_array(array.value, haystack.span)?;
         let found = self.program.data.scalar("found", Element::Bool, span);
         self.frame.out.push(Stmt::declare(found, Expr::boolean(false, span)));
         self.each_element(array.clone(), span, &mut |checker, subscripts| {
@@ -191,6 +246,6 @@ impl<'a> Checker<'a> {
             let before = checker.program.data.load(found, span);
             Some(Stmt::assign(found, before.binary(BinaryOp::Or, equal)))
         })?;
-        Some(self.program.data.load(found, span))
+        Some(Value::Scalar(self.program.data.load(found, span)))
     }
 }

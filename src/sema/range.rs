@@ -1,7 +1,7 @@
 //! The range of an index at a call, from the subscripts in the body and the extents of the operands.
 
 use super::guard::Fact;
-use super::subscripts::Triple;
+use super::subscripts::{Operand, Triple};
 use super::*;
 
 /// A guard of `!=` tests extends a range by this many values at most.
@@ -11,25 +11,26 @@ const LONGEST_RUN: usize = 4;
 pub struct Site<'a> {
     pub data: &'a DataTable,
     pub function: &'a Function,
+    pub operands: &'a [Operand],
     pub call: &'a ParallelCall,
     pub span: Span,
 }
 
 impl Site<'_> {
-    pub fn array(&self, operand: usize) -> &Place {
-        match self.call.arguments.get(operand) {
-            Some(Argument::Array(array)) => array,
+    fn extent_of(&self, parameter: usize, dimension: usize) -> Expr {
+        let array = match self.call.arguments.get(parameter) {
+            Some(Argument::Array(array) | Argument::Mutable(array)) => array,
             _ => &self.call.target,
-        }
-    }
-
-    fn extent_of(&self, operand: usize, dimension: usize) -> Expr {
-        let array = self.array(operand);
+        };
         self.data.extent(array.data, array.subscripts.len() + dimension, self.span)
     }
 
+    pub fn extents(&self, operand: usize) -> Vec<Expr> {
+        self.operands[operand].extents.iter().map(|extent| Expr { span: self.span, ..self.restate(extent) }).collect()
+    }
+
     pub fn extent(&self, triple: &Triple) -> Expr {
-        self.extent_of(triple.operand, triple.dimension)
+        Expr { span: self.span, ..self.restate(&self.operands[triple.operand].extents[triple.dimension]) }
     }
 
     /// An expression of the pattern's parameters, in terms of the arguments.

@@ -1,4 +1,4 @@
-//! What the running value of a scan is before the first iteration.
+//! What the running value of a scan, or of a reduction without a target, is before the first iteration.
 
 use super::*;
 use crate::syntax::ast::{ExprKind as Syntax, FunctionKind as Kind, Operator};
@@ -53,6 +53,31 @@ impl<'a> Checker<'a> {
         Some(())
     }
 
+    /// For a reduction that is called as a value. A result that is only replaced, such as a position, starts as 0.
+    pub fn neutral_start(
+        &mut self,
+        function: &ast::Function,
+        result: &ast::Name,
+        ty: Type,
+        span: Span,
+    ) -> Option<Number> {
+        let mut start = Number::zero(ty, span);
+        match self.use_in_block(function.body.as_deref()?, &result.text, 0) {
+            Use::Unread | Use::Combined(BinaryOp::Add) => {}
+            Use::Combined(op) if ty.element != Element::String => {
+                start.re = Expr::constant(ty.element, value::neutral(op, ty.element), span)
+            }
+            _ => {
+                let error =
+                    Diagnostic::error(Code::NoStart, span, format!("nothing says what `{}` starts from", result.text));
+                let hint =
+                    format!("give a variable the start, and write `variable = {}<<<>>>(..)`", function.name.text);
+                return self.error(error.related(result.span, "no value is neutral for its step").hint(hint));
+            }
+        }
+        Some(start)
+    }
+
     fn ask_for_start(&mut self, function: &ast::Function, last: &ast::Stmt, element: Element) -> Option<()> {
         let result = function.result_name.as_ref()?;
         let (name, ty) = (&result.text, &function.result_type.element.text);
@@ -105,9 +130,7 @@ impl<'a> Checker<'a> {
                 (&Some(operator), _) => use_by(operator, true),
             };
         }
-        if let Some((condition, value)) = guarded_assignment(stmt, result)
-            && let Some(op) = extremum(condition, value, result)
-        {
+        if let Some(op) = selection(stmt, result) {
             return Use::Combined(op);
         }
         if stmt.expressions().iter().any(|expr| expr.mentions(result)) {
@@ -194,6 +217,15 @@ fn extremum(condition: &ast::Expr, value: &ast::Expr, result: &str) -> Option<Bi
         old.root_name() == Some(result) && new.is_spelt_like(value) && !value.mentions(result)
     };
     are(lesser, greater).then_some(BinaryOp::Min).or(are(greater, lesser).then_some(BinaryOp::Max))
+}
+
+/// The operation in `if x > result { result = x }`, where other variables may be assigned too.
+fn selection(stmt: &ast::Stmt, result: &str) -> Option<BinaryOp> {
+    let ast::StmtKind::If { cases, otherwise: None } = &stmt.kind else { return None };
+    let [(condition, body)] = &cases[..] else { return None };
+    let uses = |stmt: &&ast::Stmt| stmt.any(&|own| own.expressions().iter().any(|expr| expr.mentions(result)));
+    let [only] = body.iter().filter(uses).collect::<Vec<_>>()[..] else { return None };
+    extremum(condition, assigned(only, result)?, result)
 }
 
 fn assigned<'a>(stmt: &'a ast::Stmt, result: &str) -> Option<&'a ast::Expr> {

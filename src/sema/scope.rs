@@ -9,6 +9,14 @@ pub enum Binding {
     Variable(Variable),
     /// A `const`, or a `var` that has a constant value and is never assigned.
     Constant(Expr),
+    /// A name for a value that is not stored: a size, the variable of a range, or a complex constant.
+    Value(Value),
+    /// A slice that was passed, or anything complex.
+    View {
+        view: View,
+        protection: Protection,
+        operand: Option<usize>,
+    },
     /// A variable in its own initialiser.
     Pending(Type),
     /// Its declaration has an error.
@@ -49,7 +57,7 @@ impl Variable {
 /// Adds the names that `stmt` assigns to, also through the variable of a for-each loop.
 pub fn collect_assigned<'a>(stmt: &'a ast::Stmt, names: &mut HashSet<&'a str>) {
     if let ast::StmtKind::Assign { target, .. } = &stmt.kind {
-        names.extend(target.root_name());
+        names.extend(target.members().iter().filter_map(ast::Expr::root_name));
     }
     stmt.children().into_iter().for_each(|child| collect_assigned(child, names));
 }
@@ -66,6 +74,11 @@ impl<'a> Checker<'a> {
         match item {
             ast::Item::Include(_) => {}
             ast::Item::Broken(name) => drop(self.broken.insert(&name.text)),
+            ast::Item::Variable(variable) if !variable.more_names.is_empty() => {
+                let error = Diagnostic::error(Code::ResultCount, variable.more_names[0].span, "a global has one name");
+                self.diagnostics.push(error.hint("pick one of several results by its position, as in `f(x)[0]`"));
+                self.broken.extend(variable.names().map(|name| name.text.as_str()));
+            }
             ast::Item::Variable(variable) => match self.globals.get(variable.name.text.as_str()) {
                 Some(Global::Waiting(first)) => self.diagnostics.push(redeclared(&variable.name, first.name.span)),
                 _ => drop(self.globals.insert(&variable.name.text, Global::Waiting(variable))),
@@ -80,14 +93,23 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn resolve_type(&mut self, ty: &ast::Type) -> Option<Type> {
-        let name = &ty.element;
-        if ty.rank > limits::RANK {
-            let message = format!("an array has at most {} dimensions", limits::RANK);
-            return self.error(Diagnostic::error(Code::Limit, ty.span, message));
+    /// What a name for `value` stands for. `rank` is the one in the source.
+    pub fn binding_of(&self, value: Value, protection: Protection, rank: usize, operand: Option<usize>) -> Binding {
+        let place = match &value {
+            Value::Array { place, .. } => Some(place.clone()),
+            Value::Scalar(scalar) => {
+                scalar.as_variable().filter(|_| protection == Protection::Parameter).map(Place::from)
+            }
+            Value::View(view) if view.cell.im.is_some() || !view.block.is_empty() => None,
+            Value::View(view) if view.rank() == 0 => view.places().pop().cloned(),
+            Value::View(view) => self.as_place(view),
+            _ => None,
+        };
+        match (place, value) {
+            (Some(place), _) => Binding::Variable(Variable { operand, ..Variable::new(place, protection, rank) }),
+            (None, Value::View(view)) => Binding::View { view, protection, operand },
+            (None, other) => Binding::Value(other),
         }
-        let element = words::element_named(&name.text).or_else(|| self.unknown_type(name))?;
-        Some(Type { element, rank: ty.rank })
     }
 
     pub fn define(&mut self, name: &'a ast::Name, binding: Binding) {
@@ -95,9 +117,10 @@ impl<'a> Checker<'a> {
             let message = "names that start with `INDEX` are reserved for the indices of patterns";
             self.error::<()>(Diagnostic::error(Code::ReservedName, name.span, message).hint("choose another name"));
         }
-        self.declarations.extend(Meaning::of(&binding).map(|meaning| (name.span, meaning)));
+        let meaning = self.meaning_of(&binding).filter(|_| !name.span.is_in_library());
+        self.declarations.extend(meaning.map(|meaning| (name.span, meaning)));
         self.frame.bindings.insert(name.span, binding);
-        let names = &self.names[&name.span.file];
+        let names = self.names_of(name.span.file);
         if let Some(first) = names.declared_last(name.span.range().start).and_then(|own| names.redeclared_by(own)) {
             self.error::<()>(redeclared(name, Span::new(name.span.file, first.name_range.clone())));
         }
@@ -105,7 +128,7 @@ impl<'a> Checker<'a> {
 
     /// Where the local is declared that `name` means at `span`.
     pub fn local(&self, name: &str, span: Span) -> Option<Span> {
-        let names = &self.names[&span.file];
+        let names = self.names_of(span.file);
         names.local(name, span.range().start).map(|id| Span::new(span.file, names.symbols[id].name_range.clone()))
     }
 
@@ -116,7 +139,11 @@ impl<'a> Checker<'a> {
         let pending = self.frame.pending.filter(|(pending, _)| pending.text == name);
         let pending = pending.map(|(name, ty)| (Binding::Pending(ty), name.span));
         let is_own_global = matches!(self.globals.get(name), Some(Global::InProgress(_))) && pending.is_some();
-        local.or_else(|| if is_own_global { None } else { self.global(name, span) }).or(pending)
+        local.or_else(|| if is_own_global { None } else { self.global(name, span) }).or(pending).or_else(|| {
+            let (_, real) =
+                library::CONSTANTS.into_iter().find(|(own, _)| *own == name && !self.broken.contains(name))?;
+            Some((Binding::Constant(Expr::constant(Element::Double, real.to_bits(), span)), library::PREDEFINED))
+        })
     }
 
     pub fn lookup(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
@@ -125,7 +152,7 @@ impl<'a> Checker<'a> {
 
     /// Lowers a global when it is first needed, so that the prologue is in dependency order.
     pub fn global(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
-        match *self.globals.get(name)? {
+        match *self.globals.get(name).filter(|_| !span.is_in_library())? {
             Global::Ready(ref binding, declared) => Some((binding.clone(), declared)),
             Global::InProgress(variable) => {
                 self.error::<()>(globals::cyclic(name, span, variable.name.span));
@@ -134,11 +161,13 @@ impl<'a> Checker<'a> {
             Global::Waiting(variable) => {
                 let name = variable.name.text.as_str();
                 self.globals.insert(name, Global::InProgress(variable));
-                let frame = self.in_frame(Frame::default(), span, |checker| checker.variable(variable));
+                let frame = self.in_frame(Frame { is_global: true, ..Frame::default() }, span, |checker| {
+                    checker.variable(variable)
+                });
                 let binding = frame.map_or(Binding::Poison, |mut frame| {
                     self.global_data.extend(frame.out.iter().filter_map(Stmt::declared));
                     self.prologue.extend((!frame.out.is_empty()).then_some(frame.out));
-                    frame.bindings.remove(&variable.name.span).expect("the variable was just defined")
+                    frame.bindings.remove(&variable.name.span).unwrap_or(Binding::Poison)
                 });
                 self.globals.insert(name, Global::Ready(binding.clone(), variable.name.span));
                 Some((binding, variable.name.span))

@@ -10,12 +10,12 @@ fn names_in_braces(text: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Checker<'a> {
     /// `0 < x < 1` compares a `Bool` with 1.
-    pub fn check_chain(&mut self, operator: Operator, left: &ast::Expr, right: &Expr, span: Span) -> Option<()> {
+    pub fn check_chain(&mut self, operator: Operator, left: &ast::Expr, right: Element, span: Span) -> Option<()> {
         use Operator::*;
         let Syntax::Infix(inner, first, _) = &left.kind else { return Some(()) };
         let is_chain = match (inner, operator) {
             (Lt | Le | Gt | Ge, Lt | Le | Gt | Ge) => true,
-            (Eq | Ne, Eq | Ne) => right.ty != Element::Bool,
+            (Eq | Ne, Eq | Ne) => right != Element::Bool,
             _ => false,
         };
         let has_parentheses = left.span.start != first.span.start;
@@ -43,7 +43,7 @@ impl<'a> Checker<'a> {
             _ => return Some(()),
         };
         let is_whole = match &term.kind {
-            Syntax::Real(_, real) => real.fract() == 0.0,
+            Syntax::Real(real) => real.value.fract() == 0.0,
             Syntax::Call { name, .. } => matches!(&*name.text, "floor" | "ceil" | "round"),
             _ => false,
         };

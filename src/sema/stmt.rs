@@ -1,7 +1,7 @@
 //! Control flow.
 
-use super::function::is_void;
 use super::scope::{Binding, Protection, Variable};
+use super::signature::is_void;
 use super::*;
 use crate::syntax::ast::{FunctionKind as Kind, StmtKind as Syntax};
 
@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
                 let body = self.loop_body(body);
                 self.emit(StmtKind::ForLoop { init, condition: condition?, update, body }, span);
             }
-            Syntax::ForEach { ty, name, array, body } => self.for_each(ty, name, array, body, span)?,
+            Syntax::ForEach { ty, name, array, body } => self.for_each(ty.as_ref(), name, array, body, span)?,
             Syntax::Return(value) => self.return_(value.as_ref(), span)?,
             Syntax::Break | Syntax::Continue if self.frame.open_loops == 0 => {
                 let error = Diagnostic::error(Code::OutsideLoop, span, "this is not inside a `for` or `while` loop");
@@ -71,7 +71,7 @@ impl<'a> Checker<'a> {
         body.iter().for_each(|stmt| self.statement(stmt));
     }
 
-    fn loop_body(&mut self, body: &'a ast::Block) -> Block {
+    pub fn loop_body(&mut self, body: &'a ast::Block) -> Block {
         self.frame.open_loops += 1;
         let (body, ()) = self.capture(|checker| checker.statements(body));
         self.frame.open_loops -= 1;
@@ -89,6 +89,10 @@ impl<'a> Checker<'a> {
         for (condition, body) in cases {
             let condition = self.condition(condition);
             let value = condition.as_ref().map(|condition| &condition.value);
+            // The library chooses by types and ranks in this way, so what is ruled out is not even checked.
+            if span.is_in_library() && value.and_then(Expr::as_const) == Some(0) {
+                continue;
+            }
             let (body, ()) = self.guarded(value, true, |checker| checker.statements(body));
             self.frame.unreachable |= value.and_then(Expr::as_const) == Some(1);
             value.inspect(|value| self.assume(value, false));
@@ -116,25 +120,46 @@ impl<'a> Checker<'a> {
 
     fn for_each(
         &mut self,
-        ty: &ast::Type,
+        ty: Option<&ast::Type>,
         name: &'a ast::Name,
         source: &'a ast::Expr,
         body: &'a ast::Block,
         span: Span,
     ) -> Option<()> {
+        let declared = ty.map(|ty| self.resolve_type(ty));
+        if let Some(size) = ty.and_then(|ty| ty.sizes.first()) {
+            let error =
+                Diagnostic::error(Code::BadSignature, size.span, "the variable of a loop has the sizes of the items");
+            self.error::<()>(error.hint(format!("write `for {} in ..`", name.text)));
+        }
+        if let ast::ExprKind::Range(parts) = &source.kind {
+            return self.range_loop((declared.flatten(), name), (parts, source.span), body, span);
+        }
+        let expected = declared.flatten().map(|ty| Type { rank: ty.rank + 1, ..ty });
+        let value = self.value(source, expected).filter(|_| declared.is_none_or(|ty| ty.is_some()));
+        let protection = match source.root_name().and_then(|root| self.find(root, source.span)) {
+            Some((Binding::Variable(Variable { protection, .. }) | Binding::View { protection, .. }, _)) => protection,
+            _ => Protection::Writable,
+        };
+        let found = value.as_ref().filter(|value| value.is_array()).and_then(|value| self.type_of_value(value));
+        let fits = match (found, expected, ty) {
+            (Some(found), Some(expected), Some(ty)) => self.expect_type(
+                found,
+                expected,
+                source.span,
+                ty.span,
+                "the variable has the type of the array's items",
+            ),
+            _ => Some(()),
+        };
+        let array = match value.filter(|_| fits.is_some()) {
+            Some(Value::View(view)) => return self.view_loop(name, view, protection, body, span),
+            other => other.and_then(|array| self.as_array(array, source.span)),
+        };
         let counter = self.program.data.scalar(&name.text, Element::Long, name.span);
-        let declared = self.resolve_type(ty);
-        let array = self.value(source, declared.map(|ty| Type { rank: ty.rank + 1, ..ty }));
-        let array = array.and_then(|array| self.as_array(array, source.span));
-        let item = declared.zip(array.clone()).and_then(|(declared, array)| {
-            let (found, expected) = (self.type_of(&array), Type { rank: declared.rank + 1, ..declared });
-            self.expect_type(found, expected, source.span, ty.span, "the variable has the type of the array's items")?;
-            let protection = match source.root_name().and_then(|root| self.find(root, source.span)) {
-                Some((Binding::Variable(root), _)) => root.protection,
-                _ => Protection::Writable,
-            };
+        let item = array.clone().zip(expected.or(found)).map(|(array, ty)| {
             let item = array.at([self.program.data.load(counter, name.span)]);
-            Some(Binding::Variable(Variable::new(item, protection, declared.rank)))
+            Binding::Variable(Variable::new(item, protection, ty.rank - 1))
         });
         self.define(name, item.unwrap_or(Binding::Poison));
         let body = self.loop_body(body);
@@ -177,48 +202,12 @@ impl<'a> Checker<'a> {
                 }
                 None
             }
-            (Some(source), false) if function.result_type.rank == 0 => {
-                let element = self.program.data[self.program[id].result?].element;
-                Some(Argument::Scalar(self.scalar_of(source, element)?))
-            }
-            (Some(source), false) => Some(Argument::Array(self.returned_array(id, function, source)?.into())),
+            (Some(source), false) => self.hand_over(id, function, source)?,
         };
         match value {
             None if self.program[id].result.is_some() => self.return_default(span),
             _ => self.emit(StmtKind::Return(value), span),
         }
         Some(())
-    }
-
-    /// An array that the function owns and can hand over. Its shape goes into what is known of the result.
-    fn returned_array(&mut self, id: FunctionId, function: &ast::Function, source: &'a ast::Expr) -> Option<DataId> {
-        let result = self.program[id].result?;
-        let expected = self.type_of(&result.into());
-        let value = self.value(source, Some(expected))?;
-        let place = self.as_array(value, source.span)?;
-        let found = self.type_of(&place);
-        let declared = function.result_type.span;
-        self.expect_type(
-            found,
-            expected,
-            source.span,
-            declared,
-            "the result has the returned shape and the declared element type",
-        )?;
-        let seen = !self.instances.results_seen.insert(id);
-        if seen && found.rank != expected.rank {
-            return self.mismatch(source.span, expected, &found.to_string());
-        }
-        let shape = self.program.data.shape_of(&place).to_vec();
-        let known = &mut self.program.data[result].shape;
-        match seen {
-            false => *known = shape,
-            true => known.iter_mut().zip(shape).for_each(|(known, own)| *known = known.filter(|&n| Some(n) == own)),
-        }
-        let borrowed = self.program[id].parameters.contains(&place.data) || self.global_data.contains(&place.data);
-        match place.whole() {
-            Some(own) if !borrowed && found.element == expected.element => Some(own),
-            _ => self.copy_as(place, expected.element, source.span),
-        }
     }
 }

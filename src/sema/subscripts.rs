@@ -27,9 +27,17 @@ impl Triple {
     }
 }
 
+/// A parameter or a result.
+pub struct Operand {
+    pub name: String,
+    /// In terms that a call can restate.
+    pub extents: Vec<Expr>,
+}
+
 /// What the subscripts in a body say about the ranges of its indices.
 #[derive(Default)]
 pub struct Subscripts {
+    pub operands: Vec<Operand>,
     pub triples: Vec<Triple>,
     /// An index, and an operand and dimension with a subscript that is some other sum or product of it.
     pub open: HashSet<(DataId, usize, usize)>,

@@ -4,17 +4,24 @@ use super::scope::Binding;
 use super::*;
 
 pub enum Meaning {
-    Place(Place),
+    /// The name of its element type, and its shape, which is empty for a scalar.
+    Typed(String, Shape),
     Constant(Expr),
 }
 
-impl Meaning {
-    pub(super) fn of(binding: &Binding) -> Option<Self> {
-        match binding {
-            Binding::Variable(variable) => Some(Self::Place(variable.place.clone())),
-            Binding::Constant(value) => Some(Self::Constant(value.clone())),
-            Binding::Pending(_) | Binding::Poison => None,
-        }
+impl Checker<'_> {
+    pub(super) fn meaning_of(&self, binding: &Binding) -> Option<Meaning> {
+        let (ty, extents) = match binding {
+            Binding::Constant(value) => return Some(Meaning::Constant(value.clone())),
+            Binding::Value(Value::Scalar(value)) if value.as_const().is_some() => {
+                return Some(Meaning::Constant(value.clone()));
+            }
+            Binding::Variable(own) => (self.type_of(&own.place), self.extents_of(&own.place, Span::default())),
+            Binding::View { view, .. } => (view.ty(), view.extents()),
+            Binding::Value(value) => (self.type_of_value(value)?, Vec::new()),
+            Binding::Pending(_) | Binding::Poison => return None,
+        };
+        Some(Meaning::Typed(ty.element_name(), extents.iter().map(Expr::as_integer).collect()))
     }
 }
 

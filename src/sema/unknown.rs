@@ -31,12 +31,18 @@ impl Checker<'_> {
             return None;
         }
         let indices = self.frame.indices.iter().map(|(index, _)| index.as_str());
-        let (names, offset) = (&self.names[&span.file], span.range().start);
+        let (names, offset) = (self.names_of(span.file), span.range().start);
         let locals = names.symbols.iter().filter(|symbol| symbol.is_local_at(offset)).map(|symbol| &*symbol.name);
         let variables = locals.chain(self.globals.keys().copied());
         let ended = names.latest(name, offset).map(|id| Span::new(span.file, names.symbols[id].name_range.clone()));
         let ended = ended.filter(|declared| self.frame.bindings.contains_key(declared));
-        let near = nearest(name, variables.chain(indices).chain(["true", "false", "return", "break", "continue"]));
+        let near = nearest(
+            name,
+            variables
+                .chain(indices)
+                .chain(library::CONSTANTS.map(|(name, _)| name))
+                .chain(["newaxis", "true", "false", "return", "break", "continue"]),
+        );
         let hint = match (ended, near) {
             (Some(_), _) => "declare it before the block, to use it afterwards".to_owned(),
             _ if self.functions.contains_key(name) => format!("`{name}` is a function; call it"),
@@ -59,8 +65,15 @@ impl Checker<'_> {
         let hint = match text {
             _ if is_array => Some(format!("a subscript has square brackets: `{text}[i]`")),
             "len" | "length" | "size" => Some("the length of an array `a` is `#a`".to_owned()),
+            "where" => Some("`condition ? a : b` chooses cell by cell".to_owned()),
+            "maximum" | "minimum" => Some(did_you_mean(&text[..3])),
+            "matmul" => Some("a product of matrices is `a @ b`".to_owned()),
+            "power" | "square" => Some("a power is `x ** y`".to_owned()),
+            "range" => Some("a range is `0:n`, and `arange(n)` is an array".to_owned()),
+            _ if library::has_function(text) => Some("the standard library is there in `.apt` programs".to_owned()),
             _ => conversion_hint(text).or_else(|| {
-                let function = nearest(text, self.functions.keys().copied().chain(builtin::names()));
+                let predefined = builtin::names().chain(library::names().filter(|_| !self.is_tolerant()));
+                let function = nearest(text, self.functions.keys().copied().chain(predefined));
                 function.or(words::intended_keyword(text, words::STATEMENT_KEYWORDS)).map(did_you_mean)
             }),
         };

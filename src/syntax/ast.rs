@@ -25,19 +25,33 @@ pub enum Item {
     Broken(Name),
 }
 
-/// `var`, or without a type `const`.
 #[derive(Debug)]
 pub struct Variable {
+    pub is_const: bool,
+    /// `None` if it is inferred.
     pub ty: Option<Type>,
     pub name: Name,
+    /// The `b` of `var a, b = f(x)`.
+    pub more_names: Vec<Name>,
     pub value: Option<Expr>,
     pub span: Span,
+}
+
+impl Variable {
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        [&self.name].into_iter().chain(&self.more_names)
+    }
 }
 
 #[derive(Debug)]
 pub struct Type {
     pub element: Name,
     pub rank: usize,
+    /// One for each dimension, or none at all. The name `_` is any extent.
+    pub sizes: Vec<Expr>,
+    pub is_inout: bool,
+    /// In the standard layout.
+    pub spelling: String,
     pub span: Span,
 }
 
@@ -82,14 +96,61 @@ pub struct Function {
     /// Where the kind is named.
     pub keyword: Span,
     pub name: Name,
+    /// The names of element types between `<` and `>`.
+    pub generics: Vec<Name>,
     pub parameters: Vec<(Type, Name)>,
     pub result_type: Type,
     pub result_name: Option<Name>,
+    /// Those after the first.
+    pub more_results: Vec<(Type, Option<Name>)>,
     /// What follows the result's name and `=`.
     pub start: Option<Expr>,
     /// `None` if it has a syntax error.
     pub body: Option<Block>,
     pub span: Span,
+}
+
+impl Function {
+    pub fn results(&self) -> impl Iterator<Item = (&Type, Option<&Name>)> + Clone {
+        let more = self.more_results.iter().map(|(ty, name)| (ty, name.as_ref()));
+        [(&self.result_type, self.result_name.as_ref())].into_iter().chain(more)
+    }
+
+    /// The parameters, and then the results that have names.
+    pub fn operands(&self) -> impl Iterator<Item = (&Type, &Name)> + Clone {
+        let results = self.results().filter_map(|(ty, name)| Some((ty, name?)));
+        self.parameters.iter().map(|(ty, name)| (ty, name)).chain(results)
+    }
+
+    /// Whether `name` stands anywhere in the body, or in the start of a scan.
+    pub fn mentions(&self, name: &str) -> bool {
+        let uses = |stmt: &Stmt| stmt.expressions().iter().any(|expr| expr.mentions(name));
+        self.body.iter().flatten().any(|stmt| stmt.any(&uses)) || self.start.iter().any(|start| start.mentions(name))
+    }
+
+    /// The header in the standard layout.
+    pub fn heading(&self) -> String {
+        let list = |items: Vec<String>| items.join(", ");
+        let results = list(self.results().map(|(ty, name)| ty.with_name(name)).collect());
+        let generics = list(self.generics.iter().map(|name| name.text.clone()).collect());
+        format!(
+            "{}{} {}{}({}) : {}",
+            if self.export.is_some() { "export " } else { "" },
+            self.kind.keyword(),
+            self.name.text,
+            if generics.is_empty() { generics } else { format!("<{generics}>") },
+            list(self.parameters.iter().map(|(ty, name)| ty.with_name(Some(name))).collect()),
+            if self.more_results.is_empty() { results } else { format!("({results})") },
+        )
+    }
+}
+
+impl Type {
+    /// `inout Double[n] a`
+    pub fn with_name(&self, name: Option<&Name>) -> String {
+        let (inout, name) = (if self.is_inout { "inout " } else { "" }, name.map_or("", |name| &name.text));
+        format!("{inout}{} {name}", self.spelling).trim_end().to_owned()
+    }
 }
 
 #[derive(Debug)]
@@ -149,8 +210,9 @@ pub enum StmtKind {
         update: Box<Stmt>,
         body: Block,
     },
+    /// Over an array or a range.
     ForEach {
-        ty: Type,
+        ty: Option<Type>,
         name: Name,
         array: Expr,
         body: Block,
@@ -170,11 +232,26 @@ pub struct Expr {
 pub enum ExprKind {
     /// Also `true`, `false` and characters.
     Integer(Element, u64),
-    Real(Element, f64),
+    Real(Real),
     String(String),
     Name(String),
     List(Vec<Expr>),
-    Subscript(Box<Expr>, Box<Expr>),
+    /// `a, b` or `(a, b)`.
+    Tuple(Vec<Expr>),
+    /// `a[i, j]` is two of these, and the outer one follows a comma.
+    Subscript {
+        base: Box<Expr>,
+        index: Box<Expr>,
+        follows_comma: bool,
+    },
+    /// Start, end and step, in a subscript or after `in`.
+    Range(Box<[Option<Expr>; 3]>),
+    Comprehension {
+        binders: Vec<(Name, Expr)>,
+        cell: Box<Expr>,
+    },
+    /// An item of `print`, and what follows its colon.
+    Formatted(Box<Expr>, Name),
     Prefix(Prefix, Box<Expr>),
     Infix(Operator, Box<Expr>, Box<Expr>),
     Conditional(Box<[Expr; 3]>),
@@ -191,8 +268,17 @@ pub enum ExprKind {
         file: Option<Box<Expr>>,
         items: Vec<Expr>,
     },
-    /// Only in what [`super::recover`] gives.
-    Skipped,
+    /// Only in what [`super::recover`] gives. It keeps its comprehensions, which declare names.
+    Skipped(Vec<Expr>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Real {
+    pub element: Element,
+    pub value: f64,
+    /// Whether `f` or `d` says its type.
+    pub has_suffix: bool,
+    pub is_imaginary: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,6 +297,8 @@ pub enum Operator {
     Mul,
     Div,
     Rem,
+    Pow,
+    MatMul,
     Shl,
     Shr,
     Lt,
@@ -231,10 +319,15 @@ impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Integer(..) | ExprKind::Real(..) | ExprKind::String(_) | ExprKind::Name(_) => Vec::new(),
-            ExprKind::Skipped => Vec::new(),
-            ExprKind::List(items) | ExprKind::Read(items) => items.iter().collect(),
-            ExprKind::Subscript(left, right) | ExprKind::Infix(_, left, right) => vec![left, right],
-            ExprKind::Prefix(_, operand) => vec![operand],
+            ExprKind::List(items) | ExprKind::Tuple(items) | ExprKind::Read(items) | ExprKind::Skipped(items) => {
+                items.iter().collect()
+            }
+            ExprKind::Subscript { base: left, index: right, .. } | ExprKind::Infix(_, left, right) => vec![left, right],
+            ExprKind::Prefix(_, operand) | ExprKind::Formatted(operand, _) => vec![operand],
+            ExprKind::Range(parts) => parts.iter().flatten().collect(),
+            ExprKind::Comprehension { binders, cell } => {
+                binders.iter().map(|(_, over)| over).chain([&**cell]).collect()
+            }
             ExprKind::Conditional(parts) => parts.iter().collect(),
             ExprKind::Call { extras, arguments, .. } => extras.iter().flatten().chain(arguments).collect(),
             ExprKind::Print { file, items } => file.as_deref().into_iter().chain(items).collect(),
@@ -243,6 +336,10 @@ impl Expr {
 
     pub fn is_name(&self, name: &str) -> bool {
         matches!(&self.kind, ExprKind::Name(own) if own == name)
+    }
+
+    pub fn as_name(&self) -> Option<&str> {
+        if let ExprKind::Name(name) = &self.kind { Some(name) } else { None }
     }
 
     pub fn mentions(&self, name: &str) -> bool {
@@ -254,7 +351,8 @@ impl Expr {
         use ExprKind::*;
         let same_root = match (&self.kind, &other.kind) {
             (Integer(a, x), Integer(b, y)) => (a, x) == (b, y),
-            (Real(a, x), Real(b, y)) => (a, x) == (b, y),
+            (Real(a), Real(b)) => (a.element, a.value, a.is_imaginary) == (b.element, b.value, b.is_imaginary),
+            (Range(a), Range(b)) => a.iter().map(Option::is_some).eq(b.iter().map(Option::is_some)),
             (String(a), String(b)) | (Name(a), Name(b)) => a == b,
             (Prefix(a, _), Prefix(b, _)) => a == b,
             (Infix(a, ..), Infix(b, ..)) => a == b,
@@ -267,21 +365,29 @@ impl Expr {
 
     /// `a[i][j]` as `a` and `[i, j]`.
     pub fn split_subscripts(&self) -> (&Expr, Vec<&Expr>) {
+        let (base, subscripts) = self.split_brackets();
+        (base, subscripts.into_iter().map(|(index, _)| index).collect())
+    }
+
+    /// The same, and for each subscript whether it follows a comma.
+    pub fn split_brackets(&self) -> (&Expr, Vec<(&Expr, bool)>) {
         let (mut base, mut subscripts) = (self, Vec::new());
-        while let ExprKind::Subscript(inner, subscript) = &base.kind {
-            subscripts.push(&**subscript);
+        while let ExprKind::Subscript { base: inner, index, follows_comma } = &base.kind {
+            subscripts.push((&**index, *follows_comma));
             base = inner;
         }
         subscripts.reverse();
         (base, subscripts)
     }
 
+    /// The members of a tuple, or else the expression itself.
+    pub fn members(&self) -> &[Expr] {
+        if let ExprKind::Tuple(members) = &self.kind { members } else { std::slice::from_ref(self) }
+    }
+
     /// The variable that this expression, or the array that it subscripts, names.
     pub fn root_name(&self) -> Option<&str> {
-        match &self.split_subscripts().0.kind {
-            ExprKind::Name(name) => Some(name),
-            _ => None,
-        }
+        self.split_brackets().0.as_name()
     }
 }
 
@@ -289,7 +395,8 @@ impl Stmt {
     /// Its own expressions, without those of the statements inside it.
     pub fn expressions(&self) -> Vec<&Expr> {
         match &self.kind {
-            StmtKind::Variable(Variable { value, .. }) | StmtKind::Return(value) => value.iter().collect(),
+            StmtKind::Variable(Variable { ty, value, .. }) => ty.iter().flat_map(|ty| &ty.sizes).chain(value).collect(),
+            StmtKind::Return(value) => value.iter().collect(),
             StmtKind::Assign { target, value, .. } => vec![target, value],
             StmtKind::If { cases, .. } => cases.iter().map(|(condition, _)| condition).collect(),
             StmtKind::Expr(only)
@@ -309,6 +416,11 @@ impl Stmt {
             StmtKind::If { cases, otherwise } => cases.iter().map(|(_, body)| body).chain(otherwise).collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// Whether `test` holds for this statement or one inside it.
+    pub fn any(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
+        test(self) || self.children().into_iter().any(|child| child.any(test))
     }
 
     /// The statements directly inside this one.

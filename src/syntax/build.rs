@@ -5,7 +5,7 @@ use aptc_runtime::element::Element;
 
 use super::ast::*;
 use super::recovery::Damage;
-use super::{Pair, Rule};
+use super::{Pair, Rule, lexer, words};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::limits;
 use crate::source::Span;
@@ -51,13 +51,9 @@ fn parts_of<'text>(pair: Pair<'text>) -> std::iter::Peekable<impl Iterator<Item 
 
 impl Builder<'_> {
     /// A rule that ends in an optional part takes in the blanks after it.
-    fn trimmed_span(&self, pair: &Pair) -> Span {
+    pub fn trimmed_span(&self, pair: &Pair) -> Span {
         let start = pair.as_span().start();
         Span::new(self.file, start..start + pair.as_str().trim_end().len())
-    }
-
-    pub fn skipped(&self, pair: &Pair) -> Expr {
-        Expr { kind: ExprKind::Skipped, span: self.trimmed_span(pair) }
     }
 
     pub fn span(&self, pair: &Pair) -> Span {
@@ -90,7 +86,13 @@ impl Builder<'_> {
         match pair.as_rule() {
             Rule::function => self.function(pair).map(Item::Function),
             _ if self.damage.touches(&pair) => None,
-            Rule::variable | Rule::constant => self.variable(pair).map(Item::Variable),
+            Rule::variable | Rule::constant => match self.variable(pair)? {
+                Variable { more_names, .. } if !more_names.is_empty() && !self.skips_expressions => {
+                    let error = Diagnostic::error(Code::Unexpected, more_names[0].span, "a global has one name");
+                    self.refuse(error.hint("take several results inside a function"))
+                }
+                variable => Some(Item::Variable(variable)),
+            },
             Rule::include => {
                 let path = pair.into_inner().next().filter(|path| path.as_rule() == Rule::string)?;
                 Some(Item::Include(Name { text: self.quoted(&path)?, span: self.span(&path) }))
@@ -122,34 +124,83 @@ impl Builder<'_> {
         let keyword = part(&mut header);
         let kind = FunctionKind::ALL.into_iter().find(|kind| kind.keyword() == keyword.as_str())?;
         let name = self.name(part(&mut header));
+        let generics = header.next_if(|part| part.as_rule() == Rule::generics).into_iter().flat_map(Pair::into_inner);
+        let generics = generics.map(|name| self.name(name)).collect();
         let parameters = parts_of(part(&mut header)).map(|parameter| {
-            let mut parts = parameter.into_inner();
-            (self.ty(part(&mut parts)), self.name(part(&mut parts)))
+            let mut parts = parts_of(parameter);
+            let is_inout = parts.next_if(|word| word.as_rule() == Rule::inout).is_some();
+            Some((Type { is_inout, ..self.ty(part(&mut parts))? }, self.name(part(&mut parts))))
         });
-        let parameters = parameters.collect();
-        let result_type = self.ty(part(&mut header));
-        let result_name = header.next().map(|name| self.name(name));
-        let start = self.optional_expr(header.next().map(|start| part(&mut start.into_inner())))?;
+        let parameters = parameters.collect::<Option<_>>()?;
+        let (mut more_results, mut start) = (Vec::new(), None);
+        for result in header {
+            let mut parts = result.clone().into_inner();
+            let ty = self.ty(parts.next().unwrap_or(result))?;
+            more_results.push((ty, parts.next().map(|name| self.name(name))));
+            start = start.or(self.optional_expr(parts.next().map(|start| part(&mut start.into_inner())))?);
+        }
+        let (result_type, result_name) = more_results.remove(0);
         let body = if intact { self.block(part(&mut parts)) } else { None };
         let keyword = self.span(&keyword);
-        Some(Function { export, kind, keyword, name, parameters, result_type, result_name, start, body, span })
+        Some(Function {
+            export,
+            kind,
+            keyword,
+            name,
+            generics,
+            parameters,
+            result_type,
+            result_name,
+            more_results,
+            start,
+            body,
+            span,
+        })
     }
 
-    fn ty(&self, mut pair: Pair) -> Type {
-        let (span, mut rank) = (self.span(&pair), 0);
+    fn ty(&mut self, mut pair: Pair) -> Option<Type> {
+        let (span, mut brackets) = (self.span(&pair), 0);
         while pair.as_rule() == Rule::array_type {
             pair = part(&mut pair.into_inner());
-            rank += 1;
+            brackets += 1;
         }
-        Type { element: self.name(pair), rank, span }
+        let inner = if pair.as_str().is_empty() { "?".to_owned() } else { lexer::spell(pair.as_str()) };
+        let (spelling, mut sizes) = (format!("{}{inner}{}", "[".repeat(brackets), "]".repeat(brackets)), Vec::new());
+        if pair.as_rule() == Rule::sized_type {
+            sizes.extend((0..brackets).map(|_| Expr { kind: ExprKind::Name("_".to_owned()), span }));
+            let mut parts = pair.into_inner();
+            pair = part(&mut parts);
+            for size in parts.filter(|size| size.as_rule() == Rule::expr) {
+                sizes.push(self.size(size)?);
+            }
+        }
+        let rank = brackets.max(sizes.len());
+        Some(Type { element: self.name(pair), rank, sizes, is_inout: false, spelling, span })
+    }
+
+    /// A bare name may declare a size, so an editor gets it too.
+    fn size(&mut self, pair: Pair) -> Option<Expr> {
+        let text = pair.as_str().trim_end();
+        match lexer::tokens(text).next().filter(|first| first.kind == lexer::Kind::Name && first.text == text) {
+            Some(_) => Some(Expr { kind: ExprKind::Name(text.to_owned()), span: self.trimmed_span(&pair) }),
+            None => self.expr(pair, 0),
+        }
     }
 
     fn variable(&mut self, pair: Pair) -> Option<Variable> {
-        let (typed, span) = (pair.as_rule() == Rule::variable, self.trimmed_span(&pair));
-        let mut parts = parts_of(pair);
-        let ty = typed.then(|| self.ty(part(&mut parts)));
-        let name = self.name(part(&mut parts));
-        Some(Variable { ty, name, value: self.optional_expr(parts.next())?, span })
+        let (is_const, span) = (pair.as_rule() == Rule::constant, self.trimmed_span(&pair));
+        let mut parts: Vec<_> = parts_of(pair).collect();
+        let value = parts.pop_if(|last| matches!(last.as_rule(), Rule::expr | Rule::several | Rule::missing_expr));
+        let is_typed =
+            matches!(&parts[..], [first, _] if !self.text[first.as_span().end()..].trim_start().starts_with(','));
+        let ty = if is_typed { Some(self.ty(parts.remove(0))?) } else { None };
+        let mut more_names: Vec<_> = parts.into_iter().map(|name| self.name(name)).collect();
+        let name = more_names.remove(0);
+        if !is_typed && !is_const && !self.skips_expressions && words::is_type_name(&name.text) {
+            let error = Diagnostic::error(Code::Expected, name.span, "expected a name after this type");
+            return self.refuse(error.hint(format!("write `var {} count = 0`", name.text)));
+        }
+        Some(Variable { is_const, ty, name, more_names, value: self.optional_expr(value)?, span })
     }
 
     fn optional_expr(&mut self, pair: Option<Pair>) -> Option<Option<Expr>> {
@@ -204,13 +255,14 @@ impl Builder<'_> {
                 update: Box::new(self.statement(part(&mut parts))?),
                 body: self.block(part(&mut parts))?,
             },
-            Rule::for_each => StmtKind::ForEach {
-                ty: self.ty(part(&mut parts)),
-                name: self.name(part(&mut parts)),
-                array: self.expr(part(&mut parts), 0)?,
-                body: self.block(part(&mut parts))?,
-            },
-            Rule::return_ => StmtKind::Return(self.optional_expr(parts.next())?),
+            Rule::for_each => {
+                let ty = parts.next_if(|first| first.as_rule() != Rule::binder);
+                let ty = ty.map_or(Some(None), |ty| self.ty(ty).map(Some))?;
+                let (name, array) = self.binder(part(&mut parts), 0)?;
+                StmtKind::ForEach { ty, name, array, body: self.block(part(&mut parts))? }
+            }
+            Rule::return_ if parts.peek().is_none() => StmtKind::Return(None),
+            Rule::return_ => StmtKind::Return(Some(self.several(parts, 0)?)),
             Rule::break_ => StmtKind::Break,
             Rule::continue_ => StmtKind::Continue,
             _ => StmtKind::Expr(self.skipped(&pair)),
@@ -238,13 +290,13 @@ impl Builder<'_> {
     }
 
     fn simple(&mut self, pair: Pair) -> Option<StmtKind> {
-        let mut parts = pair.into_inner();
-        let target = self.expr(part(&mut parts), 0)?;
+        let mut parts = pair.into_inner().peekable();
+        let target = self.several(std::iter::from_fn(|| parts.next_if(|part| part.as_rule() == Rule::expr)), 0)?;
         let Some(sign) = parts.next() else { return Some(StmtKind::Expr(target)) };
-        if target.root_name().is_none() {
+        if let Some(other) = target.members().iter().find(|member| member.root_name().is_none()) {
             return self.refuse(
-                Diagnostic::error(Code::NotAssignable, target.span, "this cannot be assigned to")
-                    .hint("only a variable, or a row or element of one, can stand on the left"),
+                Diagnostic::error(Code::NotAssignable, other.span, "this cannot be assigned to")
+                    .hint("only a variable, or a part of one, can stand on the left"),
             );
         }
         let symbol = &sign.as_str()[..sign.as_str().len() - 1];

@@ -12,26 +12,21 @@ pub fn to_tree(module: &Module) -> Tree {
     }))
 }
 
-fn typed(ty: &Type, name: Option<&Name>) -> String {
-    let name = name.map_or(String::new(), |name| format!(" {}", name.text));
-    format!("{}{}{}{name}", "[".repeat(ty.rank), ty.element.text, "]".repeat(ty.rank))
-}
-
-fn variable(Variable { ty, name, value, .. }: &Variable) -> Tree {
-    let node = match ty {
-        Some(ty) => Tree::new("Var", typed(ty, Some(name)), name.span),
-        None => Tree::new("Const", &name.text, name.span),
-    };
-    node.with(value.iter().map(expr))
+fn variable(variable: &Variable) -> Tree {
+    let Variable { is_const, ty, name, value, .. } = variable;
+    let names = || variable.names().map(|name| name.text.as_str()).collect::<Vec<_>>().join(", ");
+    let label = ty.as_ref().map_or_else(names, |ty| ty.with_name(Some(name)));
+    Tree::new(if *is_const { "Const" } else { "Var" }, label, name.span).with(value.iter().map(expr))
 }
 
 fn function(function: &Function) -> Tree {
-    let Function { export, kind, name, parameters, result_type, result_name, start, body, .. } = function;
+    let Function { export, kind, name, generics, parameters, start, body, .. } = function;
     let export = if export.is_some() { "export " } else { "" };
+    let result = |(ty, name): (&Type, _)| Tree::new("Result", ty.with_name(name), ty.span).with(start.iter().map(expr));
     Tree::new("Function", format!("{export}{} {}", kind.keyword(), name.text), name.span)
-        .with(parameters.iter().map(|(ty, name)| Tree::new("Parameter", typed(ty, Some(name)), name.span)))
-        .with([Tree::new("Result", typed(result_type, result_name.as_ref()), result_type.span)
-            .with(start.iter().map(expr))])
+        .with(generics.iter().map(|name| Tree::new("Generic", &name.text, name.span)))
+        .with(parameters.iter().map(|(ty, name)| Tree::new("Parameter", ty.with_name(Some(name)), name.span)))
+        .with(function.results().map(result))
         .with(body.iter().map(block))
 }
 
@@ -57,7 +52,8 @@ fn statement(stmt: &Stmt) -> Tree {
             node("For").with([statement(init), expr(condition), statement(update), block(body)])
         }
         StmtKind::ForEach { ty, name, array, body } => {
-            Tree::new("ForEach", typed(ty, Some(name)), stmt.span).with([expr(array), block(body)])
+            let label = ty.as_ref().map_or(name.text.clone(), |ty| ty.with_name(Some(name)));
+            Tree::new("ForEach", label, stmt.span).with([expr(array), block(body)])
         }
         StmtKind::Return(value) => node("Return").with(value.iter().map(expr)),
         StmtKind::Break => node("Break"),
@@ -68,11 +64,22 @@ fn statement(stmt: &Stmt) -> Tree {
 fn expr(node: &Expr) -> Tree {
     let (kind, label) = match &node.kind {
         ExprKind::Integer(element, value) => ("Literal", format!("{element} {value}")),
-        ExprKind::Real(element, value) => ("Literal", format!("{element} {value:?}")),
+        ExprKind::Real(Real { element, value, is_imaginary, .. }) => {
+            ("Literal", format!("{element} {value:?}{}", if *is_imaginary { "i" } else { "" }))
+        }
         ExprKind::String(text) => ("Literal", format!("String {text:?}")),
         ExprKind::Name(name) => ("Name", name.clone()),
         ExprKind::List(_) => ("List", String::new()),
-        ExprKind::Subscript(..) => ("Subscript", String::new()),
+        ExprKind::Tuple(_) => ("Tuple", String::new()),
+        ExprKind::Subscript { follows_comma, .. } => ("Subscript", if *follows_comma { "," } else { "" }.to_owned()),
+        ExprKind::Range(parts) => {
+            let given = ["start", "end", "step"].into_iter().zip(&**parts).filter(|(_, part)| part.is_some());
+            ("Range", given.map(|(name, _)| name).collect::<Vec<_>>().join(", "))
+        }
+        ExprKind::Comprehension { binders, .. } => {
+            ("Comprehension", binders.iter().map(|(name, _)| name.text.as_str()).collect::<Vec<_>>().join(", "))
+        }
+        ExprKind::Formatted(_, format) => ("Formatted", format.text.clone()),
         ExprKind::Prefix(prefix, _) => ("Prefix", format!("{prefix:?}")),
         ExprKind::Infix(operator, ..) => ("Infix", format!("{operator:?}")),
         ExprKind::Conditional(_) => ("Conditional", String::new()),
@@ -82,7 +89,7 @@ fn expr(node: &Expr) -> Tree {
                 .with([Tree::new("Extras", "", None).with(extras.iter().map(expr))])
                 .with(arguments.iter().map(expr));
         }
-        ExprKind::Skipped => ("Skipped", String::new()),
+        ExprKind::Skipped(_) => ("Skipped", String::new()),
         ExprKind::Read(_) => ("Read", String::new()),
         ExprKind::Print { file, .. } => (if file.is_some() { "Write" } else { "Print" }, String::new()),
     };

@@ -9,6 +9,8 @@ use crate::source::Span;
 /// What the parser wanted where it matched `rule`, if that is one that marks an error.
 pub fn expectation(rule: Rule) -> Option<&'static str> {
     Some(match rule {
+        Rule::missing_arrow => "`=>`",
+        Rule::missing_binder => "a name, `in` and a range",
         Rule::missing_block | Rule::stray_header => "`{`",
         Rule::missing_chevrons => "`>>>`",
         Rule::missing_colon => "`:`",
@@ -122,30 +124,28 @@ impl Mistake<'_> {
             (_, "#") => "a comment starts with `//`",
             (_, "++" | "--") => "`++` and `--` follow a variable in a statement of their own, and have no value",
             _ if self.in_loop_header => {
-                "write `for var Int i = 0; i < n; i++ { ... }` or `for var Int x in a { ... }`, without parentheses"
+                "write `for i in 0:n { ... }`, `for x in a { ... }` or `for var Int i = 0; i < n; i++ { ... }`"
             }
             (Rule::stray_item, "export") => "`export` stands before a `seq` function: `export seq f(Int x) : Int`",
             (Rule::missing_result, _) => HEADER,
             (Rule::missing_lparen, _) if self.parent == Rule::parameters => HEADER,
             (Rule::stray_item, _) if self.after_leading_type().is_some() => HEADER,
-            (Rule::missing_name, "[") => "the brackets of an array type go round the element type: `[Int]`",
+            (Rule::missing_arrow | Rule::missing_binder, _) => "write `[for i in 0:n, j in 0:m => i + j]`",
+            (Rule::missing_name, "[") => "an array type is `Int[n]`, or with any extent `[Int]`",
             (Rule::missing_name, _) if self.parent == Rule::parameter => {
                 "a type comes before the name, as in `Int count`"
             }
             (Rule::missing_name, _) if self.parent == Rule::variable => {
-                "a type comes before the name, as in `var Int count`"
+                "a variable has a type or a value, as in `var Int count` or `var count = 0`"
             }
+            (Rule::missing_equals, _) if self.parent == Rule::variable => "write `var a, b = f(x)`",
             (Rule::missing_equals, _) => "a constant has a value and no type: `const N = 8`",
             (Rule::stray_print_item, _) => "items have nothing between them, and values go in braces: `\"n = \" {n}`",
             (Rule::missing_chevrons, _) => "call a pattern as in `b = f<<<>>>(a)`",
             (Rule::missing_expr, ">" | ">>>") if after("<<") => "call a pattern as in `b = f<<<>>>(a)`",
-            (Rule::missing_expr, "*") if after("*") => "a power is `pow(x, y)`",
             (Rule::missing_expr, "{") if after("=") => "a list has square brackets: `[1, 2]`",
             (Rule::missing_expr, "]" | ")") if after(",") => "there is no comma after the last item",
-            (Rule::missing_rbracket, ",") if self.parent == Rule::subscript => {
-                "each dimension has its own brackets: `a[i][j]`"
-            }
-            (Rule::missing_rbracket, ":") => "there are no slices; a map can copy a part of an array",
+            (Rule::missing_rbracket, ":") => "a range as an array is `arange(a, b)`",
             (Rule::missing_rparen, "=") if self.parent == Rule::arguments => "arguments have no names",
             (Rule::stray_header | Rule::missing_rparen, "=") => "compare with `==`",
             (Rule::missing_rparen | Rule::missing_rbracket, _) if found.starts_with(char::is_alphanumeric) => {

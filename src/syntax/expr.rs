@@ -20,11 +20,15 @@ impl Builder<'_> {
         if self.skips_expressions {
             return Some(self.skipped(&pair));
         }
+        if pair.as_rule() == Rule::several {
+            return self.several(pair.into_inner(), depth);
+        }
         let is_operator = |part: &Pair| matches!(part.as_rule(), Rule::infix | Rule::prefix | Rule::question);
         let (mut operators, mut subscripts, mut most_subscripts) = (0, 0, 0);
         for part in pair.clone().into_inner() {
             operators += usize::from(is_operator(&part));
-            subscripts = if part.as_rule() == Rule::subscript { subscripts + 1 } else { 0 };
+            subscripts =
+                if part.as_rule() == Rule::subscript { subscripts + part.clone().into_inner().len() } else { 0 };
             most_subscripts = most_subscripts.max(subscripts);
             if depth + operators + most_subscripts > limits::OPERATORS {
                 let message = format!("this expression has more than {} operators", limits::OPERATORS);
@@ -45,7 +49,7 @@ impl Builder<'_> {
             }
             let sign = part(parts);
             left = if let Some((operator, binds)) = infix {
-                let right = self.climb(parts, binds + 1, depth)?;
+                let right = self.climb(parts, binds + u8::from(operator != Operator::Pow), depth)?;
                 Expr { span: left.span.to(right.span), kind: ExprKind::Infix(operator, left.into(), right.into()) }
             } else {
                 let yes = self.expr(part(&mut sign.into_inner()), depth)?;
@@ -79,10 +83,58 @@ impl Builder<'_> {
             }
             self.warn_if_on_new_line(expr.span.end, &subscript, "a subscript");
             let span = expr.span.to(self.span(&subscript));
-            let index = self.expr(part(&mut subscript.into_inner()), depth)?;
-            expr = Expr { span, kind: ExprKind::Subscript(expr.into(), index.into()) };
+            for (position, index) in subscript.into_inner().enumerate() {
+                let (base, index) = (expr.into(), self.index(index, depth)?.into());
+                expr = Expr { span, kind: ExprKind::Subscript { base, index, follows_comma: position > 0 } };
+            }
         }
         Some(expr)
+    }
+
+    /// An expression or a range.
+    fn index(&mut self, pair: Pair, depth: usize) -> Option<Expr> {
+        let (span, mut bounds, mut colons) = (self.trimmed_span(&pair), [None, None, None], 0);
+        for part in pair.into_inner() {
+            match part.as_rule() {
+                Rule::colon => colons += 1,
+                _ => bounds[colons] = Some(self.expr(part, depth)?),
+            }
+        }
+        if colons == 0 { bounds[0].take() } else { Some(Expr { span, kind: ExprKind::Range(Box::new(bounds)) }) }
+    }
+
+    /// `name in index`
+    pub fn binder(&mut self, pair: Pair, depth: usize) -> Option<(Name, Expr)> {
+        let mut parts = pair.into_inner();
+        Some((self.name(part(&mut parts)), self.index(part(&mut parts), depth)?))
+    }
+
+    /// One expression, or a tuple of several.
+    pub fn several<'text>(&mut self, pairs: impl Iterator<Item = Pair<'text>>, depth: usize) -> Option<Expr> {
+        let mut members: Vec<_> = pairs.map(|pair| self.expr(pair, depth)).collect::<Option<_>>()?;
+        let span = members.first()?.span.to(members.last()?.span);
+        if members.len() == 1 { members.pop() } else { Some(Expr { span, kind: ExprKind::Tuple(members) }) }
+    }
+
+    fn comprehension(&mut self, pair: Pair, depth: usize) -> Option<Expr> {
+        let (span, mut parts, mut binders) = (self.span(&pair), pair.into_inner().peekable(), Vec::new());
+        while let Some(binder) = parts.next_if(|part| part.as_rule() == Rule::binder) {
+            binders.push(self.binder(binder, depth)?);
+        }
+        let cell = self.expr(part(&mut parts), depth)?.into();
+        Some(Expr { span, kind: ExprKind::Comprehension { binders, cell } })
+    }
+
+    pub fn skipped(&mut self, pair: &Pair) -> Expr {
+        let (mut open, mut comprehensions) = (vec![pair.clone()], Vec::new());
+        while let Some(next) = open.pop() {
+            match next.as_rule() {
+                Rule::comprehension => comprehensions.extend(self.comprehension(next, 0)),
+                _ if next.as_str().contains("for") => open.extend(next.into_inner().rev()),
+                _ => {}
+            }
+        }
+        Expr { kind: ExprKind::Skipped(comprehensions), span: self.trimmed_span(pair) }
     }
 
     fn is_on_new_line(&self, previous_end: u32, bracket: &Pair) -> bool {
@@ -98,11 +150,20 @@ impl Builder<'_> {
     }
 
     fn exprs(&mut self, pairs: Pairs<Rule>, depth: usize) -> Option<Vec<Expr>> {
-        let expr = |pair: Pair| match pair.as_rule() {
-            Rule::string => self.primary(pair, depth),
-            _ => self.expr(pair, depth),
-        };
-        pairs.map(expr).collect()
+        let mut exprs: Vec<Expr> = Vec::new();
+        for pair in pairs {
+            let expr = match pair.as_rule() {
+                Rule::string => self.primary(pair, depth)?,
+                Rule::format => {
+                    let format = Name { text: pair.as_str()[1..].trim_end().to_owned(), span: self.span(&pair) };
+                    let item = exprs.pop()?;
+                    Expr { span: item.span, kind: ExprKind::Formatted(item.into(), format) }
+                }
+                _ => self.expr(pair, depth)?,
+            };
+            exprs.push(expr);
+        }
+        Some(exprs)
     }
 
     fn primary(&mut self, pair: Pair, depth: usize) -> Option<Expr> {
@@ -114,7 +175,8 @@ impl Builder<'_> {
             Rule::string => ExprKind::String(self.quoted(&pair)?),
             Rule::character => self.character(&pair)?,
             Rule::boolean => ExprKind::Integer(Element::Bool, u64::from(pair.as_str() == "true")),
-            Rule::group => self.expr(part(&mut parts), depth)?.kind,
+            Rule::group => self.several(parts, depth)?.kind,
+            Rule::comprehension => return self.comprehension(pair, depth),
             Rule::list => ExprKind::List(self.exprs(parts, depth)?),
             Rule::read => ExprKind::Read(self.exprs(parts, depth)?),
             Rule::print => ExprKind::Print { file: None, items: self.exprs(parts, depth)? },

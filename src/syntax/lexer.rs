@@ -24,7 +24,7 @@ pub enum Kind {
     #[regex(r#"["']"#, quotation)]
     Quotation,
     /// The signs of expressions and assignments.
-    #[regex(r"[-+*/%&|^<>=!]=?|<<=?|>>=?|&&|\|\||[~#?:]")]
+    #[regex(r"[-+*/%&|^<>=!@]=?|\*\*=?|=>|<<=?|>>=?|&&|\|\||[~#?:]")]
     Operator,
     #[token("++")]
     #[token("--")]
@@ -90,6 +90,20 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
         };
         Token { kind, text, start }
     })
+}
+
+/// A short piece of code with blanks only after its commas and around its operators.
+pub fn spell(text: &str) -> String {
+    let (mut spelling, mut follows_operand) = (String::new(), false);
+    for token in tokens(text) {
+        spelling += &match token.text {
+            "," => ", ".to_owned(),
+            sign if follows_operand && token.can_be_infix() => format!(" {sign} "),
+            other => other.to_owned(),
+        };
+        follows_operand = token.ends_operand();
+    }
+    spelling
 }
 
 #[cfg(test)]

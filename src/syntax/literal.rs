@@ -3,7 +3,7 @@
 use aptc_runtime::element::Element;
 
 use super::Pair;
-use super::ast::ExprKind;
+use super::ast::{ExprKind, Real};
 use super::build::Builder;
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -33,23 +33,24 @@ impl Builder<'_> {
 }
 
 fn number(text: &str) -> Result<ExprKind, &'static str> {
-    const FORMS: &str = "numbers look like `42`, `42L`, `0xff`, `2.5`, `1e-3` or `0.25f`";
+    const FORMS: &str = "numbers look like `42`, `42L`, `0xff`, `2.5`, `1e-3`, `0.25f` or `2i`";
     if text.contains("..") {
-        return Err("there are no ranges; count with `for var Int i = 0; i < n; i++`");
+        return Err("a range has a colon: `for i in 0:n`");
     }
     let (radix, digits) = match text.split_at_checked(2) {
         Some(("0x", digits)) => (16, digits),
         Some(("0b", digits)) => (2, digits),
         _ => (10, text),
     };
-    if radix == 10 && text.contains(['.', 'e', 'f', 'd']) {
+    if radix == 10 && text.contains(['.', 'e', 'f', 'd', 'i']) {
+        let (text, is_imaginary) = text.strip_suffix('i').map_or((text, false), |text| (text, true));
         let (element, value) = match text.strip_suffix('f') {
             Some(digits) => (Element::Float, digits.parse::<f32>().map(f64::from)),
             None => (Element::Double, text.strip_suffix('d').unwrap_or(text).parse()),
         };
         let value = value.map_err(|_| FORMS)?;
         return if value.is_finite() {
-            Ok(ExprKind::Real(element, value))
+            Ok(ExprKind::Real(Real { element, value, has_suffix: text.ends_with(['f', 'd']), is_imaginary }))
         } else {
             Err("it is too large for its type")
         };

@@ -27,6 +27,8 @@ pub fn binary(symbol: &str) -> Option<(Operator, u8)> {
         "*" => (Operator::Mul, 11),
         "/" => (Operator::Div, 11),
         "%" | "mod" => (Operator::Rem, 11),
+        "@" => (Operator::MatMul, 11),
+        "**" => (Operator::Pow, 13),
         "in" => (Operator::In, 13),
         _ => return None,
     })

@@ -22,8 +22,15 @@ pub fn is_keyword(word: &str) -> bool {
         && [DECLARATION_KEYWORDS, STATEMENT_KEYWORDS, EXPRESSION_KEYWORDS].iter().any(|some| some.contains(&word))
 }
 
+/// The complex types, each with the type of its parts.
+pub const COMPLEX: [(&str, Element); 2] = [("Complex", Element::Double), ("ComplexFloat", Element::Float)];
+
 pub fn element_names<'a>() -> impl Iterator<Item = &'a str> {
-    ELEMENTS.iter().map(|(name, _)| name.as_str())
+    ELEMENTS.iter().map(|(name, _)| name.as_str()).chain(COMPLEX.map(|(name, _)| name))
+}
+
+pub fn is_type_name(name: &str) -> bool {
+    element_names().any(|own| own == name)
 }
 
 pub fn element_named(name: &str) -> Option<Element> {

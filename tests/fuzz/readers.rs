@@ -160,7 +160,7 @@ fn read_data(Sample { ending, bytes }: &Sample) -> Result<String, String> {
     let file = tempfile::Builder::new().suffix(&format!(".{ending}")).tempfile().unwrap();
     fs::write(&file, bytes).unwrap();
     let read = |picks, element: Element, rank| {
-        let source = data::open(&Selection { path: file.path().to_str().unwrap().into(), picks }, element, rank)?;
+        let source = data::open(&Selection { picks, ..file.path().to_str().unwrap().into() }, element, rank)?;
         // A sparse matrix may rightly be huge.
         let cells = source.shape().iter().product::<usize>().min(1 << 20);
         source.fill(&mut vec![0; cells * element.size()], &mut Strings::default())

@@ -24,6 +24,10 @@ pub enum Check {
     Returned,
     /// The value is 0. Otherwise it and the bound are two shapes that do not fit, each as a [`PackedShape`].
     Shapes,
+    /// A bound of a slice is not negative, and at most the extent.
+    Bound,
+    /// The value is not 0. The bound is a constant: the handle of the string that says what has failed.
+    Assertion,
 }
 
 /// A shape in one `Long`, so that a fault can show it: equal fields for the extents, and the rank in the lowest bits.
@@ -53,7 +57,7 @@ impl fmt::Display for PackedShape {
 }
 
 impl Check {
-    pub const ALL: [Check; 8] = [
+    pub const ALL: [Check; 10] = [
         Self::Index,
         Self::FitsInt,
         Self::Depth,
@@ -62,10 +66,12 @@ impl Check {
         Self::Divisor,
         Self::Returned,
         Self::Shapes,
+        Self::Bound,
+        Self::Assertion,
     ];
 
-    /// Says why `value`, of type `element`, failed.
-    pub fn describe(self, element: Element, value: u64, bound: i64) -> String {
+    /// Says why `value`, of type `element`, failed. `text` looks up a string.
+    pub fn describe(self, element: Element, value: u64, bound: i64, text: impl FnOnce(u64) -> String) -> String {
         let value = if element.is_signed() { i128::from(value as i64) } else { value.into() };
         match self {
             Self::Index => format!("index {value} is out of bounds for an extent of {bound}"),
@@ -73,6 +79,8 @@ impl Check {
             Self::Depth => format!("recursion is too deep: {value} calls are open"),
             Self::Extent => format!("an array cannot have an extent of {value}"),
             Self::SameExtent => format!("the shapes differ: an extent of {value} does not fit one of {bound}"),
+            Self::Bound => format!("the bound {value} of a slice lies outside an extent of {bound}"),
+            Self::Assertion => text(bound as u64),
             Self::Divisor => "division by zero".to_owned(),
             Self::Returned => "the function ended without returning a value".to_owned(),
             Self::Shapes => {

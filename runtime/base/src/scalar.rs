@@ -204,7 +204,8 @@ pub fn passes(check: Check, value: i64, bound: i64) -> bool {
         Check::Index | Check::FitsInt | Check::Depth => (0..bound).contains(&value),
         Check::Extent => value >= 0,
         Check::SameExtent => value == bound,
-        Check::Divisor => value != 0,
+        Check::Bound => (0..=bound).contains(&value),
+        Check::Divisor | Check::Assertion => value != 0,
         Check::Returned => false,
         Check::Shapes => value == 0,
     }

@@ -7,7 +7,7 @@ use aptc_base::scalar::{self, BinaryOp, UnaryOp};
 
 const TYPES: [&str; 13] = ["bool", "char", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "str"];
 const CHECKS: [&str; Check::ALL.len()] =
-    ["index", "fits_int", "depth", "extent", "same_extent", "divisor", "returned", "shapes"];
+    ["index", "fits_int", "depth", "extent", "same_extent", "divisor", "returned", "shapes", "bound", "assertion"];
 
 const UNARY: [(&str, UnaryOp); 8] = [
     ("neg", UnaryOp::Neg),

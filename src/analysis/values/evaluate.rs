@@ -39,6 +39,7 @@ impl Facts {
         let exact = Interval::of_type(ty).intersection(Interval::new(0, i64::MAX.into()));
         match check {
             Check::Index | Check::FitsInt => self.is_ordered(&value, &bound, 1) && self.lies_in(&value, exact),
+            Check::Bound => self.is_ordered(&value, &bound, 0) && self.lies_in(&value, exact),
             Check::Extent => self.lies_in(&value, exact),
             Check::SameExtent if ty == Element::Long => {
                 self.is_ordered(&value, &bound, 0) && self.is_ordered(&bound, &value, 0)
@@ -283,7 +284,7 @@ impl Facts {
                 // A symbol of its own, so that only what uses the result of the check relies on it.
                 self.symbol(Meaning::Checked(value.form, bound.form), 0).within(value.interval)
             }
-            Check::Extent => value.within(Interval::from(0)),
+            Check::Extent | Check::Bound => value.within(Interval::from(0)),
             _ => value,
         }
     }
@@ -292,11 +293,12 @@ impl Facts {
     pub(super) fn note_check(&mut self, check: Check, [value, bound]: &[Expr; 2]) {
         if check == Check::Shapes {
             value.compared_extents().into_iter().flatten().for_each(|pair| self.note_check(Check::SameExtent, pair));
-        } else if matches!(check, Check::Extent | Check::FitsInt | Check::SameExtent) {
+        } else if matches!(check, Check::Extent | Check::FitsInt | Check::Bound | Check::SameExtent) {
             let (value, bound) = (self.value(value).form, self.value(bound).form);
             self.pending.push(match check {
                 Check::Extent => Fact::not_negative(value),
                 Check::FitsInt => Fact { cases: vec![vec![value.clone(), bound - value - 1]] },
+                Check::Bound => Fact { cases: vec![vec![value.clone(), bound - value]] },
                 _ => Fact::zero(value - bound),
             });
         }

@@ -24,6 +24,7 @@ fn classify(Cursor { program, file, .. }: &Cursor, word: &Word) -> Option<(&'sta
         return Some(match symbol.kind {
             SymbolKind::Function(_) => ("function", declares),
             SymbolKind::Parameter | SymbolKind::Result => ("parameter", declares),
+            SymbolKind::Size => ("parameter", declares | READ_ONLY),
             SymbolKind::Variable => ("variable", declares | global),
             SymbolKind::Constant => ("variable", declares | global | READ_ONLY),
         });

@@ -83,23 +83,21 @@ fn shapes(cursor: &Cursor, definition: Definition) -> Option<Vec<String>> {
     let (program, span) = (&survey.program, cursor.program.span_of(definition.file, &symbol.name_range)?);
     let results =
         program.functions.iter().filter(|function| function.span == span).filter_map(|function| function.result);
-    let mut places: Vec<apt::Place> = results.map(Into::into).collect();
+    let mut typed: Vec<_> =
+        results.map(|own| (program.data[own].element.to_string(), &program.data[own].shape)).collect();
     let mut values = Vec::new();
     for (_, meaning) in survey.declarations.iter().filter(|(declared, _)| *declared == span) {
         match meaning {
-            Meaning::Place(place) => places.push(place.clone()),
+            Meaning::Typed(element, shape) => typed.push((element.clone(), shape)),
             Meaning::Constant(value) => values.push(value),
         }
     }
-    let shapes = places.iter().filter(|place| !program.data.shape_of(place).is_empty()).map(|place| {
-        let ty = apt::show_type(program.data[place.data].element, program.data.shape_of(place).len());
+    let shapes = typed.iter().filter(|(_, shape)| !shape.is_empty()).map(|(element, shape)| {
+        let ty = apt::show_type(element, shape.len());
         // A `const` declares no type, and in a `.par` program an array may have another than the declared one.
-        let is_declared = symbol.heading.split([' ', '(']).any(|part| part == ty);
-        format!(
-            "`{}`{}",
-            apt::show_shape(program.data.shape_of(place)),
-            if is_declared { String::new() } else { format!(", as `{ty}`") }
-        )
+        let is_declared =
+            symbol.heading.split([' ', '(']).any(|part| part == ty || part.starts_with(&format!("{element}[")));
+        format!("`{}`{}", apt::show_shape(shape), if is_declared { String::new() } else { format!(", as `{ty}`") })
     });
     let values = values.into_iter().map(|value| match symbol.kind {
         SymbolKind::Constant => format!("`{}`, as `{}`", program.show(value), value.ty),

@@ -11,7 +11,7 @@ use crate::lsp::workspace::Workspace;
 fn kind(symbol: &Symbol) -> lsp_types::SymbolKind {
     match symbol.kind {
         SymbolKind::Function(_) => lsp_types::SymbolKind::FUNCTION,
-        SymbolKind::Constant => lsp_types::SymbolKind::CONSTANT,
+        SymbolKind::Constant | SymbolKind::Size => lsp_types::SymbolKind::CONSTANT,
         SymbolKind::Variable | SymbolKind::Parameter | SymbolKind::Result => lsp_types::SymbolKind::VARIABLE,
     }
 }

@@ -57,7 +57,8 @@ impl Rewriter for Paralleliser<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         for stmt in std::mem::take(block) {
             let is_new = stmt.as_nest().is_some_and(|nest| nest.order == Order::Sequential(Obstacle::Unexamined));
-            for mut stmt in if is_new { self.examine(stmt) } else { vec![stmt] } {
+            let examined = if is_new { self.examine(stmt) } else { self.range_loop(&stmt).unwrap_or(vec![stmt]) };
+            for mut stmt in examined {
                 self.stmt(&mut stmt);
                 block.push(stmt);
             }
@@ -103,6 +104,28 @@ impl Paralleliser<'_, '_> {
         self.version(&plain)
             .or_else(|| scatter::elect_writers(&plain, &collisions, self.unit))
             .unwrap_or_else(|| plain.into_block())
+    }
+
+    /// A loop over a range as a pattern, if that changes no value: its sums of reals keep their order.
+    fn range_loop(&mut self, stmt: &Stmt) -> Option<Block> {
+        let nest = stmt.as_nest().filter(|nest| nest.is_range && self.unit.options.machine.regroups())?;
+        if nest.body.iter().any(Stmt::jumps_out) || self.unit.effects.is_visible(stmt) {
+            return None;
+        }
+        let origins = vec![Origin { name: "for".to_owned(), kind: FunctionKind::Map, span: stmt.span }];
+        let was_strict = std::mem::replace(&mut self.unit.options.strict_fp, true);
+        let framed = self.classify(Framed::new(Nest { origins, is_range: false, ..nest.clone() }, stmt.span));
+        self.unit.options.strict_fp = was_strict;
+        if let Order::Sequential(obstacle) = framed.nest.order {
+            let reason = if obstacle == Obstacle::StrictFp {
+                "it adds reals in their order; `sum` may regroup them"
+            } else {
+                obstacle.reason()
+            };
+            self.unit.remark_at(stmt.span, format!("the loop runs in order, because {reason}"));
+            return None;
+        }
+        Some(framed.into_block())
     }
 
     /// Makes `Combine`s of the shared updates, and gives the nest its order.

@@ -111,7 +111,11 @@ impl Server {
             (Request::Done, _) => long(0),
             (Request::NoteCheck, &[site, check, value, bound]) => {
                 let check = *pick(&Check::ALL, check)?;
-                let fault = Stop::fault(check.describe(value.ty, value.bits, bound.bits as i64));
+                if check == Check::Assertion {
+                    self.string(bound)?;
+                }
+                let text = |literal| self.host.strings.get(literal).to_owned();
+                let fault = Stop::fault(check.describe(value.ty, value.bits, bound.bits as i64, text));
                 self.runaways += usize::from(check == Check::Depth);
                 if self.runaways > MOST_RUNAWAYS {
                     return self.locate(site, Err(fault));

@@ -51,7 +51,8 @@ fn element(code: u64) -> Element {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn aptc_fail(site: Site, check: u64, ty: u64, value: u64, bound: i64) -> ! {
-    site.stop(Stop::fault(Check::ALL[check as usize].describe(element(ty), value, bound)))
+    let text = |literal| Run::current().host().strings.get(literal).to_owned();
+    site.stop(Stop::fault(Check::ALL[check as usize].describe(element(ty), value, bound, text)))
 }
 
 /// A recursion with large frames can use up the stack before it reaches the limit on its depth.

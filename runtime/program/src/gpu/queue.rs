@@ -61,6 +61,8 @@ pub struct FaultSite {
     pub check: u8,
     pub element: u8,
     pub location: String,
+    /// Of an assertion.
+    pub text: String,
 }
 
 pub struct Queue {
@@ -165,8 +167,9 @@ impl Queue {
         if failed == 0 || failed == GAVE_UP {
             return Ok(failed == GAVE_UP);
         }
-        let FaultSite { check, element, location } = &self.kernels.sites[failed as usize - 1];
-        let message = Check::ALL[*check as usize].describe(Element::ALL[*element as usize], value, bound as i64);
+        let FaultSite { check, element, location, text } = &self.kernels.sites[failed as usize - 1];
+        let (check, element) = (Check::ALL[*check as usize], Element::ALL[*element as usize]);
+        let message = check.describe(element, value, bound as i64, |_| text.clone());
         Err(Stop::fault(message).at(|| location.clone()))
     }
 

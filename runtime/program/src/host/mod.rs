@@ -42,10 +42,12 @@ pub enum Service {
     /// Says how an item of the next `print` or `write` is shown: its position, its format or `""`, and whether it is
     /// complex.
     Describe,
+    /// In a library, makes the items of the next `print` the results of the call.
+    Deliver,
 }
 
 impl Service {
-    pub const ALL: [Service; 14] = [
+    pub const ALL: [Service; 15] = [
         Self::Exit,
         Self::Microseconds,
         Self::Nanoseconds,
@@ -60,6 +62,7 @@ impl Service {
         Self::TakeSeeds,
         Self::Poll,
         Self::Describe,
+        Self::Deliver,
     ];
 
     pub fn gives_string(self) -> bool {
@@ -127,7 +130,7 @@ impl Host {
         let now = || self.started.1 + self.started.0.elapsed();
         Ok(match service {
             Service::Exit => return Err(Stop::Exit(first as i32)),
-            Service::TakeSeeds | Service::Poll => 0,
+            Service::TakeSeeds | Service::Poll | Service::Deliver => 0,
             Service::Microseconds => now().as_micros() as u64,
             Service::Nanoseconds => now().as_nanos() as u64,
             Service::PeakMemory => crate::memory::peak_resident_kib(),

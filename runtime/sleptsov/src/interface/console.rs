@@ -146,15 +146,13 @@ impl<'a> Console<'a> {
 
     fn describe(&self, site: &Site, value: u64, bound: i64) -> String {
         let number = value as i64;
+        let describe = |check: Check| check.describe(site.element, value, bound, |_| site.text.clone());
         match site.cause {
-            Cause::Check(check) => check.describe(site.element, value, bound),
+            Cause::Check(check) => describe(check),
             Cause::Memory(element) => {
                 format!("out of memory: {value} cells of {element} are needed, and the net has {bound}; see --memory")
             }
-            Cause::Depth => {
-                let open = Check::Depth.describe(site.element, value, bound);
-                open + ", and the net has room for no more; see --recursion-depth"
-            }
+            Cause::Depth => describe(Check::Depth) + ", and the net has room for no more; see --recursion-depth",
             Cause::NoArgument => {
                 let unknown = || format!("there is no argument {number} among the {bound} that the net has taken");
                 self.complaint(value, None).unwrap_or_else(unknown)

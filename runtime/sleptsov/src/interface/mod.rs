@@ -135,6 +135,9 @@ pub struct Site {
     #[serde(with = "by_name")]
     pub element: Element,
     pub location: String,
+    /// Of an assertion.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -72,7 +72,8 @@ impl Machine<'_> {
                 if let (&Value::Known(bits), Value::Known(bound)) = (&checked, bound)
                     && !value::passes(*check, bits as i64, bound as i64)
                 {
-                    let fault = check.describe(operands[0].ty, bits, bound as i64);
+                    let text = |literal| self.program.strings.get(literal).to_owned();
+                    let fault = check.describe(operands[0].ty, bits, bound as i64, text);
                     return Err(
                         Diagnostic::error(Code::NotOnTarget, span, format!("this always faults: {fault}")).into()
                     );

@@ -289,7 +289,8 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     /// The address of the runtime's `FileArguments`.
     fn data_file(&mut self, DataFile { path, picks }: &DataFile) -> Val<'c> {
         let (ir, path) = (self.ir, self.scalar(path));
-        let pairs: Vec<_> = picks.iter().flat_map(|pick| [ir.long(pick.ty as i64), self.scalar(pick)]).collect();
+        let pair = |pick: &Expr| [ir.long(pick.ty as i64), ir.to_bits(self.scalar(pick), pick.ty)];
+        let pairs: Vec<_> = picks.iter().flat_map(pair).collect();
         ir.words(&[path, ir.long(picks.len() as i64), ir.words(&pairs)])
     }
 

@@ -213,7 +213,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             Check::Index | Check::FitsInt | Check::Depth => ir.compare(Int::UGE, long(), like_value(bound)),
             Check::Extent => ir.compare(Int::SLT, long(), like_value(ir.long(0))),
             Check::SameExtent => ir.compare(Int::NE, long(), like_value(bound)),
-            Check::Divisor => ir.compare(Int::EQ, value, ir.constant_like(value, 0)),
+            Check::Bound => ir.compare(Int::UGT, long(), like_value(bound)),
+            Check::Divisor | Check::Assertion => ir.compare(Int::EQ, value, ir.constant_like(value, 0)),
             Check::Shapes => ir.compare(Int::NE, value, ir.constant_like(value, 0)),
             Check::Returned => ir.constant(ir.ty_like(Element::Bool, value), 1),
         }

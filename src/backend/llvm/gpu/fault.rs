@@ -74,9 +74,11 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     }
 
     pub(super) fn report_failure(&mut self, Failure { check, ty, value, bound, span }: Failure<'c>) {
+        let literal = bound.into_int_value().get_zero_extended_constant().filter(|_| check == Check::Assertion);
+        let text = literal.map_or("", |literal| self.program.strings.get(literal)).to_owned();
         let (Gpu { sites, site_numbers, sources, .. }, check, element) = (&mut self.platform, check as u8, ty as u8);
-        let number = *site_numbers.entry((span, check, element)).or_insert_with(|| {
-            sites.push(FaultSite { check, element, location: sources.quote(span) });
+        let number = *site_numbers.entry((span, check, element, literal)).or_insert_with(|| {
+            sites.push(FaultSite { check, element, location: sources.quote(span), text });
             sites.len() - 1
         });
         self.fail_with([self.ir.long(number as i64 + 1), value, bound]);

@@ -33,7 +33,7 @@ pub struct Gpu<'a, 'c> {
     sources: &'a Sources,
     functions: HashMap<FunctionId, FunctionValue<'c>>,
     sites: Vec<FaultSite>,
-    site_numbers: HashMap<(Span, u8, u8), usize>,
+    site_numbers: HashMap<(Span, u8, u8, Option<u64>), usize>,
     /// For each function, whether it leads to a recursion.
     recursing: Vec<bool>,
     /// Of the current function.

@@ -30,7 +30,8 @@ impl Lowerer<'_> {
                 (vec![(BinaryOp::Ge, zero.clone()), (BinaryOp::Le, longest.into())], (0, longest))
             }
             Check::SameExtent => (vec![(BinaryOp::Eq, bound.clone())], bound.range),
-            Check::Divisor => {
+            Check::Bound => (vec![(BinaryOp::Ge, zero.clone()), (BinaryOp::Le, bound.clone())], (0, bound.range.1)),
+            Check::Divisor | Check::Assertion => {
                 (vec![(BinaryOp::Ne, zero.clone())], (value.range.0 + i128::from(value.range.0 == 0), value.range.1))
             }
             Check::Shapes => (vec![(BinaryOp::Eq, zero.clone())], (0, 0)),
@@ -51,13 +52,15 @@ impl Lowerer<'_> {
             return;
         }
         let Finding { cause, value, bound, span } = finding;
+        let text = if cause == Cause::Check(Check::Assertion) { self.text(bound).to_owned() } else { String::new() };
         let faults = self.interface.faults.get_or_insert_with(|| {
             let mut place = || self.builder.code.register(Role::Pinned);
             let [value, bound] = [(); 2].map(|()| [(); 4].map(|()| place()));
             Faults { site: place(), value, bound, sites: Vec::new() }
         });
         let fitting = [Element::Int, Element::Long].into_iter().find(|element| value.lies_in(element.range()));
-        let site = Site { cause, element: fitting.unwrap_or(Element::UInt64), location: self.sources.quote(span) };
+        let site =
+            Site { cause, element: fitting.unwrap_or(Element::UInt64), location: self.sources.quote(span), text };
         // The copies of an unrolled loop follow one another closely.
         let recent = faults.sites.iter().enumerate().rev().take(64).find(|(_, known)| **known == site);
         let (number, element) = (recent.map_or(faults.sites.len(), |(number, _)| number), site.element);
