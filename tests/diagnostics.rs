@@ -60,6 +60,11 @@ fn types() {
 }
 
 #[test]
+fn arrays() {
+    assert_group("arrays");
+}
+
+#[test]
 fn patterns() {
     assert_group("patterns");
 }

@@ -29,6 +29,7 @@ fn assert_snapshots(program: &str, format: &str) {
 fn text() {
     assert_snapshots("patterns", "text");
     assert_snapshots("control", "text");
+    assert_snapshots("arrays", "text");
 }
 
 #[test]

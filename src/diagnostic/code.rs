@@ -15,7 +15,7 @@ macro_rules! codes {
 
 impl Code {
     pub fn is_about_names(self) -> bool {
-        self.as_str().starts_with("A2")
+        self.as_str()[1..].starts_with('2')
     }
 }
 
@@ -30,6 +30,7 @@ codes! {
     Unreadable = "A107",
     Limit = "A108",
     SeparateLine = "A109",
+    CommentedDivision = "A110",
     // Names
     UnknownVariable = "A201",
     UnknownFunction = "A202",

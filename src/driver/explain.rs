@@ -1,6 +1,6 @@
 //! What `aptc explain` prints: for each source line, the domains of its pattern calls and the passes' remarks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write as _;
 
 use crate::apt::visit::each_stmt;
@@ -46,22 +46,29 @@ fn remarks_on(program: &Program, text: impl Fn(&Stmt) -> Option<String>) -> Vec<
     remarks
 }
 
-/// The temporaries and the copies that the passes have left.
-pub fn storage(program: &Program) -> Vec<Remark> {
+pub fn array_names(program: &Program) -> HashSet<String> {
+    let all = (0..program.data.count()).map(|number| &program.data[DataId(number as u32)]);
+    all.filter(|data| data.is_array()).flat_map(|data| [data.name.clone(), format!("{}_copy", data.name)]).collect()
+}
+
+/// The temporaries and the copies that the passes have left. `in_source` are the [`array_names`] before the passes.
+pub fn storage(program: &Program, in_source: &HashSet<String>) -> Vec<Remark> {
     let shape = |array: &Place| show_shape(program.data.shape_of(array));
     let copy = |to: &Place, from: &Place| {
         let [to, from] = [to, from].map(|own| &program.data[own.data].name);
         format!("a copy from `{from}` to `{to}` remains")
     };
+    // A plan's own buffers have no declaration in the source, and come with remarks of their own.
+    let is_staged = |to: &Place| !in_source.contains(&program.data[to.data].name);
     remarks_on(program, |stmt| match &stmt.kind {
         StmtKind::Declare { data, init: Init::Array { .. } } if program.data[*data].name == TEMPORARY => {
-            Some(format!("a temporary of {} `{}` remains", shape(&(*data).into()), program.data[*data].element))
+            Some(format!("a temporary of shape {} remains", shape(&(*data).into())))
         }
         StmtKind::Copy { to, from } => Some(copy(to, from)),
         StmtKind::Nest(nest) => match &nest.body[..] {
             [Stmt { kind: StmtKind::Assign { place, value: Expr { kind: ExprKind::Load(from), .. } }, .. }]
                 if [place, from].iter().all(|own| !own.subscripts.is_empty())
-                    && (nest.origins.is_empty() || program.data[from.data].name == TEMPORARY) =>
+                    && (program.data[from.data].name == TEMPORARY || nest.origins.is_empty() && !is_staged(place)) =>
             {
                 Some(copy(place, from))
             }
@@ -80,7 +87,9 @@ pub fn domains(program: &Program) -> Vec<Remark> {
     let expressions = remarks_on(program, |stmt| {
         let (Origin { name, kind, .. }, axes) =
             stmt.as_nest().and_then(|nest| Some((nest.origins.first()?, &nest.axes)))?;
-        Some(format!("{} `{name}` over {}", kind.node_name(), ranges(program, axes).join(", ")))
+        axes.iter()
+            .all(|axis| axis.end.as_const() != Some(0))
+            .then(|| format!("{} `{name}` over {}", kind.node_name(), ranges(program, axes).join(", ")))
     });
     Domain::all(program).into_iter().map(remark).chain(expressions).collect()
 }

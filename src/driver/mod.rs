@@ -203,9 +203,9 @@ impl Compilation {
     }
 
     pub fn explain(mut self) -> Result<String, Error> {
-        let domains = explain::domains(&self.program);
+        let (domains, arrays) = (explain::domains(&self.program), explain::array_names(&self.program));
         self.optimise(None)?;
-        let storage = explain::storage(&self.program);
+        let storage = explain::storage(&self.program, &arrays);
         Ok(explain::render(&[domains, self.program.remarks, storage].concat(), &self.sources))
     }
 }

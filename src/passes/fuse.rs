@@ -68,7 +68,7 @@ impl Fuser<'_, '_> {
         {
             return None;
         }
-        let has_same_domain = self.is_same_domain(first, second);
+        let has_same_domain = self.is_same_domain(first, second, is_consumer);
         let unit = &mut *self.unit;
         let stuck = |stuck: usize| match unit.sources.line(run[position + stuck].0.span) {
             line if line == unit.sources.line(second_stmt.span) => "its arguments need the finished result".to_owned(),
@@ -101,19 +101,24 @@ impl Fuser<'_, '_> {
         Some(())
     }
 
-    fn is_same_domain(&mut self, first: &Nest, second: &Nest) -> bool {
+    /// With `may_shift`, the two may lie a constant apart, as the slices `a[:-1]` and `b[1:]` do.
+    fn is_same_domain(&mut self, first: &Nest, second: &Nest, may_shift: bool) -> bool {
         let mut are_equal = |a: &Expr, b: &Expr| {
             let may_change = |bound: &Expr| bound.reads(&|data| self.assigned.contains(&data));
             Linear::difference(a, b)
                 .map_or_else(|| !may_change(a) && !may_change(b) && self.facts.are_equal(a, b), |gap| gap == 0)
         };
-        first.axes.len() == second.axes.len()
-            && first
-                .axes
-                .iter()
-                .zip(&second.axes)
-                .all(|(a, b)| are_equal(&a.start, &b.start) && are_equal(&a.end, &b.end))
+        let mut matches = |(a, b): (&Axis, &Axis)| match shift(a, b) {
+            0 => are_equal(&a.start, &b.start) && are_equal(&a.end, &b.end),
+            shift => may_shift && are_equal(&(a.end.clone() + shift), &b.end),
+        };
+        first.axes.len() == second.axes.len() && first.axes.iter().zip(&second.axes).all(&mut matches)
     }
+}
+
+/// How much later the second axis starts, if that is a modest constant.
+fn shift(first: &Axis, second: &Axis) -> i64 {
+    Linear::difference(&second.start, &first.start).filter(|shift| shift.unsigned_abs() < 1 << 30).unwrap_or(0)
 }
 
 fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], data: &mut DataTable) -> Result<Nest, String> {
@@ -130,8 +135,15 @@ fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], data: &mut
     }
 
     let mut fused = first.clone();
-    let places = second.axes.iter().zip(&first.axes).map(|(from, to)| (from.index, to.index.into())).collect();
-    fused.body.extend(Substitution { places, ..Default::default() }.copy_of(&second.body));
+    let index = |(from, to): (&Axis, &Axis)| (from.index, data.load(to.index, to.end.span) + shift(to, from));
+    let values = second.axes.iter().zip(&first.axes).map(index).collect();
+    let mut later = Substitution { values, ..Default::default() }.copy_of(&second.body);
+    if second.axes.iter().zip(&first.axes).any(|(from, to)| shift(to, from) != 0) {
+        // Equal cells have to look alike, for the stores to be forwarded.
+        let simplify = |sum: Expr| if sum.ty == Element::Long { sum.as_long(&Linear::of(&sum)) } else { sum };
+        [&mut fused.body, &mut later].into_iter().for_each(|body| MapExpr(simplify).block(body));
+    }
+    fused.body.extend(later);
     fused.origins.extend(second.origins.iter().cloned());
     if !shared.is_empty() {
         let footprint = Footprint::of(&fused);

@@ -22,6 +22,7 @@ impl<'a> Checker<'a> {
             Binding::Variable(Variable { protection, .. }) | Binding::View { protection, .. } => match protection {
                 Protection::Writable => return Some(()),
                 Protection::Parameter => read_only("a parameter", "copy it to a variable, or make an array `inout`"),
+                Protection::Computed => read_only("computed", "loop over a variable or a slice of one"),
                 Protection::Constant => read_only("a constant", "declare it with `var`"),
             },
             Binding::Constant(_) => read_only("a constant", "declare it with `var`"),
@@ -149,7 +150,7 @@ impl<'a> Checker<'a> {
         self.evaluate_before(mark, &mut place.subscripts);
         self.check_inferred(place.whole(), &given.value, source.span)?;
         let is_plain_copy = operator.is_none()
-            && matches!(&given.value, Value::Array { place, .. } if self.type_of(place).rank >= ty.rank);
+            && matches!(&given.value, Value::Array { place, .. } if self.type_of(place).rank > ty.rank || self.type_of(place) == ty);
         let is_cellwise =
             ty.rank > 0 && if self.is_tolerant() { self.is_cellwise(&given.value) } else { !is_plain_copy };
         if is_cellwise || operator.is_some_and(|operator| operator::binary_op(operator).is_none()) {

@@ -41,7 +41,7 @@ impl<'a> Checker<'a> {
             (Kind::Seq, true) => self.not_a_pattern(name),
             (Kind::Seq, false) => {
                 let given = self.arguments(function, arguments, span)?;
-                self.call_function(function, given, span)
+                self.lift(function, given, span, |checker, given| checker.call_function(function, given, span))
             }
             (Kind::Map | Kind::Stencil | Kind::Scan | Kind::Reduction, false) => {
                 self.pattern_value(function, arguments, span)

@@ -96,7 +96,10 @@ impl<'a> Checker<'a> {
             (_, Some(found)) if found.rank > 0 => {
                 let extents = self.extents_of_value(&given.value, span);
                 self.require_sizes((&extents, span), &sizes, (declared, &format!("`{}`", name.text)), &[])?;
-                if let (Value::Array { place, fresh }, false) = (&given.value, ty.is_complex) {
+                if let Value::Array { place, fresh } = &given.value
+                    && !ty.is_complex
+                    && (found == ty || self.is_tolerant())
+                {
                     return self.copied_variable(name, (place.clone(), *fresh), (ty, declared.span), span);
                 }
                 if found.rank != ty.rank {

@@ -167,7 +167,8 @@ impl<'a> Checker<'a> {
         // Only a survey meets a pattern that has an error, and so no indices.
         for &index in function.indices.iter().skip(call.domain.len()) {
             let subscripts = &self.instances.subscripts[&call.function];
-            let site = Site { data: &self.program.data, function, operands: &subscripts.operands, call, span };
+            let (data, declared_extents) = (&self.program.data, &self.declared_extents);
+            let site = Site { data, declared_extents, function, operands: &subscripts.operands, call, span };
             let bounding = subscripts.bounding(index);
             let lookback_shortens = matches!(function.kind, FunctionKind::Stencil | FunctionKind::DynamicProgramming)
                 && (self.is_tolerant() || bounding.iter().all(|triple| triple.offset < 0));

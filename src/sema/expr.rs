@@ -48,6 +48,8 @@ impl<'a> Checker<'a> {
             Syntax::Subscript { .. } => {
                 return Some(match self.reference(expr)? {
                     Reference::Place(place) => self.value_at(place, span),
+                    // In `.par` a row may stand for its first cell, and a slice never does.
+                    Reference::View(view) if self.is_tolerant() && view.rank() > 0 => Value::View(view),
                     Reference::View(view) => self.finish_view(view),
                     Reference::Other(value) => value,
                 });

@@ -76,6 +76,7 @@ pub struct Frame<'a> {
     /// A constant condition rules this code out, so shapes that do not fit are no error.
     pub unreachable: bool,
     pub in_print: bool,
+    pub in_sizes: bool,
     pub indices: Vec<(String, DataId)>,
     /// `Int`, unless an extent is known to need `Long`.
     pub long_indices: bool,

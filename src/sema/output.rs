@@ -21,7 +21,18 @@ impl<'a> Checker<'a> {
             Some(_) => Some(self.scalar_as(given.remove(0), Element::String)?),
             None => None,
         };
-        self.emit_items(file, given.into_iter().zip(formats).collect(), Block::new(), span)?;
+        let mut items = Vec::new();
+        for (own, format) in given.into_iter().zip(formats) {
+            let is_listed = file.is_none() && matches!(own.value, Value::Tuple(_));
+            let members = if is_listed { own.value.into_members() } else { vec![own.value] };
+            for (position, member) in members.into_iter().enumerate() {
+                let blank =
+                    (position > 0).then(|| Expr::constant(Element::String, self.program.strings.intern(" "), span));
+                items.extend(blank.map(|blank| (Value::Scalar(blank).at(span), None)));
+                items.push((member.at(own.span), format));
+            }
+        }
+        self.emit_items(file, items, Block::new(), span)?;
         Some(Value::Void)
     }
 

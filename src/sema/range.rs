@@ -10,6 +10,7 @@ const LONGEST_RUN: usize = 4;
 /// One call of a pattern.
 pub struct Site<'a> {
     pub data: &'a DataTable,
+    pub declared_extents: &'a HashMap<DataId, Vec<Expr>>,
     pub function: &'a Function,
     pub operands: &'a [Operand],
     pub call: &'a ParallelCall,
@@ -22,7 +23,9 @@ impl Site<'_> {
             Some(Argument::Array(array) | Argument::Mutable(array)) => array,
             _ => &self.call.target,
         };
-        self.data.extent(array.data, array.subscripts.len() + dimension, self.span)
+        let dimension = array.subscripts.len() + dimension;
+        let declared = self.declared_extents.get(&array.data).and_then(|all| all.get(dimension)).cloned();
+        declared.unwrap_or_else(|| self.data.extent(array.data, dimension, self.span))
     }
 
     pub fn extents(&self, operand: usize) -> Vec<Expr> {

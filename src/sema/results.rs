@@ -122,9 +122,16 @@ impl<'a> Checker<'a> {
             &format!("`{}` gives {}", function.name.text, count(results.len(), "result")),
         )?;
         let mut values = Vec::new();
-        for ((own, (ty, sizes)), (declared, _)) in given.into_iter().zip(&results).zip(function.results()) {
+        for ((mut own, (ty, sizes)), (declared, _)) in given.into_iter().zip(&results).zip(function.results()) {
             if ty.rank > 0 && !own.value.is_array() {
                 return self.mismatch(own.span, "an array", &self.describe(&own.value));
+            }
+            // A result is a new array, so its cells may be converted.
+            if self.type_of_value(&own.value).is_some_and(|found| ty.rank > 0 && found.rank == ty.rank && found != *ty)
+                && !self.is_tolerant()
+            {
+                let (span, view) = (own.span, self.as_view(own)?);
+                own = Value::View(self.convert_view(view, *ty, span)?).at(span);
             }
             let own =
                 self.coerce(own, *ty, declared, "the result has the returned shape and the declared element type")?;

@@ -40,6 +40,8 @@ pub enum Protection {
     Writable,
     Parameter,
     Constant,
+    /// An item of an array expression.
+    Computed,
 }
 
 pub enum Global<'a> {

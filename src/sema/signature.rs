@@ -117,14 +117,14 @@ impl Checker<'_> {
         let mut generics = Generics::new();
         for name in &function.generics {
             let uses = function.operands().zip(given).filter(|((ty, _), _)| ty.element.text == name.text);
-            let typed = uses
-                .filter_map(|((ty, _), own)| Some((ty.rank > 0, own.is_bare, self.type_of_value(&own.value)?.cell())));
+            let typed =
+                uses.filter_map(|((ty, _), own)| Some((ty.rank > 0, own, self.type_of_value(&own.value)?.cell())));
             let mut typed: Vec<_> = typed.collect();
-            typed.sort_by_key(|&(is_array, is_bare, _)| (!is_array, is_bare));
-            let join = |(is_array, was_bare, so_far): (bool, bool, Type), (_, is_bare, own): (bool, bool, Type)| {
-                let adapts = is_bare && !was_bare && (so_far.element.is_real() || own.element.is_integer());
-                let own = if adapts { Type { element: so_far.element, ..own } } else { own };
-                (is_array, was_bare, if is_array { so_far } else { complex::shared_type(so_far, own) })
+            typed.sort_by_key(|&(is_array, own, _)| (!is_array, own.is_bare));
+            let join = |(is_array, first, so_far): (bool, _, Type), (_, own, ty): (bool, &Given, Type)| {
+                let adapts = own.takes_type(so_far.element) && !matches!(first, &Given { is_bare: true, .. });
+                let ty = if adapts { Type { element: so_far.element, ..ty } } else { ty };
+                (is_array, first, if is_array { so_far } else { complex::shared_type(so_far, ty) })
             };
             let Some((.., ty)) = typed.into_iter().reduce(join) else {
                 let error = Diagnostic::error(

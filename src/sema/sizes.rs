@@ -48,9 +48,16 @@ impl<'a> Checker<'a> {
         global.map(|(binding, _)| self.frame.bindings.insert(size.span, binding)).is_none()
     }
 
+    fn size(&mut self, size: &'a ast::Expr) -> Option<Expr> {
+        let outer = std::mem::replace(&mut self.frame.in_sizes, true);
+        let value = self.integer(size, "a size");
+        self.frame.in_sizes = outer;
+        value
+    }
+
     /// A size in a header, as a settled `Long`. Caller and callee both work it out, so it may do nothing else.
     fn header_size(&mut self, size: &'a ast::Expr) -> Option<Expr> {
-        let (block, value) = self.capture(|checker| checker.integer(size, "a size"));
+        let (block, value) = self.capture(|checker| checker.size(size));
         if block.iter().any(|stmt| !matches!(stmt.kind, StmtKind::Declare { init: Init::Scalar(_), .. })) {
             let error = Diagnostic::error(Code::NotConstant, size.span, "a size in a header cannot call a function");
             return self.error(error.hint("pass the size as a parameter, before the array"));
@@ -205,7 +212,7 @@ impl<'a> Checker<'a> {
     pub fn variable_sizes(&mut self, ty: &'a ast::Type) -> Option<Sizes> {
         let size = |size: &'a ast::Expr| match size.is_name("_") {
             true => Some(None),
-            false => self.scalar(size).and_then(|value| self.checked_extent(value)).map(Some),
+            false => self.size(size).and_then(|value| self.checked_extent(value)).map(Some),
         };
         ty.sizes.iter().map(size).collect()
     }

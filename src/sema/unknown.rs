@@ -45,9 +45,15 @@ impl Checker<'_> {
         );
         let hint = match (ended, near) {
             (Some(_), _) => "declare it before the block, to use it afterwards".to_owned(),
+            _ if name == "None" => did_you_mean("newaxis"),
+            _ if self.frame.in_sizes => {
+                format!(
+                    "a size is bound where it first stands alone in a parameter's type, as in `Double[{name}] a`; elsewhere `_` is any extent"
+                )
+            }
             _ if self.functions.contains_key(name) => format!("`{name}` is a function; call it"),
             (_, Some(near)) => did_you_mean(near),
-            _ => conversion_hint(name).unwrap_or_else(|| format!("declare it first, as in `var Int {name} = 0`")),
+            _ => conversion_hint(name).unwrap_or_else(|| format!("declare it first, as in `var {name} = 0`")),
         };
         let mut error = Diagnostic::error(Code::UnknownVariable, span, format!("there is no variable `{name}` here"));
         if let Some(declared) = ended {

@@ -39,7 +39,7 @@ pub fn expectation(rule: Rule) -> Option<&'static str> {
 
 pub fn missing_var(span: Span) -> Diagnostic {
     Diagnostic::error(Code::Expected, span, "expected `var` before this type")
-        .hint("a variable is declared as in `var Int count = 0` or `var [Float] a = init_List([n])`")
+        .hint("a variable is declared as in `var Int count = 0`, `var Float[n] a` or `var x = 1.5`")
 }
 
 pub struct Mistake<'a> {
@@ -83,7 +83,10 @@ impl Mistake<'_> {
         };
         let error = Diagnostic::error(if self.is_absence { Code::Expected } else { Code::Unexpected }, span, message)
             .label(format!("expected {expected}"));
-        Diagnostic { hint: self.misspelling().or_else(|| self.hint().map(str::to_owned)), ..error }
+        Diagnostic {
+            hint: self.misspelling().or_else(|| self.attribute()).or_else(|| self.hint().map(str::to_owned)),
+            ..error
+        }
     }
 
     /// If a statement or declaration starts with a type and a name, as in C: what follows them.
@@ -91,7 +94,8 @@ impl Mistake<'_> {
         let ty = self.rest.trim_start_matches('[');
         let element = first_token(ty);
         let name = ty[element.len()..].trim_start_matches([']', '[', ' ', '\t']);
-        let is_type = words::intended_element(element).is_some() && self.intended_keyword().is_none();
+        let is_type = (words::is_type_name(element) || words::intended_element(element).is_some())
+            && self.intended_keyword().is_none();
         (is_type && matches!(self.rule, Rule::stray_item | Rule::stray_words))
             .then(|| name[token_length(name)..].trim_start())
     }
@@ -114,6 +118,22 @@ impl Mistake<'_> {
         self.intended_keyword().map(did_you_mean)
     }
 
+    /// For NumPy's `a.shape` and `np.sum(a)`.
+    fn attribute(&self) -> Option<String> {
+        let name = first_token(self.rest.strip_prefix('.').filter(|_| !self.span.range().is_empty())?);
+        Some(match name {
+            "." => "write `:` for each axis".to_owned(),
+            _ if !name.starts_with(char::is_alphabetic) || matches!(name, "length" | "len" | "size") => return None,
+            _ if self.before.ends_with("np") || self.before.ends_with("numpy") => {
+                "the library needs no prefix".to_owned()
+            }
+            "T" => "write `transpose(a)`".to_owned(),
+            "astype" => "convert with `Cast2Int(a)`, `Cast2Double(a)` and their kin".to_owned(),
+            "copy" => "`var b = a` makes a copy".to_owned(),
+            _ => format!("values have no fields or methods; a function is called as in `{name}(a)`"),
+        })
+    }
+
     fn hint(&self) -> Option<&'static str> {
         const HEADER: &str = "write `seq f(Int x) : Int`, or for a pattern `map f([Int] a) : [Int] out`";
         let found = if self.span.range().is_empty() { "" } else { self.found };
@@ -131,6 +151,12 @@ impl Mistake<'_> {
             (Rule::missing_lparen, _) if self.parent == Rule::parameters => HEADER,
             (Rule::stray_item, _) if self.after_leading_type().is_some() => HEADER,
             (Rule::missing_arrow | Rule::missing_binder, _) => "write `[for i in 0:n, j in 0:m => i + j]`",
+            (Rule::missing_rbracket, "for") => "the loop comes first: `[for i in 0:n => i * i]`",
+            (Rule::missing_rparen | Rule::missing_rbracket | Rule::missing_item_brace, "if") => {
+                "a choice is `condition ? a : b`"
+            }
+            (Rule::missing_type, "(") if self.parent == Rule::variable => "write `var a, b = f(x)`",
+            (Rule::missing_expr, ":") if self.parent == Rule::sized_type => "in a type, `_` is any extent",
             (Rule::missing_name, "[") => "an array type is `Int[n]`, or with any extent `[Int]`",
             (Rule::missing_name, _) if self.parent == Rule::parameter => {
                 "a type comes before the name, as in `Int count`"

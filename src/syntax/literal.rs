@@ -37,6 +37,9 @@ fn number(text: &str) -> Result<ExprKind, &'static str> {
     if text.contains("..") {
         return Err("a range has a colon: `for i in 0:n`");
     }
+    if text.ends_with('j') {
+        return Err("an imaginary number ends in `i`, as in `2i`");
+    }
     let (radix, digits) = match text.split_at_checked(2) {
         Some(("0x", digits)) => (16, digits),
         Some(("0b", digits)) => (2, digits),

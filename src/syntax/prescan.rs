@@ -17,6 +17,8 @@ pub struct Prepared {
     pub text: String,
     /// The blanks that stand for a `;`.
     statement_ends: Vec<usize>,
+    /// The comments that look like Python's `n // 2`.
+    divisions: Vec<usize>,
 }
 
 impl Prepared {
@@ -26,8 +28,16 @@ impl Prepared {
         text
     }
 
-    /// A statement that starts with a bracket does next to nothing, so it was probably meant to continue a line.
     pub fn warnings(&self, file: u32) -> impl Iterator<Item = Diagnostic> {
+        let division = move |&at: &usize| {
+            Diagnostic::warning(Code::CommentedDivision, Span::new(file, at..at + 2), "this starts a comment")
+                .hint("`/` divides integers, and rounds towards zero; if it is a comment, add a word to it")
+        };
+        self.separate_lines(file).chain(self.divisions.iter().map(division))
+    }
+
+    /// A statement that starts with a bracket does next to nothing, so it was probably meant to continue a line.
+    fn separate_lines(&self, file: u32) -> impl Iterator<Item = Diagnostic> {
         self.statement_ends.iter().filter_map(move |&blank| {
             let inside = self.text[blank + 1..].strip_prefix(['(', '['])?.trim_start_matches('[');
             let is_type = words::intended_element(&inside[..token_length(inside)]).is_some();
@@ -48,9 +58,21 @@ fn ends_statement([earlier, last]: [&str; 2], next: &str, closers: &[&str]) -> b
     last == "return" || matches!(next, "(" | "[" | "++" | "--") && ends_operand && !names_function && !is_in_brackets
 }
 
+/// Whether `comment` is only a number, after an assigned or returned value that does not end in a literal.
+fn looks_like_division(before: &str, comment: &str) -> bool {
+    if !comment.strip_prefix("//").is_some_and(|text| text.trim().parse::<u32>().is_ok()) {
+        return false;
+    }
+    let line = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim();
+    let last_word =
+        line.rsplit(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next().unwrap_or_default();
+    let ends_in_variable = line.ends_with([')', ']']) || last_word.starts_with(|first: char| !first.is_ascii_digit());
+    ends_in_variable && (line.contains('=') || line.starts_with("return")) && !line.contains("print")
+}
+
 pub fn prepare(file: u32, text: &str, dialect: Dialect, tokens_left: &mut usize) -> Result<Prepared, Diagnostic> {
     let mut prepared = String::with_capacity(text.len());
-    let (mut closers, mut statement_ends) = (Vec::new(), Vec::new());
+    let (mut closers, mut statement_ends, mut divisions) = (Vec::new(), Vec::new(), Vec::new());
     let (mut previous, mut previous_end) = ([""; 2], 0);
     while prepared.len() < text.len() {
         let (at, rest) = (prepared.len(), &text[prepared.len()..]);
@@ -64,6 +86,7 @@ pub fn prepare(file: u32, text: &str, dialect: Dialect, tokens_left: &mut usize)
             continue;
         }
         if blank > 0 {
+            divisions.extend((dialect == Dialect::Apt && looks_like_division(&prepared, &rest[..blank])).then_some(at));
             prepared
                 .extend(rest[..blank].bytes().map(|byte| if b"\t\n\r".contains(&byte) { byte as char } else { ' ' }));
             continue;
@@ -97,7 +120,7 @@ pub fn prepare(file: u32, text: &str, dialect: Dialect, tokens_left: &mut usize)
                 .hint("keep large tables in data files, and `read` them")
         })?;
     }
-    Ok(Prepared { text: prepared, statement_ends })
+    Ok(Prepared { text: prepared, statement_ends, divisions })
 }
 
 /// The length of the blanks or the comment that `text` starts with. A comment that never ends has none.

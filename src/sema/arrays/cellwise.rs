@@ -33,6 +33,13 @@ fn fits(constant: &Expr, element: Element) -> bool {
     }
 }
 
+impl Given {
+    /// Whether it is a bare literal that fits `element`.
+    pub fn takes_type(&self, element: Element) -> bool {
+        self.is_bare && self.value.as_number().is_some_and(|number| number.parts().all(|part| fits(part, element)))
+    }
+}
+
 impl Checker<'_> {
     /// Whether an operator takes `value` cell by cell, or part by part. In `.par` a row stands for its first cell.
     pub fn is_cellwise(&self, value: &Value) -> bool {
@@ -44,10 +51,8 @@ impl Checker<'_> {
         let arrays =
             operands.iter().filter(|own| own.value.is_array()).filter_map(|own| self.type_of_value(&own.value));
         let Some(element) = arrays.map(|ty| ty.element).reduce(operator::shared_type) else { return };
-        for operand in operands.iter_mut().filter(|operand| operand.is_bare) {
-            if let Some(number) = operand.value.as_number()
-                && number.parts().all(|part| fits(part, element))
-            {
+        for operand in operands.iter_mut().filter(|operand| operand.takes_type(element)) {
+            if let Some(number) = operand.value.as_number() {
                 operand.value = number.map(|part| part.cast(element)).into();
             }
         }
@@ -79,7 +84,9 @@ impl Checker<'_> {
         for (side, shape) in sides.into_iter().zip([first, second]) {
             error = error.related(side.span, format!("shape {shape}"));
             let declared = side.array.map(|array| &self.program.data[array]).filter(|own| own.span.end <= span.start);
-            if let Some(Data { name, span, .. }) = declared {
+            if let Some(Data { name, span, .. }) =
+                declared.filter(|own| error.related.iter().all(|(at, _)| *at != own.span))
+            {
                 error = error.related(*span, format!("`{name}` gets its shape here"));
             }
         }

@@ -60,12 +60,12 @@ impl<'a> Checker<'a> {
         &mut self,
         name: &'a ast::Name,
         mut view: View,
-        protection: Protection,
+        mut protection: Protection,
         body: &'a ast::Block,
         span: Span,
     ) -> Option<()> {
         if view.storage == Storage::Computed {
-            view = self.hold(view, span);
+            (view, protection) = (self.hold(view, span), Protection::Computed);
         }
         let index = self.program.data.scalar(&name.text, Element::Long, name.span);
         let axis = Axis { index, start: Expr::long(0, span), end: view.dimensions[0].extent.clone() };
@@ -86,10 +86,19 @@ impl<'a> Checker<'a> {
         let body = self.loop_body(body);
         // The library writes its patterns as such loops, so their sums may be regrouped.
         let stmt = match span.is_in_library() {
-            true => self.pattern(FunctionKind::Map, "for", vec![axis], body, span),
+            true => self.pattern(self.kind_of_loop(&body), "for", vec![axis], body, span),
             false => Stmt::nest(Nest { is_range: true, ..Nest::new(vec![axis], body, Order::Loop, Vec::new()) }, span),
         };
         is_intact.then(|| self.frame.out.push(stmt))
+    }
+
+    fn kind_of_loop(&self, body: &Block) -> FunctionKind {
+        let written = Uses::of(body).written;
+        match [false, true].map(|is_array| written.iter().any(|&data| self.program.data[data].is_array() == is_array)) {
+            [true, false] => FunctionKind::Reduce,
+            [true, true] => FunctionKind::Scan { seed: 0 },
+            _ => FunctionKind::Map,
+        }
     }
 
     fn sequence(&mut self, source: &'a ast::Expr) -> Option<Sequence> {

@@ -31,10 +31,16 @@ impl Checker<'_> {
     /// `axes` are in ascending order.
     pub fn reduce_axes(&mut self, fold: Fold, view: View, axes: &[usize], span: Span) -> Option<Value> {
         let ty = view.ty();
-        if ty.element == Element::String || ty.is_complex && !matches!(fold, Fold::Sum | Fold::Product) {
+        if ty.element == Element::String || ty.is_complex && matches!(fold, Fold::Min | Fold::Max) {
             return self.error(Diagnostic::error(Code::BadOperand, span, format!("this does not work on {ty}")));
         }
         let cast = |view: View, element| view.with_cell(|cell| cell.map(|part| part.cast(element)));
+        let truth = |view: View| {
+            let is_set = |part: &Expr| part.clone().cast(Element::Bool);
+            view.with_cell(|Number { re, im }| {
+                im.iter().fold(is_set(&re), |real, im| real.binary(BinaryOp::Or, is_set(im))).into()
+            })
+        };
         let folded = match fold {
             // So few narrow terms cannot overflow an `Int`, which takes half the lanes.
             Fold::Sum if ty.element.size() < 4 && self.unrolled_terms(&view, axes).is_some() => {
@@ -42,8 +48,8 @@ impl Checker<'_> {
             }
             Fold::Sum => self.fold(BinaryOp::Add, Self::summand(view), axes, "sum", span)?,
             Fold::Product => self.fold(BinaryOp::Mul, Self::summand(view), axes, "prod", span)?,
-            Fold::Any => self.fold(BinaryOp::Or, cast(view, Element::Bool), axes, "any", span)?,
-            Fold::All => self.fold(BinaryOp::And, cast(view, Element::Bool), axes, "all", span)?,
+            Fold::Any => self.fold(BinaryOp::Or, truth(view), axes, "any", span)?,
+            Fold::All => self.fold(BinaryOp::And, truth(view), axes, "all", span)?,
             Fold::Min | Fold::Max => {
                 for extent in axes.iter().map(|&axis| view.dimensions[axis].extent.clone()) {
                     let has_cells = extent.binary(BinaryOp::Gt, Expr::long(0, span));

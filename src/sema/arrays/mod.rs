@@ -7,6 +7,7 @@ mod cellwise;
 mod combine;
 mod comprehension;
 mod fold;
+mod lift;
 mod rearrange;
 mod slice;
 mod store;

@@ -121,7 +121,7 @@ impl Checker<'_> {
             at.clone().binary(BinaryOp::Ge, zero.clone()).and(at.clone().binary(BinaryOp::Lt, extent.clone()))
         };
         if let Border::Padded(fill) = border {
-            let (at, mut both) = (fill.span, [Value::View(view.clone()).at(span), fill]);
+            let (at, mut both) = (fill.span, [Value::View(view.clone()).at(span), Given { is_bare: true, ..fill }]);
             self.adapt_literals(&mut both);
             let [_, fill] = both;
             let fill = self.as_number(fill).map(|fill| self.settle_number(fill))?;

@@ -273,6 +273,9 @@ impl<'a> Checker<'a> {
     /// The subscript at `position` is one more than the `rank` of the array allows.
     fn too_many_subscripts<T>(&mut self, expr: &ast::Expr, ty: &str, position: usize, rank: usize) -> Option<T> {
         let (base, subscripts) = expr.split_subscripts();
+        if subscripts[position].is_name("None") {
+            self.lookup("None", subscripts[position].span)?;
+        }
         let message = match rank {
             0 => "only an array can be subscripted".to_owned(),
             _ => format!("{} on an array of {}", count(subscripts.len(), "subscript"), count(rank, "dimension")),

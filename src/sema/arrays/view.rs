@@ -69,9 +69,21 @@ impl Checker<'_> {
 
     /// Settles a `Long` that is known not to be negative.
     pub fn as_extent(&mut self, count: Expr) -> Expr {
+        let (known, name) = (self.program.data.count(), self.name_in(&count));
         let extent = self.settle(count);
+        if let Some(new) = extent.as_variable().filter(|data| data.0 as usize >= known) {
+            self.program.data[new].name = name;
+        }
         self.extent_variables.extend(extent.as_variable());
         extent
+    }
+
+    /// What `explain` calls a variable for this extent.
+    fn name_in(&self, count: &Expr) -> String {
+        match (&count.kind, count.as_variable()) {
+            (ExprKind::Check(..) | ExprKind::Cast(_), _) => self.name_in(&count.operands()[0]),
+            (_, variable) => variable.map_or("extent", |data| &self.program.data[data].name).to_owned(),
+        }
     }
 
     /// Whether its form shows that a `Long` is not negative.
@@ -277,9 +289,13 @@ impl Checker<'_> {
         self.remap(copy, subscripts, dimensions)
     }
 
-    /// A view whose cells can be asked for many times.
+    /// A view whose cells can be asked for many times. A border cannot be stored, and lies on such a view already.
     pub fn hold_if_heavy(&mut self, view: View, span: Span) -> View {
-        if view.rank() > 0 && view.is_heavy() { self.hold(view, span) } else { view }
+        if view.rank() > 0 && view.is_heavy() && !view.dimensions.iter().any(|own| own.is_endless) {
+            self.hold(view, span)
+        } else {
+            view
+        }
     }
 
     /// An array that has the cells of `view` in order.
