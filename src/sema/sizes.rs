@@ -182,11 +182,13 @@ impl<'a> Checker<'a> {
             let message = format!("{what} must have shape {expected}, but has shape {found}");
             let mut error = Diagnostic::error(Code::ShapeMismatch, span, message)
                 .label(format!("shape {found}"))
-                .related(ty.span, format!("this is {expected}"))
-                .hint(format!(
-                    "its type is `{}`; a slice takes a part of an array, and the size `_` is any extent",
-                    ty.spelling
+                .related(ty.span, format!("this is {expected}"));
+            if !ty.span.is_in_library() {
+                let spelling = &ty.spelling;
+                error = error.hint(format!(
+                    "its type is `{spelling}`; a slice takes a part of an array, and the size `_` is any extent"
                 ));
+            }
             for (bound, value, argument) in origins {
                 error = error.related(*bound, "this binds the size").related(*argument, value);
             }

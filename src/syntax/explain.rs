@@ -143,6 +143,9 @@ impl Mistake<'_> {
             (_, "“" | "”" | "‘" | "’" | "„") => "quotes must be straight: `\"`",
             (_, "#") => "a comment starts with `//`",
             (_, "++" | "--") => "`++` and `--` follow a variable in a statement of their own, and have no value",
+            (Rule::stray_loop_header, _) => {
+                "write `for i in 0:n { ... }` or `for var Int i = 0; i < n; i++ { ... }`, without parentheses"
+            }
             _ if self.in_loop_header => {
                 "write `for i in 0:n { ... }`, `for x in a { ... }` or `for var Int i = 0; i < n; i++ { ... }`"
             }
@@ -156,7 +159,7 @@ impl Mistake<'_> {
                 "a choice is `condition ? a : b`"
             }
             (Rule::missing_type, "(") if self.parent == Rule::variable => "write `var a, b = f(x)`",
-            (Rule::missing_expr, ":") if self.parent == Rule::sized_type => "in a type, `_` is any extent",
+            (Rule::missing_name, "[") if self.rest.starts_with("[:") => "in a type, `_` is any extent: `Double[_]`",
             (Rule::missing_name, "[") => "an array type is `Int[n]`, or with any extent `[Int]`",
             (Rule::missing_name, _) if self.parent == Rule::parameter => {
                 "a type comes before the name, as in `Int count`"

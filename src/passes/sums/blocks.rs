@@ -7,6 +7,9 @@ use crate::machine::Machine;
 /// The terms in a block of a loop. Vector lanes take half as many each, since their totals are added up too.
 const BLOCK: i64 = 2 * SHORT;
 
+/// On a CPU so many blocks are added up as `Float` first, since to widen all sums of a blocked product takes long.
+const GROUP: i64 = 16;
+
 /// Runs once it is known which thread and which lane adds what.
 pub fn block(body: &mut Block, unit: &mut Unit) {
     block_sums(body, &[], unit);
@@ -36,7 +39,8 @@ fn block_sums(body: &mut Block, taken: &[DataId], unit: &mut Unit) {
             }
             // A net halves the range of a nest, and would not do so for a loop over blocks.
             if !matches!(unit.options.machine, Machine::InteractionNet) {
-                each_stmt_mut(std::slice::from_mut(&mut stmt), &mut |inner| split(inner, &pairs, unit.data));
+                let is_on_cpu = matches!(unit.options.machine, Machine::Cpu(_));
+                each_stmt_mut(std::slice::from_mut(&mut stmt), &mut |inner| split(inner, &pairs, is_on_cpu, unit.data));
             }
             pairs.into_iter().for_each(|(sum, wide)| redirect(&mut stmt, sum, |_| wide.into()));
         }
@@ -46,7 +50,7 @@ fn block_sums(body: &mut Block, taken: &[DataId], unit: &mut Unit) {
 }
 
 /// If `stmt` is an innermost loop over terms of these sums, makes it one over blocks. Each sum comes with its `Double`.
-fn split(stmt: &mut Stmt, sums: &[(DataId, DataId)], data: &mut DataTable) {
+fn split(stmt: &mut Stmt, sums: &[(DataId, DataId)], is_on_cpu: bool, data: &mut DataTable) {
     let Some(nest) = stmt.as_nest().filter(|nest| nest.axes.len() == 1 && nest.schedule.threads == Threads::One) else {
         return;
     };
@@ -67,22 +71,31 @@ fn split(stmt: &mut Stmt, sums: &[(DataId, DataId)], data: &mut DataTable) {
     }
     let (mut nest, span, mut out) = (nest.clone(), stmt.span, Vec::new());
     nest.fix_bounds(data, &mut out);
+    let pairs: Vec<_> = sums.into_iter().map(|(sum, wide, _)| (sum, wide)).collect();
+    if nest.schedule.lanes == 0 && is_on_cpu {
+        let same: Vec<_> = pairs.iter().map(|&(sum, _)| (sum, sum)).collect();
+        nest = in_blocks(nest, size, &same, span, data);
+        out.push(Stmt::nest(in_blocks(nest, GROUP, &pairs, span, data), span));
+    } else {
+        out.push(Stmt::nest(in_blocks(nest, size, &pairs, span, data), span));
+    }
+    *stmt = Stmt::new(StmtKind::Inlined(out), span);
+}
+
+/// A loop over pieces of `nest`. What a piece adds to the first of a pair is added up apart, and then to the second.
+fn in_blocks(mut nest: Nest, size: i64, pairs: &[(DataId, DataId)], span: Span, data: &mut DataTable) -> Nest {
     let (index, blocks) = (data.scalar("block", Element::Long, span), nest.axes[0].width().pieces(size));
     let (mut round, mut totals) = (Vec::new(), Vec::new());
     let first = data.bind("first", nest.axes[0].start.clone() + data.load(index, span) * size, &mut round);
     nest.axes[0].restrict(first, Expr::long(size, span));
-    for (sum, wide, _) in sums {
+    for &(sum, total) in pairs {
         let zero = Expr::constant(Element::Float, value::neutral(BinaryOp::Add, Element::Float), span);
         let part = data.variable("part", zero, &mut round);
         visit::Substitution::renaming(sum, part).block(&mut nest.body);
-        totals.push(Stmt::combine(Combine::operation(
-            wide,
-            BinaryOp::Add,
-            data.load(part, span).cast(Element::Double),
-        )));
+        let term = data.load(part, span).cast(data[total].element);
+        totals.push(Stmt::combine(Combine::operation(total, BinaryOp::Add, term)));
     }
     round.push(Stmt::nest(nest, span));
     round.append(&mut totals);
-    out.push(Stmt::nest(Nest::counted(index, Expr::long(0, span), blocks, round), span));
-    *stmt = Stmt::new(StmtKind::Inlined(out), span);
+    Nest::counted(index, Expr::long(0, span), blocks, round)
 }

@@ -1,5 +1,5 @@
-//! Keeps long sums of `Float` accurate. Each addition loses up to 2^-24 of the sum, so no `Float` takes more than
-//! about a hundred terms before a `Double` takes over. That bounds the relative error of positive terms by 1e-5.
+//! Keeps long sums of `Float` accurate. Each addition loses up to 2^-24 of the sum, so no term goes through more
+//! than about 150 additions before a `Double` takes over. That bounds the relative error of positive terms by 1e-5.
 
 mod blocks;
 mod histograms;
