@@ -14,9 +14,11 @@ const RUNS: &[(&str, &str, &[&str])] = &[
     ("black_scholes", "", &["black_scholes.out"]),
     ("blur", "shapes.png blur_shapes.png", &["blur_shapes.png"]),
     ("compact", "vector.csv 0.5 compact.csv", &["compact.out", "compact.csv"]),
+    ("conjugate_gradients", "24", &["conjugate_gradients.out"]),
     ("edit_distance", "", &["edit_distance.out"]),
     ("edit_distance", "gene_a.txt gene_b.txt", &["edit_distance_genes.out"]),
     ("equalise", "dull.png equalise.png", &["equalise.png"]),
+    ("flow", "flow.png 14 30", &["flow.out", "flow.png"]),
     ("heat", "", &["heat.out"]),
     ("heat", "heat_20.png 20", &["heat_20.out", "heat_20.png"]),
     ("kmeans", "points.csv 8 kmeans_labels.csv", &["kmeans.out", "kmeans_labels.csv"]),
@@ -24,8 +26,10 @@ const RUNS: &[(&str, &str, &[&str])] = &[
     ("knapsack", "items.csv 5000", &["knapsack_items.out"]),
     ("matmul", "", &["matmul.out"]),
     ("matmul", "a.csv b.csv matmul.csv", &["matmul.csv"]),
+    ("monte_carlo", "4000", &["monte_carlo.out"]),
     ("nbody", "60 20", &["nbody.out"]),
     ("sobel", "shapes.png sobel.png", &["sobel.png"]),
+    ("soliton", "128 40", &["soliton.out"]),
     ("spmv", "sparse.csv vector.csv spmv.csv", &["spmv.out", "spmv.csv"]),
 ];
 
