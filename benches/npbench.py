@@ -13,7 +13,7 @@ from harness.npbench_kernel import KERNELS, Kernel, Run
 from harness.npbench_suite import Array, Benchmark, Case
 from harness.process import BenchmarkError, note
 from harness.programs import BENCHES, DOUBLE_TOLERANCE, FLOAT_TOLERANCE
-from harness.table import _table
+from harness.table import markdown_table
 
 # The target of each check, and whether it takes the small case instead of preset S.
 CHECKS = {"cpu": ("cpu", False), "cpu-small": ("cpu", True), "sim-small": ("sim", True)}
@@ -161,7 +161,7 @@ def main() -> int:
     if options.time:
         heading.append("Speed-up")
         totals.append(f"{geometric_mean(speedups):.2f}x" if speedups else "")
-    print(_table(heading, [*rows, totals]))
+    print(markdown_table(heading, [*rows, totals]))
     print(f"\nEach check shows its largest relative error. The kernels take {ours / theirs:.2f} times NumPy's lines.")
     is_too_long = options.is_whole_suite and ours > LINE_RATIO_LIMIT * theirs
     if is_too_long:

@@ -42,7 +42,7 @@ def _times(comparisons: list[Comparison]) -> str:
         for row, c in zip(rows, comparisons, strict=True):
             row += [f"{c.peers[peer].seconds * 1e3:.1f}", f"{c.speedup(peer):.2f}x"] if peer in c.peers else ["", ""]
         means += ["", f"**{geometric_mean(c.speedup(peer) for c in comparisons if peer in c.peers):.2f}x**"]
-    return _table(heading, [*rows, means])
+    return markdown_table(heading, [*rows, means])
 
 
 def _details(comparisons: list[Comparison]) -> str:
@@ -59,10 +59,10 @@ def _details(comparisons: list[Comparison]) -> str:
         ]
         for c in comparisons
     ]
-    return _table(heading, rows)
+    return markdown_table(heading, rows)
 
 
-def _table(heading: list[str], rows: list[list[str]]) -> str:
+def markdown_table(heading: list[str], rows: list[list[str]]) -> str:
     widths = [max(len(cell) for cell in column) for column in zip(heading, *rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     lines = []

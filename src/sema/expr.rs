@@ -132,7 +132,8 @@ impl<'a> Checker<'a> {
 
     /// Evaluates the subscripts now, so that the place can be used many times.
     pub fn pin(&mut self, place: Place) -> Place {
-        Place { data: place.data, subscripts: place.subscripts.into_iter().map(|index| self.bind(index)).collect() }
+        let fix = |index: Expr| if index.as_variable().is_some() { self.settle(index) } else { self.bind(index) };
+        Place { data: place.data, subscripts: place.subscripts.into_iter().map(fix).collect() }
     }
 
     pub fn scalars(&mut self, exprs: &[&'a ast::Expr]) -> Option<Vec<Expr>> {
@@ -247,6 +248,10 @@ impl<'a> Checker<'a> {
         (mut first, yes): (Block, Expr),
         (mut second, no): (Block, Expr),
     ) -> Expr {
+        if let Some(known) = condition.as_const() {
+            self.frame.out.extend(if known == 0 { second } else { first });
+            return condition.select(yes, no);
+        }
         if first.is_empty() && second.is_empty() {
             return condition.select(yes, no);
         }

@@ -12,6 +12,10 @@ enum Sequence {
     Items(View),
 }
 
+fn uses_of(name: &str, expr: &ast::Expr) -> usize {
+    usize::from(expr.is_name(name)) + expr.children().into_iter().map(|child| uses_of(name, child)).sum::<usize>()
+}
+
 impl<'a> Checker<'a> {
     fn length_of(sequence: &Sequence) -> Expr {
         match sequence {
@@ -64,7 +68,7 @@ impl<'a> Checker<'a> {
         body: &'a ast::Block,
         span: Span,
     ) -> Option<()> {
-        if view.storage == Storage::Computed {
+        if view.storage > Storage::Strided {
             (view, protection) = (self.hold(view, span), Protection::Computed);
         }
         let index = self.program.data.scalar(&name.text, Element::Long, name.span);
@@ -116,22 +120,33 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Option<Value> {
         self.limit_rank(binders.len(), span)?;
-        let (mut indices, mut extents) = (Vec::new(), Vec::new());
+        let (mut indices, mut extents, mut sequences) = (Vec::new(), Vec::new(), Vec::new());
         for (position, (name, source)) in binders.iter().enumerate() {
             if let Some((earlier, _)) = binders[..position].iter().find(|(earlier, _)| source.mentions(&earlier.text)) {
                 return self.not_rectangular(source.span, earlier);
             }
             let mut sequence = self.sequence(source)?;
-            if let (Sequence::Items(view), 2..) = (&sequence, binders.len()) {
+            if let Sequence::Items(view) = &sequence
+                && (binders.len() > 1 || view.rank() > 1 && uses_of(&name.text, cell) > 1)
+            {
                 sequence = Sequence::Items(self.hold_if_heavy(view.clone(), source.span));
             }
             extents.push(Self::length_of(&sequence));
             indices.push(self.program.data.scalar(&name.text, Element::Long, name.span));
-            let item = self.item(sequence, indices[position], Protection::Constant, name.span);
-            self.define(name, item);
+            sequences.push(sequence);
         }
         self.frame.open_cells += 1;
         let (block, inner) = self.capture(|checker| {
+            for (((name, _), sequence), &index) in binders.iter().zip(sequences).zip(&indices) {
+                let item = match checker.item(sequence, index, Protection::Constant, name.span) {
+                    Binding::View { view, .. } if view.rank() == 0 && view.storage > Storage::Strided => {
+                        let cell = checker.cell_at(view, Vec::new());
+                        Binding::Value(checker.settle_number(cell).into())
+                    }
+                    other => other,
+                };
+                checker.define(name, item);
+            }
             let given = checker.given(cell, None)?;
             match given.value.as_number() {
                 Some(number) => Some(View::new(Vec::new(), Vec::new(), number, Storage::Computed)),

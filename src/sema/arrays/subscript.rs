@@ -210,7 +210,8 @@ impl<'a> Checker<'a> {
         if view.base().is_some_and(|base| self.may_read(&indices, base)) || view.rank() > 1 && indices.is_heavy() {
             indices = self.hold(indices, span);
         }
-        let (view, dimensions) = (self.hold_if_heavy(view, span), indices.extents().into_iter().map(Dimension::from));
+        let view = if view.storage == Storage::Computed { self.hold_if_heavy(view, span) } else { view };
+        let dimensions = indices.extents().into_iter().map(Dimension::from);
         let dimension = view.dimensions[axis].clone();
         Some(self.replace_axes(view, (axis, 1), dimensions.collect(), span, |checker, own| {
             let index = checker.cell_at(indices, own).re;

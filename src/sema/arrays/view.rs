@@ -40,7 +40,7 @@ impl View {
                 _ => false,
             }
         }));
-        is_heavy || self.storage == Storage::Computed && self.size() > LARGEST_RECOMPUTED
+        is_heavy || self.storage > Storage::Strided && self.size() > LARGEST_RECOMPUTED
     }
 
     /// Whether it is stretched to fill `dimensions`, so that each cell is asked for several times.
