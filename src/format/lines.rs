@@ -61,7 +61,12 @@ fn line_length(pieces: &[Piece], indent: usize) -> usize {
         {
             best = Some(((depth, tightness), at));
         }
-        depth += isize::from(piece.token.kind == Kind::Opener) - isize::from(piece.token.kind == Kind::Closer);
+        // The names of `a, b = f(x)` stay together.
+        if piece.token.text == "=" {
+            best = best.filter(|&(_, joint)| pieces[joint - 1].token.text != ",");
+        }
+        depth += isize::from(piece.token.kind == Kind::Opener || piece.role == Role::Opener);
+        depth -= isize::from(piece.token.kind == Kind::Closer || piece.role == Role::Closer);
         if piece.role != Role::Comment {
             column += usize::from(at > 0 && piece.gap == Gap::Space) + width(piece.token.text);
         }
@@ -76,7 +81,7 @@ fn line_length(pieces: &[Piece], indent: usize) -> usize {
 fn joint(left: &Piece, right: &Piece) -> Option<u8> {
     match (left.token.text, right.token.text) {
         _ if right.is_inline || left.role == Role::Comment || right.role == Role::Comment => None,
-        ("," | ";", _) => Some(0),
+        ("," | ";", _) | (_, "=>") => Some(0),
         // Between the items of `print`.
         (_, item)
             if (item == "{" && right.role == Role::Opener || right.token.kind == Kind::Quotation)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{INDENT, WIDTH};
-use crate::syntax::ast::{Expr, ExprKind, Item, Module, Stmt, StmtKind};
+use crate::syntax::ast::{Expr, ExprKind, Item, Module, Name, Stmt, StmtKind};
 use crate::syntax::lexer::{self, Kind, Token};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,8 @@ pub enum Role {
     Closer,
     Prefix,
     Infix,
+    /// The colon of a range.
+    Colon,
     Other,
 }
 
@@ -42,7 +44,7 @@ pub struct Piece<'text> {
 
 pub fn of<'text>(text: &'text str, module: &Module) -> Vec<Piece<'text>> {
     let (comments, code): (Vec<_>, Vec<_>) = lexer::tokens(text).partition(|token| token.kind == Kind::Comment);
-    let mut pieces = classify(&code, &starts(&code, module));
+    let mut pieces = classify(&code, &starts(&code, module), &Headers::of(&code, module));
     break_lines(text, &mut pieces);
     with_comments(text, pieces, comments)
 }
@@ -63,7 +65,7 @@ fn starts(code: &[Token], module: &Module) -> HashSet<usize> {
         Item::Function(function) if function.result_type.element.text == "Void" => Some(&*function.name.text),
         _ => None,
     });
-    let void = void.chain(["exit"]).collect();
+    let void = void.chain(["exit", "assert"]).collect();
     let mut starts = HashSet::from([module.name.span.start as usize]);
     for item in &module.items {
         let (inside, tokens_before) = match item {
@@ -79,21 +81,51 @@ fn starts(code: &[Token], module: &Module) -> HashSet<usize> {
     starts
 }
 
+/// The offsets of the tokens in functions' headers that would mean something else in an expression.
+#[derive(Default)]
+struct Headers {
+    /// The `<` and `>` around generic names.
+    angles: HashSet<usize>,
+    /// Where the types of parameters start, since the `[` of `inout [Int] a` is no subscript.
+    types: HashSet<usize>,
+}
+
+impl Headers {
+    fn of(code: &[Token], module: &Module) -> Self {
+        let mut headers = Self::default();
+        let position = |name: &Name| code.partition_point(|token| token.start < name.span.start as usize);
+        for item in &module.items {
+            let Item::Function(function) = item else { continue };
+            headers.types.extend(function.parameters.iter().map(|(ty, _)| ty.span.start as usize));
+            if let Some((first, last)) = function.generics.first().zip(function.generics.last()) {
+                headers.angles.extend([code[position(first) - 1].start, code[position(last) + 1].start]);
+            }
+        }
+        headers
+    }
+}
+
 /// The pieces as they would stand on one endless line.
-fn classify<'text>(code: &[Token<'text>], starts: &HashSet<usize>) -> Vec<Piece<'text>> {
+fn classify<'text>(code: &[Token<'text>], starts: &HashSet<usize>, headers: &Headers) -> Vec<Piece<'text>> {
     let mut pieces: Vec<Piece> = Vec::with_capacity(code.len());
     let (mut blocks, mut brackets, mut in_header) = (0, 0, false);
     for &token in code {
         let is_start = starts.contains(&token.start);
         let previous = pieces.last().filter(|_| !is_start);
-        let follows_operand = previous.is_some_and(|previous| previous.token.ends_operand());
+        let follows_operand =
+            previous.is_some_and(|previous| previous.token.ends_operand()) && !headers.types.contains(&token.start);
+        let is_angle = headers.angles.contains(&token.start);
         let is_brace = brackets == 0 && matches!(token.text, "{" | "}");
         let role = match token.kind {
             _ if is_brace || token.text == "else" => Role::Structure,
+            _ if is_angle && token.text == "<" => Role::Opener,
+            _ if is_angle => Role::Closer,
+            Kind::Colon if blocks == 1 && brackets == 0 => Role::Infix,
+            Kind::Colon => Role::Colon,
             Kind::Opener if token.text == "[" && !follows_operand => Role::ListOpener,
             Kind::Opener => Role::Opener,
             Kind::Closer => Role::Closer,
-            _ if follows_operand && token.can_be_infix() => Role::Infix,
+            _ if follows_operand && token.can_be_infix() || token.text == "=>" => Role::Infix,
             Kind::Operator => Role::Prefix,
             _ => Role::Other,
         };
@@ -122,13 +154,16 @@ fn touches(left: &Piece, right: &Piece) -> bool {
     match (left.role, right.role) {
         (Role::Opener | Role::ListOpener, _) | (_, Role::Closer) => true,
         (Role::Structure, Role::Structure) => (before.text, after.text) == ("{", "}"),
+        (_, Role::Colon) => !matches!(before.text, "," | "in"),
+        (Role::Colon, _) => !matches!(right.role, Role::Structure | Role::Infix),
         // `- -x` must not become `--x`.
         (Role::Prefix, _) => before.text != after.text || !matches!(before.text, "-" | "+"),
         (_, Role::Opener) if after.text == "(" => {
-            before.kind == Kind::Name || matches!(before.text, ">>>" | "print" | "read" | "write")
+            let ends_generics = left.role == Role::Closer && before.text == ">";
+            before.kind == Kind::Name || ends_generics || matches!(before.text, ">>>" | "print" | "read" | "write")
         }
         (_, Role::Opener) => after.text != "{",
-        _ => matches!(after.kind, Kind::Separator | Kind::Step),
+        _ => matches!(after.kind, Kind::Separator | Kind::Step | Kind::Format),
     }
 }
 
@@ -153,7 +188,8 @@ fn break_lines(text: &str, pieces: &mut [Piece]) {
         }
         let written = written_break(&text[previous.token.end()..piece.token.start]);
         let is_start = piece.is_start;
-        let is_attached = piece.role == Role::Structure || matches!(piece.token.kind, Kind::Step | Kind::Separator);
+        let is_attached =
+            piece.role == Role::Structure || matches!(piece.token.kind, Kind::Step | Kind::Separator | Kind::Format);
         pieces[at].gap = match written {
             _ if is_start || is_brace(piece, "}") && !is_brace(previous, "{") => Gap::Line,
             Some(_) if !is_attached => Gap::Line,

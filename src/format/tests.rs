@@ -61,6 +61,71 @@ fn spaces() {
 }
 
 #[test]
+fn array_forms() {
+    for (written, expected) in [
+        ("b=a [ 1 : - 1 , : : 2 ]+a[i+1 :]", "b = a[1:-1, ::2] + a[i + 1:]"),
+        ("a[ : ,newaxis , : (n) : #a]=a[: : -1]", "a[:, newaxis, :(n):#a] = a[::-1]"),
+        ("x=c?a[1 :]:a[ :c?1:2]", "x = c ? a[1:] : a[:c ? 1 : 2]"),
+        ("x=a[c?1:2 : n]", "x = a[c ? 1 : 2:n]"),
+        ("for i in n-1 : -1 : -1{x=i>0?1:2}", "for i in n - 1:-1:-1 { x = i > 0 ? 1 : 2 }"),
+        ("for i in : n :{}", "for i in :n: {}"),
+        ("x=-a** - 2@b x**=2 x@=b", "x = -a ** -2 @ b\nx **= 2\nx @= b"),
+        ("x=[ for i in-1 : 2,j in 0 :=>-i*2i ]", "x = [for i in -1:2, j in 0: => -i * 2i]"),
+        ("var Double [ n,m+1 ]u var a,_=f(u)a,u[0]=1,2", "var Double[n, m + 1] u\nvar a, _ = f(u)\na, u[0] = 1, 2"),
+        ("return a,(b,c)", "return a, (b, c)"),
+        ("x=1 assert(x>0,\"x\")", "x = 1\nassert(x > 0, \"x\")"),
+    ] {
+        assert_eq!(body(written), expected);
+    }
+}
+
+#[test]
+fn formats_stay_as_they_are() {
+    assert_eq!(body("print({ x :10.2e }{k: d}{k:+ 5d}{x:-#.3f})"), "print({x:10.2e} {k: d} {k:+ 5d} {x:-#.3f})");
+    assert_eq!(body("write(f,{c?a[1 :]:b\n:5d/*c*/})"), "write(f, {c ? a[1:] : b:5d /*c*/})");
+}
+
+#[test]
+fn headers_with_generics_sizes_and_several_results() {
+    let text = "m{seq f < S,T > ( inout[S]a,inout T [n,_]b,[Int[n<2?1:n]]c ):( T,T[n-1] ){return a<b,a>(b)}\n\
+                map g<T>(T[n]a):(T[n]lo,T[n]hi){}var v=w[1 :]var k=c?1:2}";
+    let expected = "\
+m {
+    seq f<S, T>(inout [S] a, inout T[n, _] b, [Int[n < 2 ? 1 : n]] c) : (T, T[n - 1]) { return a < b, a > (b) }
+    map g<T>(T[n] a) : (T[n] lo, T[n] hi) {}
+    var v = w[1:]
+    var k = c ? 1 : 2
+}
+";
+    assert_eq!(formatted(text), expected);
+}
+
+#[test]
+fn long_array_forms_break_outside_their_slices_and_names() {
+    let (long, term) = ("x".repeat(60), "u[1:-1, 2:] * v[:-2, 1:-1]");
+    let three = [term; 3].join(" + ");
+    assert_eq!(body(&format!("x = {three} + {three}")), format!("x = {three}\n    + {three}"));
+    assert_eq!(
+        body(&format!("var iterations, change = f({long}, {long})")),
+        format!("var iterations, change = f({long},\n    {long})")
+    );
+    assert_eq!(
+        body(&format!("x = [for i in 0:n, j in 0:{long} => i + {long}]")),
+        format!("x = [for i in 0:n, j in 0:{long}\n     => i + {long}]")
+    );
+}
+
+/// Apart from indentation, and from the breaks that long or crowded lines get.
+#[test]
+fn the_array_programs_have_the_standard_spacing() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/arrays");
+    for name in ["functions", "operators", "pattern_values", "ranges", "slices"] {
+        let text = std::fs::read_to_string(folder.join(name).with_extension("apt")).unwrap();
+        assert!(formatted(&text).split_whitespace().eq(text.split_whitespace()), "{}", formatted(&text));
+    }
+}
+
+#[test]
 fn blocks() {
     assert_eq!(body("if a{if b{c=1}}else{c=2}"), "if a { if b { c = 1 } } else { c = 2 }");
     assert_eq!(body("if a {b=1 c=2}"), "if a {\n    b = 1\n    c = 2\n}");

@@ -26,6 +26,10 @@ pub enum Kind {
     /// The signs of expressions and assignments.
     #[regex(r"[-+*/%&|^<>=!@]=?|\*\*=?|=>|<<=?|>>=?|&&|\|\||[~#?:]")]
     Operator,
+    /// A `:` that belongs to no `?`: that of a range, or the one before a function's result.
+    Colon,
+    /// The `:.3f` of a printed item, with the blanks inside it.
+    Format,
     #[token("++")]
     #[token("--")]
     Step,
@@ -81,14 +85,53 @@ impl Token<'_> {
     }
 }
 
+/// The brackets and `?` that are open in the statement at hand. They tell what a `:` is.
+#[derive(Default)]
+struct Nesting<'text> {
+    open: Vec<&'text str>,
+    previous: &'text str,
+}
+
+impl<'text> Nesting<'text> {
+    /// Gives the kind that the next token has in its place.
+    fn pass(&mut self, kind: Kind, text: &'text str) -> Kind {
+        if kind == Kind::Comment {
+            return kind;
+        }
+        let previous = std::mem::replace(&mut self.previous, text);
+        match (text, &self.open[..]) {
+            (":", [.., "?"]) => drop(self.open.pop()),
+            (":", [.., "(", "{"]) => return Kind::Format,
+            (":", _) => return Kind::Colon,
+            ("for", _) if previous == "[" => {}
+            // A bracket that was left open must not change the statements after it.
+            ("var" | "const" | "if" | "else" | "for" | "while" | "return", _) => self.open.clear(),
+            _ if text == "?" || kind == Kind::Opener => self.open.push(text),
+            _ if kind == Kind::Closer => while self.open.pop() == Some("?") {},
+            _ => {}
+        }
+        kind
+    }
+}
+
+/// The length of the format that follows a colon, without the blanks at its end.
+fn format_length(rest: &str) -> usize {
+    let end = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && !"_.+-# ".contains(letter));
+    rest[..end.unwrap_or(rest.len())].trim_end().len()
+}
+
 pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    Kind::lexer(text).spanned().map(|(kind, range)| {
-        let (start, text) = (range.start, &text[range]);
-        let kind = match kind {
-            Ok(Kind::Name) if words::is_keyword(text) => Kind::Keyword,
+    let (mut lexer, mut nesting) = (Kind::lexer(text), Nesting::default());
+    std::iter::from_fn(move || {
+        let kind = match lexer.next()? {
+            Ok(Kind::Name) if words::is_keyword(lexer.slice()) => Kind::Keyword,
             kind => kind.unwrap_or(Kind::Unknown),
         };
-        Token { kind, text, start }
+        let kind = nesting.pass(kind, lexer.slice());
+        if kind == Kind::Format {
+            lexer.bump(format_length(lexer.remainder()));
+        }
+        Some(Token { kind, text: lexer.slice(), start: lexer.span().start })
     })
 }
 
@@ -98,6 +141,7 @@ pub fn spell(text: &str) -> String {
     for token in tokens(text) {
         spelling += &match token.text {
             "," => ", ".to_owned(),
+            "not" => "not ".to_owned(),
             sign if follows_operand && token.can_be_infix() => format!(" {sign} "),
             other => other.to_owned(),
         };
@@ -115,8 +159,21 @@ mod tests {
     }
 
     #[test]
+    fn a_format_is_one_token() {
+        assert_eq!(split("print({x:10.2e}{k: +d })"), "print | ( | { | x | :10.2e | } | { | k | : +d | } | )");
+        assert_eq!(split("print({c?a[1:]:b:5d})"), "print | ( | { | c | ? | a | [ | 1 | : | ] | : | b | :5d | } | )");
+        assert_eq!(split("print( { for i in 0:n"), "print | ( | { | for | i | in | 0 | : | n");
+    }
+
+    #[test]
+    fn a_type_is_spelt_in_the_standard_layout() {
+        assert_eq!(spell("Int[ n**2,#a[ 1 : -1 ],not c?1:2 ]"), "Int[n ** 2, #a[1:-1], not c ? 1 : 2]");
+    }
+
+    #[test]
     fn tokens_end_where_the_grammar_ends_them() {
         assert_eq!(split("t=f<<<n>>1>>>(a)"), "t | = | f | <<< | n | >> | 1 | >>> | ( | a | )");
+        assert_eq!(split("a@=b**-2i=>0i**=c"), "a | @= | b | ** | - | 2i | => | 0i | **= | c");
         assert_eq!(split("a---b<<=c"), "a | -- | - | b | <<= | c");
         assert_eq!(split("3.e-9-.5f+0xe+1+0e+1+0-1"), "3.e-9 | - | .5f | + | 0xe | + | 1 | + | 0e+1 | + | 0 | - | 1");
         assert_eq!(
