@@ -63,8 +63,50 @@ test("words that are keywords only in places", async () => {
   await expectScopes("scan = export + max + format + x1", { scan: name, export: name, max: name, format: name, x1: name });
 });
 
+test("generics, sized types and inout", async () => {
+  await expectScopes("scan sums<S, T>(inout Complex[n] a, inout [ComplexFloat] b)", {
+    scan: "storage.type.function",
+    sums: "entity.name.function",
+    "<": "punctuation.definition.typeparameters",
+    T: "entity.name.type.parameter",
+    inout: "storage.modifier",
+    Complex: "support.type",
+    ComplexFloat: "support.type",
+    n: "variable.other",
+  });
+  await expectScopes("inout[N] = inout in A", { inout: "variable.other" });
+});
+
+test("array expressions", async () => {
+  const sign = "keyword.operator";
+  await expectScopes("b @= [for i in 0:n => a[1:, newaxis] @ x ** PI]", {
+    "@=": sign,
+    ":": sign,
+    "=>": sign,
+    "@": sign,
+    "**": sign,
+    newaxis: "support.constant",
+    PI: "support.constant",
+  });
+});
+
+test("formats", async () => {
+  const format = "constant.other.placeholder";
+  await expectScopes("print({x:10.2e} {a[0]: d} {c ? y : e})", { ":10.2e": format, ": d": format, e: "variable.other" });
+});
+
+test("every function of the standard library", async () => {
+  const folder = path.join(repository, "library");
+  const text = fs.readdirSync(folder).filter((name) => name.endsWith(".apt")).map((name) => read(folder, name)).join("");
+  const functions = text.match(/(?<=^ +seq )[A-Za-z]\w*/gm);
+  assert.ok(functions.length > 50);
+  for (const name of [...functions, "assert", "log1p", "fma"]) {
+    await expectScopes(`${name}(x)`, { [name]: "support.function" });
+  }
+});
+
 test("numbers", async () => {
-  for (const number of ["42", "42L", "0xff", "0b101", "1_000", "2.5", "7.", ".5", "1e-3", "3.e-9", "2d", "0.25f"]) {
+  for (const number of ["42", "42L", "0xff", "0b101", "1_000", "2.5", "7.", ".5", "1e-3", "3.e-9", "2d", "0.25f", "2i", "1.5fi"]) {
     await expectScopes(`x=${number}+y`, { [number]: "constant.numeric" });
   }
 });
@@ -98,9 +140,10 @@ test("every reserved word and predefined function of the manual", async () => {
 });
 
 test("in the examples, all but brackets has a scope", async () => {
-  const folder = path.join(repository, "examples");
-  for (const file of fs.readdirSync(folder).filter((name) => name.endsWith(".apt"))) {
-    const { tokens, isOpen } = await tokenize(read(folder, file));
+  const folders = ["examples", "library", "tests/programs/arrays"].map((name) => path.join(repository, name));
+  const files = folders.flatMap((folder) => fs.readdirSync(folder).map((name) => path.join(folder, name)));
+  for (const file of files.filter((name) => name.endsWith(".apt"))) {
+    const { tokens, isOpen } = await tokenize(read(file));
     const stray = ([word, scope]) => scope.startsWith("invalid") || (scope === "source" && /[^\s()[\]{}]/.test(word));
     assert.deepEqual([tokens.filter(stray), isOpen], [[], false], file);
   }
