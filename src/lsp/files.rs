@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt as _;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -29,6 +29,19 @@ pub fn path_of(uri: &Uri) -> PathBuf {
 
 fn uri_of(path: &Path) -> Option<Uri> {
     format!("file://{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED)).parse().ok()
+}
+
+/// `path` without `..`, unless a link makes that another file. Its links stay, since an editor takes a file under
+/// another path for another document.
+fn normalised(path: &Path, identity: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    if normal == path || driver::identity(&normal) == identity { normal } else { identity.to_owned() }
 }
 
 /// One version of a file.
@@ -66,7 +79,7 @@ impl File {
 pub struct Files {
     /// By URI.
     pub open: BTreeMap<String, Arc<File>>,
-    /// By identity, with the time and length that the file had when it was read.
+    /// By path, with the time and length that the file had when it was read.
     read: HashMap<PathBuf, ((SystemTime, u64), Arc<File>)>,
 }
 
@@ -83,13 +96,16 @@ impl Files {
         }
         let metadata = identity.metadata().ok().filter(|metadata| metadata.is_file())?;
         let stamp = (metadata.modified().ok()?, metadata.len());
-        if let Some((_, file)) = self.read.get(&identity).filter(|(known, _)| *known == stamp) {
+        let path = normalised(path, &identity);
+        if let Some((_, file)) =
+            self.read.get(&path).filter(|(known, file)| *known == stamp && file.identity == identity)
+        {
             return Some(file.clone());
         }
         let text = driver::read_source(std::fs::File::open(&identity).ok()?, limits::SOURCE_BYTES).ok()?;
         // An editor does not count the mark as a character of the first line.
-        let file = File::new(uri_of(&identity)?, None, text.trim_start_matches(BYTE_ORDER_MARK).to_owned());
-        self.read.insert(identity, (stamp, file.clone()));
+        let file = File::new(uri_of(&path)?, None, text.trim_start_matches(BYTE_ORDER_MARK).to_owned());
+        self.read.insert(path, (stamp, file.clone()));
         Some(file)
     }
 }

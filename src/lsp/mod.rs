@@ -3,6 +3,7 @@
 mod capabilities;
 mod features;
 mod files;
+mod markup;
 mod outline;
 mod positions;
 mod program;

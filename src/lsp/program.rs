@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::features::predefined;
 use super::files::{File, Files};
-use super::outline::{Role, Symbol, Word};
+use super::outline::{Role, Symbol, SymbolKind, Word};
 use crate::apt::Remark;
 use crate::driver::{self, Checked, Compilation, Options, Target};
 use crate::limits;
 use crate::sema::{self, Roots, Survey};
-use crate::source::{Span, severity_of};
+use crate::source::{Dialect, Span, severity_of};
 
 /// The compiler runs when it is first asked, and no further than the question needs.
 #[derive(Default)]
@@ -33,7 +34,16 @@ pub struct Definition<'a> {
 
 impl<'a> Definition<'a> {
     pub fn symbol(self) -> &'a Symbol {
-        &self.file.outline.names.symbols[self.id]
+        self.file.outline.symbol(self.id)
+    }
+
+    pub fn is_generic(self) -> bool {
+        self.id >= self.file.outline.names.symbols.len()
+    }
+
+    /// Whether `word` of `file` is the declaration, and no use.
+    pub fn is_at(self, file: &File, word: &Word) -> bool {
+        self.file.identity == file.identity && self.symbol().name_range == word.range
     }
 
     pub fn documentation(self) -> String {
@@ -100,24 +110,47 @@ impl Program {
         self.files.iter().find_map(|file| Some(Definition { file, id: *file.outline.names.globals.get(name)? }))
     }
 
+    pub fn has_library(&self) -> bool {
+        Dialect::of(&self.root().path) == Dialect::Apt
+    }
+
+    /// Whether `word` is called, or passed as in `reduce(word, ..)`.
+    pub fn names_function(&self, word: &Word) -> bool {
+        word.role == Role::Call
+            || word.passed_to.is_some_and(|callee| self.has_library() && self.function(callee).is_none())
+    }
+
+    /// Whether `word` means a function or value that no program declares, provided that this one does not either.
+    pub fn is_predefined(&self, file: &File, word: &Word) -> bool {
+        let name = file.spelling(word);
+        match self.names_function(word) {
+            true => {
+                sema::builtin::exists(name)
+                    || self.has_library() && !name.starts_with('_') && sema::library::has_function(name)
+            }
+            false => predefined::value(name).is_some(),
+        }
+    }
+
     pub fn definition<'a>(&'a self, file: &'a File, word: &Word) -> Option<Definition<'a>> {
         match word.role {
-            Role::Declaration(id) | Role::Local(id) => Some(Definition { file, id }),
+            _ if self.names_function(word) => self.function(file.spelling(word)),
+            // A size binds its name only if no file has such a global.
+            Role::Declaration(id) | Role::Local(id) if file.outline.symbol(id).kind == SymbolKind::Size => {
+                self.global(file.spelling(word)).or(Some(Definition { file, id }))
+            }
+            Role::Declaration(id) | Role::Local(id) | Role::Generic(id) => Some(Definition { file, id }),
             Role::Global { initialised } => {
                 self.global(file.spelling(word)).or(initialised.map(|id| Definition { file, id }))
             }
-            Role::Call => self.function(file.spelling(word)),
             _ => None,
         }
     }
 
     /// The names in `file` that stand for nothing.
     pub fn unknown<'a>(&'a self, file: &'a File) -> impl Iterator<Item = &'a Word> {
-        file.outline.words.iter().filter(move |word| match word.role {
-            Role::Call if sema::builtin::exists(file.spelling(word)) => false,
-            Role::Call | Role::Global { .. } => self.definition(file, word).is_none(),
-            _ => false,
-        })
+        let uses = file.outline.words.iter().filter(|word| matches!(word.role, Role::Call | Role::Global { .. }));
+        uses.filter(move |word| self.definition(file, word).is_none() && !self.is_predefined(file, word))
     }
 
     pub fn checked(&self) -> Result<&Checked, &String> {

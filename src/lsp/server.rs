@@ -2,6 +2,8 @@
 
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use lsp_server::{ErrorCode, Message, Notification, Request};
 use lsp_types::*;
@@ -10,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::capabilities::{self, Client};
 use super::features::diagnostics::Published;
-use super::features::{colours, completion, fixes, formatting, hover, navigation, rename, signature, symbols};
+use super::features::{colours, completion, fixes, formatting, hints, hover, navigation, rename, signature, symbols};
 use super::files::{File, path_of};
 use super::positions::Lines;
 use super::transport::send;
@@ -42,6 +44,12 @@ fn log(message: String) {
     send(Notification::new("window/logMessage".to_owned(), LogMessageParams { typ: MessageType::ERROR, message }));
 }
 
+/// A request to the client. Nothing depends on its answer.
+fn ask(method: &str, parameters: Value) {
+    static SENT: AtomicI32 = AtomicI32::new(0);
+    send(Request::new(SENT.fetch_add(1, Ordering::Relaxed).into(), method.to_owned(), parameters));
+}
+
 impl Server {
     pub fn new() -> io::Result<Self> {
         let (workspace, published) = Default::default();
@@ -69,13 +77,19 @@ impl Server {
     }
 
     pub fn publish(&mut self) {
-        if std::mem::take(&mut self.is_stale) {
+        if let Some(client) = self.client.as_ref().filter(|_| std::mem::take(&mut self.is_stale)) {
+            let before = self.workspace.active.clone();
             let update = || {
                 self.workspace.refresh();
-                self.published.update(&self.workspace)
+                self.published.update(&self.workspace, client)
             };
             for diagnostics in guarded(update).map_err(log).unwrap_or_default() {
                 send(Notification::new("textDocument/publishDiagnostics".to_owned(), diagnostics));
+            }
+            // A client asks again for the hints of the file that it has changed, but not for those of the others.
+            let is_new = |program: &&Arc<_>| !before.iter().any(|old| Arc::ptr_eq(old, program));
+            if client.refreshes_hints && self.workspace.active.iter().filter(is_new).any(|new| new.files.len() > 1) {
+                ask("workspace/inlayHint/refresh", Value::Null);
             }
         }
     }
@@ -89,7 +103,7 @@ impl Server {
         let Workspace { files, folders, .. } = &mut self.workspace;
         match method {
             "initialized" if self.client.as_ref().is_some_and(|client| client.watches_files) => {
-                send(capabilities::file_watcher());
+                ask("client/registerCapability", capabilities::file_watcher());
             }
             "$/cancelRequest" => self.worker.cancel(&parse(&parameters["id"])?),
             "textDocument/didOpen" => {
@@ -133,8 +147,9 @@ impl Server {
             _ if self.is_shut_down => out_of_turn("the server has been shut down"),
             ("initialize", Some(_)) => out_of_turn("the server is already initialised"),
             ("initialize", None) => {
-                self.workspace.folders = self.client.insert(Client::new(params)).folders.clone();
-                Ok(Some(capabilities::of_server()))
+                let client = self.client.insert(Client::new(params));
+                self.workspace.folders = client.folders.clone();
+                Ok(Some(capabilities::of_server(client)))
             }
             (_, None) => Err((ErrorCode::ServerNotInitialized, "`initialize` comes first".to_owned())),
             ("shutdown", _) => {
@@ -148,9 +163,10 @@ impl Server {
                 if method != "textDocument/hover" {
                     return feature(method, params, &mut self.workspace, client).map(Some);
                 }
-                let (cursor, target) = (self.workspace.cursor(&parse(params)?), client.target);
-                let is_slow = cursor.as_ref().is_some_and(hover::is_on_pattern_call);
-                let answer = move || json!(cursor.and_then(|cursor| hover::hover(&cursor, target)));
+                let (cursor, target, markup) =
+                    (self.workspace.cursor(&parse(params)?), client.target, client.hover_markup);
+                let is_slow = cursor.as_ref().is_some_and(hover::runs_optimiser);
+                let answer = move || json!(cursor.and_then(|cursor| hover::hover(&cursor, target, markup)));
                 if !is_slow {
                     return Ok(Some(answer()));
                 }
@@ -187,11 +203,11 @@ fn feature(method: &str, parameters: &Value, workspace: &mut Workspace, client: 
             json!(at(workspace)?.map(|cursor| rename::rename(&cursor, workspace, &name)).transpose().map_err(failed)?)
         }
         "textDocument/completion" => {
-            json!(at(workspace)?.map(|cursor| completion::complete(&cursor, client.has_snippets)))
+            json!(at(workspace)?.map(|cursor| completion::complete(&cursor, client)))
         }
-        "textDocument/signatureHelp" => json!(at(workspace)?.and_then(|cursor| signature::help(&cursor))),
+        "textDocument/signatureHelp" => json!(at(workspace)?.and_then(|cursor| signature::help(&cursor, client))),
         "textDocument/documentSymbol" => {
-            json!(whole(workspace)?.map(|cursor| symbols::of_document(&cursor.file, client.nests_symbols)))
+            json!(whole(workspace)?.map(|cursor| symbols::of_document(&cursor.file, client)))
         }
         "workspace/symbol" => json!(symbols::of_workspace(workspace, &parse::<String>(&parameters["query"])?)),
         "textDocument/semanticTokens/full" => json!(whole(workspace)?.map(|cursor| colours::tokens(&cursor, None))),
@@ -203,7 +219,18 @@ fn feature(method: &str, parameters: &Value, workspace: &mut Workspace, client: 
         "textDocument/codeAction" => {
             let (range, only) = (range()?, parse::<Option<Vec<String>>>(&parameters["context"]["only"])?);
             let is_wanted = only.is_none_or(|kinds| kinds.iter().any(|kind| kind == "quickfix"));
-            json!(whole(workspace)?.filter(|_| is_wanted).map(|cursor| fixes::within(&cursor, range)))
+            json!(whole(workspace)?.filter(|_| is_wanted).map(|cursor| fixes::actions(&cursor, range, client)))
+        }
+        "workspace/executeCommand" => {
+            if parameters["command"] != fixes::COMMAND || !client.takes_fixes_as_commands() {
+                return Err((ErrorCode::InvalidParams, "there is no such command".to_owned()));
+            }
+            ask("workspace/applyEdit", json!({ "edit": parse::<WorkspaceEdit>(&parameters["arguments"][0])? }));
+            Value::Null
+        }
+        "textDocument/inlayHint" => {
+            let range = range()?;
+            json!(whole(workspace)?.map(|cursor| hints::within(&cursor, range)))
         }
         _ => return Err((ErrorCode::MethodNotFound, format!("there is no method `{method}`"))),
     })

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use lsp_types::{Position, Range};
 
+use super::capabilities::Client;
 use super::features::{
-    colours, completion, fixes, formatting, hover, navigation, predefined, rename, signature, symbols,
+    colours, completion, fixes, formatting, hints, hover, navigation, predefined, rename, signature, symbols,
 };
 use super::files::{File, Files};
+use super::markup::Markup;
 use super::outline::SymbolKind;
 use super::program::Program;
 use super::transport;
@@ -22,17 +24,25 @@ fn rounds() -> usize {
 
 fn programs() -> Vec<Arc<File>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut paths: Vec<_> =
-        ["examples", "tests/programs/language"].iter().flat_map(|it| programs_under(&root.join(it))).collect();
+    let mut paths: Vec<_> = ["examples", "tests/programs/language", "tests/programs/arrays"]
+        .iter()
+        .flat_map(|it| programs_under(&root.join(it)))
+        .collect();
     paths.sort();
     paths.iter().map(|path| Files::default().get(path).unwrap()).collect()
 }
 
 #[test]
 fn every_predefined_function_is_described() {
-    for name in crate::sema::builtin::names() {
-        assert!(predefined::function(name).is_some(), "{name}");
+    for name in predefined::function_names(true) {
+        let forms = predefined::forms(name, true);
+        assert!(!forms.is_empty() && forms.iter().all(|form| !form.meaning.is_empty()), "{name}");
+        assert!(forms.is_sorted_by_key(|form| form.parameters.len()), "{name}");
     }
+    for (name, _) in crate::sema::library::CONSTANTS {
+        assert!(predefined::value(name).is_some(), "{name}");
+    }
+    assert!(crate::syntax::words::element_names().all(|name| predefined::type_meaning(name).is_some()));
 }
 
 /// Gives each declaration a name of its own. If a token had the wrong role, some name would be undeclared afterwards,
@@ -70,8 +80,10 @@ fn the_outline_resolves_names_as_the_checker_does() {
 
 #[test]
 fn every_feature_answers_on_mutated_programs() {
-    const INSERTED: [&str; 16] =
-        ["{", "}", "(", ")", "[", "\"", "/*", "😀", "\r", " var ", " scan ", " export ", " for ", "<<<", ">>>", " x "];
+    const INSERTED: &[&str] = &[
+        "{", "}", "(", ")", "[", "\"", "/*", "😀", "\r", " var ", " scan ", " export ", " for ", "<<<", ">>>", " x ",
+        ":", ",", ";", "?", "=>", "[for ", " inout ", "<T>",
+    ];
     let (mut random, originals) = (fastrand::Rng::with_seed(9), programs());
     for original in originals.iter().cycle().take(8 * rounds() * originals.len()) {
         let tokens: Vec<_> = lexer::tokens(&original.text).map(|token| token.range()).collect();
@@ -86,24 +98,62 @@ fn every_feature_answers_on_mutated_programs() {
                 _ => text.replace_range(place.clone(), &original.text[random.choice(&tokens).unwrap().clone()]),
             }
         }
-        let file = File::new("untitled:mutant.apt".parse().unwrap(), Some(1), text);
-        let program = Arc::new(Program::load(file.clone(), &mut Files::default()));
-        let offsets = places.iter().map(|place| place.start).chain((0..12).map(|_| random.usize(..=file.text.len())));
-        for offset in offsets.filter(|&offset| file.text.is_char_boundary(offset)) {
-            let cursor = Cursor { program: program.clone(), file: file.clone(), offset };
-            let answer = hover::hover(&cursor, Target::Cpu);
-            assert!(answer.is_some() || cursor.definition().is_none());
-            assert!(navigation::highlights(&cursor).is_none_or(|found| !found.is_empty()));
-            completion::complete(&cursor, true);
-            signature::help(&cursor);
-            let _ = rename::rename(&cursor, &mut Workspace::default(), "x");
-        }
-        let cursor = Cursor { program, file: file.clone(), offset: 0 };
-        assert!(colours::tokens(&cursor, None).data.iter().all(|token| token.length > 0));
-        fixes::within(&cursor, Range::new(Position::default(), Position::new(u32::MAX, 0)));
-        symbols::of_document(&file, true);
-        formatting::edits(&file);
+        let anywhere: Vec<_> = (0..12).map(|_| random.usize(..=text.len())).collect();
+        assert_every_feature_answers(text, places.iter().map(|place| place.start).chain(anywhere));
     }
+}
+
+/// Each line as it is typed from left to right, with the rest of the program around it.
+#[test]
+fn every_feature_answers_on_half_typed_array_forms() {
+    let lines = [
+        "m {",
+        "seq f<S, T>(inout T[n, m + 1] a, [S[_]] b) : (T, Int[n]) {",
+        "var Double[n, 2] u = a[1:-1, ::2] @ b[:, newaxis] ** 2i",
+        "var x, _, y = reduce(f, (1, 0), ([for i in 0:n, j in 4:0:-1 => i > j ? i : j], u))",
+        "for k in 0:n:2 { x, u[k] = y, PI; print({x: 10.2e} {sum(u, 0):.3f}) }",
+        "return x, y",
+        "}",
+        "map g<T>(T[n] a) : (T[n] lo, T[n] hi) { lo[INDEX] = wrap(a)[INDEX - 1] }",
+        "}",
+    ];
+    for (number, line) in lines.iter().enumerate() {
+        for typed in 0..=line.len() {
+            let before = [&lines[..number], &[&line[..typed]]].concat().join("\n");
+            let text = format!("{before}\n{}", lines[number + 1..].join("\n"));
+            assert_every_feature_answers(text, [before.len().saturating_sub(1), before.len()].into_iter());
+        }
+    }
+}
+
+fn assert_every_feature_answers(text: String, offsets: impl Iterator<Item = usize>) {
+    let client = Client {
+        has_snippets: true,
+        has_label_offsets: true,
+        has_action_literals: true,
+        nests_symbols: true,
+        ..Client::new(&serde_json::Value::Null)
+    };
+    let file = File::new("untitled:mutant.apt".parse().unwrap(), Some(1), text);
+    let program = Arc::new(Program::load(file.clone(), &mut Files::default()));
+    for offset in offsets.filter(|&offset| file.text.is_char_boundary(offset)) {
+        let cursor = Cursor { program: program.clone(), file: file.clone(), offset };
+        let answer = hover::hover(&cursor, Target::Cpu, Markup::Markdown);
+        assert!(answer.is_some() || cursor.definition().is_none());
+        assert!(navigation::highlights(&cursor).is_none_or(|found| !found.is_empty()));
+        completion::complete(&cursor, &client);
+        signature::help(&cursor, &client);
+        let _ = rename::rename(&cursor, &mut Workspace::default(), "x");
+    }
+    let (cursor, all) = (
+        Cursor { program, file: file.clone(), offset: 0 },
+        Range::new(Position::default(), Position::new(u32::MAX, 0)),
+    );
+    assert!(colours::tokens(&cursor, None).data.iter().all(|token| token.length > 0));
+    fixes::actions(&cursor, all, &client);
+    hints::within(&cursor, all);
+    symbols::of_document(&file, &client);
+    formatting::edits(&file);
 }
 
 #[test]

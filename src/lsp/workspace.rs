@@ -11,6 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::files::{File, Files, path_of};
 use super::outline::Word;
 use super::program::{Definition, Program};
+use crate::driver;
 use crate::source::is_program;
 
 /// Files and folders that are looked at in one folder's search for programs, since that may be a home directory.
@@ -61,11 +62,18 @@ fn outermost(mut programs: Vec<Program>) -> Vec<Program> {
 }
 
 pub fn programs_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_searched = |entry: &DirEntry| {
+    let real = driver::identity(folder);
+    let is_searched = move |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with('.') && !matches!(&*name, "target" | "node_modules")
+        // What lies inside the folder is found under its own name, and what lies around it is not asked for.
+        let leads_back = || {
+            let target = driver::identity(entry.path());
+            target.starts_with(&real) || real.starts_with(&target)
+        };
+        let is_left_out = name.starts_with('.') || matches!(&*name, "target" | "node_modules");
+        entry.depth() == 0 || !(is_left_out || entry.path_is_symlink() && leads_back())
     };
-    let entries = WalkDir::new(folder).into_iter().filter_entry(is_searched).take(MOST_ENTRIES);
+    let entries = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_searched).take(MOST_ENTRIES);
     entries.flatten().map(DirEntry::into_path).filter(|path| is_program(path))
 }
 

@@ -19,6 +19,10 @@ pub struct Client {
     pub texts: HashMap<String, String>,
     /// By URI.
     diagnostics: HashMap<String, Value>,
+    /// The server's capabilities.
+    pub offered: Value,
+    /// The requests that the server has made.
+    pub asked: Vec<Value>,
     counter: i32,
 }
 
@@ -50,17 +54,47 @@ impl Client {
         let ((sender, inbox), mut output) = (mpsc::channel(), BufReader::new(server.stdout.take().unwrap()));
         std::thread::spawn(move || std::iter::from_fn(|| read_message(&mut output)).try_for_each(|it| sender.send(it)));
         let texts = files.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect();
-        Self { folder, server, inbox, texts, diagnostics: HashMap::new(), counter: 0 }
+        Self {
+            folder,
+            server,
+            inbox,
+            texts,
+            diagnostics: HashMap::new(),
+            offered: Value::Null,
+            asked: Vec::new(),
+            counter: 0,
+        }
     }
 
     /// Saves `files`, and opens the first.
     pub fn start(files: &[(&str, &str)]) -> Self {
-        let mut client = Self::uninitialised(files);
+        let formats = json!(["markdown", "plaintext"]);
         let capabilities = json!({ "textDocument": {
-            "completion": { "completionItem": { "snippetSupport": true } },
-            "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
+            "hover": { "contentFormat": formats },
+            "completion": {
+                "completionItem": { "snippetSupport": true, "documentationFormat": formats },
+                "completionItemKind": { "valueSet": Vec::from_iter(1..=25) },
+            },
+            "signatureHelp": { "signatureInformation": {
+                "documentationFormat": formats,
+                "parameterInformation": { "labelOffsetSupport": true },
+                "activeParameterSupport": true,
+            }},
+            "documentSymbol": { "hierarchicalDocumentSymbolSupport": true, "symbolKind": { "valueSet": Vec::from_iter(1..=26) } },
+            "codeAction": {
+                "codeActionLiteralSupport": { "codeActionKind": { "valueSet": ["quickfix"] } },
+                "isPreferredSupport": true,
+            },
+            "rename": { "prepareSupport": true },
+            "publishDiagnostics": { "relatedInformation": true },
         }});
-        client.request("initialize", json!({ "rootUri": client.uri(""), "capabilities": capabilities }));
+        Self::start_with(files, capabilities)
+    }
+
+    pub fn start_with(files: &[(&str, &str)], capabilities: Value) -> Self {
+        let mut client = Self::uninitialised(files);
+        let result = client.request("initialize", json!({ "rootUri": client.uri(""), "capabilities": capabilities }));
+        client.offered = result["capabilities"].clone();
         client.notify("initialized", json!({}));
         client.open(files[0].0, files[0].1);
         client
@@ -95,6 +129,7 @@ impl Client {
                 Some("textDocument/publishDiagnostics") => {
                     self.diagnostics.insert(params["uri"].as_str().unwrap().to_owned(), params["diagnostics"].clone());
                 }
+                _ if message.get("id").is_some() => self.asked.push(message),
                 _ => assert!(!message.to_string().contains("bug"), "{message}"),
             }
         }

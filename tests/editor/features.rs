@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::client::{Client, offset};
+use crate::client::Client;
 
 const PLATE: &str = "plate.apt";
 const SHARED: &str = "shared {\n const SIDE = 2 * 4\n seq halve(Float x) : Float { return x / 2 }\n}\n";
@@ -14,62 +14,26 @@ fn start() -> Client {
     Client::start(&[(PLATE, &plate), ("shared.apt", SHARED), ("more/other.apt", OTHER)])
 }
 
-fn hover(client: &mut Client, context: &str) -> String {
-    client.ask("hover", PLATE, context)["contents"]["value"]
-        .as_str()
-        .unwrap()
-        .replace("```aptc\n", "")
-        .replace("\n```", "")
-}
-
-fn definition(client: &mut Client, context: &str) -> String {
-    let location = client.ask("definition", PLATE, context);
-    client.quote(&location)
-}
-
-fn completions(client: &mut Client, context: &str) -> Vec<String> {
-    let items = client.ask("completion", PLATE, context);
-    let written = |item: &Value| item.get("insertText").unwrap_or(&item["label"]).as_str().unwrap().to_owned();
-    items.as_array().unwrap().iter().map(written).collect()
-}
-
-/// The active parameter.
-fn signature(client: &mut Client, context: &str) -> String {
-    let help = client.ask("signatureHelp", PLATE, context);
-    let signature = &help["signatures"][0];
-    let active = &signature["parameters"][help["activeParameter"].as_u64().unwrap() as usize];
-    let [start, end] = [0, 1].map(|at| active["label"][at].as_u64().unwrap() as usize);
-    let label = signature["label"].as_str().unwrap();
-    format!("{}«{}»{}", &label[..start], &label[start..end], &label[end..])
-}
-
-fn rename(client: &mut Client, context: &str, name: &str) -> Result<Value, String> {
-    let mut parameters = client.at(PLATE, context);
-    parameters["newName"] = json!(name);
-    let outcome = client.attempt("textDocument/rename", parameters);
-    outcome.map(|edit| edit["changes"].clone()).map_err(|error| error["message"].as_str().unwrap().to_owned())
-}
-
 #[test]
 fn hover_has_types_and_shapes() {
     let client = &mut start();
-    assert_eq!(hover(client, "*/ |next"), "var [[Float]] next\n\nShape: `8x6`");
-    assert_eq!(hover(client, "(gr|id["), "[[Float]] grid\n\nShape: `8x6`");
-    assert_eq!(hover(client, "(|first)"), "var [Int] first\n\nShape: `?`");
-    assert_eq!(hover(client, "SIDE|,"), "const SIDE\n\nValue: `8`, as `Int`");
-    assert_eq!(hover(client, "|halve"), "seq halve(Float x) : Float");
-    assert_eq!(hover(client, "|INDEX0"), "Int INDEX0\n\nRange: `INDEX0 = 1 to 7` in the call on line 15");
-    assert!(hover(client, "|arg_count").starts_with("arg_count() : Int\n\n"));
+    assert_eq!(client.hover(PLATE, "*/ |next"), "var [[Float]] next\n\nShape: `8x6`");
+    assert_eq!(client.hover(PLATE, "(gr|id["), "[[Float]] grid\n\nShape: `8x6`");
+    assert_eq!(client.hover(PLATE, "(|first)"), "var [Int] first\n\nShape: `?`");
+    assert_eq!(client.hover(PLATE, "SIDE|,"), "const SIDE\n\nValue: `8`, as `Int`");
+    assert_eq!(client.hover(PLATE, "|halve"), "seq halve(Float x) : Float");
+    assert_eq!(client.hover(PLATE, "|INDEX0"), "Int INDEX0\n\nRange: `INDEX0 = 1 to 7` in the call on line 15");
+    assert!(client.hover(PLATE, "|arg_count").starts_with("arg_count() : Int\n\n"));
     assert_eq!(client.ask("hover", PLATE, "Aver|ages"), Value::Null);
 }
 
 #[test]
 fn hover_on_a_pattern_call_says_what_explain_says() {
     let client = &mut start();
-    let blur = hover(client, "= |blur");
+    let blur = client.hover(PLATE, "= |blur");
     assert!(blur.contains("Domain: `INDEX0 = 1 to 7, INDEX1 = 0 to 5`"), "{blur}");
     assert!(blur.ends_with("Averages a cell with\nthe one above it."), "{blur}");
-    let double = hover(client, "third = |double");
+    let double = client.hover(PLATE, "third = |double");
     assert!(double.contains("fused"), "{double}");
     let explained = crate::aptc(&client.folder, &["explain", PLATE]).stdout;
     let remarks = explained.lines().skip_while(|line| !line.starts_with("plate.apt:21:")).skip(2);
@@ -81,11 +45,11 @@ fn hover_on_a_pattern_call_says_what_explain_says() {
 #[test]
 fn definitions_follow_scopes_and_includes() {
     let client = &mut start();
-    assert_eq!(definition(client, "= |n + 1"), "plate.apt:16 n");
-    assert_eq!(definition(client, "{next[|n]"), "plate.apt:22 n");
-    assert_eq!(definition(client, "return |n"), "plate.apt:16 n");
-    assert_eq!(definition(client, "|halve"), "shared.apt:3 halve");
-    assert_eq!(definition(client, "\"sha|red"), "shared.apt:1 ");
+    assert_eq!(client.definition(PLATE, "= |n + 1"), "plate.apt:16 n");
+    assert_eq!(client.definition(PLATE, "{next[|n]"), "plate.apt:22 n");
+    assert_eq!(client.definition(PLATE, "return |n"), "plate.apt:16 n");
+    assert_eq!(client.definition(PLATE, "|halve"), "shared.apt:3 halve");
+    assert_eq!(client.definition(PLATE, "\"sha|red"), "shared.apt:1 ");
     assert_eq!(client.ask("definition", PLATE, "|init_List"), Value::Null);
 }
 
@@ -108,11 +72,11 @@ fn references_reach_programs_that_are_not_open() {
 #[test]
 fn renaming_changes_all_uses_and_no_namesake() {
     let client = &mut start();
-    let changes = rename(client, "|SIDE", "EDGE").unwrap();
+    let changes = client.rename(PLATE, "|SIDE", "EDGE").unwrap();
     for name in [PLATE, "shared.apt", "more/other.apt"] {
         assert_eq!(client.edited(name, &changes[client.uri(name)]), client.texts[name].replace("SIDE", "EDGE"));
     }
-    let changes = rename(client, "|n < 9", "row").unwrap();
+    let changes = client.rename(PLATE, "|n < 9", "row").unwrap();
     let expected = client.texts[PLATE]
         .replace("n = n + 1; n < 9; n++", "row = n + 1; row < 9; row++")
         .replace("next[n]", "next[row]");
@@ -135,10 +99,10 @@ fn renaming_that_would_change_the_program_is_refused() {
         ("|weight", "", "ASCII letters"),
         ("|init_List", "make", "only a function or variable of the program"),
     ] {
-        let refusal = rename(client, context, name).unwrap_err();
+        let refusal = client.rename(PLATE, context, name).unwrap_err();
         assert!(refusal.contains(reason), "{refusal}");
     }
-    assert!(rename(client, "|first =", "halve").is_ok(), "functions and variables have separate names");
+    assert!(client.rename(PLATE, "|first =", "halve").is_ok(), "functions and variables have separate names");
 }
 
 #[test]
@@ -157,24 +121,24 @@ fn symbols_of_a_file_and_of_the_workspace() {
 #[test]
 fn completion_offers_what_fits_the_place() {
     let client = &mut start();
-    let in_stencil = completions(client, "= wei|ght");
+    let in_stencil = client.completions(PLATE, "= wei|ght");
     assert_eq!(in_stencil[..6], ["out", "weight", "grid", "INDEX0", "INDEX1", "blur<<<>>>($1)"]);
     assert!(["SIDE", "halve($1)", "sqrt($1)", "while"].iter().all(|word| in_stencil.contains(&word.to_string())));
-    assert_eq!(completions(client, "= |arg_count")[..3], ["next", "cells", "blur"]);
-    assert!(completions(client, "var [[Fl|oat").contains(&"Double".to_owned()));
-    assert!(completions(client, "\r\n|\r\n    map").contains(&"stencil".to_owned()));
-    assert_eq!(completions(client, "\"|shared"), ["more", "shared"]);
+    assert_eq!(client.completions(PLATE, "= |arg_count")[..3], ["next", "cells", "blur"]);
+    assert!(client.completions(PLATE, "var [[Fl|oat").contains(&"Double".to_owned()));
+    assert!(client.completions(PLATE, "\r\n|\r\n    map").contains(&"stencil".to_owned()));
+    assert_eq!(client.completions(PLATE, "\"|shared"), ["more", "shared"]);
     for nowhere in ["Aver|ages", "\"é|😀 ", "Int |n =", "SIDE, 6|"] {
-        assert!(completions(client, nowhere).is_empty(), "{nowhere}");
+        assert!(client.completions(PLATE, nowhere).is_empty(), "{nowhere}");
     }
 }
 
 #[test]
 fn signature_help_follows_the_innermost_call() {
     let client = &mut start();
-    assert_eq!(signature(client, "(cells, |"), "stencil blur([[Float]] grid, «Float weight») : [[Float]] out");
-    assert_eq!(signature(client, "halve(|"), "seq halve(«Float x») : Float");
-    assert_eq!(signature(client, "[SIDE, |6"), "init_List(«extents», fill) : array");
+    assert_eq!(client.signature(PLATE, "(cells, |"), "stencil blur([[Float]] grid, «Float weight») : [[Float]] out");
+    assert_eq!(client.signature(PLATE, "halve(|"), "seq halve(«Float x») : Float");
+    assert_eq!(client.signature(PLATE, "[SIDE, |6"), "init_List(«extents», fill) : array");
     assert_eq!(client.ask("signatureHelp", PLATE, "halve(1))|"), Value::Null);
 }
 
@@ -183,18 +147,18 @@ fn a_syntax_error_leaves_the_rest_working() {
     let client = &mut start();
     client.edit(PLATE, "2 * a[INDEX]", "2 * ");
     assert_eq!(client.diagnostics(PLATE).len(), 1);
-    assert!(hover(client, "= |blur").contains("Domain: `INDEX0 = 1 to 7, INDEX1 = 0 to 5`"));
-    assert!(!hover(client, "= |double").contains("Domain"));
-    assert!(rename(client, "|first =", "input").is_ok());
+    assert!(client.hover(PLATE, "= |blur").contains("Domain: `INDEX0 = 1 to 7, INDEX1 = 0 to 5`"));
+    assert!(!client.hover(PLATE, "= |double").contains("Domain"));
+    assert!(client.rename(PLATE, "|first =", "input").is_ok());
 
     // The block and the call stay open, and the checker gives up on the file.
     client.edit(PLATE, "        return n", "if n > 0 {\r\nvar Int fresh = 1\r\nnext = blur<<<>>>(cells, fr");
-    assert_eq!(completions(client, "cells, fr|")[..2], ["fresh", "third"]);
-    assert!(signature(client, "cells, fr|").contains("«Float weight»"));
-    assert_eq!(definition(client, "|cells, fr"), "plate.apt:13 cells");
-    assert_eq!(hover(client, "|halve"), "seq halve(Float x) : Float");
+    assert_eq!(client.completions(PLATE, "cells, fr|")[..2], ["fresh", "third"]);
+    assert!(client.signature(PLATE, "cells, fr|").contains("«Float weight»"));
+    assert_eq!(client.definition(PLATE, "|cells, fr"), "plate.apt:13 cells");
+    assert_eq!(client.hover(PLATE, "|halve"), "seq halve(Float x) : Float");
     assert_eq!(client.request("textDocument/formatting", client.document(PLATE)), Value::Null);
-    assert!(rename(client, "|first =", "input").unwrap_err().contains("braces"));
+    assert!(client.rename(PLATE, "|first =", "input").unwrap_err().contains("braces"));
 }
 
 #[test]
@@ -210,36 +174,22 @@ fn names_are_resolved_after_each_kind_of_damage() {
     ] {
         let client = &mut start();
         client.edit(PLATE, intact, damaged);
-        assert_eq!(definition(client, "(|cells, halve"), "plate.apt:13 cells", "{damaged}");
-        assert_eq!(definition(client, "return |n"), "plate.apt:16 n", "{damaged}");
-        assert_eq!(definition(client, "third = |double"), "plate.apt:10 double", "{damaged}");
+        assert_eq!(client.definition(PLATE, "(|cells, halve"), "plate.apt:13 cells", "{damaged}");
+        assert_eq!(client.definition(PLATE, "return |n"), "plate.apt:16 n", "{damaged}");
+        assert_eq!(client.definition(PLATE, "third = |double"), "plate.apt:10 double", "{damaged}");
     }
 }
 
 #[test]
 fn semantic_tokens_cover_the_right_text() {
     let text = "m { /* é\r\n😀 */ const N = 1\r\nscan s([Int] scan) : [Int] o { o += abs(scan[INDEX]) + N + '😀' } }";
-    let mut client = Client::uninitialised(&[]);
-    let legend = &client.request("initialize", json!({}))["capabilities"]["semanticTokensProvider"]["legend"];
-    client.open("m.apt", text);
-    let tokens = client.request("textDocument/semanticTokens/full", client.document("m.apt"));
-    let data: Vec<usize> = serde_json::from_value(tokens["data"].clone()).unwrap();
-    let (mut line, mut column) = (0, 0);
-    let shown = data.chunks(5).map(|token| {
-        (line, column) = (line + token[0], token[1] + if token[0] == 0 { column } else { 0 });
-        let [start, end] =
-            [column, column + token[2]].map(|at| offset(text, &json!({ "line": line, "character": at })));
-        let modifiers = (0..4).filter(|bit| token[4] >> bit & 1 == 1).map(|bit| &legend["tokenModifiers"][bit]);
-        let names: Vec<_> =
-            [&legend["tokenTypes"][token[3]]].into_iter().chain(modifiers).map(|it| it.as_str().unwrap()).collect();
-        format!("{} {}", &text[start..end], names.join("."))
-    });
+    let shown = Client::start(&[("m.apt", text)]).colours("m.apt");
     let expected = "m namespace.declaration, /* é comment, 😀 */ comment, const keyword, \
         N variable.declaration.readonly.static, = operator, 1 number, scan keyword, s function.declaration, \
         Int type.defaultLibrary, scan parameter.declaration, : operator, Int type.defaultLibrary, \
         o parameter.declaration, o parameter, += operator, abs function.defaultLibrary, scan parameter, \
         INDEX variable.readonly.defaultLibrary, + operator, N variable.readonly.static, + operator, '😀' string";
-    assert_eq!(shown.collect::<Vec<_>>().join(", "), expected);
+    assert_eq!(shown.join(", "), expected);
 }
 
 #[test]

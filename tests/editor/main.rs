@@ -1,12 +1,18 @@
 //! The formatter, the language server, the editors' settings and the help of the command line.
 
+mod arrays;
+mod capabilities;
 mod client;
 mod diagnostics;
 mod editors;
 mod features;
+mod fixes;
 mod formatter;
 mod help;
+mod hints;
+mod links;
 mod protocol;
+mod questions;
 #[path = "../support/mod.rs"]
 mod support;
 

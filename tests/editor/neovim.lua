@@ -87,6 +87,26 @@ local function test()
   replace(22, "{third}) }", "{ third } )}")
   vim.lsp.util.apply_text_edits(ask("formatting", vim.lsp.util.make_formatting_params()), plate, "utf-16")
   same({ line(15), line(23), vim.fn.line("$") }, { "        /* é😀 */", loop, 26 })
+
+  vim.cmd("edit arrays.apt")
+  vim.api.nvim_buf_set_lines(0, 0, -1, true, {
+    "scan s<T>(inout Complex[n] a) { print({a @ a ** 2i:10.2e} {c ? PI : e} {[for i in 0:n => inout]}) }",
+  })
+  for text, group in pairs({
+    scan = "aptcDeclaration",
+    ["inout C"] = "aptcDeclaration",
+    Complex = "aptcType",
+    ["@"] = "aptcOperator",
+    ["**"] = "aptcOperator",
+    ["=>"] = "aptcOperator",
+    ["i:10"] = "aptcNumber",
+    [".2e"] = "aptcFormat",
+    PI = "aptcConstant",
+    [": e"] = "",
+    ["inout]"] = "",
+  }) do
+    same({ text, vim.fn.synIDattr(vim.fn.synID(1, (line(1):find(text, 1, true)), true), "name") }, { text, group })
+  end
 end
 
 local passed, failure = xpcall(test, debug.traceback)

@@ -54,7 +54,7 @@ fn no_bad_message_ends_the_server() {
 
     assert_eq!(code(client.attempt("textDocument/levitate", json!({}))), -32601);
     let methods = "hover definition references documentHighlight prepareRename rename completion signatureHelp \
-                   documentSymbol semanticTokens/full semanticTokens/range formatting codeAction";
+                   documentSymbol semanticTokens/full semanticTokens/range formatting codeAction inlayHint";
     for method in methods.split(' ').map(|method| format!("textDocument/{method}")) {
         for wrong in [Value::Null, json!(7), json!({ "textDocument": { "uri": 1 }, "position": { "line": -1 } })] {
             assert_eq!(code(client.attempt(&method, wrong)), -32602, "{method}");

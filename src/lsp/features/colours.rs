@@ -4,11 +4,21 @@ use lsp_types::{Position, Range, SemanticToken, SemanticTokens};
 
 use crate::lsp::outline::{Role, SymbolKind, Word};
 use crate::lsp::workspace::Cursor;
-use crate::sema::builtin;
 use crate::syntax::lexer::Kind;
 
-pub const TYPES: [&str; 10] =
-    ["keyword", "comment", "string", "number", "operator", "namespace", "type", "function", "parameter", "variable"];
+pub const TYPES: [&str; 11] = [
+    "keyword",
+    "comment",
+    "string",
+    "number",
+    "operator",
+    "namespace",
+    "type",
+    "function",
+    "parameter",
+    "variable",
+    "typeParameter",
+];
 pub const MODIFIERS: [&str; 4] = ["declaration", "readonly", "static", "defaultLibrary"];
 
 const DECLARATION: u32 = 1;
@@ -19,9 +29,10 @@ const PREDEFINED: u32 = 8;
 fn classify(Cursor { program, file, .. }: &Cursor, word: &Word) -> Option<(&'static str, u32)> {
     if let Some(definition) = program.definition(file, word) {
         let symbol = definition.symbol();
-        let declares = if matches!(word.role, Role::Declaration(_)) { DECLARATION } else { 0 };
+        let declares = if definition.is_at(file, word) { DECLARATION } else { 0 };
         let global = if symbol.scope.is_none() { GLOBAL } else { 0 };
         return Some(match symbol.kind {
+            _ if definition.is_generic() => ("typeParameter", declares),
             SymbolKind::Function(_) => ("function", declares),
             SymbolKind::Parameter | SymbolKind::Result => ("parameter", declares),
             SymbolKind::Size => ("parameter", declares | READ_ONLY),
@@ -34,11 +45,14 @@ fn classify(Cursor { program, file, .. }: &Cursor, word: &Word) -> Option<(&'sta
         (Role::Module, _) => ("namespace", DECLARATION),
         (Role::Type, _) => ("type", PREDEFINED),
         (Role::Index, _) => ("variable", READ_ONLY | PREDEFINED),
-        (Role::Call, _) => ("function", if builtin::exists(file.spelling(word)) { PREDEFINED } else { 0 }),
+        _ if program.names_function(word) => {
+            ("function", if program.is_predefined(file, word) { PREDEFINED } else { 0 })
+        }
+        (_, Kind::Name) if program.is_predefined(file, word) => ("variable", READ_ONLY | PREDEFINED),
         (_, Kind::Name) => ("variable", 0),
         (_, Kind::Number) => ("number", 0),
-        (_, Kind::Quotation) => ("string", 0),
-        (_, Kind::Operator | Kind::Step) => ("operator", 0),
+        (_, Kind::Quotation | Kind::Format) => ("string", 0),
+        (_, Kind::Operator | Kind::Colon | Kind::Step) => ("operator", 0),
         _ if matches!(file.spelling(word), "<<<" | ">>>") => ("operator", 0),
         _ => return None,
     })

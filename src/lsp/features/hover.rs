@@ -2,15 +2,16 @@
 
 use lsp_types::{Hover, HoverContents};
 
-use super::{markdown, predefined};
+use super::{hints, predefined};
 use crate::apt::{self, Remark};
 use crate::driver::{Target, explain};
+use crate::lsp::markup::Markup;
 use crate::lsp::outline::{Role, SymbolKind, Word};
 use crate::lsp::program::Definition;
 use crate::lsp::workspace::Cursor;
 use crate::sema::Meaning;
 use crate::source::Span;
-use crate::syntax::ast::FunctionKind;
+use crate::syntax::lexer::Kind;
 
 /// A function can have thousands of instances.
 const MOST_LISTED: usize = 12;
@@ -19,45 +20,69 @@ fn is_pattern(definition: Definition) -> bool {
     matches!(definition.symbol().kind, SymbolKind::Function(kind) if kind.iterates())
 }
 
-pub fn is_on_pattern_call(cursor: &Cursor) -> bool {
-    cursor.word().is_some_and(|word| word.role == Role::Call) && cursor.definition().is_some_and(is_pattern)
+fn is_on_pattern_call(cursor: &Cursor) -> bool {
+    word(cursor).is_some_and(|word| word.role == Role::Call) && cursor.definition().is_some_and(is_pattern)
 }
 
-pub fn hover(cursor: &Cursor, target: Target) -> Option<Hover> {
-    let word = cursor.word()?;
-    let (heading, mut paragraphs) = match cursor.definition() {
+pub fn runs_optimiser(cursor: &Cursor) -> bool {
+    is_on_pattern_call(cursor) || array_expression(cursor).is_some()
+}
+
+/// An operator under the cursor comes before a name that ends there, if there is anything to say about it.
+fn word(cursor: &Cursor) -> Option<&Word> {
+    operator(cursor)
+        .filter(|sign| predefined::operator_meaning(cursor.file.spelling(sign)).is_some())
+        .or(cursor.word())
+        .or(operator(cursor))
+}
+
+fn operator(Cursor { file, offset, .. }: &Cursor) -> Option<&Word> {
+    let words = &file.outline.words;
+    let word = words.get(words.partition_point(|word| word.range.end <= *offset))?;
+    (word.kind == Kind::Operator && word.range.contains(offset)).then_some(word)
+}
+
+pub fn hover(cursor: &Cursor, target: Target, markup: Markup) -> Option<Hover> {
+    let word = word(cursor)?;
+    let mut paragraphs = match cursor.program.definition(&cursor.file, word) {
         Some(definition) => {
-            let facts =
-                if is_on_pattern_call(cursor) { call(cursor, word, target) } else { shapes(cursor, definition) };
-            (
-                definition.symbol().heading.clone(),
-                [facts.unwrap_or_default(), vec![definition.documentation()]].concat(),
-            )
+            let facts = match is_on_pattern_call(cursor) {
+                true => call(cursor, word, target),
+                false if definition.is_generic() => instances_of_generic(cursor, definition),
+                false => shapes(cursor, definition),
+            };
+            let documentation = if definition.is_generic() { String::new() } else { definition.documentation() };
+            [vec![markup.code(&definition.symbol().heading)], facts.unwrap_or_default(), vec![documentation]].concat()
         }
-        None => undeclared(cursor, word)?,
+        None => {
+            let entries = undeclared(cursor, word).into_iter();
+            let described = entries.flat_map(|(heading, meaning)| [markup.code(&heading), meaning]);
+            let loops =
+                array_expression(cursor).map(|(span, loops)| vec![loops, optimiser(cursor, Some(span), target)]);
+            described.chain(loops.unwrap_or_default()).collect()
+        }
     };
     paragraphs.retain(|paragraph| !paragraph.is_empty());
-    paragraphs.insert(0, format!("```aptc\n{heading}\n```"));
-    let contents = HoverContents::Markup(markdown(paragraphs.join("\n\n")));
-    Some(Hover { contents, range: Some(cursor.file.lines.range(&word.range)) })
+    let contents = HoverContents::Markup(markup.content(paragraphs.join("\n\n")));
+    (!paragraphs.is_empty()).then(|| Hover { contents, range: Some(cursor.file.lines.range(&word.range)) })
 }
 
-fn undeclared(cursor: &Cursor, word: &Word) -> Option<(String, Vec<String>)> {
-    let name = cursor.file.spelling(word);
-    let meaning = match word.role {
-        Role::Index => return Some((format!("Int {name}"), index(cursor, name).into_iter().collect())),
-        Role::Type => predefined::type_meaning(name)?,
-        Role::Include => format!("`{}`", cursor.program.included(&cursor.file, word)?.path.display()),
-        Role::Keyword => {
-            let kind = FunctionKind::ALL.into_iter().find(|kind| kind.keyword() == name);
-            kind.map_or("An entry point of `aptc build --lib`.", predefined::kind_meaning).to_owned()
+/// A heading and a meaning, or one pair for each form of a function.
+fn undeclared(cursor: &Cursor, word: &Word) -> Vec<(String, String)> {
+    let (program, name) = (&cursor.program, cursor.file.spelling(word));
+    let (heading, meaning) = match word.role {
+        _ if program.names_function(word) || word.kind == Kind::Keyword && word.role == Role::Plain => {
+            let forms = predefined::forms(name, program.has_library());
+            return forms.into_iter().map(|form| (form.heading, form.meaning)).collect();
         }
-        Role::Call | Role::Plain => {
-            return predefined::function(name).map(|it| (it.heading, vec![it.meaning.to_owned()]));
-        }
-        _ => return None,
+        Role::Index => return vec![(format!("Int {name}"), index(cursor, name).unwrap_or_default())],
+        Role::Type => (name, predefined::type_meaning(name)),
+        Role::Include => (name, program.included(&cursor.file, word).map(|file| format!("`{}`", file.path.display()))),
+        Role::Keyword => (name, predefined::keyword_meaning(name).map(str::to_owned)),
+        Role::Plain => (name, predefined::operator_meaning(name).map(str::to_owned)),
+        _ => predefined::value(name).map_or((name, None), |(heading, meaning)| (heading, Some(meaning.to_owned()))),
     };
-    Some((name.to_owned(), vec![meaning]))
+    Vec::from_iter(meaning.map(|meaning| (heading.to_owned(), meaning)))
 }
 
 /// One line, or a list if `items` differ. Without items it is empty.
@@ -77,34 +102,56 @@ fn listed(title: &str, items: impl Iterator<Item = String>) -> String {
     }
 }
 
+/// What a declaration stands for, in each instance of its function.
+fn meanings<'a>(cursor: &'a Cursor, definition: Definition) -> Vec<&'a Meaning> {
+    let span = cursor.program.span_of(definition.file, &definition.symbol().name_range);
+    let declarations = cursor.program.survey().into_iter().flat_map(|survey| &survey.declarations);
+    declarations.filter(|(declared, _)| Some(*declared) == span).map(|(_, meaning)| meaning).collect()
+}
+
+/// The element types of the parameters that are declared with a generic name.
+fn instances_of_generic(cursor: &Cursor, generic: Definition) -> Option<Vec<String>> {
+    let (file, scope) = (generic.file, generic.symbol().scope.as_ref()?);
+    let words = file.outline.words_from(scope.start).iter().take_while(|word| word.role != Role::Boundary);
+    let parameters = words.filter(|word| word.role == Role::Generic(generic.id)).filter_map(|ty| {
+        let is_parameter = |id: &usize| file.outline.symbol(*id).kind == SymbolKind::Parameter;
+        let declared = |word: &Word| if let Role::Declaration(id) = word.role { Some(id) } else { None };
+        let id = file.outline.words_from(ty.range.end).iter().filter_map(declared).find(is_parameter)?;
+        file.outline.symbol(id).extent.contains(&ty.range.start).then_some(Definition { file, id })
+    });
+    let elements = parameters.flat_map(|parameter| meanings(cursor, parameter)).map(|it| format!("`{}`", it.element));
+    Some(vec!["An element type, which each call takes from its arguments.".to_owned(), listed("Type", elements)])
+}
+
 /// What a variable, or a function's result, is in each instance of its function.
 fn shapes(cursor: &Cursor, definition: Definition) -> Option<Vec<String>> {
-    let (survey, symbol) = (cursor.program.survey()?, definition.symbol());
-    let (program, span) = (&survey.program, cursor.program.span_of(definition.file, &symbol.name_range)?);
-    let results =
-        program.functions.iter().filter(|function| function.span == span).filter_map(|function| function.result);
-    let mut typed: Vec<_> =
-        results.map(|own| (program.data[own].element.to_string(), &program.data[own].shape)).collect();
-    let mut values = Vec::new();
-    for (_, meaning) in survey.declarations.iter().filter(|(declared, _)| *declared == span) {
-        match meaning {
-            Meaning::Typed(element, shape) => typed.push((element.clone(), shape)),
-            Meaning::Constant(value) => values.push(value),
-        }
+    let (program, symbol) = (&cursor.program.survey()?.program, definition.symbol());
+    let (span, meanings) = (cursor.program.span_of(definition.file, &symbol.name_range)?, meanings(cursor, definition));
+    let values = meanings.iter().filter_map(|meaning| meaning.value.as_ref()).map(|value| match symbol.kind {
+        SymbolKind::Constant => format!("`{}`, as `{}`", program.show(value), value.ty),
+        _ => format!("`{}`", program.show(value)),
+    });
+    let values = listed("Value", values);
+    if hints::is_inferred(symbol) {
+        let types = meanings.iter().map(|meaning| format!("`{}`", hints::sized_type(&meaning.element, &meaning.sizes)));
+        return Some(vec![listed("Type", types), values]);
     }
-    let shapes = typed.iter().filter(|(_, shape)| !shape.is_empty()).map(|(element, shape)| {
-        let ty = apt::show_type(element, shape.len());
+    // An instance returns one of several results at most, and a complex one with an axis for its parts.
+    let has_one_result = !symbol.heading.contains(") : (");
+    let instances = program.functions.iter().filter(|function| function.span == span && has_one_result);
+    let results = instances.filter_map(|function| Some(&program.data[function.result?]));
+    let results = results.filter(|result| result.shape.len() == symbol.rank || !cursor.program.has_library());
+    let typed = results.map(|result| (result.element.to_string(), &result.shape));
+    let typed = typed.chain(meanings.iter().map(|meaning| (meaning.element.clone(), &meaning.shape)));
+    let shapes = typed.filter(|(_, shape)| !shape.is_empty()).map(|(element, shape)| {
+        let ty = apt::show_type(&element, shape.len());
         // A `const` declares no type, and in a `.par` program an array may have another than the declared one.
         let is_declared =
             symbol.heading.split([' ', '(']).any(|part| part == ty || part.starts_with(&format!("{element}[")));
         format!("`{}`{}", apt::show_shape(shape), if is_declared { String::new() } else { format!(", as `{ty}`") })
     });
-    let values = values.into_iter().map(|value| match symbol.kind {
-        SymbolKind::Constant => format!("`{}`, as `{}`", program.show(value), value.ty),
-        _ => format!("`{}`", program.show(value)),
-    });
     let title = if matches!(symbol.kind, SymbolKind::Function(_)) { "Shape of the result" } else { "Shape" };
-    Some(vec![listed(title, shapes), listed("Value", values)])
+    Some(vec![listed(title, shapes), values])
 }
 
 fn index(cursor: &Cursor, name: &str) -> Option<String> {
@@ -132,13 +179,33 @@ fn call(cursor: &Cursor, word: &Word, target: Target) -> Option<Vec<String>> {
             .filter(|domain| !domain.ranges.is_empty())
             .map(|domain| format!("`{}`", domain.ranges.join(", "))),
     );
+    Some(vec![domain, optimiser(cursor, domains.first().map(|domain| domain.call), target)])
+}
+
+/// On an operator or a predefined function: the innermost array expression around it, and the loops that it becomes.
+fn array_expression(cursor: &Cursor) -> Option<(Span, String)> {
+    let word = word(cursor)?;
+    let is_predefined_call = word.role == Role::Call && cursor.program.definition(&cursor.file, word).is_none();
+    if !is_predefined_call && word.kind != Kind::Operator {
+        return None;
+    }
+    let (program, own) = (&cursor.program.survey()?.program, cursor.program.span_of(&cursor.file, &word.range)?);
+    let calls = explain::Domain::all(program);
+    let mut loops = explain::domains(program);
+    loops.retain(|it| it.span.file == own.file && it.span.range().contains(&word.range.start));
+    loops.retain(|it| calls.iter().all(|pattern| pattern.call != it.span));
+    let span = loops.iter().map(|it| it.span).min_by_key(|span| span.range().len())?;
+    Some((span, listed("Computed as", loops.into_iter().filter(|it| it.span == span).map(|it| it.text))))
+}
+
+/// What the optimiser says about the pattern call or array expression at `span`.
+fn optimiser(cursor: &Cursor, span: Option<Span>, target: Target) -> String {
     let Some(remarks) = cursor.program.remarks(target) else {
-        return Some(vec![domain, "The optimiser runs once the program has no errors.".to_owned()]);
+        return "The optimiser runs once the program has no errors.".to_owned();
     };
-    let own: Vec<&Remark> =
-        remarks.iter().filter(|remark| domains.first().is_some_and(|it| it.call == remark.span)).collect();
+    let own: Vec<&Remark> = remarks.iter().filter(|remark| Some(remark.span) == span).collect();
     let title = format!("Optimiser, for {}", format!("{target:?}").to_lowercase());
     let done = explain::current(&own).map(|remark| remark.text.clone());
-    let nothing = own.is_empty().then(|| "nothing to report; the call is never reached, or left as it is".to_owned());
-    Some(vec![domain, listed(&title, done.chain(nothing))])
+    let nothing = own.is_empty().then(|| "nothing to report; this is never reached, or left as it is".to_owned());
+    listed(&title, done.chain(nothing))
 }

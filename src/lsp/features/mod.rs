@@ -5,15 +5,10 @@ pub mod completion;
 pub mod diagnostics;
 pub mod fixes;
 pub mod formatting;
+pub mod hints;
 pub mod hover;
 pub mod navigation;
 pub mod predefined;
 pub mod rename;
 pub mod signature;
 pub mod symbols;
-
-use lsp_types::{MarkupContent, MarkupKind};
-
-fn markdown(value: String) -> MarkupContent {
-    MarkupContent { kind: MarkupKind::Markdown, value }
-}

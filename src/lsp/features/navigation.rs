@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lsp_types::{DocumentHighlight, Location};
 
 use crate::lsp::files::File;
-use crate::lsp::outline::{Role, Word};
+use crate::lsp::outline::Word;
 use crate::lsp::program::{Definition, Program};
 use crate::lsp::workspace::{Cursor, Workspace};
 
@@ -53,6 +53,6 @@ pub fn references(cursor: &Cursor, workspace: &mut Workspace, with_declaration: 
     let definition = cursor.definition()?;
     let others = other_programs(definition, workspace);
     let found = occurrences([&*cursor.program].into_iter().chain(&*others), definition).into_iter();
-    let wanted = found.filter(|(_, word)| with_declaration || !matches!(word.role, Role::Declaration(_)));
+    let wanted = found.filter(|(file, word)| with_declaration || !definition.is_at(file, word));
     Some(wanted.map(|(file, word)| file.location(&word.range)).collect())
 }

@@ -9,10 +9,11 @@ use lsp_types::{Range, TextEdit, WorkspaceEdit};
 use super::navigation::{occurrences, other_programs};
 use crate::limits;
 use crate::lsp::files::File;
-use crate::lsp::outline::{SymbolKind, Word};
+use crate::lsp::outline::{Symbol, SymbolKind, Word};
 use crate::lsp::program::{Definition, Program};
 use crate::lsp::workspace::{Cursor, Workspace};
 use crate::syntax::lexer::{self, Kind};
+use crate::syntax::words;
 
 pub fn prepare(cursor: &Cursor) -> Option<Range> {
     cursor.definition().and(cursor.word()).map(|word| cursor.file.lines.range(&word.range))
@@ -42,11 +43,19 @@ fn is_function(definition: Definition) -> bool {
 }
 
 fn check_name(definition: Definition, name: &str) -> Result<(), String> {
+    let own = &definition.symbol().name_range;
+    let is_namesake = |other: &Symbol| other.name == name && other.name_range != *own;
     match lexer::tokens(name).next().filter(|token| token.text == name).map(|token| token.kind) {
         Some(Kind::Keyword) => Err(format!("`{name}` is a keyword")),
         _ if name.starts_with("INDEX") => Err("names that start with `INDEX` are reserved".to_owned()),
         _ if is_function(definition) && (name == "main") != (definition.symbol().name == "main") => {
             Err("`main` is where a program starts".to_owned())
+        }
+        _ if definition.is_generic() && (words::is_type_name(name) || name == "Void") => {
+            Err(format!("`{name}` is a type"))
+        }
+        _ if definition.is_generic() && definition.file.outline.generics_at(own.start).any(is_namesake) => {
+            Err(format!("`{name}` is already declared in the same header"))
         }
         Some(Kind::Name) if name.len() <= limits::WORD => Ok(()),
         _ => Err(format!("a name has up to {} ASCII letters, digits and `_`, and no digit first", limits::WORD)),

@@ -1,8 +1,9 @@
 //! The parameters of the call that the cursor is in.
 
-use lsp_types::{Documentation, ParameterInformation, ParameterLabel, SignatureHelp, SignatureInformation};
+use lsp_types::{ParameterInformation, ParameterLabel, SignatureHelp, SignatureInformation};
 
-use super::{markdown, predefined};
+use super::predefined::{self, Form};
+use crate::lsp::capabilities::Client;
 use crate::lsp::files::File;
 use crate::lsp::outline::{Role, Word};
 use crate::lsp::workspace::Cursor;
@@ -36,31 +37,43 @@ fn open_call(file: &File, offset: usize) -> Option<(&Word, Option<u32>)> {
     None
 }
 
-pub fn help(Cursor { program, file, offset }: &Cursor) -> Option<SignatureHelp> {
+pub fn help(Cursor { program, file, offset }: &Cursor, client: &Client) -> Option<SignatureHelp> {
     let (callee, argument) = open_call(file, *offset)?;
-    let (label, parameters, meaning) = match program.definition(file, callee) {
+    let forms = match program.definition(file, callee) {
         Some(function) => {
-            let parameters = function.file.outline.parameters(function.id).map(|parameter| parameter.heading.as_str());
-            (function.symbol().heading.clone(), parameters.collect(), function.documentation())
+            let parameters = function.file.outline.parameters(function.id).map(|parameter| parameter.heading.clone());
+            let (heading, meaning) = (function.symbol().heading.clone(), function.documentation());
+            vec![Form { heading, parameters: parameters.collect(), meaning }]
         }
-        None => {
-            predefined::function(file.spelling(callee)).map(|it| (it.heading, it.parameters, it.meaning.to_owned()))?
-        }
+        None => predefined::forms(file.spelling(callee), program.has_library()),
     };
-    // By position, since a parameter such as `a` is also a part of the name `max`. The label is ASCII.
-    let mut searched = label.find('(')?;
-    let parameters = parameters.into_iter().map(|parameter| {
-        let start = searched + label[searched..].find(parameter)?;
-        searched = start + parameter.len();
-        Some(ParameterInformation {
-            label: ParameterLabel::LabelOffsets([start as u32, searched as u32]),
-            documentation: None,
-        })
-    });
-    let parameters: Vec<_> = parameters.collect::<Option<_>>()?;
+    let has_room = |form: &Form| argument.is_none_or(|argument| (argument as usize) < form.parameters.len());
+    let active = forms.iter().position(has_room).or(forms.len().checked_sub(1))?;
     // A number past the last parameter marks none.
-    let active_parameter = Some(argument.unwrap_or(parameters.len() as u32));
-    let documentation = (!meaning.is_empty()).then(|| Documentation::MarkupContent(markdown(meaning)));
-    let signature = SignatureInformation { label, documentation, parameters: Some(parameters), active_parameter };
-    Some(SignatureHelp { signatures: vec![signature], active_signature: Some(0), active_parameter })
+    let active_parameter = argument.unwrap_or(forms[active].parameters.len() as u32);
+    let signatures = forms.into_iter().map(|form| signature(form, active_parameter, client)).collect();
+    Some(SignatureHelp { signatures, active_signature: Some(active as u32), active_parameter: Some(active_parameter) })
+}
+
+fn signature(Form { heading, parameters, meaning }: Form, active: u32, client: &Client) -> SignatureInformation {
+    // By position if the client can, since a parameter such as `a` is also a part of the name `max`.
+    let mut searched = heading.find('(').unwrap_or(0);
+    let units_before = |offset: usize| heading[..offset].encode_utf16().count() as u32;
+    let parameters = parameters.into_iter().map(|parameter| {
+        let label = match heading[searched..].find(&parameter).filter(|_| client.has_label_offsets) {
+            Some(gap) => {
+                let start = searched + gap;
+                searched = start + parameter.len();
+                ParameterLabel::LabelOffsets([start, searched].map(units_before))
+            }
+            None => ParameterLabel::Simple(parameter),
+        };
+        ParameterInformation { label, documentation: None }
+    });
+    SignatureInformation {
+        parameters: Some(parameters.collect()),
+        documentation: client.signature_markup.documentation(meaning),
+        active_parameter: client.has_active_parameters.then_some(active),
+        label: heading,
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use lsp_types::{DocumentSymbol, DocumentSymbolResponse, SymbolInformation};
 
+use crate::lsp::capabilities::Client;
 use crate::lsp::files::File;
 use crate::lsp::outline::{Symbol, SymbolKind};
 use crate::lsp::workspace::Workspace;
@@ -40,13 +41,17 @@ fn nested(file: &File, symbol: &Symbol, children: Vec<DocumentSymbol>) -> Docume
     }
 }
 
-pub fn of_document(file: &File, nests: bool) -> DocumentSymbolResponse {
-    if !nests {
+pub fn of_document(file: &File, client: &Client) -> DocumentSymbolResponse {
+    if !client.nests_symbols {
         return DocumentSymbolResponse::Flat(top_level(file).map(|(_, symbol)| flat(file, symbol)).collect());
     }
+    let generic =
+        if client.has_all_symbol_kinds { lsp_types::SymbolKind::TYPE_PARAMETER } else { lsp_types::SymbolKind::CLASS };
     let with_members = |(id, symbol): (usize, &Symbol)| {
-        let members = file.outline.names.members(id);
-        nested(file, symbol, members.map(|member| nested(file, member, Vec::new())).collect())
+        let generics = file.outline.generics_at(symbol.name_range.start);
+        let generics = generics.map(|name| DocumentSymbol { kind: generic, ..nested(file, name, Vec::new()) });
+        let members = file.outline.names.members(id).map(|member| nested(file, member, Vec::new()));
+        nested(file, symbol, generics.chain(members).collect())
     };
     DocumentSymbolResponse::Nested(top_level(file).map(with_members).collect())
 }
