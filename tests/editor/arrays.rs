@@ -84,6 +84,8 @@ fn hover_has_inferred_types_sizes_and_instances() {
     ] {
         assert_eq!(client.hover(SOLVER, context), expected);
     }
+    client.edit(SOLVER, "return min(x)", "var T low = min(x)\nreturn low");
+    assert_eq!(client.hover(SOLVER, "return |low"), "var T low\n\nType:\n- `Int`\n- `Double`");
 }
 
 #[test]

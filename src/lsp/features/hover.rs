@@ -132,7 +132,9 @@ fn shapes(cursor: &Cursor, definition: Definition) -> Option<Vec<String>> {
         _ => format!("`{}`", program.show(value)),
     });
     let values = listed("Value", values);
-    if hints::is_inferred(symbol) {
+    let ty = definition.file.outline.words_from(symbol.extent.start).iter().find(|word| word.kind == Kind::Name);
+    let is_generic_scalar = symbol.rank == 0 && ty.is_some_and(|ty| matches!(ty.role, Role::Generic(_)));
+    if hints::is_inferred(symbol) || is_generic_scalar {
         let types = meanings.iter().map(|meaning| format!("`{}`", hints::sized_type(&meaning.element, &meaning.sizes)));
         return Some(vec![listed("Type", types), values]);
     }
