@@ -22,6 +22,7 @@ pub mod visit;
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
+pub use aptc_runtime::abi::library::Interface;
 use aptc_runtime::data::Severity;
 pub use aptc_runtime::element::Element;
 pub use aptc_runtime::fault::Check;
@@ -317,6 +318,8 @@ pub struct Program {
     /// Where a program without `main` is entered. Nothing calls these functions. They have no hidden parameters, and
     /// each initialises the globals that it needs.
     pub entries: Vec<FunctionId>,
+    /// If the entries are exports, what the callers of each see.
+    pub interfaces: Vec<Interface>,
     /// The string literals.
     pub strings: Strings,
     pub severity: Severity,

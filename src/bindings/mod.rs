@@ -5,7 +5,7 @@ pub mod python;
 
 use aptc_runtime::abi::library::{Export, Parameter, is_reserved};
 
-use crate::apt::{Element, Program, show_type};
+use crate::apt::{Element, Interface, Program};
 use crate::diagnostic::{Code, Diagnostic};
 
 /// Stands in the first line of each file, so that a file of the user's is not taken for an old one of these.
@@ -46,11 +46,9 @@ pub fn clashes(library: &str, program: &Program) -> Vec<Diagnostic> {
     program.entries.iter().filter_map(|&entry| clash(&program[entry])).collect()
 }
 
-/// The header as the source has it.
-fn source_header(Export { name, parameters, result, .. }: &Export) -> String {
-    let ty = |parameter: &Parameter| show_type(parameter.element, parameter.rank);
-    let parameters: Vec<_> = parameters.iter().map(|one| format!("{} {}", ty(one), one.name)).collect();
-    format!("seq {name}({}) : {}", parameters.join(", "), result.as_ref().map_or("Void".to_owned(), ty))
+/// The header as the source has it, on one line. Its sizes may hold any literal.
+fn source_header(export: &Export) -> String {
+    export.interface.heading.replace(char::is_control, " ")
 }
 
 /// `int32` or `uint8`, which C, ctypes and NumPy all build their names from.

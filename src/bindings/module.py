@@ -3,6 +3,7 @@
 Arrays are NumPy arrays of exactly the declared type and number of dimensions. Other threads run during a call.
 """
 
+import builtins as _builtins
 import ctypes as _ctypes
 import functools as _functools
 import operator as _operator
@@ -87,6 +88,26 @@ def _array(name: str, value: object, cell: type[_Cell], rank: int) -> _NDArray[_
     return value if is_native and flags.c_contiguous and flags.aligned else _np.array(value, cell, order="C")
 
 
+def _changed(name: str, value: _NDArray[_Cell], cell: type[_Cell], rank: int) -> _NDArray[_Cell]:
+    """As `_array`, for an `inout` argument."""
+    cells = _array(name, value, cell, rank)
+    if not value.flags.writeable:
+        raise ValueError(f"{name} is changed in place, but it is read-only")
+    if cells is not value and value.size and 0 in value.squeeze().strides:
+        raise ValueError(f"{name} is changed in place, but its cells share memory")
+    return cells
+
+
+def _write_back(value: _NDArray[_Cell], cells: _NDArray[_Cell]) -> None:
+    if cells is not value:
+        _np.copyto(value, cells)
+
+
+def _apart(name: str, value: object, other_name: str, other: object) -> None:
+    if isinstance(value, _np.ndarray) and isinstance(other, _np.ndarray) and _np.shares_memory(value, other):
+        raise ValueError(f"{name} is changed in place, but it overlaps {other_name}; pass a copy")
+
+
 def _integer(name: str, value: int, least: int, greatest: int) -> int:
     try:
         number = _operator.index(value)
@@ -101,6 +122,12 @@ def _real(name: str, value: object) -> float:
     if not isinstance(value, (float, int, _np.floating, _np.integer)):
         raise TypeError(f"{name} must be a real number, not {type(value).__name__}")
     return float(value)
+
+
+def _complex(name: str, value: object) -> _builtins.complex:
+    if not isinstance(value, (_builtins.complex, float, int, _np.number)):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return _builtins.complex(value)
 
 
 def _truth(name: str, value: object) -> bool:

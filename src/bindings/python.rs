@@ -30,10 +30,13 @@ fn spellings(names: &[&str], reserved: &[&str]) -> Vec<String> {
     names.iter().map(spell).collect()
 }
 
-/// The types of a scalar in NumPy, ctypes and Python.
-fn types(element: Element) -> [String; 3] {
+/// The types of a cell in NumPy, ctypes and Python. That in ctypes is of one part of a complex number.
+fn types(&Parameter { element, is_complex, .. }: &Parameter) -> [String; 3] {
     let integer = integer_name(element);
     let [numpy, ctypes, python] = match element {
+        // An export may be named `complex`.
+        Element::Float if is_complex => ["complex64", "float", "_builtins.complex"],
+        Element::Double if is_complex => ["complex128", "double", "_builtins.complex"],
         Element::Bool => ["bool_", "bool", "bool"],
         Element::Float => ["float32", "float", "float"],
         Element::Double => ["float64", "double", "float"],
@@ -44,7 +47,7 @@ fn types(element: Element) -> [String; 3] {
 }
 
 fn annotation(parameter: &Parameter) -> String {
-    let [numpy, _, python] = types(parameter.element);
+    let [numpy, _, python] = types(parameter);
     if parameter.rank > 0 { format!("_NDArray[{numpy}]") } else { python }
 }
 
@@ -62,38 +65,85 @@ fn lines(indentation: usize, items: &[String], end: &str) -> String {
     items.iter().map(|item| format!("{:indentation$}{item}{end}\n", "")).collect()
 }
 
-fn function(library: &str, name: &str, export: &Export) -> String {
-    let (mut parameters, mut statements, mut c_types, mut arguments) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let pointer = || "_ctypes.c_void_p".to_owned();
-    let names: Vec<_> = export.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-    for (name, parameter @ Parameter { element, rank, .. }) in
-        spellings(&names, &[KEYWORDS]).iter().zip(&export.parameters)
-    {
-        let [numpy, ctypes, _] = types(*element);
+const POINTER: &str = "_ctypes.c_void_p";
+
+/// The pieces of a function in Python that calls one in C.
+#[derive(Default)]
+struct Wrapper {
+    parameters: Vec<String>,
+    statements: Vec<String>,
+    c_types: Vec<String>,
+    arguments: Vec<String>,
+    /// What follows a call that has succeeded.
+    ending: Vec<String>,
+}
+
+impl Wrapper {
+    fn pass(&mut self, c_type: &str, argument: String) {
+        self.c_types.push(c_type.to_owned());
+        self.arguments.push(argument);
+    }
+
+    fn add_parameter(&mut self, name: &str, parameter @ Parameter { element, rank, .. }: &Parameter) {
+        let [numpy, ctypes, _] = types(parameter);
         let path = if *element == Element::String { " | _os.PathLike[str]" } else { "" };
-        parameters.push(format!("{name}: {}{path}", annotation(parameter)));
+        self.parameters.push(format!("{name}: {}{path}", annotation(parameter)));
         if *rank > 0 {
-            statements.push(format!("{name} = _array(\"{name}\", {name}, {numpy}, {rank})"));
-            c_types.extend([pointer(), pointer()]);
-            arguments.extend([format!("{name}.ctypes.data"), format!("_shape_type({rank})(*{name}.shape)")]);
+            let (cells, check) =
+                if parameter.is_inout { (format!("_inout_{name}"), "_changed") } else { (name.to_owned(), "_array") };
+            self.statements.push(format!("{cells} = {check}(\"{name}\", {name}, {numpy}, {rank})"));
+            self.pass(POINTER, format!("{cells}.ctypes.data"));
+            self.pass(POINTER, format!("_shape_type({rank})(*{cells}.shape)"));
+            self.ending.extend(parameter.is_inout.then(|| format!("_write_back({name}, {cells})")));
+        } else if parameter.is_complex {
+            self.statements.push(format!("{name} = _complex(\"{name}\", {name})"));
+            ["real", "imag"].into_iter().for_each(|part| self.pass(&ctypes, format!("{name}.{part}")));
         } else {
-            c_types.push(ctypes);
-            arguments.push(scalar_argument(name, *element));
+            self.pass(&ctypes, scalar_argument(name, *element));
         }
     }
-    let mut ending = Vec::new();
-    if let Some(result @ Parameter { element, rank, .. }) = &export.result {
-        let [numpy, ctypes, _] = types(*element);
-        let (holder, places, value) = match rank {
-            1.. => (format!("_Owner({rank})"), &["_result.place", "_result.shape"][..], format!("array({numpy})")),
-            0 if result.is_pointer() => ("_Owner(0)".to_owned(), &["_result.place"][..], "text()".to_owned()),
-            0 => (format!("{ctypes}()"), &["_ctypes.byref(_result)"][..], "value".to_owned()),
+
+    /// Gives the expression for its value.
+    fn add_result(&mut self, result @ Parameter { name, rank, .. }: &Parameter) -> String {
+        let ([numpy, ctypes, python], name) = (types(result), format!("_{name}"));
+        let (holder, place, value) = match rank {
+            1.. => (format!("_Owner({rank})"), format!("{name}.place"), format!("{name}.array({numpy})")),
+            0 if result.is_pointer() => ("_Owner(0)".to_owned(), format!("{name}.place"), format!("{name}.text()")),
+            0 if result.is_complex => {
+                (format!("({ctypes} * 2)()"), name.clone(), format!("{python}({name}[0], {name}[1])"))
+            }
+            0 => (format!("{ctypes}()"), format!("_ctypes.byref({name})"), format!("{name}.value")),
         };
-        statements.push(format!("_result = {holder}"));
-        c_types.extend(places.iter().map(|_| pointer()));
-        arguments.extend(places.iter().map(|&place| place.to_owned()));
-        ending.push(format!("return _result.{value}"));
+        self.statements.push(format!("{name} = {holder}"));
+        self.pass(POINTER, place);
+        if *rank > 0 {
+            self.pass(POINTER, format!("{name}.shape"));
+        }
+        value
     }
+}
+
+fn function(library: &str, name: &str, export: &Export) -> String {
+    let (Interface { parameters, results, .. }, mut wrapper) = (&export.interface, Wrapper::default());
+    let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+    let named: Vec<_> = spellings(&names, &[KEYWORDS]).into_iter().zip(parameters).collect();
+    // The library may be given copies, so it cannot see all overlaps.
+    for (position, (changed, _)) in named.iter().enumerate().filter(|(_, (_, own))| own.is_inout) {
+        let others =
+            named.iter().enumerate().filter(|&(at, (_, own))| own.rank > 0 && (at > position || !own.is_inout));
+        let check =
+            |(_, (other, _)): (_, &(String, _))| format!("_apart(\"{changed}\", {changed}, \"{other}\", {other})");
+        wrapper.statements.extend(others.map(check));
+    }
+    named.iter().for_each(|(name, parameter)| wrapper.add_parameter(name, parameter));
+    let values: Vec<_> = results.iter().map(|result| wrapper.add_result(result)).collect();
+    let result = match &results[..] {
+        [] => "None".to_owned(),
+        [only] => annotation(only),
+        several => format!("tuple[{}]", several.iter().map(annotation).collect::<Vec<_>>().join(", ")),
+    };
+    let Wrapper { parameters, statements, c_types, arguments, mut ending } = wrapper;
+    ending.extend((!values.is_empty()).then(|| format!("return {}", values.join(", "))));
     format!(
         "
 
@@ -113,8 +163,7 @@ def {name}(
         symbol = Export::symbol(library, &export.name),
         c_types = lines(4, &c_types, ","),
         parameters = lines(4, &parameters, ","),
-        result = export.result.as_ref().map_or("None".to_owned(), annotation),
-        header = source_header(export),
+        header = source_header(export).replace('\\', "\\\\").replace('"', "\\\""),
         statements = lines(4, &statements, ""),
         arguments = lines(8, &arguments, ","),
         ending = lines(4, &ending, ""),

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{cpa, drop_in, fmt, inet, mcc, sn};
-use crate::driver::Target;
+use super::{cpa, drop_in, fmt, inet, mcc, sn, test};
+use crate::driver::{Roots, Target};
 
 /// Compiles maps, reductions, stencils and dynamic programs for CPU cores, NVIDIA GPUs, Sleptsov nets, interaction
 /// nets and cellular processor arrays.
@@ -28,6 +28,9 @@ pub enum Command {
     /// Compile a program in memory and run it
     #[command(after_help = "Example: aptc run blur.apt --threads 4 -- in.png out.png")]
     Run(Run),
+    /// Run the `seq test_*` functions of programs, on one target or several, and compare them
+    #[command(after_help = "Example: aptc test heat.apt --target interp,cpu,ptx --device sim")]
+    Test(test::Arguments),
     /// Write a standalone executable, a library, a net or a processor array's program
     #[command(after_help = "Example: aptc build heat.apt --target ptx -o heat")]
     Build(Build),
@@ -124,6 +127,15 @@ pub struct Run {
     /// What the program's `arg(i)` gives
     #[arg(last = true)]
     pub arguments: Vec<String>,
+    /// How `aptc test` runs one test
+    #[arg(long, hide = true)]
+    pub test: Option<String>,
+}
+
+impl Run {
+    pub fn roots(&self) -> Roots {
+        self.test.clone().map_or(Roots::Main, Roots::Test)
+    }
 }
 
 #[derive(Args)]

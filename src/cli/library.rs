@@ -2,15 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Build, Failure, check_replaceable, compilation, refuse, report, unreadable};
+use super::{Build, Failure, check_replaceable, compilation_from, refuse};
 use crate::bindings;
-use crate::driver::{self, LibraryFiles, Roots, Target};
+use crate::driver::{LibraryFiles, Roots, Target};
 
 pub fn build(Build { compile, output, .. }: Build) -> Result<i32, Failure> {
     let (file, format) = (&compile.input.file, compile.input.message_format);
-    let checked = driver::check_from(file, &Roots::Exports).map_err(unreadable(file))?;
-    report(&checked.diagnostics, &checked.sources, format);
-    let compilation = compilation(checked, &compile)?;
+    let compilation = compilation_from(&compile, &Roots::Exports)?;
     if compilation.program.entries.is_empty() {
         let advice = "write `export` before each `seq` function that the library is to have";
         return Err(Failure::input(format!("{} exports nothing; {advice}", file.display())));

@@ -110,11 +110,10 @@ impl Prepared {
             return Err(Failure::usage("--profile and --arch do not go with --target mcc"));
         }
         let &Input { ref file, message_format: format } = &compile.input;
-        let checked = driver::check_from(file, roots).map_err(unreadable(file))?;
-        report(&checked.diagnostics, &checked.sources, format);
-        let mut compilation = compilation(checked, compile)?;
+        let mut compilation = compilation_from(compile, roots)?;
         let root = |program: &Program| {
-            let root = if matches!(roots, Roots::Main) { program.main } else { program.entries.first().copied() };
+            let root =
+                if matches!(roots, Roots::Entry { .. }) { program.entries.first().copied() } else { program.main };
             let hint = "`aptc emit-mcc --entry NAME` makes a net of one function";
             root.ok_or_else(|| Failure::input(format!("{} has no `seq main()`; {hint}", file.display())))
         };
@@ -169,8 +168,9 @@ fn write(compile: &Compile, file: Option<Option<PathBuf>>, options: BuildOptions
 }
 
 /// A net that is short of room is compiled larger and started again. It repeats itself, so no output is shown twice.
-pub fn run(Run { compile, device, mcc: options, arguments, .. }: Run) -> Result<i32, Failure> {
-    let prepared = Prepared::new(&compile, &Roots::Main)?;
+pub fn run(run: Run) -> Result<i32, Failure> {
+    let prepared = Prepared::new(&run.compile, &run.roots())?;
+    let Run { device, mcc: options, arguments, .. } = run;
     let mut capacity = Capacity { arguments: arguments.len().max(1) as u32, ..options.capacity() };
     let (mut compiled, mut shown) = (prepared.net(&capacity)?, 0);
     loop {

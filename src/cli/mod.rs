@@ -11,6 +11,7 @@ mod lsp;
 mod mcc;
 mod output;
 mod sn;
+mod test;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal as _, Write as _};
@@ -27,7 +28,7 @@ use self::output::{check_replaceable, output_path};
 use crate::apt::Program;
 use crate::backend::llvm::Product;
 use crate::diagnostic::Diagnostic;
-use crate::driver::{self, Checked, Compilation, Options, Target};
+use crate::driver::{self, Checked, Compilation, Options, Roots, Target};
 use crate::source::Sources;
 use crate::tree::Tree;
 use crate::{apt, diagnostic, limits, passes, syntax};
@@ -92,6 +93,7 @@ fn execute(command: Command) -> Result<i32, Failure> {
     match command {
         Command::Check(input) => program(check(&input, true)?).map(|_| 0),
         Command::Run(run) => self::run(run),
+        Command::Test(arguments) => test::execute(arguments),
         Command::Build(build) => self::build(build),
         Command::Dump(dump) => self::dump(dump),
         Command::Explain(compile) => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
@@ -132,9 +134,9 @@ fn run(run: Run) -> Result<i32, Failure> {
         Target::Inet => inet_target::run(run),
         Target::Cpa => Err(Failure::usage("`aptc build --target cpa` writes the program, and `aptc cpa` simulates it")),
         Target::Cpu | Target::Ptx | Target::Interp => {
-            let Run { compile, device, threads, arguments, .. } = run;
+            let (roots, Run { compile, device, threads, arguments, .. }) = (run.roots(), run);
             let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
-            Ok(executable(&compile)?.run(Settings { arguments, threads, device, recorder: None })?)
+            Ok(executable(&compile, &roots)?.run(Settings { arguments, threads, device, recorder: None })?)
         }
     }
 }
@@ -150,7 +152,7 @@ fn build(build: Build) -> Result<i32, Failure> {
         Target::Inet => inet_target::build(build),
         Target::Cpa => cpa::build(build),
         Target::Cpu | Target::Ptx | Target::Interp => {
-            let compilation = executable(&build.compile)?;
+            let compilation = executable(&build.compile, &Roots::Main)?;
             let output = output_path(build.output, &build.compile.input.file, "", &compilation.sources)?;
             if target == Target::Ptx {
                 check_replaceable(&driver::ptx_path(&output), &compilation.sources)?;
@@ -256,8 +258,16 @@ fn compilation(checked: Checked, compile: &Compile) -> Result<Compilation, Failu
     )?)
 }
 
-fn executable(compile: &Compile) -> Result<Compilation, Failure> {
-    let compilation = compilation(check(&compile.input, false)?, compile)?;
+/// Checks a program that starts at `roots`, and reports the diagnostics.
+fn compilation_from(compile: &Compile, roots: &Roots) -> Result<Compilation, Failure> {
+    let Input { file, message_format } = &compile.input;
+    let checked = driver::check_from(file, roots).map_err(unreadable(file))?;
+    report(&checked.diagnostics, &checked.sources, *message_format);
+    compilation(checked, compile)
+}
+
+fn executable(compile: &Compile, roots: &Roots) -> Result<Compilation, Failure> {
+    let compilation = compilation_from(compile, roots)?;
     let file = compile.input.file.display();
     let library = || Failure::input(format!("{file} has no `seq main()`, so there is nothing to run"));
     compilation.program.main.map(|_| compilation).ok_or_else(library)

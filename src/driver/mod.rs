@@ -7,7 +7,7 @@ mod load;
 
 use std::path::{Path, PathBuf};
 
-pub use crate::sema::Roots;
+pub use crate::sema::{REAL_MARK, Roots};
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::float_mode::DefaultFloatMode;
 use aptc_runtime::gpu::Kernels;

@@ -3,9 +3,13 @@
 //! Each becomes a function of its own that initialises the globals and calls an instance of the named one, so the
 //! instance may be recursive, or be called by the program too.
 
+mod test_root;
 #[cfg(test)]
 mod tests;
 
+use aptc_runtime::abi::library::Parameter;
+
+pub use self::test_root::REAL_MARK;
 use super::passing::Form;
 use super::pattern_call::Extras;
 use super::signature::{Generics, Signature};
@@ -24,10 +28,32 @@ pub enum Roots {
     Exports,
     /// At one function or pattern. Each array has the extents listed under its name.
     Entry { name: String, shapes: Vec<(String, Vec<i64>)> },
+    /// At a `main` that calls this function of no parameters, and prints its results.
+    Test(String),
 }
 
 fn unsized_forms(types: &[Type]) -> Vec<Form> {
     types.iter().map(|&ty| Form::whole(ty, &vec![None; ty.rank])).collect()
+}
+
+fn interface(function: &ast::Function, signature: &Signature) -> Interface {
+    let describe = |name: &str, is_inout, &Type { element, rank, is_complex }: &Type| Parameter {
+        name: name.to_owned(),
+        element,
+        rank,
+        is_complex,
+        is_inout,
+    };
+    let parameters = function.parameters.iter().zip(&signature.parameters);
+    let result = |(position, ty)| match signature.results.len() {
+        1 => describe("result", false, ty),
+        _ => describe(&format!("result{position}"), false, ty),
+    };
+    Interface {
+        heading: function.heading().trim_start_matches("export ").to_owned(),
+        parameters: parameters.map(|((written, name), ty)| describe(&name.text, written.is_inout, ty)).collect(),
+        results: signature.results.iter().enumerate().map(result).collect(),
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -65,17 +91,18 @@ impl<'a> Checker<'a> {
             ast::Item::Function(function) => Some(function),
             _ => None,
         });
-        let exports: Vec<_> = functions.filter_map(|function| self.export(function)).collect();
+        let exports = functions.filter_map(|function| self.export(function)).unzip();
         match roots {
             Roots::Main if main.is_some() => self.program.main = main,
-            Roots::Main | Roots::Exports => self.program.entries = exports,
+            Roots::Main | Roots::Exports => (self.program.entries, self.program.interfaces) = exports,
+            Roots::Test(name) => self.program.entries = Vec::from_iter(self.test_root(name, modules[0].name.span)),
             Roots::Entry { name, shapes } => {
                 self.program.entries = Vec::from_iter(self.named_entry(name, shapes, modules[0].name.span))
             }
         }
     }
 
-    fn export(&mut self, function: &'a ast::Function) -> Option<FunctionId> {
+    fn export(&mut self, function: &'a ast::Function) -> Option<(FunctionId, Interface)> {
         let (keyword, name) = (function.export?, function.name.text.as_str());
         if !std::ptr::eq(self.functions[name], function) {
             return None;
@@ -100,15 +127,20 @@ impl<'a> Checker<'a> {
                 return self.error(bad(written.span, message, "pass one `String`, or an array of `Char`"));
             }
         }
-        self.entry(function, &signature, unsized_forms(&signature.parameters))
+        Some((self.entry(function, &signature, unsized_forms(&signature.parameters))?, interface(function, &signature)))
     }
 
-    fn named_entry(&mut self, name: &str, shapes: &[(String, Vec<i64>)], module: Span) -> Option<FunctionId> {
+    fn function_to_start_at(&mut self, name: &str, module: Span) -> Option<&'a ast::Function> {
         let Some(&function) = self.functions.get(name) else {
             let error = Diagnostic::error(Code::BadEntry, module, format!("there is no function `{name}` to start at"));
             let hint = nearest(name, self.functions.keys().copied()).map(did_you_mean);
             return (!self.broken.contains(name)).then(|| self.error(Diagnostic { hint, ..error }))?;
         };
+        Some(function)
+    }
+
+    fn named_entry(&mut self, name: &str, shapes: &[(String, Vec<i64>)], module: Span) -> Option<FunctionId> {
+        let function = self.function_to_start_at(name, module)?;
         let signature = function.generics.is_empty().then(|| self.signature(function, Generics::new()));
         let is_plain = |own: &Signature| {
             own.has_plain_result()

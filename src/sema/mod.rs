@@ -50,7 +50,7 @@ use std::collections::{HashMap, HashSet};
 
 use aptc_runtime::data::Severity;
 
-pub use self::entry::Roots;
+pub use self::entry::{REAL_MARK, Roots};
 use self::function::{Frame, Instances};
 use self::kinds::*;
 use self::scope::Global;
@@ -100,6 +100,8 @@ struct Checker<'a> {
     frame: Frame<'a>,
     nodes: usize,
     depth: usize,
+    /// The program is a test, whose `print` puts [`REAL_MARK`] around reals.
+    marks_reals: bool,
     /// A limit was passed, and nothing more is checked.
     exhausted: bool,
 }
@@ -120,9 +122,19 @@ fn lower<'a>(
     severity: Severity,
     diagnostics: &'a mut Diagnostics,
 ) -> Checker<'a> {
-    let (data, functions, entries, strings, remarks) = Default::default();
+    let (data, functions, main, entries, interfaces, strings, remarks) = Default::default();
     let mut checker = Checker {
-        program: Program { stage: Stage::Patterns, data, functions, main: None, entries, strings, severity, remarks },
+        program: Program {
+            stage: Stage::Patterns,
+            data,
+            functions,
+            main,
+            entries,
+            interfaces,
+            strings,
+            severity,
+            remarks,
+        },
         diagnostics,
         names: modules.iter().map(|module| (module.name.span.file, names::Names::of(module))).collect(),
         functions: HashMap::new(),
@@ -146,6 +158,7 @@ fn lower<'a>(
         frame: Frame::default(),
         nodes: 0,
         depth: 0,
+        marks_reals: matches!(roots, Roots::Test(_)),
         exhausted: false,
     };
     let items = || modules.iter().flat_map(|module| &module.items);
@@ -179,6 +192,10 @@ impl Checker<'_> {
         self.program.remove_uncalled();
         lint::run(&self.program, &self.unfilled, self.diagnostics);
         entry::separate(&mut self.program);
+        if let Roots::Test(_) = roots {
+            // As an entry, it has been given only the globals that it needs.
+            self.program.main = self.program.entries.pop();
+        }
         Some(self.program)
     }
 

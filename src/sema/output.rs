@@ -21,25 +21,35 @@ impl<'a> Checker<'a> {
             Some(_) => Some(self.scalar_as(given.remove(0), Element::String)?),
             None => None,
         };
-        self.emit_items(file, given.into_iter().zip(formats).collect(), Block::new(), span)?;
+        self.emit_items(file, given.into_iter().zip(formats).collect(), span)?;
         Some(Value::Void)
     }
 
-    /// Like a `print` of the results, which the runtime hands to the caller instead.
+    /// Like a `print` of the results, which the runtime hands to the caller instead. A complex number is two items.
     pub fn deliver(&mut self, results: Value, span: Span) -> Option<()> {
-        let items = results.into_members().into_iter().map(|own| (own.at(span), None)).collect();
-        self.emit_items(None, items, vec![service(Service::Deliver, Vec::new(), span)], span)
+        let mut items = Vec::new();
+        for result in results.into_members() {
+            match result {
+                Value::Complex(parts) => items.extend(parts.map(Argument::Scalar)),
+                Value::Scalar(scalar) => items.push(Argument::Scalar(scalar)),
+                array => items.push(Argument::Array(self.as_storage(array, span)?)),
+            }
+        }
+        self.frame.out.push(service(Service::Deliver, Vec::new(), span));
+        self.emit(StmtKind::Print { file: None, items }, span);
+        Some(())
     }
 
-    /// `notices` tell the host about the items, and so stand directly before them.
-    fn emit_items(
+    /// Each item may have a format.
+    pub fn emit_items(
         &mut self,
         file: Option<Expr>,
         given: Vec<(Given, Option<&ast::Name>)>,
-        mut notices: Block,
         span: Span,
     ) -> Option<()> {
-        let mut items = Vec::new();
+        let given = if self.marks_reals && file.is_none() { self.mark_reals(given) } else { given };
+        // The notices tell the host about the items, and so stand directly before them.
+        let (mut items, mut notices) = (Vec::new(), Block::new());
         for (position, (Given { value, span: at, .. }, format)) in given.into_iter().enumerate() {
             let ty = self.type_of_value(&value);
             items.push(match value {

@@ -77,18 +77,29 @@ impl Image {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Export {
     pub name: String,
-    pub parameters: Vec<Parameter>,
-    pub result: Option<Parameter>,
+    pub interface: Interface,
     /// It may run long, and looks for Ctrl-C. Other calls save the system calls that watching for it takes.
     pub polls: bool,
+}
+
+/// An exported function as its callers see it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Interface {
+    /// The header as the source has it.
+    pub heading: String,
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<Parameter>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
+    /// For a complex number, that of its parts.
     #[serde(with = "element_code")]
     pub element: Element,
     pub rank: usize,
+    pub is_complex: bool,
+    pub is_inout: bool,
 }
 
 mod element_code {

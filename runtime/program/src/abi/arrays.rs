@@ -60,6 +60,9 @@ pub unsafe extern "C-unwind" fn aptc_release(array: Descriptor) {
     if array.element() == Element::String {
         run::unwatch_strings(array.origin());
     }
+    if library::Delivery::has_taken(array.origin()) {
+        return;
+    }
     run::disown(array.origin());
     // SAFETY: generated code releases what `aptc_allocate` or `aptc_open` gave, once.
     unsafe { memory::release(array.origin()) }

@@ -32,6 +32,10 @@ pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u6
         static TAKEN: AtomicU64 = AtomicU64::new(0);
         return TAKEN.fetch_add(first, SeqCst);
     }
+    if service == Service::Deliver {
+        library::Delivery::announce();
+        return 0;
+    }
     let by_device = run.gpu().filter(|_| service == Service::Nanoseconds).and_then(|mut gpu| gpu.nanoseconds());
     let host = || if service.gives_string() { strings::host_for(site, Element::String) } else { run.host() };
     let served = by_device.unwrap_or_else(|| host().serve(service, element(ty), [first, second, third]));
@@ -48,6 +52,9 @@ pub unsafe extern "C-unwind" fn aptc_print(
 ) {
     // SAFETY: the module's contract.
     let arrays = unsafe { slice::from_raw_parts(items, count) };
+    if site.expect(library::Delivery::capture(arrays)) {
+        return;
+    }
     let shapes: Vec<_> = arrays.iter().map(|array| array.shape()).collect();
     let items = arrays.iter().zip(&shapes).map(|(array, shape)| {
         // SAFETY: the module's contract.

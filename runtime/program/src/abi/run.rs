@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::interrupt::Watch;
+use super::library::Delivery;
 use super::{Image, Settings};
 use crate::fault::Stop;
 use crate::gpu::Gpu;
@@ -29,6 +30,7 @@ struct Scope<'a> {
     arrays: RefCell<Vec<*mut u8>>,
     /// Those of them that hold strings.
     string_arrays: RefCell<Vec<*const [u64]>>,
+    delivery: RefCell<Delivery>,
     outer: *const Scope<'static>,
 }
 
@@ -59,9 +61,17 @@ pub(super) fn own(cells: *mut u8) {
 }
 
 pub(super) fn disown(cells: *mut u8) {
+    assert!(try_disown(cells), "an array ends in the scope that made it");
+}
+
+/// Says whether the current scope did answer for the array.
+pub(super) fn try_disown(cells: *mut u8) -> bool {
     let mut arrays = Scope::current().arrays.borrow_mut();
-    let position = arrays.iter().rposition(|&own| own == cells).expect("an array ends in the scope that made it");
-    arrays.remove(position);
+    arrays.iter().rposition(|&own| own == cells).map(|position| arrays.remove(position)).is_some()
+}
+
+pub(super) fn with_delivery<T>(work: impl FnOnce(&mut Delivery) -> T) -> T {
+    work(&mut Scope::current().delivery.borrow_mut())
 }
 
 /// Has the collector of strings look at an array of the current scope, until [`unwatch_strings`].
@@ -100,8 +110,8 @@ impl Run<'_> {
 
     /// Lets `code` run generated code on this thread.
     pub fn enter<T>(&self, code: impl FnOnce() -> T) -> T {
-        let scope =
-            Scope { run: self, arrays: RefCell::default(), string_arrays: RefCell::default(), outer: SCOPE.get() };
+        let (arrays, string_arrays, delivery) = Default::default();
+        let scope = Scope { run: self, arrays, string_arrays, delivery, outer: SCOPE.get() };
         if scope.outer.is_null() {
             STACK_TOP.set(stack_position());
         }

@@ -6,28 +6,24 @@ use super::*;
 
 /// The signatures of the entries.
 pub fn exports(program: &Program) -> Vec<Export> {
-    let parameter = |&data: &DataId| {
-        let Data { name, element, shape, .. } = &program.data[data];
-        Parameter { name: name.clone(), element: *element, rank: shape.len() }
-    };
     let polling = polls::polling_functions(program);
-    let export = |&entry: &FunctionId| {
-        let Function { name, parameters, result, .. } = &program[entry];
-        let (parameters, result) = (parameters.iter().map(parameter).collect(), result.as_ref().map(parameter));
-        Export { name: name.clone(), parameters, result, polls: polling[entry.0 as usize] }
+    let export = |(&entry, interface): (&FunctionId, &Interface)| Export {
+        name: program[entry].name.clone(),
+        interface: interface.clone(),
+        polls: polling[entry.0 as usize],
     };
-    program.entries.iter().map(export).collect()
+    program.entries.iter().zip(&program.interfaces).map(export).collect()
 }
 
 /// For each value that C passes: the type of a scalar, or `None` for a pointer.
-fn passed_from_c(export: &Export) -> Vec<Option<Element>> {
-    let pointers = |parameter: &Parameter| vec![None; 1 + usize::from(parameter.rank > 0)];
+fn passed_from_c(Interface { parameters, results, .. }: &Interface) -> Vec<Option<Element>> {
+    let pointers = |parameter: &Parameter| vec![None; parameter.places()];
     let argument = |parameter: &Parameter| match parameter.element {
         _ if parameter.is_pointer() => pointers(parameter),
         Element::Bool => vec![Some(Element::UInt8)],
-        scalar => vec![Some(scalar)],
+        scalar => vec![Some(scalar); 1 + usize::from(parameter.is_complex)],
     };
-    export.parameters.iter().flat_map(argument).chain(export.result.iter().flat_map(pointers)).collect()
+    parameters.iter().flat_map(argument).chain(results.iter().flat_map(pointers)).collect()
 }
 
 impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
@@ -42,7 +38,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     pub(super) fn define_exports(&self, library: &str, image: &Image) {
         let (ir, pointer, image_text) = (self.ir, self.ir.pointer_ty(), image_text(self.ir, image));
         for (number, (export, &entry)) in image.exports.iter().zip(&self.program.entries).enumerate() {
-            let (entry, passed) = (self.define_adapter(entry), passed_from_c(export));
+            let (entry, passed) = (self.define_adapter(entry), passed_from_c(&export.interface));
             let types = passed.iter().map(|scalar| scalar.map_or(pointer, |scalar| ir.ty(scalar)));
             let values = self.start_public(library, &export.name, Some(ir.ty(Element::Int)), types.collect());
             let word = |(value, scalar): (Val<'c>, Option<Element>)| scalar.map_or(value, |ty| ir.to_bits(value, ty));

@@ -1,6 +1,7 @@
 //! Runs the calls of a shared library. Each call is a run of its own, so calls share nothing but the worker threads.
 
 mod fork;
+mod results;
 mod stack;
 mod values;
 
@@ -10,13 +11,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 
+pub(super) use self::results::Delivery;
 use self::stack::Stack;
 use super::interrupt::Watch;
 use super::run::lock;
 use super::*;
 use crate::float_mode::DefaultFloatMode;
 use crate::gpu::Gpu;
-pub use crate::image::{Export, Parameter};
+pub use crate::image::{Export, Interface, Parameter};
 use crate::memory;
 use crate::parallel::Pool;
 
@@ -154,7 +156,7 @@ impl Library {
         memory::mappings().keep_spare(SPARE_BYTES);
         match outcome {
             // SAFETY: the contract of `aptc_call`.
-            Ok(result) => unsafe { call.deliver(result) },
+            Ok(results) => unsafe { call.deliver(results) },
             Err(stop) if is_interrupted => return Err(Failure { status: Status::Interrupted, ..stop.into() }),
             Err(stop) => return Err(stop.into()),
         }

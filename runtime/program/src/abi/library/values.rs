@@ -1,32 +1,37 @@
-//! The arguments and the result of a call, between the forms that C has and those of generated code.
+//! The arguments and the results of a call, between the forms that C has and those of generated code.
 //!
-//! In C a scalar is one word, and a `String` or an array is a pointer. That of an array is followed by a pointer to
-//! its extents. The result comes last, as pointers to where those go.
+//! In C a scalar is one word, a complex one two, and a `String` or an array is a pointer. That of an array is followed
+//! by a pointer to its extents. The results come last, as pointers to where those go.
 
 use std::ops::Range;
 use std::slice;
 
+use super::results::Returned;
 use super::*;
 use crate::abi::run::{disown, own};
 use crate::memory::Buffer;
 
 enum Argument<'a> {
     Scalar(u64),
+    Complex([u64; 2]),
     Text(&'a str),
-    Array { element: Element, cells: &'a [u8], shape: &'a [i64] },
+    /// Addresses rather than a slice, since generated code may write the cells.
+    Array {
+        cells: Range<usize>,
+        shape: &'a [i64],
+    },
 }
 
 /// Arguments that have been checked.
 pub(super) struct Call<'a> {
+    interface: &'a Interface,
     arguments: Vec<Argument<'a>>,
-    result: Option<&'a Parameter>,
-    result_place: *mut u8,
-    shape_place: *mut i64,
+    /// The pointers to where the results go. None is null.
+    places: &'a [u64],
 }
 
-pub(super) enum Returned {
-    Scalar(u64),
-    Cells(Buffer, Vec<i64>),
+fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
+    first.start.max(second.start) < first.end.min(second.end)
 }
 
 impl Parameter {
@@ -35,10 +40,20 @@ impl Parameter {
         self.rank > 0 || self.element == Element::String
     }
 
+    /// How many pointers C passes for a result of this type.
+    pub fn places(&self) -> usize {
+        1 + usize::from(self.rank > 0)
+    }
+
+    /// How many values generated code gives for a result of this type.
+    fn parts(&self) -> usize {
+        1 + usize::from(self.rank == 0 && self.is_complex)
+    }
+
     unsafe fn decode<'a>(&self, next: &mut impl FnMut() -> u64) -> Result<Argument<'a>, String> {
-        let (Self { name, element, rank }, first) = (self, next());
+        let (Self { name, element, rank, is_complex, .. }, first) = (self, next());
         if !self.is_pointer() {
-            return Ok(Argument::Scalar(first));
+            return Ok(if *is_complex { Argument::Complex([first, next()]) } else { Argument::Scalar(first) });
         }
         if *rank == 0 {
             // SAFETY: a pointer that is not null is valid.
@@ -53,17 +68,20 @@ impl Parameter {
         if let Some(extent) = shape.iter().find(|&&extent| extent < 0) {
             return Err(format!("`{name}` cannot have an extent of {extent}"));
         }
-        let cells = match memory::size_of_array(*element, shape) {
-            Some(0) => &[],
+        let bytes = memory::size_of_array(*element, shape).map(|bytes| bytes << usize::from(*is_complex));
+        let end =
+            bytes.filter(|&bytes| isize::try_from(bytes).is_ok()).and_then(|bytes| bytes.checked_add(first as usize));
+        let cells = match end {
+            // Generated code is never given a null pointer.
+            _ if bytes == Some(0) => element.size()..element.size(),
             None => return Err(format!("the shape {shape:?} of `{name}` is larger than any array")),
             _ if first == 0 => return Err(format!("`{name}` is NULL")),
             _ if !first.is_multiple_of(element.size() as u64) => {
                 return Err(format!("`{name}` is not aligned to {} bytes", element.size()));
             }
-            // SAFETY: as above.
-            Some(bytes) => unsafe { slice::from_raw_parts(first as *const u8, bytes) },
+            Some(end) => first as usize..end,
         };
-        Ok(Argument::Array { element: *element, cells, shape })
+        Ok(Argument::Array { cells, shape })
     }
 }
 
@@ -77,101 +95,155 @@ impl Export {
         format!("{library}_{function}")
     }
 
-    /// Also makes a result that the caller frees null, so that it can be freed whatever the status.
+    /// Also makes each result that the caller frees null, so that it can be freed whatever the status.
     ///
     /// # Safety
     /// `words` fit the signature, and each pointer among them is null or valid until the call ends.
     pub(super) unsafe fn decode(&self, words: *const u64) -> Result<Call<'_>, String> {
-        let result = self.result.as_ref();
-        let count = |parameter: &Parameter| 1 + usize::from(parameter.rank > 0);
+        let interface @ Interface { parameters, results, .. } = &self.interface;
+        let given: usize = parameters.iter().map(|own| 1 + usize::from(own.rank > 0 || own.is_complex)).sum();
+        let wanted: usize = results.iter().map(Parameter::places).sum();
         // SAFETY: the caller's promise.
-        let words = unsafe { slice::from_raw_parts(words, self.parameters.iter().chain(result).map(count).sum()) };
-        let (words, places) = words.split_at(words.len() - result.map_or(0, count));
-        let place = |position: usize| places.get(position).copied().unwrap_or(0);
-        let (result_place, shape_place) = (place(0) as *mut u8, place(1) as *mut i64);
-        if result.is_some_and(Parameter::is_pointer) && !result_place.is_null() {
-            // SAFETY: the caller's promise.
-            unsafe { result_place.cast::<usize>().write(0) };
+        let (words, places) = unsafe { slice::from_raw_parts(words, given + wanted) }.split_at(given);
+        let mut rest = places;
+        for result in results {
+            if result.is_pointer() && rest[0] != 0 {
+                // SAFETY: the caller's promise.
+                unsafe { (rest[0] as *mut usize).write(0) };
+            }
+            rest = &rest[result.places()..];
         }
         let mut words = words.iter().copied();
         let mut next = || words.next().expect("the words were counted");
         // SAFETY: the caller's promise.
-        let arguments = self.parameters.iter().map(|parameter| unsafe { parameter.decode(&mut next) });
+        let arguments = parameters.iter().map(|parameter| unsafe { parameter.decode(&mut next) });
         let placed = if places.contains(&0) { Err("the place for the result is NULL".to_owned()) } else { Ok(()) };
-        let arguments =
-            placed.and_then(|()| arguments.collect()).map_err(|why| format!("in `{}`: {why}", self.name))?;
-        Ok(Call { arguments, result, result_place, shape_place })
+        let call = placed.and_then(|()| arguments.collect()).map(|arguments| Call { interface, arguments, places });
+        call.and_then(Call::kept_apart).map_err(|why| format!("in `{}`: {why}", self.name))
     }
 }
 
-/// Lets kernels read an argument. The device knows arrays by their addresses, so one that is empty or overlaps an
-/// earlier one gives way to a copy.
-fn lend(gpu: &mut Gpu, element: Element, cells: &[u8], lent: &mut Vec<Range<usize>>) -> Result<*const u8, Stop> {
-    let (mut start, bytes) = (cells.as_ptr(), cells.len());
-    let range = start as usize..start as usize + bytes;
-    if bytes == 0 || lent.iter().any(|other| other.start < range.end && range.start < other.end) {
-        let copy = Buffer::copy_of(cells)?.into_raw().0;
+/// Lets kernels use an argument. The device knows arrays by their addresses, so one that is empty or overlaps an
+/// earlier one gives way to a copy. Neither has cells that the call changes.
+///
+/// # Safety
+/// `cells` are those of an argument.
+unsafe fn lend(
+    gpu: &mut Gpu,
+    element: Element,
+    cells: &Range<usize>,
+    lent: &mut Vec<Range<usize>>,
+) -> Result<usize, Stop> {
+    let mut start = cells.start;
+    if cells.is_empty() || lent.iter().any(|other| overlap(other, cells)) {
+        // SAFETY: the caller's promise, and the entry has not started.
+        let copy = Buffer::copy_of(unsafe { slice::from_raw_parts(start as *const u8, cells.len()) })?.into_raw().0;
         own(copy);
-        start = copy;
+        start = copy as usize;
     } else {
-        lent.push(range);
+        lent.push(cells.clone());
     }
-    // SAFETY: the cells stay until the call ends, when the device forgets them, and an entry never writes its parameters.
-    unsafe { gpu.adopt(start as usize, bytes, element) };
+    // SAFETY: the cells stay until the call ends, when the device forgets them. An entry writes only its `inout`
+    // parameters, which the caller has given as writable.
+    unsafe { gpu.adopt(start, cells.len(), element) };
     Ok(start)
 }
 
 impl Call<'_> {
-    /// # Safety
-    /// `entry` is the code for this signature, and `run` has been entered.
-    pub unsafe fn make(&self, run: &Run, entry: Entry) -> Result<Returned, Stop> {
-        let (mut words, mut lent) = (Vec::with_capacity(4 * self.arguments.len()), Vec::new());
-        for argument in &self.arguments {
-            match *argument {
-                Argument::Scalar(bits) => words.push(bits),
+    fn arrays(&self) -> impl Iterator<Item = (&Parameter, &Range<usize>)> {
+        self.interface.parameters.iter().zip(&self.arguments).filter_map(|(parameter, argument)| match argument {
+            Argument::Array { cells, .. } => Some((parameter, cells)),
+            _ => None,
+        })
+    }
+
+    /// Generated code relies on it that an array which it writes has one name.
+    fn kept_apart(self) -> Result<Self, String> {
+        for (changed, cells) in self.arrays().filter(|(own, _)| own.is_inout) {
+            let meets = |&(own, other): &(&Parameter, _)| !std::ptr::eq(own, changed) && overlap(cells, other);
+            if let Some((other, _)) = self.arrays().find(meets) {
+                return Err(format!("the `inout` argument `{}` overlaps `{}`", changed.name, other.name));
+            }
+        }
+        Ok(self)
+    }
+
+    /// What the entry takes. The imaginary parts of scalars come last.
+    fn words(&self, run: &Run) -> Result<Vec<u64>, Stop> {
+        let (mut words, mut imaginary, mut lent) = (Vec::with_capacity(4 * self.arguments.len()), vec![], vec![]);
+        for (parameter, argument) in self.interface.parameters.iter().zip(&self.arguments) {
+            match argument {
+                &Argument::Scalar(bits) => words.push(bits),
+                &Argument::Complex([re, im]) => {
+                    words.push(re);
+                    imaginary.push(im);
+                }
                 Argument::Text(text) => words.push(run.host().strings.intern(text)),
-                Argument::Array { element, cells, shape } => {
-                    let lend = |mut gpu: std::sync::MutexGuard<Gpu>| lend(&mut gpu, element, cells, &mut lent);
-                    words.push(run.gpu().map_or(Ok(cells.as_ptr()), lend)? as u64);
+                Argument::Array { cells, shape } => {
+                    // SAFETY: they are an argument's cells.
+                    let start = run.gpu().map(|mut gpu| unsafe { lend(&mut gpu, parameter.element, cells, &mut lent) });
+                    words.push(start.unwrap_or(Ok(cells.start))? as u64);
                     words.extend(shape.iter().map(|&extent| extent as u64));
                 }
             }
         }
-        let mut shape = vec![0; self.result.map_or(0, |result| result.rank)];
-        // SAFETY: the caller's promise; `shape` has room for the result's extents.
+        words.append(&mut imaginary);
+        Ok(words)
+    }
+
+    /// Gives the results in the order of the header, a complex number as its two parts and a string as its bytes.
+    ///
+    /// # Safety
+    /// `entry` is the code for this signature, and `run` has been entered.
+    pub unsafe fn make(&self, run: &Run, entry: Entry) -> Result<Vec<Returned>, Stop> {
+        let (words, results) = (self.words(run)?, &self.interface.results);
+        let mut shape = vec![0; results.first().map_or(0, |result| result.rank)];
+        // SAFETY: the caller's promise; `shape` has room for the extents of an array that is returned.
         let bits = unsafe { entry(words.as_ptr(), shape.as_mut_ptr()) };
-        match self.result {
-            Some(&Parameter { element, rank: 1.., .. }) => {
-                run.gpu().map_or(Ok(()), |mut gpu| gpu.fetch(bits as usize))?;
+        let fetch = |cells: usize| run.gpu().map_or(Ok(()), |mut gpu| gpu.fetch(cells));
+        let mut returned = match results[..] {
+            [Parameter { is_complex: false, rank: 0, .. }] => vec![Returned::Scalar(bits)],
+            [Parameter { is_complex: false, element, .. }] => {
+                fetch(bits as usize)?;
                 disown(bits as *mut u8);
                 let bytes = memory::size_of_array(element, &shape).expect("the array exists");
                 // SAFETY: a function hands over the array that it returns.
-                Ok(Returned::Cells(unsafe { Buffer::from_raw(bits as *mut u8, bytes) }, shape))
+                vec![Returned::Cells(unsafe { Buffer::from_raw(bits as *mut u8, bytes) }, shape)]
             }
-            Some(Parameter { element: Element::String, .. }) => {
-                let text = CString::new(run.host().strings.get(bits));
+            _ => Delivery::take_results(),
+        };
+        let mut changed = self.arrays().filter(|(own, cells)| own.is_inout && !cells.is_empty());
+        changed.try_for_each(|(_, cells)| fetch(cells.start))?;
+        let parts = results.iter().flat_map(|own| std::iter::repeat_n(own, own.parts()));
+        for (result, part) in parts.zip(&mut returned) {
+            if let (Element::String, &mut Returned::Scalar(handle)) = (result.element, &mut *part) {
+                let text = CString::new(run.host().strings.get(handle));
                 let text = text.map_err(|_| Stop::fault("the result holds a NUL, which a string in C cannot"))?;
-                Ok(Returned::Cells(Buffer::copy_of(text.as_bytes_with_nul())?, shape))
+                *part = Returned::Cells(Buffer::copy_of(text.as_bytes_with_nul())?, Vec::new());
             }
-            _ => Ok(Returned::Scalar(bits)),
         }
+        Ok(returned)
     }
 
     /// # Safety
-    /// As for [`Export::decode`].
-    pub unsafe fn deliver(&self, returned: Returned) {
-        // SAFETY: the places are not null, and so are valid for the result's type and rank.
-        unsafe {
-            match (returned, self.result) {
-                (_, None) => {}
-                (Returned::Scalar(bits), Some(Parameter { element, .. })) => {
-                    memory::fill(self.result_place, element.size(), *element, bits)
-                }
-                (Returned::Cells(cells, shape), _) => {
-                    self.result_place.cast::<*mut u8>().write(cells.into_raw().0);
-                    shape.iter().enumerate().for_each(|(at, &extent)| self.shape_place.add(at).write(extent));
+    /// As for [`Export::decode`], and `returned` is what [`Self::make`] gave.
+    pub unsafe fn deliver(&self, returned: Vec<Returned>) {
+        let (mut returned, mut places) = (returned.into_iter(), self.places);
+        for result @ &Parameter { element, rank, .. } in &self.interface.results {
+            for (position, part) in returned.by_ref().take(result.parts()).enumerate() {
+                let (place, size) = (places[0] as *mut u8, element.size());
+                // SAFETY: the places are not null, and so are valid for the result's type and rank.
+                unsafe {
+                    match part {
+                        Returned::Scalar(bits) => memory::fill(place.add(position * size), size, element, bits),
+                        Returned::Cells(cells, shape) => {
+                            place.cast::<*mut u8>().write(cells.into_raw().0);
+                            (0..rank).for_each(|at| (places[1] as *mut i64).add(at).write(shape[at]));
+                        }
+                    }
                 }
             }
+            places = &places[result.places()..];
         }
     }
 }
