@@ -3,6 +3,7 @@
 //! Each becomes a function of its own that initialises the globals and calls an instance of the named one, so the
 //! instance may be recursive, or be called by the program too.
 
+mod alone;
 mod test_root;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,8 @@ pub enum Roots {
     Exports,
     /// At one function or pattern. Each array has the extents listed under its name.
     Entry { name: String, shapes: Vec<(String, Vec<i64>)> },
+    /// At one `seq` function or stencil, with extents that only the run knows.
+    Alone(String),
     /// At a `main` that calls this function of no parameters, and prints its results.
     Test(String),
 }
@@ -95,6 +98,7 @@ impl<'a> Checker<'a> {
         match roots {
             Roots::Main if main.is_some() => self.program.main = main,
             Roots::Main | Roots::Exports => (self.program.entries, self.program.interfaces) = exports,
+            Roots::Alone(name) => self.program.entries = Vec::from_iter(self.alone(name, modules[0].name.span)),
             Roots::Test(name) => self.program.entries = Vec::from_iter(self.test_root(name, modules[0].name.span)),
             Roots::Entry { name, shapes } => {
                 self.program.entries = Vec::from_iter(self.named_entry(name, shapes, modules[0].name.span))
@@ -206,6 +210,7 @@ impl<'a> Checker<'a> {
             }
             let results = match forms.get(given.len()) {
                 Some(target) => checker.enter_pattern(id, source, given, target),
+                None if source.kind == Kind::Stencil => checker.enter_stencil(source, signature, given),
                 None => checker.call_function(source, given, span),
             };
             is_done = results.and_then(|results| checker.leave_entry(id, source, signature, results)).is_some();

@@ -1,6 +1,7 @@
 //! The back end for cellular processor arrays, through the command line.
 
 mod answer_sets;
+mod array_forms;
 mod breadth_first;
 mod readers;
 mod search;

@@ -136,12 +136,19 @@ fn what_is_not_linear_is_refused_at_the_operation() {
         );
         let source = source.replace("OUT", "out[INDEX0][INDEX1]").replace("HERE", "p[INDEX0][INDEX1]");
         let source = source.replace("EAST", "p[INDEX0][INDEX1 + 1]");
-        let marked = source.split(['«', '»']).collect::<Vec<_>>();
-        let outcome = cpa_with(&[("m.apt", &marked.concat())], "m.apt --message-format json");
-        assert_eq!(outcome.status, 1, "{source}");
-        let error: serde_json::Value = serde_json::from_str(outcome.stderr.lines().last().unwrap()).unwrap();
-        assert!(error["message"].as_str().unwrap().contains(message), "{source}\n{error}");
-        let columns = ["start", "end"].map(|end| error["labels"][0][end]["column"].as_u64().unwrap() as usize - 1);
-        assert_eq!(&marked.concat()[columns[0]..columns[1]], marked[1], "{source}");
+        assert_refused(&source, message);
     }
+}
+
+/// Gives the code of the error, which must point at what stands between `«` and `»`.
+#[track_caller]
+pub fn assert_refused(source: &str, message: &str) -> String {
+    let marked = source.split(['«', '»']).collect::<Vec<_>>();
+    let outcome = cpa_with(&[("m.apt", &marked.concat())], "m.apt --message-format json");
+    assert_eq!(outcome.status, 1, "{source}");
+    let error: serde_json::Value = serde_json::from_str(outcome.stderr.lines().last().unwrap()).unwrap();
+    assert!(error["message"].as_str().unwrap().contains(message), "{source}\n{error}");
+    let columns = ["start", "end"].map(|end| error["labels"][0][end]["column"].as_u64().unwrap() as usize - 1);
+    assert_eq!(&marked.concat()[columns[0]..columns[1]], marked[1], "{source}");
+    error["code"].as_str().unwrap().to_owned()
 }

@@ -9,7 +9,7 @@ use crate::backend::cpa::extract::{Options, extract};
 use crate::backend::cpa::{Filter, read};
 use crate::driver::{self, Roots};
 use crate::source::Sources;
-use crate::syntax::ast::{Function, FunctionKind, Item};
+use crate::syntax::ast::{Expr, ExprKind, Function, FunctionKind, Item, Stmt};
 
 const MOST_BYTES: u64 = 2 << 20;
 /// The extents of a stencil's arrays when no call gives them. They are no part of the result.
@@ -47,35 +47,69 @@ pub fn from_file(file: &Path, options: &BuildOptions, format: MessageFormat) -> 
     Ok((filter, sources))
 }
 
+fn is_stencil(function: &Function) -> bool {
+    matches!(function.kind, FunctionKind::Stencil | FunctionKind::Dp)
+}
+
+/// Whether it is a `seq` function that makes or changes an array, given one.
+fn maps_arrays(function: &Function) -> bool {
+    let arrays = || function.parameters.iter().map(|(ty, _)| ty).filter(|ty| ty.rank > 0);
+    let gives_array = arrays().any(|ty| ty.is_inout) || function.results().any(|(ty, _)| ty.rank > 0);
+    function.kind == FunctionKind::Seq && arrays().next().is_some() && gives_array
+}
+
+fn calls(caller: &Function, callee: &str) -> bool {
+    fn has_call(expr: &Expr, callee: &str) -> bool {
+        matches!(&expr.kind, ExprKind::Call { name, .. } if name.text == callee)
+            || expr.children().into_iter().any(|child| has_call(child, callee))
+    }
+    let is_call = |stmt: &Stmt| stmt.expressions().iter().any(|expr| has_call(expr, callee));
+    caller.body.iter().flatten().any(|stmt| stmt.any(&is_call))
+}
+
 fn alone(stencil: &Function) -> Roots {
+    let has_sizes = stencil.operands().any(|(ty, _)| !ty.sizes.is_empty());
+    if stencil.kind == FunctionKind::Seq || has_sizes || !stencil.more_results.is_empty() {
+        return Roots::Alone(stencil.name.text.clone());
+    }
     let result = stencil.result_name.iter().map(|name| (&stencil.result_type, name));
     let arrays = stencil.parameters.iter().map(|(ty, name)| (ty, name)).chain(result).filter(|(ty, _)| ty.rank > 0);
     let shapes = arrays.map(|(ty, name)| (name.text.clone(), vec![SOME_EXTENT; ty.rank])).collect();
     Roots::Entry { name: stencil.name.text.clone(), shapes }
 }
 
-/// If the program calls no stencil, each one stands for itself.
+/// If the program calls no stencil, each one stands for itself. If it has none, each function on arrays that no
+/// other needs does.
 fn from_program(file: &Path, options: &BuildOptions, format: MessageFormat) -> Result<(Filter, Sources), Failure> {
-    let checked = check(&Input { file: file.to_owned(), message_format: format }, false)?;
-    let functions = checked.modules.iter().flat_map(|module| &module.items).filter_map(|item| match item {
-        Item::Function(function) if matches!(function.kind, FunctionKind::Stencil | FunctionKind::Dp) => Some(function),
+    let mut checked = check(&Input { file: file.to_owned(), message_format: format }, false)?;
+    let modules = std::mem::take(&mut checked.modules);
+    let functions = modules.iter().flat_map(|module| &module.items).filter_map(|item| match item {
+        Item::Function(function) if is_stencil(function) || maps_arrays(function) => Some(function),
         _ => None,
     });
-    let stencils: Vec<_> = functions.map(|function| (function.name.text.clone(), alone(function))).collect();
-    let (whole, sources) = program(checked)?;
-    let chosen = &options.stencil;
-    if let Some(name) = chosen.iter().find(|name| stencils.iter().all(|(other, _)| other != *name)) {
+    let (functions, (whole, sources)) = (functions.collect::<Vec<_>>(), program(checked)?);
+    let (chosen, ignore_rounding) = (&options.stencil, options.ignore_rounding);
+    if let Some(name) = chosen.iter().find(|name| functions.iter().all(|other| other.name.text != **name)) {
         return Err(Failure::usage(format!("{} has no stencil `{name}`", file.display())));
     }
-    let (options, mut filter) = (Options { chosen, ignore_rounding: options.ignore_rounding }, Filter::default());
-    extract(&whole, &options, &mut filter).map_err(|error| refuse(&[*error], &sources, format))?;
-    let is_called = !filter.kernels.is_empty();
-    for (_, roots) in stencils.iter().filter(|(name, _)| !is_called && (chosen.is_empty() || chosen.contains(name))) {
-        let checked = driver::check_from(file, roots).map_err(unreadable(file))?;
+    let mut filter = Filter::default();
+    extract(&whole, &Options { chosen, ignore_rounding }, &mut filter)
+        .map_err(|error| refuse(&[*error], &sources, format))?;
+    let (is_called, has_stencils) = (!filter.kernels.is_empty(), functions.iter().any(|own| is_stencil(own)));
+    let is_needed =
+        |own: &Function| functions.iter().any(|it| it.name.text != own.name.text && calls(it, &own.name.text));
+    let stands_alone = |own: &&&Function| match is_stencil(own) {
+        true => !is_called && (chosen.is_empty() || chosen.contains(&own.name.text)),
+        false => chosen.contains(&own.name.text) || !is_called && !has_stencils && chosen.is_empty() && !is_needed(own),
+    };
+    for function in functions.iter().filter(stands_alone) {
+        let checked = driver::check_from(file, &alone(function)).map_err(unreadable(file))?;
         if checked.program.is_none() {
             report(&checked.diagnostics, &checked.sources, format);
         }
         let (part, sources) = program(checked)?;
+        // All that a chosen `seq` function does counts.
+        let options = Options { chosen: if is_stencil(function) { chosen } else { &[] }, ignore_rounding };
         extract(&part, &options, &mut filter).map_err(|error| refuse(&[*error], &sources, format))?;
     }
     if filter.kernels.is_empty() || filter.inputs.is_empty() {

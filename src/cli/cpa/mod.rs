@@ -69,7 +69,7 @@ pub struct BuildOptions {
     /// Use fewer places if the errors then add up to no more than this [default: the file's, or 0]
     #[arg(long, value_name = "E", value_parser = not_negative)]
     max_error: Option<f64>,
-    /// Compile only this stencil of the program; may be repeated
+    /// Compile only this stencil of the program, or this `seq` function on arrays; may be repeated
     #[arg(long, value_name = "NAME")]
     stencil: Vec<String>,
     /// Treat a stencil's integer divisions, and conversions that round or overflow, as exact

@@ -41,8 +41,8 @@ pub struct Contents {
 pub struct Array {
     pub contents: Rc<Contents>,
     pub subscripts: Vec<Value>,
-    /// Whether the stencil that is running writes it.
-    pub is_target: bool,
+    /// Which of the targets of the running stencil it is.
+    pub target: Option<usize>,
 }
 
 fn known(value: &Value) -> Option<usize> {
@@ -56,6 +56,14 @@ fn cell_count(shape: &[Value]) -> Option<usize> {
 impl Array {
     pub fn extents(&self) -> &[Value] {
         &self.contents.shape[self.subscripts.len()..]
+    }
+
+    pub fn first_extents(&self, count: usize) -> Option<Vec<Form>> {
+        self.extents().get(..count)?.iter().map(|extent| extent.as_form(Element::Long)).collect()
+    }
+
+    pub fn is_target(&self) -> bool {
+        self.target.is_some()
     }
 
     pub fn comes_from_stencil(&self) -> bool {
@@ -111,9 +119,10 @@ impl Machine<'_> {
         cells: Option<Vec<Value>>,
         fill: Option<u64>,
     ) -> Array {
+        shape.iter().for_each(|extent| self.sizes.add_extent(extent));
         let identity = self.next_serial();
         let contents = Contents { identity, declared, shape, cells, fill, products: Vec::new(), altered_at: None };
-        Array { contents: contents.into(), subscripts: Vec::new(), is_target: false }
+        Array { contents: contents.into(), subscripts: Vec::new(), target: None }
     }
 
     pub(super) fn initial(&mut self, data: DataId, init: &Init, span: Span) -> Outcome<Slot> {
@@ -143,7 +152,7 @@ impl Machine<'_> {
             return Ok(value.clone());
         }
         let array = self.array(place)?;
-        if self.point.is_some() && (array.is_target || !array.subscripts.iter().all(|it| known(it).is_some())) {
+        if self.point.is_some() && (array.is_target() || !array.subscripts.iter().all(|it| known(it).is_some())) {
             return self.read_pixel(&array, span);
         }
         if array.comes_from_stencil() {
@@ -161,7 +170,7 @@ impl Machine<'_> {
             return Ok(());
         }
         let array = self.array(place)?;
-        if array.is_target {
+        if array.is_target() {
             self.write_pixel(&array, value, span)
         } else {
             self.set_cells(place.data, array, &[value], span)
@@ -170,7 +179,7 @@ impl Machine<'_> {
 
     /// `part` is a part of the variable `data`.
     fn set_cells(&mut self, data: DataId, part: Array, values: &[Value], span: Span) -> Outcome<()> {
-        let Some(range) = part.range().filter(|range| range.len() == values.len() && !part.is_target) else {
+        let Some(range) = part.range().filter(|range| range.len() == values.len() && !part.is_target()) else {
             return refuse("a store to these cells", span);
         };
         drop(part);
@@ -189,11 +198,11 @@ impl Machine<'_> {
         let is_alike = target.extents().len() == source.extents().len()
             && target.extents().iter().zip(source.extents()).all(may_agree);
         let is_whole = to.subscripts.is_empty() && (target.subscripts.is_empty() || self.point.is_some());
-        if is_alike && is_whole && !target.is_target && !source.is_target {
+        if is_alike && is_whole && !target.is_target() && !source.is_target() {
             *self.whole(to.data) = source;
             return Ok(());
         }
-        match source.cells().filter(|_| !source.is_target) {
+        match source.cells().filter(|_| !source.is_target()) {
             Some(cells) => self.set_cells(to.data, target, cells, span),
             None => refuse("a copy of these cells", span),
         }

@@ -68,6 +68,14 @@ impl Machine<'_> {
                 Ok(if is_known { Value::Known(value::maths(*function, ty, &constants)) } else { self.unknown(span) })
             }
             ExprKind::Check(check, operands) => {
+                let compared = match check {
+                    Check::Shapes => operands[0].compared_extents(),
+                    Check::SameExtent => Some(vec![&**operands]),
+                    _ => None,
+                };
+                if compared.is_some_and(|pairs| self.assume_equal(&pairs)) && *check == Check::Shapes {
+                    return Ok(Value::Known(0));
+                }
                 let (checked, bound) = (self.expr(&operands[0])?, self.expr(&operands[1])?);
                 if let (&Value::Known(bits), Value::Known(bound)) = (&checked, bound)
                     && !value::passes(*check, bits as i64, bound as i64)
@@ -120,6 +128,11 @@ impl Machine<'_> {
 
     /// Clamping, wrapping and tests of the position give what they do away from the border.
     fn binary_on_forms(&mut self, op: BinaryOp, left: Form, right: Form, span: Span) -> Option<Form> {
+        if matches!(op, BinaryOp::Min | BinaryOp::Max)
+            && let Some(first_is_lower) = self.sizes.is_less(&left, &right)
+        {
+            return Some(if first_is_lower == (op == BinaryOp::Min) { left } else { right });
+        }
         let mut is_less =
             |first: &Form, second: &Form| self.point.as_mut()?.is_negative(&first.plus(second, -1)?, span);
         let truth = |holds: bool| Form::constant(holds.into());

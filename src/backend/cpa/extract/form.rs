@@ -47,6 +47,18 @@ impl Form {
         }
     }
 
+    pub fn has_index(&self) -> bool {
+        self.factors.keys().any(|symbol| matches!(symbol, Symbol::Index(_)))
+    }
+
+    /// The same value without the leading symbols of `zeros`, which are all 0.
+    pub fn without(self, zeros: &[Self]) -> Option<Self> {
+        zeros.iter().try_fold(self, |form, zero| {
+            let (symbol, factor) = zero.factors.last_key_value()?;
+            form.plus(zero, -form.factors.get(symbol).unwrap_or(&0) / factor)
+        })
+    }
+
     /// Where a part of it became unknown.
     pub fn origin(&self) -> Option<Span> {
         if let Symbol::Unknown(_, span) = self.factors.first_key_value()?.0 { Some(*span) } else { None }

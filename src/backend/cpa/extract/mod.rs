@@ -2,22 +2,26 @@
 //!
 //! Constants, tables, loops and calls are simply run. A stencil's body is run once, for a pixel far from the border,
 //! on values that are weighted sums of input pixels. Code around the stencils that cannot be run now is skipped, and
-//! what it writes becomes unknown.
+//! what it writes becomes unknown. An array expression that makes a picture from pictures is a stencil too.
 
 mod array;
+mod edges;
 mod expr;
 mod form;
+mod nest;
 mod pattern;
 mod pixels;
+mod sizes;
 mod stencil;
 mod stmt;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use self::array::{Array, Layer};
 use self::form::Form;
 use self::pixels::Sum;
+use self::sizes::Sizes;
 use self::stencil::Point;
 use super::filter::{Filter, Input, Kernel, Weights, register_name};
 use crate::apt::visit::Uses;
@@ -31,7 +35,7 @@ const FUEL: usize = 20_000_000;
 const FUEL_OF_AN_ATTEMPT: usize = 2_000_000;
 
 pub struct Options<'a> {
-    /// If there are any, other stencils are ordinary code.
+    /// If there are any, other stencils and all array expressions are ordinary code.
     pub chosen: &'a [String],
     pub ignore_rounding: bool,
 }
@@ -71,6 +75,8 @@ struct Product {
     /// Whether other code looks at it, and whether a stencil does.
     is_observed: bool,
     is_consumed: bool,
+    /// A nest made it, and so it may be a mere part of an expression.
+    is_from_nest: bool,
 }
 
 struct Machine<'a> {
@@ -79,6 +85,9 @@ struct Machine<'a> {
     /// For each function, whether it is a stencil that counts, and whether it is one or leads to one.
     is_filter: Vec<bool>,
     leads_to_filter: Vec<bool>,
+    /// The nests that are stencils if they read a picture, each by its first index.
+    candidates: &'a HashSet<DataId>,
+    sizes: Sizes,
     frame: HashMap<DataId, Slot>,
     /// The calls and loops that are open.
     depth: usize,
@@ -111,9 +120,9 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// A result is what other code looks at, or what no later stencil takes up.
+    /// A result is what other code looks at, or what a named stencil makes and no later one takes up.
     fn results(&self) -> impl Iterator<Item = &Product> {
-        self.products.iter().filter(|product| product.is_observed || !product.is_consumed)
+        self.products.iter().filter(|product| product.is_observed || !product.is_consumed && !product.is_from_nest)
     }
 }
 
@@ -131,13 +140,22 @@ fn is_filter(program: &Program, function: &Function, chosen: &[String]) -> bool 
 /// Adds the results of the program's stencils to `filter`. Each root has the same inputs, in the order of reading.
 pub fn extract(program: &Program, options: &Options, filter: &mut Filter) -> Result<(), Box<Diagnostic>> {
     let is_filter: Vec<_> = program.functions.iter().map(|it| is_filter(program, it, options.chosen)).collect();
-    let leads_to_filter = CallGraph::new(program).summarise(|id| is_filter[id.0 as usize], |all, one| *all |= one);
+    let nests_of = |function: &Function| match options.chosen.is_empty() && !function.kind.iterates() {
+        true => nest::candidates(function, &program.data),
+        false => Vec::new(),
+    };
+    let nests: Vec<_> = program.functions.iter().map(nests_of).collect();
+    let has_filter = |id: FunctionId| is_filter[id.0 as usize] || !nests[id.0 as usize].is_empty();
+    let leads_to_filter = CallGraph::new(program).summarise(has_filter, |all, one| *all |= one);
+    let candidates = nests.concat().into_iter().collect();
     for root in program.roots().filter(|root| leads_to_filter[root.0 as usize]) {
         let mut machine = Machine {
             program,
             ignore_rounding: options.ignore_rounding,
             is_filter: is_filter.clone(),
             leads_to_filter: leads_to_filter.clone(),
+            candidates: &candidates,
+            sizes: Sizes::default(),
             frame: HashMap::new(),
             depth: 0,
             fuel: FUEL,

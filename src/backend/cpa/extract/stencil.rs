@@ -2,21 +2,38 @@
 
 use super::super::filter::{MOST_PICTURES, REACH, Tap};
 use super::array::{Subscript, overlap};
+use super::edges::edge_width;
 use super::pixels::{shifted, sum_of};
 use super::*;
 
 /// East and north.
 type Offset = (i64, i64);
 
+/// An array of the frame that a stencil writes, and what its result is called.
+pub struct Target<'a> {
+    pub variable: DataId,
+    pub name: &'a str,
+}
+
+struct Store {
+    target: usize,
+    layer: Layer,
+    value: Value,
+    span: Span,
+}
+
 #[derive(Default)]
 pub struct Point {
+    axes: usize,
+    /// The start and the end of each index. It is empty if they are sure to span the targets.
+    domain: Vec<[Form; 2]>,
     /// Of the target, along each index.
     extents: Vec<Form>,
     /// Of the arguments whose size only the run knows. A pixel away from the border is away from theirs too.
     other_extents: Vec<Vec<Form>>,
-    /// Where the body writes its target, relative to the indices.
-    own: Option<Offset>,
-    stores: Vec<(Layer, Value, Span)>,
+    /// Where the body writes each target, relative to the indices.
+    own: HashMap<usize, Offset>,
+    stores: Vec<Store>,
     /// How far the body reads.
     reach: i64,
     /// How far from the border its tests of the position are settled, and the test that needs most.
@@ -24,6 +41,22 @@ pub struct Point {
 }
 
 impl Point {
+    pub fn new(axes: usize, other_extents: Vec<Vec<Form>>) -> Self {
+        Self { axes, other_extents, ..Self::default() }
+    }
+
+    /// With all of its axes.
+    pub fn over(self, extents: Vec<Form>, domain: Vec<[Form; 2]>) -> Self {
+        Self { extents, domain, ..self }
+    }
+
+    /// Gives the new index.
+    pub fn add_axis(&mut self, bounds: [Form; 2]) -> Form {
+        self.extents.push(bounds[1].clone());
+        self.domain.push(bounds);
+        Form::index(self.domain.len() - 1)
+    }
+
     /// Whether `form` is negative at every pixel away from the border.
     pub fn is_negative(&mut self, form: &Form, span: Span) -> Option<bool> {
         let pictures = || std::iter::once(&self.extents).chain(&self.other_extents);
@@ -47,13 +80,13 @@ impl Point {
             }
         }
         let (x, y) = match offsets[..] {
-            _ if offsets.len() != self.extents.len() => return refuse("subscripts that leave out an index", span),
+            _ if offsets.len() != self.axes => return refuse("subscripts that leave out an index", span),
             [across] => (across, 0),
             [down, across] | [down, across, 0] => (across, -down),
             _ => return refuse("a stencil over more than two dimensions", span),
         };
         self.reach = self.reach.max(x.abs()).max(y.abs());
-        if array.is_target && *self.own.get_or_insert((x, y)) != (x, y) {
+        if array.target.is_some_and(|target| *self.own.entry(target).or_insert((x, y)) != (x, y)) {
             return refuse("a stencil that uses its result at more than one pixel", span);
         }
         Ok((layer, (x, y)))
@@ -68,22 +101,23 @@ fn layer_name(array: &str, layer: &Layer) -> String {
 }
 
 impl Machine<'_> {
-    fn point(&mut self) -> &mut Point {
+    pub(super) fn point(&mut self) -> &mut Point {
         self.point.as_mut().expect("a stencil is running")
     }
 
     /// Whether the contents are an input, rather than only what a target starts with.
     fn is_input(&self, identity: usize) -> bool {
         let is_argument =
-            |slot: &Slot| matches!(slot, Slot::Array(it) if !it.is_target && it.contents.identity == identity);
+            |slot: &Slot| matches!(slot, Slot::Array(it) if !it.is_target() && it.contents.identity == identity);
         self.channels.iter().any(|channel| channel.identity == identity) || self.frame.values().any(is_argument)
     }
 
     pub(super) fn read_pixel(&mut self, array: &Array, span: Span) -> Outcome<Value> {
         let ((layer, (x, y)), contents) = (self.point().locate(array, span)?, &array.contents);
         let pixels = |weights| Value::Pixels(Rc::new(Sum { weights, ..Sum::default() }));
-        let stored = self.point().stores.iter().find(|(other, ..)| array.is_target && overlap(other, &layer));
-        if let Some((_, value, _)) = stored {
+        let stored =
+            self.point().stores.iter().find(|it| array.target == Some(it.target) && overlap(&it.layer, &layer));
+        if let Some(Store { value, .. }) = stored {
             return Ok(value.clone());
         }
         if let Some((other, product)) = contents.products.iter().find(|(other, _)| overlap(other, &layer)) {
@@ -98,7 +132,7 @@ impl Machine<'_> {
             let error = cannot_express("cpa", "other work on a picture between two stencils", altered_at);
             return Err(error.related(span, "a stencil reads the outcome here").into());
         }
-        if let Some(bits) = contents.fill.filter(|_| array.is_target && !self.is_input(contents.identity)) {
+        if let Some(bits) = contents.fill.filter(|_| array.is_target() && !self.is_input(contents.identity)) {
             return Ok(Value::Known(bits));
         }
         let found = self.channels.iter().position(|it| it.identity == contents.identity && it.layer == layer);
@@ -115,67 +149,75 @@ impl Machine<'_> {
     pub(super) fn write_pixel(&mut self, array: &Array, value: Value, span: Span) -> Outcome<()> {
         let point = self.point();
         let (layer, _) = point.locate(array, span)?;
-        point.stores.retain(|(other, ..)| *other != layer);
-        if point.stores.len() == MOST_PICTURES || point.stores.iter().any(|(other, ..)| overlap(other, &layer)) {
+        let target = array.target.expect("only a target has pixels written");
+        point.stores.retain(|it| it.target != target || it.layer != layer);
+        if point.stores.len() == MOST_PICTURES
+            || point.stores.iter().any(|it| it.target == target && overlap(&it.layer, &layer))
+        {
             return refuse(&format!("results that overlap, or more than {MOST_PICTURES}"), span);
         }
-        point.stores.push((layer, value, span));
+        point.stores.push(Store { target, layer, value, span });
         Ok(())
     }
 
-    /// Gives the target as the stencil leaves it. The frame holds the arguments.
-    pub(super) fn run_stencil(
+    /// Whether the domain spans a layer but for a border, if it is written at `own` with these `weights`.
+    fn spans(&self, domain: &[[Form; 2]], array: &Array, layer: &Layer, (x, y): Offset, weights: &Weights) -> bool {
+        let reach = weights.keys().map(|tap| tap.x.abs().max(tap.y.abs())).max().unwrap_or(0);
+        let extents = array.contents.shape.iter().zip(layer).filter(|(_, own)| **own == Subscript::Along);
+        let offsets = if domain.len() == 1 { [x, 0, 0] } else { [-y, x, 0] };
+        domain.iter().zip(extents).zip(offsets).enumerate().all(|(axis, (([start, end], (extent, _)), offset))| {
+            let Some(extent) = extent.as_form(Element::Long) else { return false };
+            // Colours have no border.
+            let widest = if axis == 2 { 0 } else { edge_width(&extent).max(2 * reach) };
+            let border = 0..=extent.as_constant().map_or(widest, |known| widest.min((known - 1) / 2));
+            let gaps = [start.offset(offset).as_constant(), self.sizes.difference(&extent, &end.offset(offset))];
+            gaps.iter().all(|gap| gap.is_some_and(|gap| border.contains(&gap)))
+        })
+    }
+
+    /// Runs `body` once, and leaves the targets as the whole stencil would.
+    pub(super) fn run_point(
         &mut self,
-        function: &Function,
-        indices: &[DataId],
-        mut target: Array,
-        name: &str,
+        point: Point,
+        targets: &[Target],
         span: Span,
-    ) -> Outcome<Array> {
-        let extents_of = |array: &Array| -> Option<Vec<_>> {
-            array.extents().get(..indices.len())?.iter().map(|extent| extent.as_form(Element::Long)).collect()
-        };
-        let Some(extents) = extents_of(&target) else {
-            return refuse("a stencil with more indices than its result has dimensions", span);
-        };
-        let arguments = function.parameters.iter().filter_map(|parameter| match self.frame.get(parameter)? {
-            Slot::Array(array) => extents_of(array),
-            _ => None,
-        });
-        let other_extents = arguments.filter(|extents| extents.iter().all(|it| it.as_constant().is_none())).collect();
-        let result = function.result.expect("a pattern has a result");
-        self.frame.insert(result, Slot::Array(Array { is_target: true, ..target.clone() }));
-        let index = |(axis, &index)| (index, Slot::Scalar(Value::Varying(Form::index(axis))));
-        self.frame.extend(indices.iter().enumerate().map(index));
-        self.point = Some(Point { extents, other_extents, ..Point::default() });
-        let outcome = self.block(&function.body);
-        let Point { own, stores, reach, margin, .. } = self.point.take().expect("it was set");
+        body: impl FnOnce(&mut Self) -> Outcome<()>,
+    ) -> Outcome<()> {
+        targets.iter().enumerate().for_each(|(number, it)| self.whole(it.variable).target = Some(number));
+        self.point = Some(point);
+        let outcome = body(self);
+        let Point { domain, own, stores, reach, margin, .. } = self.point.take().expect("it was set");
+        targets.iter().for_each(|it| self.whole(it.variable).target = None);
         outcome?;
         // A test such as `INDEX0 == 0` is settled one pixel further in than the subscripts need.
         if margin.0 > reach + 1 {
             return refuse("a test of the position that is about more than the border", margin.1);
         }
-        let Some((x, y)) = own.filter(|_| !stores.is_empty()) else {
+        if stores.is_empty() {
             return refuse("a stencil that stores nothing away from the border", span);
-        };
-        let contents = Rc::make_mut(&mut target.contents);
-        contents.cells = None;
-        for (layer, value, stored_at) in stores {
-            let sum = sum_of(&value, self.program.data[result].element, stored_at)?;
+        }
+        for Store { target, layer, value, span: stored_at } in stores {
+            let (Target { variable, name }, (x, y)) = (&targets[target], own[&target]);
+            let sum = sum_of(&value, self.program.data[*variable].element, stored_at)?;
             if sum.constant != 0.0 {
                 return refuse("a constant term, as the array only adds up pixels", sum.constant_at);
             }
-            let weights = shifted(&sum.weights, -x, -y);
+            let (weights, array) = (shifted(&sum.weights, -x, -y), self.whole(*variable).clone());
+            if !self.spans(&domain, &array, &layer, (x, y), &weights) {
+                return refuse("a filter on a part of a picture", span);
+            }
             if weights.keys().any(|tap| tap.x.abs().max(tap.y.abs()) > REACH) {
                 let message = format!("a filter may reach only {REACH} pixels");
                 return Err(Diagnostic::error(Code::Limit, span, message).into());
             }
             self.spend(64 + weights.len(), span)?;
+            let (product, name, weights) = (self.products.len(), layer_name(name, &layer), weights.into());
+            self.products.push(Product { name, weights, is_observed: false, is_consumed: false, is_from_nest: false });
+            let contents = Rc::make_mut(&mut self.whole(*variable).contents);
+            contents.cells = None;
             contents.products.retain(|(other, _)| *other != layer);
-            contents.products.insert(0, (layer.clone(), self.products.len()));
-            let (name, weights) = (layer_name(name, &layer), weights.into());
-            self.products.push(Product { name, weights, is_observed: false, is_consumed: false });
+            contents.products.insert(0, (layer, product));
         }
-        Ok(target)
+        Ok(())
     }
 }

@@ -19,10 +19,16 @@ impl Machine<'_> {
         if let Flow::Return(Some(Slot::Array(result))) = self.block(&root.body)? {
             self.observe(&result);
         }
+        // The caller sees what an `inout` parameter holds.
+        for parameter in &root.parameters {
+            if let Some(Slot::Array(array)) = self.frame.get(parameter).cloned() {
+                self.observe(&array);
+            }
+        }
         Ok(())
     }
 
-    pub(super) fn block(&mut self, block: &Block) -> Outcome<Flow> {
+    pub(super) fn block(&mut self, block: &[Stmt]) -> Outcome<Flow> {
         for stmt in block {
             let is_around = self.point.is_none() && !self.is_attempt && !self.leads_to_filter(stmt);
             match if is_around { self.attempt(stmt)? } else { self.stmt(stmt)? } {
@@ -34,11 +40,14 @@ impl Machine<'_> {
     }
 
     fn leads_to_filter(&self, stmt: &Stmt) -> bool {
-        stmt.any(&|inner| inner.callee().is_some_and(|callee| self.leads_to_filter[callee.0 as usize]))
+        stmt.any(&|inner| {
+            inner.callee().is_some_and(|callee| self.leads_to_filter[callee.0 as usize])
+                || inner.as_nest().is_some_and(|nest| self.candidates.contains(&nest.axes[0].index))
+        })
     }
 
     /// Runs a statement that calls no stencil, or else forgets what it writes.
-    fn attempt(&mut self, stmt: &Stmt) -> Outcome<Flow> {
+    pub(super) fn attempt(&mut self, stmt: &Stmt) -> Outcome<Flow> {
         // Most of what is left stays for the stencils.
         let kept = self.fuel - FUEL_OF_AN_ATTEMPT.min(self.fuel / 8);
         (self.fuel, self.is_attempt) = (self.fuel - kept, true);
@@ -48,7 +57,7 @@ impl Machine<'_> {
         if outcome.is_ok() || self.depth > 0 && stmt.jumps_out() {
             return outcome;
         }
-        self.forget(stmt);
+        self.forget(stmt)?;
         self.spend(1, stmt.span).map(|()| Flow::Next)
     }
 
@@ -60,14 +69,26 @@ impl Machine<'_> {
         self.frame.insert(data, slot);
     }
 
-    fn forget(&mut self, stmt: &Stmt) {
-        let (uses, mut altered_at) = (Uses::of_stmt(stmt), None);
+    fn forget(&mut self, stmt: &Stmt) -> Outcome<()> {
+        let (mut uses, mut altered_at, is_edge_work) = (Uses::of_stmt(stmt), None, self.is_edge_work(stmt));
         let overwritten = if let StmtKind::Read { target, .. } = &stmt.kind { target.whole() } else { None };
+        let writes_array =
+            uses.written.iter().copied().chain(stmt.declared()).any(|it| self.program.data[it].is_array());
         for data in uses.read.union(&uses.written).filter(|&&data| Some(data) != overwritten) {
-            if let Some(Slot::Array(array)) = self.frame.get(data).cloned() {
-                self.observe(&array);
-                altered_at = altered_at.or(array.comes_from_stencil().then_some(stmt.span));
+            let Some(Slot::Array(array)) = self.frame.get(data).cloned() else { continue };
+            altered_at = altered_at.or(array.comes_from_stencil().then_some(stmt.span));
+            if is_edge_work {
+                continue;
             }
+            // A stencil is asked for by name, but nothing says that the filter ends at an array expression.
+            if writes_array && array.contents.products.iter().any(|&(_, product)| self.products[product].is_from_nest) {
+                return refuse("other work on the result of an array expression", stmt.span);
+            }
+            self.observe(&array);
+        }
+        if is_edge_work {
+            let is_result = |slot: &Slot| matches!(slot, Slot::Array(array) if !array.contents.products.is_empty());
+            uses.written.retain(|data| !self.frame.get(data).is_some_and(is_result));
         }
         stmt.declared().into_iter().for_each(|data| self.declare_unknown(data, stmt.span));
         for data in uses.written.iter().copied().chain(stmt.declared()) {
@@ -81,6 +102,7 @@ impl Machine<'_> {
             };
             self.frame.insert(data, slot);
         }
+        Ok(())
     }
 
     /// Runs `work` inside one more loop or call.
@@ -133,7 +155,7 @@ impl Machine<'_> {
     }
 
     /// Runs rounds while `prepare`, which is given their number so far, agrees.
-    fn repeat(
+    pub(super) fn repeat(
         &mut self,
         body: &Block,
         span: Span,
@@ -227,11 +249,8 @@ impl Machine<'_> {
             }
             StmtKind::Print { .. } | StmtKind::Read { .. } => return refuse("input or output in a stencil", span),
             StmtKind::Call(_) => return refuse("a call of the system in a stencil", span),
-            StmtKind::Inlined(_)
-            | StmtKind::Nest(_)
-            | StmtKind::Sweep(_)
-            | StmtKind::Combine(_)
-            | StmtKind::Swap(..) => {
+            StmtKind::Nest(nest) => return self.nest(stmt, nest),
+            StmtKind::Inlined(_) | StmtKind::Sweep(_) | StmtKind::Combine(_) | StmtKind::Swap(..) => {
                 unreachable!("no pass has run")
             }
         }
