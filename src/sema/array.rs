@@ -134,6 +134,10 @@ impl<'a> Checker<'a> {
         let (mut models, mut first) = (Vec::new(), Some(list));
         while let Some(ast::Expr { kind: Syntax::List(items), span }) = first {
             models.push((items.len(), *span));
+            // Beside another expression, a list is an array like it.
+            if !self.is_tolerant() && items.iter().any(|item| !matches!(item.kind, Syntax::List(_))) {
+                break;
+            }
             first = items.first();
         }
         if first.is_none() && models.len() < wanted_rank {
@@ -177,7 +181,9 @@ impl<'a> Checker<'a> {
                 let mut items = items.iter().take(extent).enumerate();
                 items.try_for_each(|(offset, item)| self.gather_leaves(item, inner, position * extent + offset, found))
             }
-            (Syntax::List(_), None) => self.mismatch(expr.span, "a scalar like the first element", "a list"),
+            (Syntax::List(_), None) if self.is_tolerant() => {
+                self.mismatch(expr.span, "a scalar like the first element", "a list")
+            }
             (_, Some(_)) => self.mismatch(expr.span, "a list like the first row", "something else"),
             (_, None) => {
                 found(position, expr);

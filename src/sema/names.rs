@@ -90,8 +90,9 @@ impl Symbol {
 impl Names {
     pub fn of(module: &ast::Module) -> Self {
         let mut names = Self::default();
-        let global = |item| if let &Item::Variable(ref variable) = item { Some(&*variable.name.text) } else { None };
-        let globals: HashSet<_> = module.items.iter().filter_map(global).collect();
+        let variables =
+            module.items.iter().filter_map(|item| if let Item::Variable(own) = item { Some(own) } else { None });
+        let globals: HashSet<_> = variables.map(|variable| &*variable.name.text).collect();
         for item in &module.items {
             match item {
                 Item::Function(function) => names.function(function, &globals),

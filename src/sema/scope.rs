@@ -47,7 +47,7 @@ pub enum Protection {
 pub enum Global<'a> {
     Waiting(&'a ast::Variable),
     InProgress(&'a ast::Variable),
-    Ready(Binding, Span),
+    Ready(Box<Binding>, Span),
 }
 
 impl Variable {
@@ -155,7 +155,7 @@ impl<'a> Checker<'a> {
     /// Lowers a global when it is first needed, so that the prologue is in dependency order.
     pub fn global(&mut self, name: &str, span: Span) -> Option<(Binding, Span)> {
         match *self.globals.get(name).filter(|_| !span.is_in_library())? {
-            Global::Ready(ref binding, declared) => Some((binding.clone(), declared)),
+            Global::Ready(ref binding, declared) => Some((Binding::clone(binding), declared)),
             Global::InProgress(variable) => {
                 self.error::<()>(globals::cyclic(name, span, variable.name.span));
                 Some((Binding::Poison, span))
@@ -171,7 +171,7 @@ impl<'a> Checker<'a> {
                     self.prologue.extend((!frame.out.is_empty()).then_some(frame.out));
                     frame.bindings.remove(&variable.name.span).unwrap_or(Binding::Poison)
                 });
-                self.globals.insert(name, Global::Ready(binding.clone(), variable.name.span));
+                self.globals.insert(name, Global::Ready(binding.clone().into(), variable.name.span));
                 Some((binding, variable.name.span))
             }
         }

@@ -171,14 +171,7 @@ impl Checker<'_> {
             let arms = [lower(first, yes)?, lower(second, no)?];
             return self.choose_numbers(test, arms, spans).map(Value::from);
         }
-        if let Value::Scalar(test) = &mut condition.value {
-            *test = self.settle(test.take());
-            let (block, chosen) = if test.as_const() == Some(0) { (&second, &no) } else { (&first, &yes) };
-            if test.as_const().is_some() && test.ty == Element::Bool && chosen.value.is_array() {
-                self.frame.out.extend(block.iter().cloned());
-                return Some(chosen.value.clone());
-            }
-        }
+        condition = self.settle_given(condition);
         self.frame.out.extend(first.into_iter().chain(second));
         let (at, mut arms) = (condition.span, [yes, no]);
         self.adapt_literals(&mut arms);
