@@ -92,6 +92,24 @@ fn the_new_forms_get_the_old_optimisations() {
 }
 
 #[test]
+fn borders_leave_the_interior_plain() {
+    for body in [
+        "y = wrap(x)[-1:n - 1] + reflect(x)[2:n + 2]",
+        "y = [for i in 0:n => nearest(x)[i - 1] + padded(x, 0)[i + 1]]",
+        "y = [for i in 0:n => sum([for k in -15:16 => wrap(x)[i + k]])]",
+        "for i in 0:n { y[i] = x[max(i - 1, 0)] + (i + 1 < n ? x[i + 1] : 0) }",
+        "y[0] = sum(x * wrap(x)[1:n + 1])",
+    ] {
+        let dump = on_body(body, &["dump", "--stage", "opt", "--before", "schedule"]);
+        // Only the interior keeps its name.
+        let mut lines = dump.lines().skip_while(|line| !(line.starts_with("    Nest") && line.ends_with(')') && line.contains(") (")));
+        assert!(lines.next().is_some(), "{body}\n{dump}");
+        let interior: String = lines.take_while(|line| line.starts_with("      ")).collect();
+        assert!(interior.contains("x[") && ["?", "min(", "max(", "%"].iter().all(|sign| !interior.contains(sign)), "{body}\n{dump}");
+    }
+}
+
+#[test]
 fn a_range_loop_is_parallel_only_if_that_changes_no_value() {
     for (body, is_parallel) in [
         ("for i in 0:n { y[i] = x[i] * 2 }", true),

@@ -97,6 +97,7 @@ const CPU: &[Pass] = &[
     SINK,
     Pass::optional("tile-pipelines", &[Planned], cpu::pipeline::run),
     Pass::optional("block-products", &[Planned], cpu::product::run),
+    Pass::optional("split-borders", &[Planned], cpu::borders::run),
     PROPAGATE.if_optimising(),
     DEAD_CODE,
     HOIST,

@@ -24,6 +24,11 @@ impl Facts {
         self.is_ordered(&left, &right, 0)
     }
 
+    pub fn is_below(&mut self, left: &Expr, right: &Expr) -> bool {
+        let (left, right) = (self.value(left), self.value(right));
+        self.is_ordered(&left, &right, 1)
+    }
+
     pub fn are_equal(&mut self, left: &Expr, right: &Expr) -> bool {
         self.is_at_most(left, right) && self.is_at_most(right, left)
     }

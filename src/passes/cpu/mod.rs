@@ -1,5 +1,6 @@
 //! The passes that fit a program to threads, vector registers and caches.
 
+pub mod borders;
 pub mod chunk;
 mod cost;
 pub mod instrument;

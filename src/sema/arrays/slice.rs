@@ -25,7 +25,7 @@ pub fn negative_literal(expr: &ast::Expr) -> Option<i64> {
     }
 }
 
-/// The same sum in a standard form, so that equal ones can be told.
+/// The same sum as a `Long` in a standard form, so that equal ones can be told.
 pub fn simplified(long: Expr) -> Expr {
     Linear::of(&long).to_long(long.span)
 }
@@ -63,19 +63,22 @@ impl<'a> Checker<'a> {
         Some(step)
     }
 
-    fn progression(&mut self, start: Expr, end: Expr, step: Expr) -> Progression {
+    /// Unless the bounds `are_modest`, their distance may be beyond a `Long`.
+    fn progression(&mut self, [start, end, step]: [Expr; 3], are_modest: bool) -> Progression {
         const LARGEST_ROUNDED: u64 = 1 << 30;
-        let distance = simplified(end - start.clone());
-        let count = match step.as_integer().filter(|step| (1..LARGEST_ROUNDED).contains(&step.unsigned_abs())) {
+        let distance = simplified(end.clone() - start.clone());
+        let is_rounded = |step: &i64| (1..if are_modest { LARGEST_ROUNDED } else { 2 }).contains(&step.unsigned_abs());
+        let count = match step.as_integer().filter(is_rounded) {
             Some(step) => {
                 let rounded = simplified(distance * step.signum() + (step.abs() - 1));
                 (if self.is_extent(&rounded) { rounded } else { rounded.at_least(0) }) / step.abs()
             }
             None => {
                 let (zero, ascends) = (step.like(0), step.clone().binary(BinaryOp::Gt, step.like(0)));
-                let ahead = self.bind(ascends.select(distance.clone(), distance * -1));
-                let stride = step.clone().unary(UnaryOp::Abs).at_least(1);
-                ahead.clone().binary(BinaryOp::Gt, zero.clone()).select((ahead - 1) / stride + 1, zero)
+                let towards = |signed: Expr| ascends.clone().select(signed.clone(), signed * -1).cast(Element::UInt64);
+                let count = (towards(distance) - 1) / towards(step.clone()).at_least(1) + 1;
+                let [low, high] = [(&start, &end), (&end, &start)].map(|(up, down)| ascends.clone().select(up.clone(), down.clone()));
+                low.binary(BinaryOp::Lt, high).select(count.at_most(i64::MAX).cast(Element::Long), zero)
             }
         };
         Progression { start: self.settle(start), step, count: self.as_extent(count) }
@@ -89,7 +92,7 @@ impl<'a> Checker<'a> {
         };
         let element = if end.is_int && start.iter().all(|own| own.is_int) { Element::Int } else { Element::Long };
         let (start, step) = (start.map_or(Expr::long(0, span), |own| own.value), self.step(step, span)?);
-        let values = self.progression(start, end.value.clone(), step);
+        let values = self.progression([start, end.value.clone(), step], element == Element::Int);
         Some((values, element, self.settle(end.value)))
     }
 
@@ -128,7 +131,7 @@ impl<'a> Checker<'a> {
             true => {
                 Progression { count: self.as_extent(simplified(end - start.clone())), start: self.settle(start), step }
             }
-            false => self.progression(start, end, step),
+            false => self.progression([start, end, step], true),
         };
         let dimensions = vec![picked.count.clone().into()];
         Some(self.replace_axes(view, (axis, 1), dimensions, span, |_, mut own| vec![picked.at(own.remove(0))]))

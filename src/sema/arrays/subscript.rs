@@ -181,7 +181,7 @@ impl<'a> Checker<'a> {
         if !index.is_array() {
             let (index, dimension) = (self.as_scalar(index, span)?, &view.dimensions[axis]);
             let index = match dimension.is_endless {
-                true => self.as_integer(index, "a subscript", span)?.cast(Element::Long),
+                true => simplified(self.as_integer(index, "a subscript", span)?),
                 false => self.checked_index(index, source, dimension.extent.clone())?,
             };
             let index = self.settle(index);

@@ -169,20 +169,22 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     fn check(&mut self, check: Check, [operand, bound]: &[Expr; 2], expr: &Expr) -> Value<'c> {
         let (ir, ty) = (self.ir, operand.ty);
-        let (value, bound) = (self.expr(operand), self.scalar(bound));
+        let (value, bound) = (self.expr(operand), self.expr(bound));
         if self.flags.check_bounds || check != Check::Index {
-            let failed = self.lanewise([value], |[value]| self.fails(check, ty, value, bound));
+            let failed = match bound {
+                Value::Uniform(bound) => self.lanewise([value], |[value]| self.fails(check, ty, value, bound)),
+                _ => self.lanewise([value, bound], |[value, bound]| self.fails(check, ty, value, bound)),
+            };
             let failed = match failed {
                 Value::Varying(lanes) => self.active(lanes),
                 uniform => uniform.first(),
             };
             let passed = ir.block("");
             ir.proceed_if(ir.unlikely(ir.any(failed)), passed);
-            let culprit = if failed.is_vector_value() {
-                ir.lane(self.spread(value), self.first_lane(failed))
-            } else {
-                value.first()
-            };
+            let [culprit, bound] = [value, bound].map(|own| match own {
+                Value::Uniform(scalar) => scalar,
+                _ => ir.lane(self.spread(own), self.first_lane(failed)),
+            });
             P::fail(self, Failure { check, ty, value: ir.to_bits(culprit, ty), bound, span: expr.span });
             ir.enter(passed);
         }
@@ -202,11 +204,12 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
 
     fn fails(&self, check: Check, ty: Element, value: Val<'c>, bound: Val<'c>) -> Val<'c> {
         let (ir, lanes) = (self.ir, lanes_of(value.get_type()));
-        let like_value = |bound| lanes.map_or(bound, |lanes| ir.splat(bound, lanes));
+        let like_value =
+            |bound: Val<'c>| lanes.filter(|_| !bound.is_vector_value()).map_or(bound, |lanes| ir.splat(bound, lanes));
         let long = || ir.resize(value, widen(ir.long_ty(), lanes), ty.is_signed());
         match check {
             // Comparing in 32 bits takes half the registers.
-            Check::Index if ty == Element::Int && lanes.is_some() => {
+            Check::Index if ty == Element::Int && lanes.is_some() && !bound.is_vector_value() => {
                 let bound = ir.apply("llvm.umin", &[bound, ir.long(1 << 31)]);
                 ir.compare(Int::UGE, value, like_value(ir.resize(bound, ir.ty(ty), false)))
             }
