@@ -49,7 +49,7 @@ pub fn help(Cursor { program, file, offset }: &Cursor, client: &Client) -> Optio
     };
     let has_room = |form: &Form| argument.is_none_or(|argument| (argument as usize) < form.parameters.len());
     let active = forms.iter().position(has_room).or(forms.len().checked_sub(1))?;
-    // A number past the last parameter marks none.
+    // Version 3.17 of the protocol cannot say "none": for a number past the last parameter a client may mark the first.
     let active_parameter = argument.unwrap_or(forms[active].parameters.len() as u32);
     let signatures = forms.into_iter().map(|form| signature(form, active_parameter, client)).collect();
     Some(SignatureHelp { signatures, active_signature: Some(active as u32), active_parameter: Some(active_parameter) })
