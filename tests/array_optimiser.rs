@@ -102,10 +102,15 @@ fn borders_leave_the_interior_plain() {
     ] {
         let dump = on_body(body, &["dump", "--stage", "opt", "--before", "schedule"]);
         // Only the interior keeps its name.
-        let mut lines = dump.lines().skip_while(|line| !(line.starts_with("    Nest") && line.ends_with(')') && line.contains(") (")));
+        let mut lines = dump
+            .lines()
+            .skip_while(|line| !(line.starts_with("    Nest") && line.ends_with(')') && line.contains(") (")));
         assert!(lines.next().is_some(), "{body}\n{dump}");
         let interior: String = lines.take_while(|line| line.starts_with("      ")).collect();
-        assert!(interior.contains("x[") && ["?", "min(", "max(", "%"].iter().all(|sign| !interior.contains(sign)), "{body}\n{dump}");
+        assert!(
+            interior.contains("x[") && ["?", "min(", "max(", "%"].iter().all(|sign| !interior.contains(sign)),
+            "{body}\n{dump}"
+        );
     }
 }
 

@@ -61,7 +61,7 @@ impl Rewriter for Splitter<'_, '_> {
     fn expr(&mut self, expr: &mut Expr) {
         self.flow_expr(expr);
         if self.in_interior {
-            *expr = self.decide(expr).map_or_else(|| expr.take().refold(), |holds| Expr::boolean(holds, expr.span));
+            *expr = self.decide(expr).map_or(expr.take(), |holds| Expr::boolean(holds, expr.span)).refold();
         }
     }
 }
@@ -70,7 +70,11 @@ impl Splitter<'_, '_> {
     fn split(&mut self, stmt: &Stmt) -> Option<[Stmt; 3]> {
         let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
         let is_histogram = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.places[0].whole().is_none());
-        if self.in_interior || !has_border(&nest.body) || visit::size(&nest.body) > LARGEST_BODY || stmt.any(&is_histogram) {
+        if self.in_interior
+            || !has_border(&nest.body)
+            || visit::size(&nest.body) > LARGEST_BODY
+            || stmt.any(&is_histogram)
+        {
             return None;
         }
         let width = |axis: &Axis| Linear::difference(&axis.end, &axis.start).unwrap_or(i64::MAX);
@@ -169,7 +173,9 @@ fn turning_points(expr: &Expr, index: DataId, inner: &[&Axis]) -> Vec<[Linear; 2
     let mut spread = [0, 0];
     rest.terms.retain(|(atom, factor)| {
         let axis = inner.iter().find(|axis| atom.as_variable() == Some(axis.index));
-        let Some((start, end)) = axis.and_then(|axis| axis.start.as_integer().zip(axis.end.as_integer())) else { return true };
+        let Some((start, end)) = axis.and_then(|axis| axis.start.as_integer().zip(axis.end.as_integer())) else {
+            return true;
+        };
         let ends = [i128::from(start) * factor, (i128::from(end) - 1) * factor];
         spread = [spread[0] + ends[0].min(ends[1]), spread[1] + ends[0].max(ends[1])];
         false

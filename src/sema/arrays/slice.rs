@@ -77,7 +77,8 @@ impl<'a> Checker<'a> {
                 let (zero, ascends) = (step.like(0), step.clone().binary(BinaryOp::Gt, step.like(0)));
                 let towards = |signed: Expr| ascends.clone().select(signed.clone(), signed * -1).cast(Element::UInt64);
                 let count = (towards(distance) - 1) / towards(step.clone()).at_least(1) + 1;
-                let [low, high] = [(&start, &end), (&end, &start)].map(|(up, down)| ascends.clone().select(up.clone(), down.clone()));
+                let [low, high] =
+                    [(&start, &end), (&end, &start)].map(|(up, down)| ascends.clone().select(up.clone(), down.clone()));
                 low.binary(BinaryOp::Lt, high).select(count.at_most(i64::MAX).cast(Element::Long), zero)
             }
         };
