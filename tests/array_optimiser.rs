@@ -98,6 +98,7 @@ fn borders_leave_the_interior_plain() {
         "y = [for i in 0:n => nearest(x)[i - 1] + padded(x, 0)[i + 1]]",
         "y = [for i in 0:n => sum([for k in -15:16 => wrap(x)[i + k]])]",
         "for i in 0:n { y[i] = x[max(i - 1, 0)] + (i + 1 < n ? x[i + 1] : 0) }",
+        "y = roll(x, 1) - roll(x, -2)",
         "y[0] = sum(x * wrap(x)[1:n + 1])",
     ] {
         let dump = on_body(body, &["dump", "--stage", "opt", "--before", "schedule"]);

@@ -70,7 +70,9 @@ impl Propagator<'_> {
             }
             (ExprKind::Cast(_), [inner]) if is_long && inner.ty.is_integer() => {
                 let sum = Linear::of(inner);
-                self.facts.fits(&sum, inner.ty).then(|| inner.as_long(&sum))
+                // A sum of narrow cells takes half the vector lanes as it is.
+                let is_of_cells = sum.terms.len() > 2 && sum.terms.iter().all(|(atom, _)| atom.ty.size() < 4);
+                (!is_of_cells && self.facts.fits(&sum, inner.ty)).then(|| inner.as_long(&sum))
             }
             (ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, _), _) if is_long && !expr.can_fault() => {
                 Some(Linear::of(&expr).to_long(expr.span))

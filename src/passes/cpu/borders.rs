@@ -1,12 +1,12 @@
-//! Index-set splitting: a nest whose loads are wrapped, clamped or guarded near the ends of its rows becomes two thin
+//! Index-set splitting: a nest whose loads are wrapped, clamped or guarded near the ends of its rows becomes thin
 //! strips and an interior, in which they are plain and so need no gathers or masks.
 //!
 //! Where to cut is a guess from the comparisons in the body. Any cut is right, since only what is proven is simplified.
 
 use crate::analysis::{Facts, FlowRewriter};
-use crate::apt::visit::{self, EachExpr, Rewriter, Substitution, Uses, Visitor, each_stmt};
+use crate::apt::visit::{self, EachExpr, Rewriter, Uses, Visitor, each_stmt};
 use crate::apt::*;
-use crate::passes::{Unit, forget_origins};
+use crate::passes::{Unit, fallback};
 
 const WIDEST_BORDER: i64 = 16;
 /// Shorter rows are all border to a vector. A last axis up to `NARROW` is a loop in each lane.
@@ -35,17 +35,17 @@ impl FlowRewriter for Splitter<'_, '_> {
 impl Rewriter for Splitter<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         for mut stmt in std::mem::take(block) {
-            let Some([before, mut interior, after]) = self.split(&stmt) else {
-                self.stmt(&mut stmt);
-                block.push(stmt);
-                continue;
-            };
-            self.facts.skip(&before);
-            self.in_interior = true;
-            self.flow_stmt(&mut interior);
-            self.in_interior = false;
-            self.facts.skip(&after);
-            block.extend([before, interior, after]);
+            match self.split(&stmt) {
+                Some((strips, interior)) => {
+                    strips.iter().for_each(|strip| self.facts.skip(strip));
+                    block.extend(strips);
+                    (stmt, self.in_interior) = (Stmt::nest(interior, stmt.span), true);
+                    self.flow_stmt(&mut stmt);
+                    self.in_interior = false;
+                }
+                None => self.stmt(&mut stmt),
+            }
+            block.push(stmt);
         }
     }
 
@@ -67,7 +67,8 @@ impl Rewriter for Splitter<'_, '_> {
 }
 
 impl Splitter<'_, '_> {
-    fn split(&mut self, stmt: &Stmt) -> Option<[Stmt; 3]> {
+    /// Gives the strips and the interior.
+    fn split(&mut self, stmt: &Stmt) -> Option<(Block, Nest)> {
         let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
         let is_histogram = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.places[0].whole().is_none());
         if self.in_interior
@@ -79,26 +80,35 @@ impl Splitter<'_, '_> {
         }
         let width = |axis: &Axis| Linear::difference(&axis.end, &axis.start).unwrap_or(i64::MAX);
         let (position, inside) = (nest.axes.iter().rposition(|axis| width(axis) > NARROW)?, Uses::of_iteration(nest));
-        let axis = Some(&nest.axes[position]).filter(|axis| width(axis) >= SHORTEST_ROW)?;
         if !nest.axes.iter().all(|own| inside.is_invariant(&own.start) && inside.is_invariant(&own.end)) {
             return None;
         }
-        let (low, high) = interior(nest, axis)?;
-        let first = low.map_or(axis.start.clone(), |low| axis.start.clone().max(low));
-        let end = high.map_or(axis.end.clone(), |high| axis.end.clone().min(high));
-        let ranges = [
-            (axis.start.clone(), first.clone().min(axis.end.clone())),
-            (first.clone(), end.clone()),
-            (first.max(end), axis.end.clone()),
-        ];
-        self.unit.remark(nest, "split at the ends of its rows, so that its loads between them are plain");
-        let mut parts = ranges.map(|(start, end)| {
-            let mut part = nest.clone();
-            (part.axes[position].start, part.axes[position].end) = (start, end);
-            Substitution::renewing(self.unit.data).copy_of(&[Stmt::nest(part, stmt.span)])
-        });
-        parts.iter_mut().step_by(2).for_each(forget_origins);
-        Some(parts.map(|mut part| part.remove(0)))
+        // What is the same along a row is moved out of it anyway, unless it holds a division.
+        let mut wraps = false;
+        EachExpr(|expr: &Expr| wraps |= matches!(expr.kind, ExprKind::Binary(BinaryOp::Rem, _))).block(&nest.body);
+        let (mut strips, mut rest) = (Vec::new(), nest.clone());
+        for position in if wraps { 0 } else { position }..=position {
+            let Axis { start, end, .. } = &nest.axes[position];
+            let Some((low, high)) =
+                interior(nest, &nest.axes[position]).filter(|_| width(&nest.axes[position]) >= SHORTEST_ROW)
+            else {
+                continue;
+            };
+            let first = low.as_ref().map_or(start.clone(), |low| start.clone().max(low.clone()));
+            let last = high.as_ref().map_or(end.clone(), |high| end.clone().min(high.clone()));
+            let before = low.map(|_| (start.clone(), first.clone().min(end.clone())));
+            let after = high.map(|_| (first.clone().max(last.clone()), end.clone()));
+            for range in before.into_iter().chain(after) {
+                (rest.axes[position].start, rest.axes[position].end) = range;
+                strips.extend(fallback(&rest, stmt.span, self.unit.data));
+            }
+            (rest.axes[position].start, rest.axes[position].end) = (first, last);
+        }
+        if strips.is_empty() {
+            return None;
+        }
+        self.unit.remark(nest, "split at its borders, so that the loads between them are plain");
+        Some((strips, rest))
     }
 
     /// The outcome of a comparison of integers, if it is certain.
