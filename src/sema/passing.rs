@@ -198,7 +198,7 @@ impl Checker<'_> {
         for Track { start, along } in self.tracks(view, span) {
             extras.push(Argument::Scalar(start));
             // Other steps are not made part of the instance, or a recursion could ask for ever new ones.
-            let unit = |step: &Expr| step.as_integer().filter(|step| step.abs() <= 2);
+            let unit = |step: &Expr| step.as_integer().filter(|step| step.unsigned_abs() <= 2);
             steps.push(along.as_ref().map(|(axis, step)| (*axis, unit(step))));
             extras.extend(along.filter(|(_, step)| unit(step).is_none()).map(|(_, step)| Argument::Scalar(step)));
         }
