@@ -63,6 +63,46 @@ impl Generator {
         format!("{header} {{\nn = ((n + 1) & 7)\n}}\n")
     }
 
+    /// A slice, a shape or an assertion that is wrong in at most one round of a loop.
+    pub(super) fn array_fault(&mut self, scope: &mut Scope, array: &Array) -> String {
+        let (t, off) = (self.name("i"), self.name("off"));
+        let (rounds, wrong_round) = (self.rng.usize(..4), self.rng.usize(..4));
+        let mut text = self.keep(scope, &array.place, array.element, array.extents.clone());
+        let copy = scope.arrays[scope.arrays.len() - 1].clone();
+        text += &format!("for {t} in 0:{} {{\nvar Int {off} = ({t} == {wrong_round})\n", self.count(scope, rounds));
+        if self.one_in(3) {
+            text += &format!("print({{{t}}})\n");
+        }
+        text + &self.wrong_unless_zero(&copy, &off) + "}\n"
+    }
+
+    /// A statement that faults if `off` is 1, and not if it is 0.
+    fn wrong_unless_zero(&mut self, array: &Array, off: &str) -> String {
+        let (a, n, unread) = (&array.place, array.extent(0), self.name("unread"));
+        let value = match self.rng.u32(..9) {
+            0 => return format!("assert(({off} == 0), \"off\")\n"),
+            1 => {
+                let (name, element) = (self.name("same"), array.element);
+                let rest = ", _".repeat(array.rank() - 1);
+                let parameters = format!("{element}[n{rest}] x, {element}[n{rest}] y");
+                self.declarations.push(format!("seq {name}({parameters}) : Int {{\nreturn n\n}}\n"));
+                return format!("var {unread} = {name}({a}, {a}[{off}:])\n");
+            }
+            2 => format!("{a}[{off}:]"),
+            3 => format!("{a}[{off}:({n} + {off})]"),
+            4 => format!("{a}[(0 - {off}):({n} - {off})]"),
+            5 => format!("{a}[::(1 - {off})]"),
+            6 => format!("{a}[(arange({n}) + {off})]"),
+            7 => format!("(({a}[{off}:] > 0) ? {a} : {a}[::-1])"),
+            _ => format!("(({a} == amax({a}[({off} * {n}):])) ? {a}[::-1] : {a})"),
+        };
+        if array.is_writable && !self.one_in(3) {
+            format!("{a} = {value}\n")
+        } else {
+            format!("var {unread} = {value}\n")
+        }
+    }
+
     /// A loop or branch that only the run knows to do nothing, around code that could not run without a fault.
     pub(super) fn dormant(&mut self, scope: &mut Scope, depth: u32) -> String {
         let (none, size, t) = (self.name("none"), self.name("size"), self.name("t"));
@@ -96,10 +136,14 @@ impl Generator {
             };
             body += &format!("{total} += Cast2Int({value})\n");
         }
+        if let Some(array) = self.pick_recent(&inside.arrays).filter(|_| self.rng.bool()) {
+            body += &self.wrong_unless_zero(&array, &format!("(1 + {none})"));
+        }
         if self.one_in(4) {
             body += &self.step(&mut inside, depth);
         }
-        let header = match self.rng.u32(..6) {
+        let header = match self.rng.u32(..8) {
+            6.. => format!("for {t} in 0:{none} {{"),
             0 => format!("var Int {t} = {none}\nif {t} > 0 {{"),
             1 => format!("var Int {t} = 0\nwhile {t} < {none} {{\n{t}++"),
             2 => format!("for var Int {t} = {none}; {t} > 0; {t}-- {{"),

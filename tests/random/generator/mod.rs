@@ -4,16 +4,21 @@
 //! has one meaning: an outermost pattern holds at most one place that can fault, and reals that may be regrouped add up
 //! exactly.
 
+mod arrays;
+mod calls;
 mod chains;
 mod expression;
 mod faults;
+mod library;
 mod pattern;
+mod ranges;
 mod reduction;
 mod regions;
 mod scatter;
 mod scope;
 mod statement;
 mod subscript;
+mod views;
 
 use aptc_runtime::element::Element;
 use fastrand::Rng;

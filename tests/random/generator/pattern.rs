@@ -129,10 +129,22 @@ impl Generator {
 
     /// Declares the pattern, whose result is named `o`, and gives its call.
     pub(super) fn finish(&mut self, draft: Draft, target: &str, result_type: &str, steps: &str) -> String {
-        let Draft { kind, body, .. } = draft;
-        let (name, parameters) = (self.name(kind), draft.parameters.join(", "));
+        format!(
+            "{target} = {}<<<{steps}>>>({})\n",
+            self.declare_pattern(&draft, result_type),
+            draft.arguments.join(", ")
+        )
+    }
+
+    /// The same for a call that gives a fresh result.
+    pub(super) fn finish_as_value(&mut self, draft: Draft, result_type: &str) -> String {
+        format!("{}({})", self.declare_pattern(&draft, result_type), draft.arguments.join(", "))
+    }
+
+    fn declare_pattern(&mut self, Draft { kind, body, parameters, .. }: &Draft, result_type: &str) -> String {
+        let (name, parameters) = (self.name(kind), parameters.join(", "));
         self.declarations.push(format!("{kind} {name}({parameters}) : {result_type} o {{\n{body}}}\n"));
-        format!("{target} = {name}<<<{steps}>>>({})\n", draft.arguments.join(", "))
+        name
     }
 
     /// Calls a pattern that writes `target`.
@@ -177,7 +189,7 @@ impl Generator {
         }
     }
 
-    fn fill_body(&mut self, draft: &mut Draft, target: &Array, depth: u32) {
+    pub(super) fn fill_body(&mut self, draft: &mut Draft, target: &Array, depth: u32) {
         self.prepare(draft, depth);
         let result = target.renamed("o", true);
         let reach = if self.one_in(4) { self.reach() } else { 0 };

@@ -9,7 +9,7 @@ pub struct Scalar {
     pub is_writable: bool,
 }
 
-/// A variable or a row of one. No extent is 0.
+/// A variable, or a row or slice of one. No extent is 0.
 #[derive(Clone)]
 pub struct Array {
     pub place: String,
@@ -29,6 +29,12 @@ impl Array {
 
     pub fn type_name(&self) -> String {
         format!("{}{}{}", "[".repeat(self.rank()), self.element, "]".repeat(self.rank()))
+    }
+
+    /// With the extents named `STEM_0`, `STEM_1` and so on.
+    pub fn sized_type(&self, stem: &str) -> String {
+        let extents: Vec<_> = (0..self.rank()).map(|axis| format!("{stem}_{axis}")).collect();
+        format!("{}[{}]", self.element, extents.join(", "))
     }
 
     pub fn extent(&self, axis: usize) -> String {
@@ -117,6 +123,11 @@ pub struct Scope {
 impl Scope {
     pub fn repeated(&self, times: usize) -> Self {
         Self { repeats: self.repeats.max(1) * times, ..self.clone() }
+    }
+
+    /// Has the whole variable shown at the end, so that a store outside `array` shows too.
+    pub fn show_later(&mut self, array: &Array) {
+        self.rewritten.extend(array.place.split('[').next().map(str::to_owned));
     }
 
     pub fn add_index(&mut self, name: &str) {

@@ -10,7 +10,8 @@ impl Generator {
         let affordable: Vec<_> = affordable.cloned().collect();
         let Some(model) = self.pick_recent(&affordable) else { return self.scalar_statement(scope, depth) };
         let inner = depth.saturating_sub(1);
-        match self.rng.u32(..47) {
+        match self.rng.u32(..76) {
+            47.. => self.array_step(scope, &model, inner),
             0..5 => self.derive(scope, &model, inner),
             5..9 => match self.pick_recent(affordable.iter().filter(|array| array.is_writable)) {
                 Some(target) => self.rewrite(scope, &target, inner),
@@ -103,7 +104,9 @@ impl Generator {
         };
         let body = body(self, &mut inside);
         let (i, body) = (counter, if self.rng.bool() { jump + &body } else { body + &jump });
-        match self.rng.u32(..6) {
+        match self.rng.u32(..8) {
+            6 => format!("for {i} in 0:{limit} {{\n{body}}}\n"),
+            7 => format!("for {i} in {limit}:0:-2 {{\n{body}}}\n"),
             0 => format!("var Int {i} = 0\nwhile {i} < {limit} {{ {i}++\n{body}}}\n"),
             1 => format!("for var Int {i} = {limit}; {i} > 0; {i}-- {{\n{body}}}\n"),
             2 => format!("for var Int {i} = 1; {i} <= {limit}; {i} += 2 {{\n{body}}}\n"),
