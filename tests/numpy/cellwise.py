@@ -220,7 +220,7 @@ def of_any_number(name: str, a: Term) -> Term:
             return computed(text, np.angle(x.astype(inexact(a.element))), [a], 0.0)
         case "sign":
             require(a.kind != "c")
-            return computed(text, x if a.element == BOOL else np.sign(x), [a], has_signs=False)
+            return computed(text, np.sign(x.astype(common(a.element))), [a], has_signs=False)
         case "conj":
             return computed(text, np.conj(x).astype(a.element), [a])
         case _:

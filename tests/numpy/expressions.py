@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+import cellwise
 import library
 import operands
-from elements import INT, LONG, NAMES, Element, Shape, common
+from elements import INT, NAMES, Element, Shape, common
 from scope import MOST_CELLS, Scope
 from terms import Term, computed, moved, require
 
@@ -60,6 +61,17 @@ def through_function(scope: Scope, a: Term) -> Term:
     body = "\n".join([*inner.lines, f"return {result}"])
     scope.functions.append(f"seq {name}{generic}({given} p) : {returned} {{\n{body}\n}}")
     return replace(result, text=f"{name}({a})", operands=(a,))
+
+
+def through_scalar_function(scope: Scope, a: Term) -> Term:
+    """A function of scalars, which applies to each cell."""
+    name, b = scope.name("f"), operands.partner(scope, a.shape, a.kind)
+    require(not b.is_literal)
+    p, q = a.named("p"), b.named("q")
+    result = cellwise.choice(cellwise.infix("!=", p, q), cellwise.infix(scope.pick("+", "-", "*"), p, q), p)
+    parameters = f"{NAMES[a.element]} p, {NAMES[b.element]} q"
+    scope.functions.append(f"seq {name}({parameters}) : {NAMES[result.element]} {{ return {result} }}")
+    return replace(result, text=f"{name}({a}, {b})", operands=(a, b))
 
 
 def by_rows(scope: Scope, a: Term) -> Term:
@@ -123,9 +135,9 @@ def windows(scope: Scope, a: Term) -> Term:
     if scope.one_in(2):
         rows = [a.value[k : k + width] for k in range(count - width + 1)]
         return moved(f"[for {i} in 0:{len(rows)} => {whole}[{i}:{i} + {scope.number(width)}]]", rows, a)
-    text, key = scope.pick((f":{i}", lambda k: np.s_[:k]), (f"{i}::2", lambda k: np.s_[k::2]))
-    element = a.element if a.element == np.uint64 else LONG
-    sums = [a.value[key(k)].astype(element).sum() for k in range(count + 1)]
+    text, element = scope.pick(f":{i}", f"{i}::2"), library.summed(a.element)
+    parts = [a.value[:k] if text.startswith(":") else a.value[k::2] for k in range(count + 1)]
+    sums = [part.astype(element).sum() for part in parts]
     return computed(f"[for {i} in 0:{count + 1} => sum({whole}[{text}])]", sums, [a])
 
 
@@ -141,10 +153,12 @@ FORMS: dict[Callable[[Scope, Term], Term], int] = {
     library.measure: 2,
     library.bincount: 3,
     library.histogram: 3,
-    library.solve: 3,
+    library.triangle: 3,
+    library.solve: 4,
     library.fourier: 2,
     library.combine: 3,
     through_function: 4,
+    through_scalar_function: 2,
     by_rows: 7,
     comprehension: 2,
     windows: 2,

@@ -206,6 +206,16 @@ def product(scope: Scope, a: Term) -> Term:
     return computed(f"({a} @ {b})" if name == "@" else f"{name}({a}, {b})", value, [a, b], scale, has_signs=False)
 
 
+def triangle(scope: Scope, a: Term) -> Term:
+    name, k = scope.pick("tril", "triu", "diag", "trace"), scope.between(-3, 3)
+    require(a.rank == 2 or (name == "diag" and a.rank == 1 and len(a.value) < 70))
+    if name == "trace":
+        return computed(f"trace({a})", np.trace(a.value.astype(summed(a.element))), [a], has_signs=False)
+    if name == "diag" or k == 0:
+        return moved(f"{name}({a})", getattr(np, name)(a.value), a)
+    return moved(f"{name}({a}, {scope.number(k)})", getattr(np, name)(a.value, k), a)
+
+
 def solve(scope: Scope, b: Term) -> Term:
     require(b.rank in (1, 2) and len(b.value) < 20 and is_coarse(b.value) and "f" in scope.kinds)
     a = shaped(scope, (len(b.value),) * 2, scope.pick(b.kind, "f"))
@@ -219,6 +229,8 @@ def solve(scope: Scope, b: Term) -> Term:
         require(not a.value.size or np.linalg.cond(a.value.astype(COMPLEX)) < 200)
         x, y = a.value.astype(widened(a, b)), b.value.astype(widened(a, b))
         text, value, operands = f"solve({a}, {b})", np.linalg.solve(x, y), [a, b]
+        if scope.one_in(3):
+            text, value, operands = f"inv({a})", np.linalg.inv(a.value.astype(widened(a))), [a]
     return computed(text, value, operands, 10 * float(np.abs(value).max(initial=0)))
 
 
