@@ -71,9 +71,11 @@ MATHS = EXACT | ROUNDED | EXACT_OF_TWO | ROUNDED_OF_TWO | {"fma": from_math(fma)
 OF_COMPLEX = ["sqrt", "exp", "log", "sin", "cos"]
 
 
-def adapted(*terms: Term) -> list[Term]:
-    """A literal takes the type of the arrays beside it, if it fits."""
+def adapted(*terms: Term, is_generic: bool = False) -> list[Term]:
+    """A literal takes the type of the arrays beside it, if it fits. In a generic function scalars count too."""
     arrays = [term.element for term in terms if term.rank]
+    if is_generic and not arrays:
+        arrays = [term.element for term in terms if not term.is_literal]
     element = part(shared(*arrays)) if arrays else BOOL
 
     def adapt(term: Term) -> Term:
@@ -185,7 +187,7 @@ def extremum(name: str, a: Term, b: Term) -> Term:
 
 
 def clip(*operands: Term) -> Term:
-    a, low, high = terms = adapted(*operands)
+    a, low, high = terms = adapted(*operands, is_generic=True)
     element = shared(*(term.element for term in terms))
     require(element.kind != "c" and (element.kind != "u" or all(np.all(term.value >= 0) for term in terms)))
     value = np.clip(a.value.astype(element), low.value.astype(element), high.value.astype(element))
@@ -228,7 +230,7 @@ def of_any_number(name: str, a: Term) -> Term:
 
 
 def make_complex(*operands: Term) -> Term:
-    a, b = adapted(*operands)
+    a, b = adapted(*operands, is_generic=True)
     require("c" not in (a.kind, b.kind))
     element = shared(a.element, b.element)
     value = np.zeros(np.broadcast(a.value, b.value).shape, complex_of(element))

@@ -31,7 +31,7 @@ def widened(*terms: Term) -> Element:
 
 def rearrange(scope: Scope, a: Term) -> Term:
     x, axis = a.value, pick_axis(scope, a.rank)
-    shift = scope.between(-12, 12)
+    shift = scope.between(-12, 12) + scope.pick(0, 0, 0, 2**40)
     match scope.between(0, 10):
         case 0:
             return moved(f"transpose({a})", x.T, a)
@@ -272,7 +272,9 @@ def border(scope: Scope, a: Term) -> Term:
                 start, stop, step = scope.pick((low, high, 1), (low, high, 2), (high, low, -1))
                 text = ":".join(scope.number(part) for part in (start, stop, step))
                 keys.append(Subscript(text, slice(start + width, stop + width, step)))
-    return replace(subscripts.apply(view, keys), operands=(a,))
+    result = replace(subscripts.apply(view, keys), operands=(a,))
+    # An axis keeps its border under `:`, which later subscripts would see.
+    return scope.bind(result) if any(key.text == ":" for key in keys) else result
 
 
 def combine(scope: Scope, a: Term) -> Term:

@@ -47,7 +47,7 @@ def spelt(scope: Scope, start: int | None, stop: int | None, step: int, extent: 
 
 
 def any_slice(scope: Scope, extent: int) -> Subscript:
-    step = scope.pick(1, 1, 1, 1, -1, -1, 2, -2, 3, -3, 11)
+    step = scope.pick(1, 1, 1, 1, -1, -1, 2, -2, 3, -3, scope.pick(11, 2**31 - 1, -(2**63)))
     bounds = [scope.between(0, extent) for _ in range(2)]
     if not scope.one_in(6):
         bounds.sort(reverse=step < 0)
