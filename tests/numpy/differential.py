@@ -55,7 +55,14 @@ def failures(cases: list[Case], target: str) -> list[tuple[list[Case], str]]:
         return []
     if len(cases) > 1:
         half = len(cases) // 2
-        return failures(cases[:half], target) + failures(cases[half:], target) or [(cases, found)]
+        if within_halves := failures(cases[:half], target) + failures(cases[half:], target):
+            return within_halves
+        # It takes several cases together.
+        for case in list(cases):
+            rest = [other for other in cases if other is not case]
+            if rest and (own := problem(rest, target)):
+                cases, found = rest, own
+        return [(cases, found)]
     smaller = (([case], own) for case in cases[0].smaller() if (own := problem([case], target)))
     return [next(smaller, (cases, found))]
 
