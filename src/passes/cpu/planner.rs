@@ -15,7 +15,7 @@ pub fn stencil_chain(rank: usize) -> Option<Plan> {
 /// registers, and many groups of rows share the work of packing a panel.
 pub fn product(nest: &Nest, cpu: &Cpu) -> Plan {
     const ROWS: u32 = 6;
-    const GROUPS: i64 = 64;
+    const GROUPS: i64 = 128;
     let vectors = cpu.vector_registers * 3 / 4 / ROWS;
     let (rows, lanes) = (i64::from(ROWS), i64::from(vectors * lanes_in_register(nest, cpu.vector_bytes)));
     Plan { split: vec![GROUPS * rows, lanes], stage: true, unroll: vec![rows, 1], vectorise: lanes, ..Plan::default() }
