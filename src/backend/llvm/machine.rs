@@ -38,6 +38,10 @@ const LARGEST_VECTORISED: usize = 2000;
 
 const BASELINE: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
 
+/// Only for the order and choice of instructions. The generic x86 model is that of an old core, and leaves long formulas
+/// waiting for their own results.
+const TUNING: &str = if cfg!(target_arch = "x86_64") { "znver3" } else { "generic" };
+
 const X86_LEVELS: [(&str, &[&str]); 4] = [
     ("x86-64", &[]),
     ("x86-64-v2", &["sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"]),
@@ -111,10 +115,9 @@ impl Machine {
         const ASYNCHRONOUS: u64 = 2;
         let vector_bits = (8 * self.vector_bytes()).to_string();
         for function in ir.definitions() {
-            // The scheduling models of particular CPUs cost compile time, and these CPUs reorder anyway.
             let settings = [
                 ("target-cpu", BASELINE),
-                ("tune-cpu", "generic"),
+                ("tune-cpu", TUNING),
                 ("min-legal-vector-width", &vector_bits),
                 ("probe-stack", "inline-asm"),
             ];
