@@ -1,14 +1,9 @@
 //! Instances of functions.
 
-use std::rc::Rc;
-
-use super::constants::Loss;
-use super::guard::Fact;
 use super::passing::Form;
-use super::scope::{Binding, Protection, collect_assigned};
+use super::scope::{Binding, collect_assigned};
 use super::signature::{Generics, Signature};
-use super::sizes::Sizes;
-use super::subscripts::{Operand, Subscripts};
+use super::subscripts::Subscripts;
 use super::*;
 use crate::apt::visit::Uses;
 use crate::syntax::ast::FunctionKind as Kind;
@@ -36,80 +31,6 @@ pub struct Instances<'a> {
 impl Instances<'_> {
     pub fn is_open(&self, name: &str) -> bool {
         self.open.contains(&Some(name))
-    }
-}
-
-/// The state of lowering one function, one expansion of a function at its call, or the initialiser of one global.
-#[derive(Default)]
-pub struct Frame<'a> {
-    /// The instance whose own source this is.
-    pub function: Option<(FunctionId, &'a ast::Function)>,
-    /// The instance that gets the statements, unless the prologue does.
-    pub owner: Option<FunctionId>,
-    /// Of the user's function.
-    pub name: Option<&'a str>,
-    pub is_global: bool,
-    /// In the library, the function that the user has called and the place of that call.
-    pub library_call: Option<ast::Name>,
-    pub generics: Generics,
-    /// What each local stands for, by where it is declared.
-    pub bindings: HashMap<Span, Binding>,
-    pub out: Block,
-    pub assigned: HashSet<&'a str>,
-    /// What a `return` has to give.
-    pub results: Vec<(Type, Sizes)>,
-    /// For each of those, where the caller wants it stored, unless it is returned.
-    pub outputs: Vec<Option<View>>,
-    /// The variable whose initialiser is being lowered.
-    pub pending: Option<(&'a ast::Name, Type)>,
-    /// Undeclared names that have been reported.
-    pub unknown: HashSet<String>,
-    /// Some part had an error and was left out, so what the body seems to lack may be in that part.
-    pub has_failed: bool,
-    /// The call that this instance was made for, if its shapes come from one.
-    pub call: Option<Span>,
-    pub mentioned: HashSet<DataId>,
-    pub open_loops: usize,
-    /// The number of comprehensions and patterns around, other than the function itself.
-    pub open_cells: usize,
-    pub has_return: bool,
-    /// A constant condition rules this code out, so shapes that do not fit are no error.
-    pub unreachable: bool,
-    pub in_print: bool,
-    pub in_sizes: bool,
-    pub indices: Vec<(String, DataId)>,
-    /// `Int`, unless an extent is known to need `Long`.
-    pub long_indices: bool,
-    pub subscripts: Subscripts,
-    /// What the conditions around the code at hand say about the indices.
-    pub facts: Vec<Rc<Fact>>,
-    /// The values of scalars that keep their first one.
-    pub values: HashMap<DataId, Expr>,
-    /// By the span of the expression that they are part of.
-    pub losses: HashMap<Span, Loss>,
-}
-
-impl Frame<'_> {
-    /// For a body that is expanded here.
-    pub fn inner(&self) -> Self {
-        let open_cells = self.open_cells + usize::from(self.kind().iterates());
-        Self { owner: self.owner, open_cells, unreachable: self.unreachable, ..Self::default() }
-    }
-
-    pub fn kind(&self) -> Kind {
-        self.function.map_or(Kind::Seq, |(_, function)| function.kind)
-    }
-
-    /// Adds the call whose shapes led to an error.
-    pub fn with_call(&self, error: Diagnostic) -> Diagnostic {
-        match self.call {
-            Some(call) => error.related(call, "in this call"),
-            None => error,
-        }
-    }
-
-    pub fn index_names(&self) -> Vec<String> {
-        self.indices.iter().map(|(name, _)| name.clone()).collect()
     }
 }
 
@@ -243,96 +164,6 @@ impl<'a> Checker<'a> {
         self.instances.subscripts.insert(id, frame.subscripts.condensed());
         self.instances.calls.extend(frame.call.map(|call| (id, call)));
         Some(id)
-    }
-
-    /// The values of the parameters and of the results that have names.
-    fn receive_all(
-        &mut self,
-        id: FunctionId,
-        source: &ast::Function,
-        signature: &Signature,
-        forms: &[Form],
-    ) -> Vec<Value> {
-        let (mut values, mut forms) = (Vec::new(), forms.iter());
-        for (position, ((_, name), form)) in source.parameters.iter().zip(&mut forms).enumerate() {
-            values.push(self.receive(id, form, self.program[id].parameters[position], name.span));
-        }
-        let (result, span) = (self.program[id].result, source.result_type.span);
-        let has_target = source.kind.iterates() && (source.kind != Kind::Reduction || signature.has_plain_result());
-        let target = source.kind.iterates().then(|| forms.next()).flatten().filter(|_| has_target);
-        for (position, (_, name)) in source.results().enumerate().take(signature.results.len()) {
-            let own = match (result, target) {
-                (Some(result), Some(form)) if position == 0 && self.program.data[result].is_array() => {
-                    Some(self.receive(id, form, result, span))
-                }
-                (Some(result), Some(_)) if position == 0 => {
-                    self.mutable.insert(result);
-                    Some(Value::View(self.view_of(result.into(), false, span)))
-                }
-                (Some(result), None) if source.kind == Kind::Recursion => {
-                    let Data { name, element, span, .. } = self.program.data[result].clone();
-                    let variable = self.new_variable(&name, Expr::constant(element, 0, span).into());
-                    self.mutable.extend(variable.base());
-                    Some(Value::View(variable))
-                }
-                _ if signature.returned == Some(position) => None,
-                _ => forms.next().map(|form| {
-                    let name = name.map_or("result", |name| &name.text);
-                    let parameter = self.program.data.add(name, form.element, form.shape.clone(), source.name.span);
-                    self.program[id].parameters.push(parameter);
-                    self.receive(id, form, parameter, span)
-                }),
-            };
-            let output = own.clone().filter(|_| name.is_none()).and_then(|own| self.as_view(own.at(span)));
-            self.frame.outputs.push(output);
-            values.extend(own.filter(|_| name.is_some()));
-        }
-        values
-    }
-
-    /// Gives names to `values` and to their sizes, which the call has checked. `results` are the types of all results.
-    pub fn define_operands(
-        &mut self,
-        source: &'a ast::Function,
-        values: Vec<Value>,
-        results: &[Type],
-        instance: Option<FunctionId>,
-    ) -> Option<()> {
-        let (mut changed, mut is_intact) = (Vec::new(), true);
-        for (position, ((ty, name), mut value)) in source.operands().zip(values).enumerate() {
-            let is_result = position >= source.parameters.len();
-            let mut extents = self.extents_of_value(&value, name.span);
-            if let Some(running) =
-                instance.and_then(|id| self.program[id].result).filter(|_| is_result && source.kind == Kind::Scan)
-            {
-                extents = vec![Expr { kind: ExprKind::Extent(running, 0), ty: Element::Long, span: name.span }];
-            }
-            let required = self.name_sizes(source, ty, &extents, is_result);
-            is_intact &= required.is_some();
-            if let Some(required) = required.filter(|all| instance.is_some() && !all.is_empty()) {
-                self.adopt_sizes(&mut value, &required, name.span);
-                let known = extents.iter_mut().zip(required).filter_map(|(own, size)| Some((own, size?)));
-                known.filter(|(_, size)| self.is_known_at_call(size)).for_each(|(own, size)| *own = size);
-            }
-            self.frame.subscripts.operands.push(Operand { name: name.text.clone(), extents });
-            if source.kind == Kind::Seq && ty.rank == 0 && self.frame.assigned.contains(name.text.as_str()) {
-                changed.extend(value.as_number().map(|number| (name, number)));
-            }
-            let protection = if is_result || ty.is_inout { Protection::Writable } else { Protection::Parameter };
-            let binding = self.binding_of(value, protection, ty.rank, source.kind.iterates().then_some(position));
-            self.define(name, binding);
-        }
-        for ((declared, _), &ty) in source.results().zip(results).filter(|_| !source.kind.iterates()) {
-            let sizes = self.result_sizes(declared);
-            is_intact &= sizes.is_some();
-            self.frame.results.push((ty, sizes.unwrap_or_default()));
-        }
-        // The sizes come first, since they mean the values that were passed.
-        for (name, value) in changed {
-            let copy = self.scalar_variable(name, value, true);
-            self.frame.bindings.insert(name.span, copy);
-        }
-        is_intact.then_some(())
     }
 
     fn body(&mut self, id: FunctionId, source: &'a ast::Function, body: &'a ast::Block) {

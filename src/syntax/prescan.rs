@@ -60,7 +60,7 @@ fn ends_statement([earlier, last]: [&str; 2], next: &str, closers: &[&str]) -> b
 
 /// Whether `comment` is only a number, after an assigned or returned value that does not end in a literal.
 fn looks_like_division(before: &str, comment: &str) -> bool {
-    if !comment.strip_prefix("//").is_some_and(|text| text.trim().parse::<u32>().is_ok()) {
+    if comment.strip_prefix("//").is_none_or(|text| text.trim().parse::<u32>().is_err()) {
         return false;
     }
     let line = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim();
