@@ -38,7 +38,8 @@ impl Cut {
         let offsets = each().map(offset).collect::<Option<BTreeSet<_>>>()?;
         let (least, greatest) = (i64::from(*offsets.first()?), i64::from(*offsets.last()?));
         let lowest = footprint.express(&base.rest, span)? + least;
-        let cut = Self { dimension, factor: base.axis()?.1, lowest, span: greatest - least + 1 };
+        let factor = i32::try_from(base.axis()?.1).ok()?.into();
+        let cut = Self { dimension, factor, lowest, span: greatest - least + 1 };
         (cut.halo() == 0 || !footprint.uses.written.contains(&array)).then_some(cut)
     }
 }

@@ -67,7 +67,7 @@ impl Builder<'_, '_> {
             for Reference { subscripts, .. } in &footprint.references {
                 let Some((Some(last), leading)) = subscripts.split_last() else { continue };
                 let changes_row = leading.iter().flatten().any(|subscript| subscript.factors[0] != 0);
-                is_strided |= last.factors[1] == 1 && (changes_row || last.factors[0].abs() >= WARP);
+                is_strided |= last.factors[1] == 1 && (changes_row || last.factors[0].saturating_abs() >= WARP);
                 is_coalesced |= !changes_row && last.factors == [1, 0];
             }
         });

@@ -180,7 +180,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         let (ir, team, axis) = (self.ir, self.platform.block.team, &nest.axes[0]);
         let (members, known_width) = (i64::from(team / member), axis.width().as_integer());
         let counter_ty = match known_width {
-            Some(width) if width.abs() < 1 << 30 => ir.ty(Element::Int),
+            Some(width) if width.unsigned_abs() < 1 << 30 => ir.ty(Element::Int),
             _ => ir.long_ty(),
         };
         let width = ir.resize(ir.op(Op::Sub, end, start), counter_ty, true);
