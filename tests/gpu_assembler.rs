@@ -54,10 +54,16 @@ fn programs_of_patterns() {
 }
 
 #[test_with(PTXAS)]
-fn other_programs_and_examples() {
+fn array_programs_and_examples() {
+    assemble_all(&["tests/programs/arrays", "examples"], |_, _| {});
+}
+
+#[test_with(PTXAS)]
+fn other_programs() {
     let groups = entries(&repository().join("tests/programs")).into_iter().filter(|path| path.is_dir());
-    let groups: Vec<_> = groups.filter(|path| !path.ends_with("patterns") && !path.ends_with("lib")).collect();
-    let folders: Vec<_> = groups.iter().map(|path| path.to_str().unwrap()).chain(["examples"]).collect();
+    let groups: Vec<_> =
+        groups.filter(|path| !["arrays", "patterns", "lib"].iter().any(|own| path.ends_with(own))).collect();
+    let folders: Vec<_> = groups.iter().map(|path| path.to_str().unwrap()).collect();
     assemble_all(&folders, |_, _| {});
 }
 
