@@ -64,6 +64,7 @@ pub enum Error {
 pub struct Compilation {
     pub program: Program,
     pub sources: Sources,
+    pub choices: machine::Choices,
     options: Options,
     /// Only the targets that need LLVM have one.
     machine: Option<Machine>,
@@ -109,16 +110,16 @@ pub fn ptx_path(output: &Path) -> PathBuf {
 
 impl Compilation {
     pub fn new(program: Program, sources: Sources, options: Options) -> Result<Self, Error> {
-        let arch = options.arch.as_deref();
+        let (arch, choices) = (options.arch.as_deref(), machine::Choices::default());
         if !matches!(options.target, Target::Cpu | Target::Ptx) && arch.is_none() {
-            return Ok(Self { program, sources, options, machine: None, gpu: None });
+            return Ok(Self { program, sources, choices, options, machine: None, gpu: None });
         }
         llvm::load().map_err(Error::Surroundings)?;
         let gpu = (options.target == Target::Ptx).then(|| GpuMachine::new(arch)).transpose().map_err(Error::Usage)?;
         // The machine with the GPU is seldom the one that compiles.
         let cpu = if gpu.is_some() { Some("generic") } else { arch };
         let machine = Machine::host(cpu, options.optimise).map_err(Error::Usage)?;
-        Ok(Self { program, sources, options, machine: Some(machine), gpu })
+        Ok(Self { program, sources, choices, options, machine: Some(machine), gpu })
     }
 
     /// What the passes plan for. The interpreter takes the APT as it is, unless it is asked to run what the CPU would,
@@ -152,7 +153,7 @@ impl Compilation {
             return Ok(());
         };
         let options = passes::Options { optimise: *optimise, strict_fp: *strict_fp, profile: *profile, machine };
-        let context = passes::Context { options, sources: &self.sources };
+        let context = passes::Context { options, sources: &self.sources, choices: &self.choices };
         let Some(log) = std::env::var_os("APTC_PASS_LOG") else {
             insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);
             return Ok(());

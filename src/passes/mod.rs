@@ -34,7 +34,7 @@ use aptc_runtime::data::Severity;
 pub use self::pipeline::pipeline;
 use crate::analysis::Effects;
 use crate::apt::*;
-use crate::machine::{Cpu, Gpu, Machine};
+use crate::machine::{Choice, Choices, Cpu, Gpu, Machine, Parameter};
 use crate::source::{Sources, Span};
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +48,7 @@ pub struct Options {
 pub struct Context<'a> {
     pub options: Options,
     pub sources: &'a Sources,
+    pub choices: &'a Choices,
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +98,7 @@ pub struct Unit<'a> {
     pub options: Options,
     pub severity: Severity,
     pub sources: &'a Sources,
+    choices: &'a Choices,
     remarks: &'a mut Vec<Remark>,
 }
 
@@ -109,6 +111,14 @@ impl Unit<'_> {
     fn gpu(&self) -> Gpu {
         let Machine::Gpu(gpu) = self.options.machine else { unreachable!("the pass is in the GPU's pipeline") };
         gpu
+    }
+
+    /// What `aptc tune` has found best for `nest`, or else `default`. Asking makes it a value that is tried.
+    fn choose(&self, nest: &Nest, choice: Choice, default: i64) -> i64 {
+        let (Machine::Cpu(_), Some(&Origin { span, .. })) = (self.options.machine, nest.origins.first()) else {
+            return default;
+        };
+        self.choices.get(Parameter { file: span.file, line: self.sources.line(span), choice }, default)
     }
 
     /// Tells `aptc explain` about each pattern call that `nest` stands for.
@@ -188,8 +198,9 @@ pub fn run(passes: &[Pass], program: &mut Program, context: &Context) -> Result<
                 let Program { functions, data, remarks, severity, .. } = program;
                 for function in functions {
                     let mut body = std::mem::take(&mut function.body);
-                    let (options, sources, severity) = (context.options, context.sources, *severity);
-                    run(&mut body, &mut Unit { function, data, effects, options, severity, sources, remarks });
+                    let (&Context { options, sources, choices }, severity) = (context, *severity);
+                    let mut unit = Unit { function, data, effects, options, severity, sources, choices, remarks };
+                    run(&mut body, &mut unit);
                     visit::each_stmt(&body, &mut |stmt| data.forget_rewritten_extents(stmt));
                     function.body = body;
                 }

@@ -21,7 +21,7 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
 
 fn admits(block: &Block, stages: &[Link], unit: &Unit) -> bool {
     let (consumer, data) = (stages[0].nest(block), &*unit.data);
-    let Some(Plan { split: tile, .. }) = planner::stencil_chain(consumer.axes.len()) else { return false };
+    let Some(Plan { split: tile, .. }) = planner::stencil_chain(consumer, unit) else { return false };
     let [_, .., newest] = stages else {
         return consumer.axes[tile.len() - 1].width().as_integer().is_none_or(|width| width >= 32)
             && consumer.points().as_integer().is_none_or(|points| points >= FEWEST_POINTS);
@@ -84,9 +84,9 @@ impl Rewriter for ToScratch {
 }
 
 fn tile(block: &Block, stages: &[Link], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
-    let (consumer, span, data) = (stages[0].nest(block), block[stages[0].position].span, &mut *unit.data);
-    let plan = planner::stencil_chain(consumer.axes.len()).expect("`admits` has checked the rank");
-    let size = plan.split.clone();
+    let (consumer, span) = (stages[0].nest(block), block[stages[0].position].span);
+    let plan = planner::stencil_chain(consumer, unit).expect("`admits` has found the plan");
+    let (size, data) = (plan.split.clone(), &mut *unit.data);
     let (mut axes, mut body, mut edges) = (Vec::new(), Vec::new(), Vec::new());
     for (axis, &size) in consumer.axes.iter().zip(&size) {
         let index = data.scalar("tile", Element::Long, span);

@@ -26,7 +26,7 @@ impl Product<'_> {
         let ([outer @ .., i, j], k) = (&nest.axes[..], &self.inner.axes[0]) else {
             unreachable!("`recognise` has found them")
         };
-        let plan = super::planner::product(nest, &unit.cpu());
+        let plan = super::planner::product(nest, unit);
         let (rows_per_task, height, lanes) = (plan.split[0], plan.unroll[0], plan.vectorise as u32);
         unit.remark(
             nest,

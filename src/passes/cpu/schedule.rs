@@ -102,7 +102,7 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
         settle(nest, in_lanes, unit);
         return None;
     };
-    short.schedule.lanes = planner::lanes(&short, unit.data, &unit.cpu());
+    short.schedule.lanes = planner::lanes(&short, unit);
     let short = Substitution::renewing(unit.data).copy_of(&[Stmt::nest(short, span)]);
     unit.remark(nest, format!("vectorised if its rows are at most {} long; for longer ones:", rows::LONGEST));
     settle(nest, in_lanes, unit);
@@ -130,7 +130,7 @@ fn unknown_inner_width(nest: &Nest) -> Option<Expr> {
 
 fn settle(nest: &mut Nest, in_lanes: bool, unit: &mut Unit) {
     if in_lanes {
-        nest.schedule.lanes = planner::lanes(nest, unit.data, &unit.cpu());
+        nest.schedule.lanes = planner::lanes(nest, unit);
         unit.remark(nest, format!("vectorised, {} iterations at a time", nest.schedule.lanes));
         each_stmt(&nest.body, &mut |stmt| {
             stmt.as_nest().inspect(|inner| unit.remark(inner, "a loop in each lane of the pattern around it"));

@@ -39,8 +39,8 @@ fn outcome(roots: &Roots) -> String {
     verify(&program).unwrap();
     assert!(program.main.is_none() && !to_tree(&program).to_text().contains("meant_for_main"));
     let options = passes::Options { optimise: true, strict_fp: false, profile: false, machine: Machine::SleptsovNet };
-    passes::run(&passes::pipeline(&options.machine), &mut program, &passes::Context { options, sources: &sources })
-        .unwrap();
+    let context = passes::Context { options, sources: &sources, choices: &Default::default() };
+    passes::run(&passes::pipeline(&options.machine), &mut program, &context).unwrap();
     let show = |&data: &DataId| format!("{} {}", program.data[data].name, show_shape(&program.data[data].shape));
     let header = |&entry: &FunctionId| {
         let Function { name, parameters, result, .. } = &program[entry];
