@@ -2,7 +2,6 @@
 
 import argparse
 import ast
-import os
 import sys
 from pathlib import Path
 from statistics import geometric_mean
@@ -10,7 +9,7 @@ from statistics import geometric_mean
 import numpy as np
 
 from harness.npbench_kernel import KERNELS, Kernel, Run
-from harness.npbench_suite import Array, Benchmark, Case
+from harness.npbench_suite import Array, Benchmark, Case, find_checkout
 from harness.process import BenchmarkError, note
 from harness.programs import BENCHES, DOUBLE_TOLERANCE, FLOAT_TOLERANCE
 from harness.table import markdown_table
@@ -120,13 +119,7 @@ def check(kernel: Kernel, benchmark: Benchmark, name: str, aptc: Path, repeats: 
 
 def main() -> int:
     options = parse_options()
-    if not os.environ.get("APTC_NPBENCH"):
-        note("skipped: set APTC_NPBENCH to a checkout of https://github.com/spcl/npbench")
-        return 0
-    checkout = Path(os.environ["APTC_NPBENCH"])
-    if not (checkout / "bench_info").is_dir():
-        note(f"APTC_NPBENCH is not a checkout of NPBench: {checkout} has no bench_info")
-        return 2
+    checkout = find_checkout()
     if not options.aptc.is_file():
         note(f"there is no {options.aptc}; run `cargo build --release`, or give --aptc")
         return 2

@@ -41,7 +41,7 @@ class Kernel:
         signature = SIGNATURE.search(self.source.read_text())
         if not signature:
             raise BenchmarkError(f"{self.source} has no `export seq`")
-        self._parameters = _types(signature[1])
+        self.parameters = _types(signature[1])
         self._results = [result for result in _types(signature[2]) if result.element != "Void"]
 
     def run(self, aptc: Path, target: str, arguments: list[Array], repeats: int) -> Run:
@@ -67,7 +67,7 @@ class Kernel:
     def _main(self) -> str:
         """Even the scalars come from files, so that the compiler knows no size."""
         reads, arguments, outputs = [], [], []
-        for number, parameter in enumerate(self._parameters):
+        for number, parameter in enumerate(self.parameters):
             extents = ", ".join("_" * max(parameter.rank, 1))
             reads.append(f'var {parameter.element}[{extents}] a{number} = read(arg(0) + "/a{number}.npy")')
             arguments.append(f"a{number}" if parameter.rank else f"a{number}[0]")

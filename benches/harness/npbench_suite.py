@@ -1,6 +1,7 @@
 """Inputs and expected values from a checkout of NPBench."""
 
 import json
+import os
 import runpy
 import time
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from harness.formula_arrays import QuickNumPy
+from harness.process import note
 
 Array = NDArray[Any]
 
@@ -102,43 +106,83 @@ class Case:
     is_sensitive: bool
 
 
+def find_checkout() -> Path:
+    """The checkout that APTC_NPBENCH names. Without one the script ends, which is a skip and no failure."""
+    if not os.environ.get("APTC_NPBENCH"):
+        note("skipped: set APTC_NPBENCH to a checkout of https://github.com/spcl/npbench")
+        raise SystemExit(0)
+    checkout = Path(os.environ["APTC_NPBENCH"]).resolve()
+    if not (checkout / "bench_info").is_dir():
+        note(f"APTC_NPBENCH is not a checkout of NPBench: {checkout} has no bench_info")
+        raise SystemExit(2)
+    return checkout
+
+
+def as_tuple(returned: object) -> tuple[Any, ...]:
+    return () if returned is None else tuple(returned) if isinstance(returned, tuple | list) else (returned,)
+
+
 class Benchmark:
     def __init__(self, checkout: Path, name: str) -> None:
         self.name = name
         self._info = json.loads((checkout / "bench_info" / f"{name}.json").read_text())["benchmark"]
-        folder = checkout / "npbench/benchmarks" / self._info["relative_path"]
-        self._initialiser = folder / f"{self._info['module_name']}.py"
-        self.numpy_source: Path = folder / f"{self._info['module_name']}_numpy.py"
+        self._folder: Path = checkout / "npbench/benchmarks" / self._info["relative_path"]
+        self._module: str = self._info["module_name"]
+        self.numpy_source = self.source("numpy")
+        self.function_name: str = self._info["func_name"]
+        self.parameters: list[str] = self._info["input_args"]
+        self.our_parameters = [it for it in self.parameters if it not in IMPLIED.get(name, [])]
+        self.declared_outputs: list[str] = self._info["output_args"]
+        # What NPBench grants to a kernel that amplifies rounding errors.
+        self.wider_tolerance: float | None = self._info.get("norm_error", self._info.get("rtol"))
+
+    def source(self, version: str) -> Path:
+        return self._folder / f"{self._module}_{version}.py"
+
+    def versions(self, framework: str) -> list[str]:
+        """Such as `numba_n` and `numba_npr`."""
+        return sorted(path.stem.removeprefix(f"{self._module}_") for path in self._folder.glob(f"*_{framework}*.py"))
 
     def case(self, small: bool, repeats: int) -> Case:
-        values = self._inputs(small)
-        names = self._info["input_args"]
-        function = runpy.run_path(str(self.numpy_source))[self._info["func_name"]]
+        values = self.small_inputs() if small else self.inputs("S")
+        function = runpy.run_path(str(self.numpy_source))[self.function_name]
         times = []
         for _ in range(repeats):
-            arguments = {n: values[n].copy() if isinstance(values[n], np.ndarray) else values[n] for n in names}
+            arguments = {
+                n: values[n].copy() if isinstance(values[n], np.ndarray) else values[n] for n in self.parameters
+            }
             start = time.perf_counter()
             returned = function(*arguments.values())
             times.append(time.perf_counter() - start)
-        results = () if returned is None else returned if isinstance(returned, tuple) else (returned,)
-        kept = [name for name in names if name not in IMPLIED.get(self.name, [])]
         return Case(
-            before=[np.asarray(values[name]) for name in kept],
-            after=[np.asarray(arguments[name]) for name in kept],
-            results=[np.asarray(result) for result in results],
+            before=[np.asarray(values[name]) for name in self.our_parameters],
+            after=[np.asarray(arguments[name]) for name in self.our_parameters],
+            results=[np.asarray(result) for result in as_tuple(returned)],
             seconds=min(times),
-            is_sensitive=not small and ("rtol" in self._info or "norm_error" in self._info),
+            is_sensitive=not small and self.wider_tolerance is not None,
         )
 
-    def _inputs(self, small: bool) -> dict[str, Any]:
-        values: dict[str, Any] = self._info["parameters"]["S"] | (SMALL[self.name] if small else {})
-        if init := self._info.get("init"):
-            # One initialiser draws from NumPy's global generator.
-            np.random.seed(0)
-            made = runpy.run_path(str(self._initialiser))[init["func_name"]](*(values[n] for n in init["input_args"]))
-            values.update(zip(init["output_args"], made if isinstance(made, tuple) else (made,), strict=True))
+    def sizes(self, preset: str) -> dict[str, Any]:
+        return dict(self._info["parameters"][preset])
+
+    def inputs(self, preset: str) -> dict[str, Any]:
+        """The preset's sizes, and all that the initialiser makes of them."""
+        return self._initialised(self.sizes(preset))
+
+    def small_inputs(self) -> dict[str, Any]:
+        values = self._initialised(self.sizes("S") | SMALL[self.name])
         generator = np.random.default_rng(0)
-        return {name: _disturbed(value, generator) for name, value in values.items()} if small else values
+        return {name: _disturbed(value, generator) for name, value in values.items()}
+
+    def _initialised(self, sizes: dict[str, Any]) -> dict[str, Any]:
+        if not (init := self._info.get("init")):
+            return dict(sizes)
+        # One initialiser draws from NumPy's global generator.
+        np.random.seed(0)
+        initialise = runpy.run_path(str(self._folder / f"{self._module}.py"))[init["func_name"]]
+        initialise.__globals__["np"] = QuickNumPy()
+        made = initialise(*(sizes[name] for name in init["input_args"]))
+        return sizes | dict(zip(init["output_args"], as_tuple(made), strict=True))
 
 
 def _disturbed(value: object, generator: np.random.Generator) -> object:

@@ -70,3 +70,8 @@ def markdown_table(heading: list[str], rows: list[list[str]]) -> str:
         cells = [name.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(figures, widths[1:], strict=True))]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
+
+
+def milliseconds(seconds: float) -> str:
+    """With at least three digits."""
+    return f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2 if seconds >= 0.001 else 3}f}"
