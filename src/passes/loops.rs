@@ -16,8 +16,30 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
             StmtKind::ForLoop { init, condition, update, body } => count(init, condition, update, body, unit.data, out),
             _ => None,
         };
-        out.push(counted.map_or(stmt, |nest| Stmt::nest(nest, span)));
+        let mut stmt = counted.map_or(stmt, |nest| Stmt::nest(nest, span));
+        if let StmtKind::Nest(nest) = &mut stmt.kind {
+            continue_to_else(&mut nest.body);
+        }
+        out.push(stmt);
     });
+}
+
+/// `if c { .. continue } rest` becomes `if c { .. } else { rest }`, for the first few such branches.
+fn continue_to_else(body: &mut Block) {
+    const MOST_BRANCHES: usize = 8;
+    let skips = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Branch(cases) => cases.iter().all(|case| {
+            case.condition.is_some() && case.body.last().is_some_and(|last| last.kind == StmtKind::Continue)
+        }),
+        _ => false,
+    };
+    let positions: Vec<_> = (0..body.len()).filter(|&at| skips(&body[at])).take(MOST_BRANCHES).collect();
+    for position in positions.into_iter().rev() {
+        let rest = body.split_off(position + 1);
+        let StmtKind::Branch(cases) = &mut body[position].kind else { unreachable!("it skips") };
+        cases.iter_mut().for_each(|case| drop(case.body.pop()));
+        cases.push(BranchCase { condition: None, body: rest });
+    }
 }
 
 /// A loop around patterns whose counter could wrap gets a counted version for the limits at which it does not, so

@@ -10,6 +10,7 @@ mod expand;
 mod flatten;
 mod fuse;
 mod gpu;
+mod guard_bounds;
 mod guards;
 mod inline;
 mod invariant_checks;
@@ -22,6 +23,7 @@ mod ordering;
 mod parallelise;
 mod pipeline;
 mod propagate;
+mod specialise;
 mod stencil_chains;
 mod storage;
 mod sums;
@@ -36,6 +38,9 @@ use crate::analysis::Effects;
 use crate::apt::*;
 use crate::machine::{Choice, Choices, Cpu, Gpu, Machine, Parameter};
 use crate::source::{Sources, Span};
+
+/// How the remark on a loop that is not parallel begins.
+const IN_ORDER: &str = "the loop runs in order, because ";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -129,6 +134,12 @@ impl Unit<'_> {
 
     pub fn remark_at(&mut self, span: Span, text: impl Into<String>) {
         self.remarks.push(Remark { span, text: text.into() });
+    }
+
+    /// Gives another beginning to what an earlier pass has said about `span`.
+    pub fn reword(&mut self, span: Span, old: &str, new: &str) {
+        let outdated = self.remarks.iter_mut().filter(|remark| remark.span == span && remark.text.starts_with(old));
+        outdated.for_each(|remark| remark.text.replace_range(..old.len(), new));
     }
 
     /// `` `blur` (line 12) ``

@@ -19,8 +19,8 @@ const BLOCK_SUMS: Pass = Pass::required("block-sums", &[Planned], sums::block).g
 
 pub fn pipeline(machine: &Machine) -> Vec<Pass> {
     match machine {
-        Machine::Cpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, STORAGE, REGROUP, CPU].concat(),
-        Machine::Gpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, STORAGE, REGROUP, GPU].concat(),
+        Machine::Cpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, BOUNDS, STORAGE, REGROUP, CPU].concat(),
+        Machine::Gpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, BOUNDS, STORAGE, REGROUP, GPU].concat(),
         Machine::InteractionNet => [LOWER, SIMPLIFY, FUSION, STORAGE, REGROUP, INTERACTION_NET].concat(),
         Machine::SleptsovNet => [LOWER, SIMPLIFY, FUSION].concat(),
     }
@@ -76,6 +76,9 @@ const FUSION: &[Pass] = &[
     FLATTEN,
 ];
 
+/// After fusion, which needs equal domains.
+const BOUNDS: &[Pass] = &[Pass::optional("guards-to-bounds", &[Parallel], guard_bounds::run), FLATTEN];
+
 /// Reuses and swaps the storage of the arrays that are left.
 const STORAGE: &[Pass] = &[
     Pass::optional("hoist-checks", &[Parallel], invariant_checks::out_of_loops),
@@ -97,6 +100,8 @@ const CPU: &[Pass] = &[
     SINK,
     Pass::optional("tile-pipelines", &[Planned], cpu::pipeline::run),
     Pass::optional("block-products", &[Planned], cpu::product::run),
+    Pass::optional("wavefronts", &[Planned], cpu::wavefront::run),
+    Pass::optional("split-triangles", &[Planned], guard_bounds::triangles),
     Pass::optional("split-borders", &[Planned], cpu::borders::run),
     PROPAGATE.if_optimising(),
     DEAD_CODE,

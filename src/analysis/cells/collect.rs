@@ -53,6 +53,8 @@ impl Footprint {
 struct Position {
     statement: usize,
     span: Span,
+    /// That of the load whose place comes next.
+    load: Option<Span>,
     certain: bool,
     /// The loops around it, if it runs at each of their points.
     loops: Option<Vec<(Symbol, [Affine; 2])>>,
@@ -76,7 +78,7 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access) {
+    fn record(&mut self, data: DataId, subscripts: &[Expr], access: Access, load: Option<Span>) {
         if self.footprint.uses.declared.contains(&data) {
             return;
         }
@@ -100,6 +102,7 @@ impl Collector<'_> {
             certain,
             statement,
             span,
+            own_span: load.unwrap_or(span),
             covers: self.covered(&forms).filter(|_| access == Access::Write),
             forms,
             premises,
@@ -176,6 +179,7 @@ impl Visitor for Collector<'_> {
 
     fn expr(&mut self, expr: &Expr) {
         if expr.as_variable().is_none() {
+            self.position.load = matches!(expr.kind, ExprKind::Load(_)).then_some(expr.span);
             self.flow_expr(expr);
         }
         if let (&ExprKind::Check(check, _), [value, bound]) = (&expr.kind, expr.operands()) {
@@ -186,13 +190,14 @@ impl Visitor for Collector<'_> {
     }
 
     fn place(&mut self, place: &Place, access: Access) {
+        let load = self.position.load.take();
         place.subscripts.iter().for_each(|subscript| self.expr(subscript));
         if !(self.position.stores_scalar && place.subscripts.is_empty()) {
-            self.record(place.data, &place.subscripts, access);
+            self.record(place.data, &place.subscripts, access, load);
         }
     }
 
     fn data(&mut self, &data: &DataId, access: Option<Access>) {
-        access.into_iter().for_each(|access| self.record(data, &[], access));
+        access.into_iter().for_each(|access| self.record(data, &[], access, None));
     }
 }

@@ -53,6 +53,8 @@ pub struct Reference {
     /// The position in the body of the statement that holds it.
     pub statement: usize,
     pub span: Span,
+    /// That of the load, or else of the statement.
+    pub own_span: Span,
     forms: Vec<Affine>,
     /// What holds where it happens: the ranges of the loops around it, and its guards.
     premises: Rc<System>,

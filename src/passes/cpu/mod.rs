@@ -10,3 +10,4 @@ pub mod product;
 mod rows;
 pub mod schedule;
 pub mod side_by_side;
+pub mod wavefront;

@@ -3,7 +3,10 @@
 //!
 //! Outer nests come first, so that an update which they share is a `Combine` before an inner nest looks at it.
 
+mod axes;
 mod cells;
+mod conflicts;
+mod loops;
 mod scatter;
 mod selections;
 mod updates;
@@ -24,11 +27,13 @@ struct Framed {
     nest: Nest,
     after: Block,
     span: Span,
+    /// If it runs in order, the accesses that are to blame.
+    conflict: Option<String>,
 }
 
 impl Framed {
     fn new(nest: Nest, span: Span) -> Self {
-        Self { before: Vec::new(), nest, after: Vec::new(), span }
+        Self { before: Vec::new(), nest, after: Vec::new(), span, conflict: None }
     }
 
     fn into_block(self) -> Block {
@@ -41,10 +46,12 @@ struct Paralleliser<'a, 'u> {
     facts: Facts,
     /// For each parallel nest around, the arrays in which more than the indices keeps its iterations apart.
     around: Vec<BTreeSet<DataId>>,
+    /// Whether this is in a version for rare cases, whose loops are left alone.
+    is_rare: bool,
 }
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
-    Paralleliser { unit, facts: Facts::guarded(), around: Vec::new() }.block(body);
+    Paralleliser { unit, facts: Facts::guarded(), around: Vec::new(), is_rare: false }.block(body);
 }
 
 impl FlowRewriter for Paralleliser<'_, '_> {
@@ -57,7 +64,7 @@ impl Rewriter for Paralleliser<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         for stmt in std::mem::take(block) {
             let is_new = stmt.as_nest().is_some_and(|nest| nest.order == Order::Sequential(Obstacle::Unexamined));
-            let examined = if is_new { self.examine(stmt) } else { self.range_loop(&stmt).unwrap_or(vec![stmt]) };
+            let examined = if is_new { self.examine(stmt) } else { self.examine_loop(&stmt).unwrap_or(vec![stmt]) };
             for mut stmt in examined {
                 self.stmt(&mut stmt);
                 block.push(stmt);
@@ -66,9 +73,11 @@ impl Rewriter for Paralleliser<'_, '_> {
     }
 
     fn stmt(&mut self, stmt: &mut Stmt) {
-        let depth = self.around.len();
+        let (depth, was_rare) = (self.around.len(), self.is_rare);
+        self.is_rare |=
+            stmt.as_nest().is_some_and(|nest| matches!(nest.order, Order::Sequential(_)) && nest.origins.is_empty());
         if let Some(nest) = stmt.as_nest().filter(|nest| nest.is_parallel()) {
-            if !nest.body.iter().any(|inner| inner.any(&|inner| inner.as_nest().is_some())) {
+            if !nest.body.iter().any(|inner| inner.any(&Stmt::repeats)) {
                 return self.facts.skip(stmt);
             }
             let footprint = Footprint::within(&mut self.facts, nest);
@@ -77,6 +86,7 @@ impl Rewriter for Paralleliser<'_, '_> {
         }
         self.flow_stmt(stmt);
         self.around.truncate(depth);
+        self.is_rare = was_rare;
     }
 
     fn expr(&mut self, expr: &mut Expr) {
@@ -103,29 +113,11 @@ impl Paralleliser<'_, '_> {
         let collisions = if elects { self.collisions(&plain.nest) } else { Vec::new() };
         self.version(&plain)
             .or_else(|| scatter::elect_writers(&plain, &collisions, self.unit))
-            .unwrap_or_else(|| plain.into_block())
-    }
-
-    /// A loop over a range as a pattern, if that changes no value: its sums of reals keep their order.
-    fn range_loop(&mut self, stmt: &Stmt) -> Option<Block> {
-        let nest = stmt.as_nest().filter(|nest| nest.is_range && self.unit.options.machine.regroups())?;
-        if nest.body.iter().any(Stmt::jumps_out) || self.unit.effects.is_visible(stmt) {
-            return None;
-        }
-        let origins = vec![Origin { name: "for".to_owned(), kind: FunctionKind::Map, span: stmt.span }];
-        let was_strict = std::mem::replace(&mut self.unit.options.strict_fp, true);
-        let framed = self.classify(Framed::new(Nest { origins, is_range: false, ..nest.clone() }, stmt.span));
-        self.unit.options.strict_fp = was_strict;
-        if let Order::Sequential(obstacle) = framed.nest.order {
-            let reason = if obstacle == Obstacle::StrictFp {
-                "it adds reals in their order; `sum` may regroup them"
-            } else {
-                obstacle.reason()
-            };
-            self.unit.remark_at(stmt.span, format!("the loop runs in order, because {reason}"));
-            return None;
-        }
-        Some(framed.into_block())
+            .or_else(|| self.some_axes(&plain))
+            .unwrap_or_else(|| {
+                plain.conflict.iter().for_each(|conflict| self.unit.remark(&plain.nest, conflict));
+                plain.into_block()
+            })
     }
 
     /// Makes `Combine`s of the shared updates, and gives the nest its order.
@@ -158,6 +150,7 @@ impl Paralleliser<'_, '_> {
             Some(_) => Some(Obstacle::Collision),
         };
         let mut framed = if obstacle.is_some() { original } else { framed };
+        framed.conflict = conflicts::describe(&framed.nest, &footprint, &shared, self.unit);
         framed.nest.order = obstacle.map_or(order, Order::Sequential);
         framed
     }
