@@ -41,6 +41,7 @@ def parse_options() -> argparse.Namespace:
     mode("--only-aptc", action="store_true", help="time aptc alone, and compare with the cache's times")
     mode("--only-contenders", action="store_true", help="leave out the peers that the cache has no time for")
     mode("--only-new", action="store_true", help="time only the versions that the cache has no time for")
+    mode("--only-disturbed", action="store_true", help="time only those that had to wait for a core")
     mode("--again", action="store_true", help="also time the peers that were far behind or failed")
     mode("--report", action="store_true", help="time nothing, and print the cache's times")
     options = parser.parse_args()
@@ -50,7 +51,7 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"there is no version {', '.join(unknown)}")
     if min(options.threads, options.most) < 1:
         parser.error("--threads and --most must be at least 1")
-    if (options.only_aptc or options.only_contenders or options.report) and not options.cache:
+    if (options.only_aptc or options.only_contenders or options.only_disturbed or options.report) and not options.cache:
         parser.error("this needs the --cache of an earlier run")
     options.kernels = options.kernels or names
     options.versions = [] if options.report else ["aptc"] if options.only_aptc else options.versions
@@ -92,6 +93,8 @@ def versions_to_time(cache: KernelCache, frameworks: list[str], options: argpars
     def is_wanted(version: str) -> bool:
         if not any(it in (version, version.split("_")[0]) for it in options.versions):
             return False
+        if options.only_disturbed:
+            return version in survey and survey[version].is_disturbed
         if version not in survey:
             return version == "aptc" or not options.only_contenders
         return not options.only_new and (options.again or version == "aptc" or version in worthwhile)
@@ -124,7 +127,7 @@ def time_kernel(checkout: Path, cache: KernelCache, versions: list[str], options
         timed[version] = timing
         if not (options.only_aptc and version == "aptc"):
             cache.record(version, timing)
-        disturbance = f"(waited {timing.waited / timing.seconds:.0%})" if timing.waited > timing.seconds / 10 else ""
+        disturbance = f"(waited {timing.waited / timing.seconds:.0%})" if timing.is_disturbed else ""
         note(" ".join(filter(None, [f"{name}, {version}:", describe(timing), timing.remark, disturbance])))
     return Row(name, timed, survey | timed, compile_seconds)
 

@@ -22,6 +22,8 @@ class Digest:
     values: NDArray[Any]
     # The norm that `values` would have if no weights cancelled.
     scale: float
+    # How far rounding errors alone move this array, as a `distance`.
+    spread: float = 0
 
     def distance(self, actual: "Digest") -> float:
         """An estimate of the norm of the difference over the norm of this array. A NaN gives NaN."""

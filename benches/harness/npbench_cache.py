@@ -67,7 +67,7 @@ class KernelCache:
     def record(self, version: str, timing: Timing) -> None:
         survey = self.survey()
         old = survey.get(version)
-        is_worse = old is not None and old.verdict == "ok" and old.seconds < timing.seconds
+        is_worse = old is not None and old.verdict == "ok" and (timing.verdict != "ok" or old.seconds < timing.seconds)
         # aptc changes from run to run, and its peers do not.
         if version == "aptc" or not is_worse or timing.verdict == "differs":
             survey[version] = timing

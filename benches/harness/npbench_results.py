@@ -1,11 +1,14 @@
 """Compares what a version of an NPBench kernel gave with what NumPy's gave."""
 
+import math
+
 from harness.digest import Digest
 from harness.npbench_cache import Outputs
 from harness.npbench_suite import Benchmark
 from harness.programs import DOUBLE_TOLERANCE, FLOAT_TOLERANCE
 
 NPBENCH_TOLERANCE = 1e-5
+SPREADS_ALLOWED = 3
 
 
 def aptc_fault(actual: Outputs, expected: Outputs, benchmark: Benchmark) -> str | None:
@@ -52,8 +55,9 @@ def _pairs(actual: Outputs, expected: Outputs, names: list[str]) -> list[tuple[s
 
 
 def _distance(got: Digest, wanted: Digest) -> float:
-    distance = wanted.distance(got)
-    return distance if distance == distance else float("inf")
+    """Beyond what rounding errors explain."""
+    distance = wanted.distance(got) - SPREADS_ALLOWED * wanted.spread
+    return math.inf if math.isnan(distance) else distance
 
 
 def _fault(label: str, got: Digest, wanted: Digest, tolerance: float) -> str | None:

@@ -4,12 +4,13 @@ import functools
 import os
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness.digest import digest
+from harness.digest import Digest, digest
 from harness.library import load_module
 from harness.npbench_cache import KernelCache, Outputs
 from harness.npbench_kernel import Kernel
@@ -37,26 +38,38 @@ class Subjects:
             return self._numba(version)
         if version.startswith("jax"):
             return self._jax(version)
-        return self.in_place(self.function(version), self.benchmark.parameters, None)
+        return self._numpy()
 
     def function(self, version: str) -> Any:  # noqa: ANN401
         return getattr(load_module(self.benchmark.source(version)), self.benchmark.function_name)
 
-    def in_place(self, function: Callable[..., Any], names: list[str], judge: Judge | None) -> Subject:
-        """Without a judge this is NumPy, whose outputs are kept as the expected ones."""
-
+    def in_place(self, function: Callable[..., Any], names: list[str], judge: Judge) -> Subject:
         def arguments() -> list[Any]:
             return [self.values[name].copy() if name in self._changed else self.values[name] for name in names]
 
         def fault(after: list[Any], returned: object) -> str | None:
-            changed = {name: digest(after[names.index(name)]) for name in self._changed}
-            outputs = Outputs([digest(result) for result in as_tuple(returned)], changed)
-            if judge:
-                return judge(outputs, self._expected(), self.benchmark)
-            self.cache.keep_expected(outputs)
-            return None
+            return judge(self._outputs(names, after, returned), self._expected(), self.benchmark)
 
         return Subject(arguments, function, fault)
+
+    def _outputs(self, names: list[str], after: list[Any], returned: object) -> Outputs:
+        changed = {name: digest(after[names.index(name)]) for name in self._changed}
+        return Outputs([digest(result) for result in as_tuple(returned)], changed)
+
+    def _numpy(self) -> Subject:
+        """Its first run gives the expected outputs."""
+        function, names = self.function("numpy"), self.benchmark.parameters
+        subject = self.in_place(function, names, peer_fault)
+
+        def keep(after: list[Any], returned: object) -> None:
+            outputs = self._outputs(names, after, returned)
+            if self.benchmark.wider_tolerance:
+                # Orbits are chaotic, so see what the last bit of the inputs does to them.
+                nudged = [np.nextafter(it, 0) if np.asarray(it).dtype.kind == "f" else it for it in subject.arguments()]
+                outputs = _with_spreads(outputs, self._outputs(names, nudged, function(*nudged)))
+            self.cache.keep_expected(outputs)
+
+        return subject if self.cache.expected() else replace(subject, fault=keep)
 
     def _expected(self) -> Outputs:
         expected = self.cache.expected()
@@ -95,3 +108,11 @@ class Subjects:
             return functional_fault(outputs, self._expected(), self.benchmark)
 
         return Subject(lambda: arguments, lambda *given: jax.block_until_ready(function(*given)), fault)
+
+
+def _with_spreads(outputs: Outputs, nudged: Outputs) -> Outputs:
+    def spread(output: Digest, other: Digest) -> Digest:
+        return replace(output, spread=output.distance(other))
+
+    changed = {name: spread(it, nudged.changed[name]) for name, it in outputs.changed.items()}
+    return Outputs(list(map(spread, outputs.results, nudged.results)), changed)

@@ -30,7 +30,7 @@ def contenders(survey: Survey) -> list[str]:
         for name, it in survey.items()
         if name.startswith(RIVALS) and it.verdict == "ok" and it.seconds - it.waited <= bound
     ]
-    return sorted(near, key=lambda name: survey[name].seconds)
+    return sorted(near, key=lambda name: survey[name].seconds - survey[name].waited)
 
 
 def call_limit(best: float) -> float:

@@ -44,11 +44,15 @@ class Limits:
 @dataclass(frozen=True)
 class Timing:
     verdict: Literal["ok", "too slow", "slow to compile", "differs", "fails"]
-    # Of the best call, or what a call that was too slow had taken.
+    # Of the best call, or the limit that was passed.
     seconds: float = math.inf
     # The part of that for which other processes had the core.
     waited: float = 0
     remark: str = ""
+
+    @property
+    def is_disturbed(self) -> bool:
+        return self.waited > self.seconds / 5
 
 
 def run_trial(prepare: Callable[[], Subject], limits: Limits) -> Timing:
@@ -106,12 +110,13 @@ def _follow(pipe: Connection, child: int, limits: Limits) -> Timing:
     while True:
         limit = limits.call if phase == "call" else limits.preparation
         # Waiting for a core does not count against the limit. Nor, up to a point, does waiting for memory.
-        start, system, spent = time.perf_counter() - _seconds_waited(child), _system_seconds(child), 0.0
+        start, spent = time.perf_counter(), 0.0
+        waited_before, system_before = _seconds_waited(child), _system_seconds(child)
         while not pipe.poll(max(limit - spent, 0.05)):
-            spent = time.perf_counter() - _seconds_waited(child) - start
-            spent -= min(_system_seconds(child) - system, 2 * limit)
+            seconds, waited = time.perf_counter() - start, _seconds_waited(child) - waited_before
+            spent = seconds - waited - min(_system_seconds(child) - system_before, 2 * limit)
             if spent >= limit:
-                return Timing("too slow" if phase == "call" else "slow to compile", limit)
+                return Timing("too slow" if phase == "call" else "slow to compile", limit, limit * waited / seconds)
         message = pipe.recv()
         if isinstance(message, Timing):
             return message
