@@ -122,9 +122,11 @@ pub struct Parameter {
 }
 
 /// The values that take the place of the planners' own.
+pub type Tuned = BTreeMap<Parameter, i64>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
-    pub tuned: BTreeMap<Parameter, i64>,
+    pub tuned: Tuned,
     /// What the planners have asked for, with their own values. That is all there is to tune in a program.
     asked: RefCell<BTreeMap<Parameter, i64>>,
 }
@@ -133,5 +135,14 @@ impl Choices {
     pub fn get(&self, parameter: Parameter, default: i64) -> i64 {
         self.asked.borrow_mut().entry(parameter).or_insert(default);
         self.tuned.get(&parameter).copied().unwrap_or(default)
+    }
+
+    pub fn defaults(&self) -> BTreeMap<Parameter, i64> {
+        self.asked.borrow().clone()
+    }
+
+    /// Each tuned value that a planner has taken, and then the one that it would have.
+    pub fn in_effect(&self) -> impl Iterator<Item = (Parameter, i64, i64)> {
+        self.defaults().into_iter().filter_map(|(own, default)| Some((own, *self.tuned.get(&own)?, default)))
     }
 }

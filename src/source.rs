@@ -83,6 +83,11 @@ impl Sources {
         self.files.line_index(span.file as usize, span.start as usize).expect("spans lie inside their files") + 1
     }
 
+    pub fn line_start(&self, file: u32, line: usize) -> Span {
+        let start = self.files.line_range(file as usize, line - 1).expect("the line exists").start;
+        Span::new(file, start..start)
+    }
+
     /// The line on which `span` starts, without its indentation.
     pub fn line_text(&self, span: Span) -> &str {
         let range = self.files.line_range(span.file as usize, self.line(span) - 1).expect("the line exists");

@@ -79,6 +79,18 @@ fn quirks_are_errors_in_apt_and_warnings_in_par() {
 }
 
 #[test]
+fn stored_plans() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("m.apt"), "m { seq main() : Void { } }").unwrap();
+    let messages = ["aptc plan 1\nsources 0123456789abcdef\nvector-bytes 32\nend\n", "aptc plan 1\n"].map(|plan| {
+        std::fs::write(folder.path().join("m.apt.plan"), plan).unwrap();
+        let output = Command::new(env!("CARGO_BIN_EXE_aptc")).current_dir(&folder).args(["run", "m.apt"]).output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    });
+    assert_snapshot("stored_plans", messages.concat());
+}
+
+#[test]
 fn json() {
     let source = "m {\n  var String s = \"größe\"  var Int s = 1\n  var Int n = n\n}\n";
     let output = check("m.apt", source, &["--message-format", "json"]);

@@ -56,17 +56,17 @@ fn profile_has_a_row_for_each_pattern() {
     let table = run(aptc(&own_programs()).args(["run", "tour.apt", "--profile"])).unwrap().stderr;
     let runs_and_name = |row: &str| {
         let words: Vec<_> = row.split_whitespace().collect();
-        format!("{} {}", words[0], words[3..].join(" "))
+        format!("{} {}", words[0], words[words.iter().rposition(|&word| word == "-").unwrap() + 1..].join(" "))
     };
     let expected = [
-        "runs GB/s pattern",
         "1 count + square + total at tour.apt:17:9",
         "1 scale at tour.apt:20:9",
         "2 smooth + smooth at tour.apt:26:13",
+        "1 copy at tour.apt:29:9",
         "1 spread at tour.apt:29:9",
         "1 hash at tour.apt:30:9",
     ];
-    assert_eq!(table.lines().map(runs_and_name).collect::<Vec<_>>(), expected);
+    assert_eq!(table.lines().filter(|row| row.contains(" at ")).map(runs_and_name).collect::<Vec<_>>(), expected);
 }
 
 fn on_benchmark(name: &str, command: &[&str]) -> String {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{cpa, drop_in, fmt, inet, mcc, sn, test};
+use super::{cpa, drop_in, fmt, inet, mcc, measure, sn, test};
 use crate::driver::{Roots, Target};
 
 /// Compiles maps, reductions, stencils and dynamic programs for CPU cores, NVIDIA GPUs, Sleptsov nets, interaction
@@ -40,6 +40,13 @@ pub enum Command {
     /// Say, line by line, what each pattern runs over and what the optimiser did with it
     #[command(after_help = "Example: aptc explain heat.apt")]
     Explain(Compile),
+    /// Time a program or an exported function, with warm-up and spread
+    #[command(after_help = "Examples: aptc bench heat.apt -- heat.png 161\n          \
+                            aptc bench gemm.apt --export product -- a=1000x1000 b=b.npy alpha=1.5")]
+    Bench(measure::bench::Arguments),
+    /// Try plans on a program's input, and store the fastest beside the source
+    #[command(after_help = "Example: aptc tune gemm.apt --export product --time 30 -- a=1000x1000 b=b.npy alpha=1.5")]
+    Tune(measure::tune::Arguments),
     /// Lay out programs in the standard way
     #[command(after_help = "Example: aptc fmt --check heat.apt")]
     Fmt(fmt::Arguments),
@@ -99,9 +106,12 @@ pub struct Compile {
     /// Leave out the bounds checks of compiled code
     #[arg(long)]
     pub unchecked: bool,
-    /// Print the time and the bandwidth of each pattern when the program ends
+    /// Print the time of each pattern and loop, and its share of the machine's peaks, when the program ends
     #[arg(long)]
     pub profile: bool,
+    /// Ignore the plan that `aptc tune` has stored
+    #[arg(long)]
+    pub untuned: bool,
     /// For --target interp -O2: fail if independent iterations meet in a cell, and run time loops tiled
     #[arg(long)]
     pub check_schedule: bool,

@@ -152,7 +152,7 @@ fn run_program(book: &Book, settings: &Settings, Run { json: as_json, arguments,
         Ok(ending) => ending,
         Err(stop) => return stopped(stop),
     };
-    if let Some(Record { output, fault }) = recorder.map(|recorder| std::mem::take(&mut *recorder.record())) {
+    if let Some(Record { output, fault, .. }) = recorder.map(|recorder| std::mem::take(&mut *recorder.record())) {
         if let Some(fault) = fault {
             return stopped(Stop::Fault(fault));
         }

@@ -142,6 +142,7 @@ pub fn emit(Emit { input, output, level, options }: Emit) -> Result<i32, Failure
         strict_fp: false,
         unchecked: false,
         profile: false,
+        untuned: false,
         check_schedule: false,
         arch: None,
     };

@@ -9,6 +9,7 @@ mod inet_target;
 mod library;
 mod lsp;
 mod mcc;
+mod measure;
 mod output;
 mod sn;
 mod test;
@@ -97,6 +98,8 @@ fn execute(command: Command) -> Result<i32, Failure> {
         Command::Build(build) => self::build(build),
         Command::Dump(dump) => self::dump(dump),
         Command::Explain(compile) => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
+        Command::Bench(arguments) => measure::bench::execute(arguments),
+        Command::Tune(arguments) => measure::tune::execute(arguments),
         Command::Fmt(arguments) => fmt::execute(arguments),
         Command::Lsp { .. } => lsp::execute(),
         Command::EmitMcc(emit) => mcc::emit(emit),
@@ -246,6 +249,18 @@ fn program(checked: Checked) -> Result<(Program, Sources), Failure> {
 
 fn compilation(checked: Checked, compile: &Compile) -> Result<Compilation, Failure> {
     let (program, sources) = program(checked)?;
+    let mut compilation = untuned_compilation(program, sources, compile)?;
+    use_stored_plan(&mut compilation, compile).map(|()| compilation)
+}
+
+fn use_stored_plan(compilation: &mut Compilation, Compile { input, untuned, .. }: &Compile) -> Result<(), Failure> {
+    let Some(Err(objection)) = (!untuned).then(|| compilation.use_stored_plan(&input.file)) else { return Ok(()) };
+    let driver::Objection { diagnostic, sources } = *objection;
+    let (level, failure) = (diagnostic.level, refuse(&[diagnostic], &sources, input.message_format));
+    if level == diagnostic::Level::Error { Err(failure) } else { Ok(()) }
+}
+
+fn untuned_compilation(program: Program, sources: Sources, compile: &Compile) -> Result<Compilation, Failure> {
     let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, ref arch, .. } = compile;
     if check_schedule && target != Target::Interp {
         return Err(Failure::usage("--check-schedule goes with --target interp"));

@@ -31,6 +31,8 @@ codes! {
     Limit = "A108",
     SeparateLine = "A109",
     CommentedDivision = "A110",
+    DamagedPlan = "A111",
+    StalePlan = "A112",
     // Names
     UnknownVariable = "A201",
     UnknownFunction = "A202",

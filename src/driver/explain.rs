@@ -1,10 +1,18 @@
 //! What `aptc explain` prints: for each source line, the domains of its pattern calls and the passes' remarks.
 
+mod schedules;
+mod storage;
+mod walk;
+
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write as _;
 
+use self::schedules::Schedules;
+use self::storage::Storage;
+use super::{Compilation, Error};
 use crate::apt::visit::each_stmt;
 use crate::apt::*;
+use crate::machine::{Machine, Parameter};
 use crate::source::{Sources, Span};
 
 /// What a pattern call runs over.
@@ -46,38 +54,6 @@ fn remarks_on(program: &Program, text: impl Fn(&Stmt) -> Option<String>) -> Vec<
     remarks
 }
 
-pub fn array_names(program: &Program) -> HashSet<String> {
-    let all = (0..program.data.count()).map(|number| &program.data[DataId(number as u32)]);
-    all.filter(|data| data.is_array()).flat_map(|data| [data.name.clone(), format!("{}_copy", data.name)]).collect()
-}
-
-/// The temporaries and the copies that the passes have left. `in_source` are the [`array_names`] before the passes.
-pub fn storage(program: &Program, in_source: &HashSet<String>) -> Vec<Remark> {
-    let shape = |array: &Place| show_shape(program.data.shape_of(array));
-    let copy = |to: &Place, from: &Place| {
-        let [to, from] = [to, from].map(|own| &program.data[own.data].name);
-        format!("a copy from `{from}` to `{to}` remains")
-    };
-    // A plan's own buffers have no declaration in the source, and come with remarks of their own.
-    let is_staged = |to: &Place| !in_source.contains(&program.data[to.data].name);
-    remarks_on(program, |stmt| match &stmt.kind {
-        StmtKind::Declare { data, init: Init::Array { .. } } if program.data[*data].name == TEMPORARY => {
-            Some(format!("a temporary of shape {} remains", shape(&(*data).into())))
-        }
-        StmtKind::Copy { to, from } => Some(copy(to, from)),
-        StmtKind::Nest(nest) => match &nest.body[..] {
-            [Stmt { kind: StmtKind::Assign { place, value: Expr { kind: ExprKind::Load(from), .. } }, .. }]
-                if [place, from].iter().all(|own| !own.subscripts.is_empty())
-                    && (program.data[from.data].name == TEMPORARY || nest.origins.is_empty() && !is_staged(place)) =>
-            {
-                Some(copy(place, from))
-            }
-            _ => None,
-        },
-        _ => None,
-    })
-}
-
 /// The domain of each pattern call and array expression, as remarks.
 pub fn domains(program: &Program) -> Vec<Remark> {
     let remark = |Domain { call, pattern, ranges }| {
@@ -96,36 +72,70 @@ pub fn domains(program: &Program) -> Vec<Remark> {
 
 /// Whether `other`, about the same piece of source, tells of a later pass that has made `remark` untrue or idle.
 fn is_outdated(remark: &str, other: &str) -> bool {
-    match remark.strip_prefix("not ").and_then(|refusal| refusal.split_once(", because")) {
-        Some((refused, _)) if refused.starts_with("fused") => {
-            other == refused || other.starts_with("fused by tiles") || other.starts_with("tiled in time")
+    let refused = remark.strip_prefix("not ").and_then(|refusal| refusal.split_once(", because"));
+    refused.is_some_and(|(refused, _)| {
+        refused.starts_with("fused")
+            && (other == refused || other.starts_with("fused by tiles") || other.starts_with("tiled in time"))
+    })
+}
+
+impl Compilation {
+    /// Runs the passes, and says what has become of each piece of source. The passes give the reasons, but what is said
+    /// of arrays, copies, threads and lanes is read off the final tree or held against it.
+    pub fn remarks(&mut self) -> Result<Vec<Remark>, Error> {
+        let arrays = storage::array_names(&self.program);
+        self.optimise(None)?;
+        let (program, sources) = (&self.program, &self.sources);
+        let storage = Storage::of(program, sources, &arrays, self.options.optimise);
+        let revise = |remark: &Remark| Some(Remark { text: storage.revise(remark)?, ..*remark });
+        let mut remarks: Vec<_> = program.remarks.iter().filter_map(revise).collect();
+        if let Some(Machine::Cpu(_)) = self.description() {
+            let schedules = Schedules::of(program);
+            remarks.retain(|remark| schedules.bear_out(remark));
+            schedules.complete(&mut remarks, sources);
         }
-        _ => remark.contains("is allocated once") && other.ends_with("is never allocated"),
+        let mut by_span: BTreeMap<Span, Vec<String>> = BTreeMap::new();
+        remarks.iter().for_each(|remark| by_span.entry(remark.span).or_default().push(remark.text.clone()));
+        remarks.retain(|remark| !by_span[&remark.span].iter().any(|other| is_outdated(&remark.text, other)));
+        remarks.extend(storage.remarks());
+        remarks.extend(self.choices.in_effect().map(|(Parameter { file, line, choice }, value, default)| Remark {
+            span: sources.line_start(file, line),
+            text: format!("tuned: the plan in {}.plan has {} {value}, not {default}", sources.name(0), choice.name()),
+        }));
+        Ok(remarks)
+    }
+
+    pub fn explain(mut self) -> Result<String, Error> {
+        let domains = domains(&self.program);
+        Ok(render(&domains, &self.remarks()?, &self.sources))
     }
 }
 
-/// Those of `remarks` that still hold after the last pass.
-pub fn current<'a>(remarks: &'a [&Remark]) -> impl Iterator<Item = &'a Remark> {
-    let is_overtaken = |remark: &Remark| {
-        remarks.iter().any(|other| other.span == remark.span && is_outdated(&remark.text, &other.text))
-    };
-    remarks.iter().copied().filter(move |remark| !is_overtaken(remark))
-}
-
-pub fn render(remarks: &[Remark], sources: &Sources) -> String {
-    let mut lines: BTreeMap<_, Vec<&Remark>> = BTreeMap::new();
-    for remark in remarks {
-        let line = lines.entry((remark.span.file, sources.line(remark.span))).or_default();
-        if line.iter().all(|other| other.text != remark.text) {
-            line.push(remark);
-        }
+/// On a line with several patterns, each has its own remarks under it.
+fn render(domains: &[Remark], remarks: &[Remark], sources: &Sources) -> String {
+    let mut lines: BTreeMap<_, [Vec<&Remark>; 2]> = BTreeMap::new();
+    for (kind, list) in [domains, remarks].into_iter().enumerate() {
+        list.iter().for_each(|own| lines.entry((own.span.file, sources.line(own.span))).or_default()[kind].push(own));
     }
     let mut text = String::new();
-    for ((file, line), remarks) in lines {
-        let _ = writeln!(text, "{}:{line}: {:.100}", sources.name(file), sources.line_text(remarks[0].span));
-        for remark in current(&remarks) {
-            let _ = writeln!(text, "    {}", remark.text);
+    for ((file, line), [domains, mut remarks]) in lines {
+        let _ =
+            writeln!(text, "{}:{line}: {:.100}", sources.name(file), sources.line_text(sources.line_start(file, line)));
+        let mut list = |remarks: &[&Remark], indent: usize| {
+            let mut seen = HashSet::new();
+            for remark in remarks.iter().filter(|remark| seen.insert(&remark.text)) {
+                let _ = writeln!(text, "{:indent$}{}", "", remark.text);
+            }
+        };
+        let mut seen = HashSet::new();
+        let patterns: Vec<_> = domains.iter().map(|domain| domain.span).filter(|&span| seen.insert(span)).collect();
+        for &span in &patterns {
+            list(&domains.iter().copied().filter(|domain| domain.span == span).collect::<Vec<_>>(), 4);
+            if patterns.len() > 1 {
+                list(&remarks.extract_if(.., |remark| remark.span == span).collect::<Vec<_>>(), 8);
+            }
         }
+        list(&remarks, 4);
     }
     text
 }

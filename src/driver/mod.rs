@@ -4,9 +4,11 @@ pub mod explain;
 mod library;
 mod link;
 mod load;
+mod stored_plan;
 
 use std::path::{Path, PathBuf};
 
+pub use crate::backend::llvm::jit::Loaded;
 pub use crate::sema::{REAL_MARK, Roots};
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::float_mode::DefaultFloatMode;
@@ -14,6 +16,7 @@ use aptc_runtime::gpu::Kernels;
 pub use library::LibraryFiles;
 pub use link::replace;
 pub use load::{Checked, Overlay, check, check_from, check_with, identity, locate, read_source};
+pub use stored_plan::{Objection, PlanFile};
 
 use crate::apt::Program;
 use crate::backend::llvm::{self, GpuMachine, Machine, Product};
@@ -36,6 +39,7 @@ pub enum Target {
     Interp,
 }
 
+#[derive(Clone)]
 pub struct Options {
     pub target: Target,
     pub optimise: bool,
@@ -89,7 +93,10 @@ impl Runnable {
                 let mut checker = self.check_schedule.then(interp::ScheduleChecker::default);
                 Ok(interp::run(&self.program, main, &self.sources, settings, checker.as_mut().map(|own| own as _)))
             }
-            Some((objects, image)) => llvm::jit::run(objects, image.clone(), settings).map_err(Error::Surroundings),
+            Some((objects, image)) => {
+                let loaded = Loaded::new(objects, image.clone()).map_err(Error::Surroundings)?;
+                Ok(loaded.main().map_err(Error::Surroundings)?(settings))
+            }
         }
     }
 }
@@ -138,6 +145,36 @@ impl Compilation {
         })
     }
 
+    /// The processor whose plans can be tuned. The interpreter follows it, so that it can check them.
+    pub fn tunable_cpu(&self) -> Option<machine::Cpu> {
+        match self.description() {
+            Some(machine::Machine::Cpu(cpu)) if self.options.optimise => Some(cpu),
+            _ => None,
+        }
+    }
+
+    /// Takes the choices that `aptc tune` has stored for the program in `root`.
+    pub fn use_stored_plan(&mut self, root: &Path) -> Result<(), Box<Objection>> {
+        if let Some(cpu) = self.tunable_cpu() {
+            self.choices.tuned = PlanFile::new(root, &self.sources, cpu).read()?;
+        }
+        Ok(())
+    }
+
+    /// The same program after the passes, with other choices. This one has been through none.
+    pub fn variant(&self, tuned: &machine::Tuned, profile: bool) -> Result<Self, Error> {
+        let options = Options { profile, ..self.options.clone() };
+        let mut variant = Self::new(self.program.clone(), self.sources.clone(), options)?;
+        variant.choices.tuned = tuned.clone();
+        variant.optimise(None).map(|()| variant)
+    }
+
+    /// Compiles a [variant](Self::variant) for the target cpu or ptx into this process.
+    pub fn load(&mut self) -> Result<Loaded, Error> {
+        let (objects, image) = self.emit(Product::Object);
+        Loaded::new(&objects, image).map_err(Error::Surroundings)
+    }
+
     /// Runs the passes, or some of them.
     pub fn optimise(&mut self, until: Option<Until>) -> Result<(), Error> {
         let machine = self.description();
@@ -172,7 +209,10 @@ impl Compilation {
         if !matches!(self.options.target, Target::Cpu | Target::Ptx) {
             return Err(Error::Usage("only the targets cpu and ptx go through LLVM; use `aptc build`".to_owned()));
         }
-        self.optimise(None)?;
+        self.optimise(None).map(|()| self.emit(product))
+    }
+
+    fn emit(&mut self, product: Product) -> (Vec<Vec<u8>>, Image) {
         let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };
         let kernels = self.gpu.as_ref().map(|gpu| llvm::compile_kernels(&self.program, &self.sources, gpu, options));
         let kernels = kernels.map(|kernels| Kernels { profile: self.options.profile, ..kernels });
@@ -180,7 +220,7 @@ impl Compilation {
             llvm::insert_polls(&mut self.program);
         }
         let machine = self.machine.as_ref().expect("these targets have one");
-        Ok(llvm::compile(&self.program, &self.sources, machine, options, kernels, product))
+        llvm::compile(&self.program, &self.sources, machine, options, kernels, product)
     }
 
     /// The program has a `main`.
@@ -201,12 +241,5 @@ impl Compilation {
         let (objects, image) = self.generate(Product::Executable)?;
         let kernels = image.kernels.map(|kernels| (ptx_path(output), kernels.ptx));
         link::link(&objects, None, output, kernels.as_slice()).map_err(Error::Surroundings)
-    }
-
-    pub fn explain(mut self) -> Result<String, Error> {
-        let (domains, arrays) = (explain::domains(&self.program), explain::array_names(&self.program));
-        self.optimise(None)?;
-        let storage = explain::storage(&self.program, &arrays);
-        Ok(explain::render(&[domains, self.program.remarks, storage].concat(), &self.sources))
     }
 }

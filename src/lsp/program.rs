@@ -191,8 +191,8 @@ impl Program {
                 arch: None,
             };
             let mut compilation = Compilation::new(program.clone()?, sources.clone(), options).ok()?;
-            compilation.optimise(None).ok()?;
-            Some(compilation.program.remarks)
+            let _ = compilation.use_stored_plan(&self.root().path);
+            compilation.remarks().ok()
         };
         self.remarks.get_or_init(optimise).as_deref()
     }

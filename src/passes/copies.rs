@@ -9,7 +9,7 @@ use crate::apt::visit::{Rewriter, Substitution, Uses, each_block_mut, each_stmt_
 use crate::apt::*;
 
 /// Smaller arrays are copied, so that they can stay on the stack.
-const SWAPPED_FROM_BYTES: i64 = 1 << 10;
+pub const SWAPPED_FROM_BYTES: i64 = 1 << 10;
 
 /// Finds the patterns that do nothing but copy an array.
 pub fn recognise(body: &mut Block, unit: &mut Unit) {

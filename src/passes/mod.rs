@@ -33,6 +33,7 @@ mod time_loops;
 
 use aptc_runtime::data::Severity;
 
+pub use self::copies::SWAPPED_FROM_BYTES;
 pub use self::pipeline::pipeline;
 use crate::analysis::Effects;
 use crate::apt::*;

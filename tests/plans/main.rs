@@ -1,5 +1,7 @@
 //! That natural spellings of one computation get the same plan. `tests/programs` checks the results.
 
+mod explanations;
+mod measuring;
 mod products;
 #[path = "../support/mod.rs"]
 mod support;

@@ -12,6 +12,7 @@ pub mod memory;
 pub mod parallel;
 pub mod profile;
 mod recorder;
+pub mod rehearsal;
 mod settings;
 mod stream;
 

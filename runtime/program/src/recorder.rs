@@ -4,12 +4,15 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::fault::Fault;
+use crate::rehearsal::Rehearsal;
 
 /// What a run has printed, and the fault that ended it.
 #[derive(Default)]
 pub struct Record {
     pub output: Vec<u8>,
     pub fault: Option<Fault>,
+    /// Set before a run that is to leave no trace.
+    pub rehearsal: Option<Rehearsal>,
 }
 
 /// A handle to a [`Record`].

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 
+use aptc_runtime::abi::library::Entry;
 use aptc_runtime::abi::{self, Image, Settings};
 use inkwell::llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
@@ -74,10 +75,30 @@ impl Drop for Jit {
     }
 }
 
-/// Runs the `main` of the object files from [`super::compile`], and gives its exit status.
-pub fn run(objects: &[Vec<u8>], image: Image, settings: Settings) -> Result<i32, String> {
-    let jit = Jit::load(objects)?;
-    let address = jit.address(super::cpu::MAIN)?;
-    // SAFETY: the symbol is a generated function of that type, and `jit` keeps it mapped until the run is over.
-    Ok(unsafe { abi::run(std::mem::transmute::<usize, abi::Main>(address), image, settings) })
+/// The object files from [`super::compile`], ready to run any number of times.
+pub struct Loaded {
+    jit: Jit,
+    pub image: Image,
+}
+
+impl Loaded {
+    pub fn new(objects: &[Vec<u8>], image: Image) -> Result<Self, String> {
+        Ok(Self { jit: Jit::load(objects)?, image })
+    }
+
+    /// A function that runs `main`, and gives its exit status. Asking for it links the code.
+    pub fn main(&self) -> Result<impl Fn(Settings) -> i32, String> {
+        let address = self.jit.address(super::cpu::MAIN)?;
+        // SAFETY: the symbol is a generated function of that type, and `self` keeps it mapped until the run is over.
+        let main = unsafe { std::mem::transmute::<usize, abi::Main>(address) };
+        // SAFETY: as above.
+        Ok(move |settings| unsafe { abi::run(main, self.image.clone(), settings) })
+    }
+
+    /// The code of an export. It holds for as long as this lives.
+    pub fn entry(&self, export: &str) -> Result<Entry, String> {
+        let address = self.jit.address(&super::cpu::adapter_name(export))?;
+        // SAFETY: the symbol is a generated function of that type.
+        Ok(unsafe { std::mem::transmute::<usize, Entry>(address) })
+    }
 }

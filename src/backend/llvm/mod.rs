@@ -42,7 +42,7 @@ pub enum Product<'a> {
     /// Optimised IR, as text.
     Ir,
     Assembly,
-    /// Object files for [`jit::run`].
+    /// Object files for [`jit::Loaded`].
     Object,
     /// Object files with a C `main`, to be linked with the runtime.
     Executable,

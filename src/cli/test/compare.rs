@@ -27,7 +27,7 @@ fn words(line: &str) -> Vec<Word<'_>> {
 }
 
 /// The two parts of `1.5` or `1.5-2e-3i`.
-fn number(text: &str) -> Option<[f64; 2]> {
+pub fn number(text: &str) -> Option<[f64; 2]> {
     let text = text.trim();
     let Some(text) = text.strip_suffix('i') else { return Some([text.parse().ok()?, 0.0]) };
     let (joint, _) = text.rmatch_indices(['+', '-']).find(|&(at, _)| !text[..at].ends_with(['e', 'E']))?;

@@ -3,6 +3,7 @@
 mod compare;
 mod trial;
 
+pub use self::compare::number as complex_number;
 use std::fmt::Write as _;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -47,7 +48,7 @@ pub struct Arguments {
     show_output: bool,
 }
 
-fn tolerance(text: &str) -> Result<f64, &'static str> {
+pub fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..1.0).contains(value)).ok_or("expected a number from 0 up to 1, as in 1e-6")
 }
 

@@ -207,7 +207,7 @@ fn optimiser(cursor: &Cursor, span: Option<Span>, target: Target) -> String {
     };
     let own: Vec<&Remark> = remarks.iter().filter(|remark| Some(remark.span) == span).collect();
     let title = format!("Optimiser, for {}", format!("{target:?}").to_lowercase());
-    let done = explain::current(&own).map(|remark| remark.text.clone());
+    let done = own.iter().map(|remark| remark.text.clone());
     let nothing = own.is_empty().then(|| "nothing to report; this is never reached, or left as it is".to_owned());
     listed(&title, done.chain(nothing))
 }

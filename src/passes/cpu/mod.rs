@@ -11,3 +11,4 @@ mod rows;
 pub mod schedule;
 pub mod side_by_side;
 pub mod wavefront;
+mod tally;

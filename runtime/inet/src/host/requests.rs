@@ -198,7 +198,7 @@ impl Server {
             Service::Concatenate | Service::CompareStrings => 0..2,
             Service::Parse => 0..1,
             Service::Describe if arguments.len() == 3 => 1..2,
-            Service::Describe | Service::Profile => return None,
+            Service::Describe | Service::Profile | Service::CountOperations => return None,
             _ => 0..0,
         };
         let mut values = [0; 3];

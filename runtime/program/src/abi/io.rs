@@ -8,6 +8,9 @@ use crate::data::Selection;
 use crate::host::{Host, Item, Service};
 use crate::memory::Side;
 
+/// By the calls of a library so far.
+pub(super) static SEEDS_TAKEN: AtomicU64 = AtomicU64::new(0);
+
 /// The arguments of `read`.
 #[repr(C)]
 pub struct FileArguments {
@@ -29,8 +32,7 @@ impl FileArguments {
 pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u64, second: u64, third: u64) -> u64 {
     let (run, service) = (Run::current(), Service::ALL[service as usize]);
     if service == Service::TakeSeeds {
-        static TAKEN: AtomicU64 = AtomicU64::new(0);
-        return TAKEN.fetch_add(first, SeqCst);
+        return SEEDS_TAKEN.fetch_add(first, SeqCst);
     }
     if service == Service::Deliver {
         library::Delivery::announce();

@@ -12,6 +12,7 @@ use crate::gpu::Gpu;
 use crate::host::Host;
 use crate::memory;
 use crate::parallel::Pool;
+use crate::profile::Peaks;
 
 pub(super) struct Run<'a> {
     pub image: &'a Image,
@@ -151,9 +152,15 @@ impl Run<'_> {
         self.gpu.map(lock)
     }
 
-    /// Waits for the kernels, whose fault comes before whatever the host has done since their launch.
-    pub fn finish_kernels<T>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
-        let Some(mut gpu) = self.gpu() else { return outcome };
+    /// Completes the profile, and waits for the kernels, whose fault comes before whatever the host has done since their
+    /// launch.
+    pub fn finish<T>(&self, outcome: Result<T, Stop>) -> Result<T, Stop> {
+        let Some(mut gpu) = self.gpu() else {
+            if let Some(mut host) = self.host.get().map(lock).filter(|host| !host.profile.is_empty()) {
+                host.profile.peaks = Some(Peaks::on(self.pool));
+            }
+            return outcome;
+        };
         if self.image.kernels.as_ref().is_some_and(|kernels| kernels.profile) {
             self.host_at_once().profile = std::mem::take(&mut gpu.queue.profile);
         }

@@ -31,7 +31,7 @@ pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
         let thread = thread.map_err(|error| Stop::fault(format!("cannot start the program: {error}")))?;
         thread.join().unwrap_or_else(|panic| resume_unwind(panic))
     });
-    let outcome = run.finish_kernels(outcome);
+    let outcome = run.finish(outcome);
     run.host_at_once().finish(outcome)
 }
 

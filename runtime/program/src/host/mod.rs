@@ -14,6 +14,7 @@ use crate::fault::Stop;
 use crate::number;
 use crate::profile::Profile;
 pub use crate::recorder::{Record, Recorder};
+use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 use crate::stream::Stream;
 use crate::strings::Strings;
@@ -33,7 +34,7 @@ pub enum Service {
     Concatenate,
     /// Gives -1, 0 or 1.
     CompareStrings,
-    /// Records a run of a pattern for `--profile`: its label, the nanoseconds at its start, and the bytes it touched.
+    /// Records a run of a pattern for `--profile`: its label, the nanoseconds that it took, and the bytes it touched.
     Profile,
     /// In a library, reserves this many seeds for `rand()`, and gives how many were taken before.
     TakeSeeds,
@@ -44,10 +45,12 @@ pub enum Service {
     Describe,
     /// In a library, makes the items of the next `print` the results of the call.
     Deliver,
+    /// Follows `Profile` with the label, the operations on reals of that run, and whether they are on `Float`s.
+    CountOperations,
 }
 
 impl Service {
-    pub const ALL: [Service; 15] = [
+    pub const ALL: [Service; 16] = [
         Self::Exit,
         Self::Microseconds,
         Self::Nanoseconds,
@@ -63,6 +66,7 @@ impl Service {
         Self::Poll,
         Self::Describe,
         Self::Deliver,
+        Self::CountOperations,
     ];
 
     pub fn gives_string(self) -> bool {
@@ -125,14 +129,20 @@ impl Host {
         Self { output: BufWriter::new(Box::new(output)), recorder, interactive: false, ..self }
     }
 
+    fn rehearsed<T>(&self, work: impl FnOnce(&mut Rehearsal) -> Option<T>) -> Option<T> {
+        self.recorder.as_ref()?.record().rehearsal.as_mut().and_then(work)
+    }
+
     /// `element` is the type that `ToString` converts from, or that `Parse` converts to.
     pub fn serve(&mut self, service: Service, element: Element, [first, second, third]: [u64; 3]) -> Result<u64, Stop> {
-        let now = || self.started.1 + self.started.0.elapsed();
+        let stopped_clock = || self.rehearsed(Rehearsal::stopped_clock);
+        let now = || stopped_clock().unwrap_or_else(|| self.started.1 + self.started.0.elapsed());
         Ok(match service {
             Service::Exit => return Err(Stop::Exit(first as i32)),
             Service::TakeSeeds | Service::Poll | Service::Deliver => 0,
             Service::Microseconds => now().as_micros() as u64,
             Service::Nanoseconds => now().as_nanos() as u64,
+            Service::PeakMemory if stopped_clock().is_some() => 1,
             Service::PeakMemory => crate::memory::peak_resident_kib(),
             Service::ArgumentCount => self.arguments.len() as u64,
             Service::Argument => {
@@ -159,7 +169,11 @@ impl Host {
             }
             Service::CompareStrings => self.strings.get(first).cmp(self.strings.get(second)) as i64 as u64,
             Service::Profile => {
-                self.profile.record(self.strings.get(first), now() - Duration::from_nanos(second), third);
+                self.profile.record(self.strings.get(first), Duration::from_nanos(second), third);
+                0
+            }
+            Service::CountOperations => {
+                self.profile.count(self.strings.get(first), second, third as u8 != 0);
                 0
             }
             Service::Describe => {
@@ -178,6 +192,7 @@ impl Host {
     /// `print`, or with a file `write`.
     pub fn print(&mut self, file: Option<u64>, items: &[Item]) -> Result<(), Stop> {
         let descriptions = std::mem::take(&mut self.descriptions);
+        self.rehearsed(|rehearsal| rehearsal.keep(items, &self.strings));
         let Some(file) = file else {
             print_line(&mut self.output, &styled(items, &descriptions, &self.strings)?).map_err(unwritable)?;
             return self.flush_if_due();
@@ -185,17 +200,21 @@ impl Host {
         // The file may be standard output under another name.
         self.flush()?;
         let items = styled(items, &descriptions, &self.strings)?;
-        match data::write_styled(self.strings.get(file), &items, self.severity) {
+        let path = self.strings.get(file);
+        let stand_in = self.rehearsed(|rehearsal| Some(rehearsal.stand_in(path))).transpose()?;
+        let written = stand_in.as_deref().unwrap_or(path);
+        match data::write_styled(written, &items, self.severity) {
             Err(error) if error.could_not_open() && self.severity == Severity::Tolerant => {
                 self.say("Unable to open file\n")
             }
-            other => other.map_err(Stop::fault),
+            other => other.map_err(|error| Stop::fault(error.to_string().replace(written, path))),
         }
     }
 
     /// The arguments of `read`. Each pick is a `String` or a `Long`. A `Bool` after them says if the array is complex.
     pub fn selection(&self, path: u64, picks: impl IntoIterator<Item = (Element, u64)>) -> Selection {
-        let mut selection = Selection::from(self.strings.get(path));
+        let path = self.strings.get(path);
+        let mut selection = Selection::from(self.rehearsed(|own| own.written(path)).as_deref().unwrap_or(path));
         for (element, bits) in picks {
             match element {
                 Element::Bool => selection.is_complex = bits as u8 != 0,
@@ -239,7 +258,13 @@ impl Host {
     /// Sends the last output, and the profile.
     pub fn conclude(&mut self) -> Result<(), Stop> {
         let flushed = self.flush();
-        Stream::ERROR.report(&self.profile.to_string());
+        let mut table = self.profile.to_string();
+        if let Some(rehearsal) =
+            self.recorder.as_ref().map(Recorder::record).as_mut().and_then(|own| own.rehearsal.as_mut())
+        {
+            rehearsal.profile = std::mem::take(&mut table);
+        }
+        Stream::ERROR.report(&table);
         flushed
     }
 

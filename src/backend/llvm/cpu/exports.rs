@@ -35,10 +35,15 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             .for_each(|entry| self.platform.functions[entry.0 as usize].set_linkage(Linkage::External));
     }
 
+    /// Code that is linked in memory has no C functions, and is called through the adapters.
+    pub(super) fn show_adapters(&self) {
+        self.program.entries.iter().for_each(|&entry| _ = self.define_adapter(entry, Linkage::External));
+    }
+
     pub(super) fn define_exports(&self, library: &str, image: &Image) {
         let (ir, pointer, image_text) = (self.ir, self.ir.pointer_ty(), image_text(self.ir, image));
         for (number, (export, &entry)) in image.exports.iter().zip(&self.program.entries).enumerate() {
-            let (entry, passed) = (self.define_adapter(entry), passed_from_c(&export.interface));
+            let (entry, passed) = (self.define_adapter(entry, Linkage::Internal), passed_from_c(&export.interface));
             let types = passed.iter().map(|scalar| scalar.map_or(pointer, |scalar| ir.ty(scalar)));
             let values = self.start_public(library, &export.name, Some(ir.ty(Element::Int)), types.collect());
             let word = |(value, scalar): (Val<'c>, Option<Element>)| scalar.map_or(value, |ty| ir.to_bits(value, ty));
@@ -62,10 +67,10 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     }
 
     /// The runtime's `Entry` for a function.
-    fn define_adapter(&self, entry: FunctionId) -> Val<'c> {
+    fn define_adapter(&self, entry: FunctionId, linkage: Linkage) -> Val<'c> {
         let (ir, function, data) = (self.ir, &self.program[entry], &self.program.data);
         let ty = ir.function_ty(Some(ir.long_ty()), [ir.pointer_ty(); 2]);
-        let adapter = ir.module.add_function(&format!("entry.{}", function.name), ty, Some(Linkage::Internal));
+        let adapter = ir.module.add_function(&adapter_name(&function.name), ty, Some(linkage));
         ir.enter(ir.context.append_basic_block(adapter, "entry"));
         let (places, mut passed) = (adapter.get_params(), Vec::new());
         for &parameter in &function.parameters {

@@ -28,6 +28,11 @@ use crate::source::{Sources, Span};
 
 pub const MAIN: &str = "aptc_main";
 
+/// The symbol through which the runtime calls an export.
+pub fn adapter_name(export: &str) -> String {
+    format!("entry.{export}")
+}
+
 pub struct Cpu<'a, 'c> {
     sources: &'a Sources,
     functions: Vec<FunctionValue<'c>>,
@@ -69,7 +74,8 @@ pub fn emit(ir: &Ir, program: &Program, sources: &Sources, flags: Flags, image: 
     match product {
         Product::Executable => add_entry_point(ir, image),
         Product::Library(name) => emitter.define_exports(name, image),
-        Product::Ir | Product::Assembly | Product::Object => emitter.keep_entries(),
+        Product::Object => emitter.show_adapters(),
+        Product::Ir | Product::Assembly => emitter.keep_entries(),
     }
 }
 

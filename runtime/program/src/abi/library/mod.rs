@@ -1,6 +1,7 @@
 //! Runs the calls of a shared library. Each call is a run of its own, so calls share nothing but the worker threads.
 
 mod fork;
+mod linked;
 mod results;
 mod stack;
 mod values;
@@ -11,13 +12,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 
+pub use self::linked::Linked;
 pub(super) use self::results::Delivery;
 use self::stack::Stack;
 use super::interrupt::Watch;
 use super::run::lock;
 use super::*;
 use crate::float_mode::DefaultFloatMode;
-use crate::gpu::Gpu;
+use crate::gpu::{DeviceKind, Gpu};
+use crate::host::Host;
 pub use crate::image::{Export, Interface, Parameter};
 use crate::memory;
 use crate::parallel::Pool;
@@ -38,9 +41,9 @@ pub enum Status {
     Interrupted = 5,
 }
 
-struct Failure {
-    status: Status,
-    message: String,
+pub struct Failure {
+    pub status: Status,
+    pub message: String,
 }
 
 impl From<Stop> for Failure {
@@ -56,11 +59,12 @@ impl From<Stop> for Failure {
 }
 
 /// Calls an entry with its parameters in words, and gives its result. The extents of an array go to the second list.
-type Entry = unsafe extern "C-unwind" fn(*const u64, *mut i64) -> u64;
+pub type Entry = unsafe extern "C-unwind" fn(*const u64, *mut i64) -> u64;
 
 struct Library {
     image: Image,
     pool: Pool,
+    device: Option<DeviceKind>,
     idle: Mutex<Vec<Resources>>,
     /// The child of a `fork` has none of the worker threads, so it makes a library of its own.
     generation: usize,
@@ -83,6 +87,11 @@ thread_local! {
 }
 
 impl Library {
+    fn new(image: Image, settings: &Settings) -> Result<Self, Stop> {
+        let (pool, generation) = (image.pool(settings.threads)?, fork::generation());
+        Ok(Self { image, pool, device: settings.device, idle: Mutex::default(), generation })
+    }
+
     fn get(image: impl FnOnce() -> Image) -> Result<&'static Self, Stop> {
         let known = LIBRARY.load(SeqCst);
         // SAFETY: what it points to is never freed.
@@ -90,8 +99,7 @@ impl Library {
             return Ok(library);
         }
         fork::install_handlers();
-        let (image, generation) = (image(), fork::generation());
-        let made = Box::into_raw(Box::new(Self { pool: image.pool(None)?, image, idle: Mutex::default(), generation }));
+        let made = Box::into_raw(Box::new(Self::new(image(), &Settings::default())?));
         if LIBRARY.compare_exchange(known, made, SeqCst, SeqCst).is_err() {
             // SAFETY: another thread came first, so nothing else knows of this box.
             drop(unsafe { Box::from_raw(made) });
@@ -115,7 +123,7 @@ impl Library {
         }
         Ok(Resources {
             stack: Stack::new(self.image.stack_bytes())?,
-            gpu: self.image.gpu(None)?,
+            gpu: self.image.gpu(self.device)?,
             spare_device_bytes: 0,
         })
     }
@@ -136,18 +144,19 @@ impl Library {
         idle.push(resources);
     }
 
-    unsafe fn call(&self, number: usize, entry: Entry, words: *const u64) -> Result<(), Failure> {
+    unsafe fn call(&self, number: usize, entry: Entry, words: *const u64, host: Option<Host>) -> Result<(), Failure> {
         let export = &self.image.exports[number];
         // SAFETY: the contract of `aptc_call`.
         let call =
             unsafe { export.decode(words) }.map_err(|message| Failure { status: Status::BadArgument, message })?;
         let watch = (export.polls && self.is_on_main_thread()).then(Watch::start).flatten();
         let mut resources = self.take_resources()?;
-        let (gpu, host, watch) = (resources.gpu.as_ref(), OnceLock::new(), watch.as_ref());
+        let host = host.map_or_else(OnceLock::new, |host| Mutex::new(host).into());
+        let (gpu, watch) = (resources.gpu.as_ref(), watch.as_ref());
         let run = Run { image: &self.image, pool: &self.pool, gpu, host, watch };
         let outcome = resources.stack.run(|| {
             // SAFETY: `entry` is the code of this export.
-            let outcome = run.finish_kernels(run.catch(|| unsafe { call.make(&run, entry) }));
+            let outcome = run.finish(run.catch(|| unsafe { call.make(&run, entry) }));
             run.host.get().map_or(Ok(()), |host| lock(host).conclude()).and(outcome)
         });
         let is_interrupted = run.is_interrupted();
@@ -170,7 +179,7 @@ impl Library {
 pub unsafe extern "C" fn aptc_call(image: *const c_char, number: usize, entry: Entry, words: *const u64) -> c_int {
     let _mode = DefaultFloatMode::enter();
     // SAFETY: the caller's promise, and the module's contract.
-    let call = || unsafe { Library::get(|| Image::from_json(image))?.call(number, entry, words) };
+    let call = || unsafe { Library::get(|| Image::from_json(image))?.call(number, entry, words, None) };
     let bug = |_| Err(Stop::fault("bug in aptc: its runtime panicked").into());
     let Err(Failure { status, message }) = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(bug) else {
         return Status::Ok as c_int;
