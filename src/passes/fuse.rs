@@ -1,5 +1,7 @@
 //! Joins nests over one domain, so that a value goes from its producer to its consumer in a register.
 
+mod overlaps;
+
 use std::collections::{HashMap, HashSet};
 
 use super::Unit;
@@ -15,15 +17,24 @@ const MOST_STREAMS: usize = 8;
 const LARGEST_BODY: usize = 1500;
 const LARGEST_BEFORE_SCAN: usize = 120;
 
+const DOMAINS_DIFFER: &str = "their domains differ";
+
 struct Fuser<'a, 'u> {
     unit: &'a mut Unit<'u>,
     /// They show that two domains are equal.
     facts: Facts,
     assigned: HashSet<DataId>,
+    /// Whether it joins nests whose domains differ at the borders, and no others.
+    peels: bool,
 }
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
-    Fuser { unit, facts: Facts::unguarded(), assigned: visit::assigned(body) }.block(body);
+    Fuser { unit, facts: Facts::unguarded(), assigned: visit::assigned(body), peels: false }.block(body);
+}
+
+/// This comes after the passes that need each nest in one piece.
+pub fn overlapping(body: &mut Block, unit: &mut Unit) {
+    Fuser { unit, facts: Facts::unguarded(), assigned: visit::assigned(body), peels: true }.block(body);
 }
 
 impl FlowRewriter for Fuser<'_, '_> {
@@ -36,7 +47,8 @@ impl Rewriter for Fuser<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         let mut run: Vec<(Stmt, Uses)> = Vec::new();
         for mut stmt in std::mem::take(block) {
-            self.flow_stmt(&mut stmt);
+            let is_tiled = matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
+            if self.peels && is_tiled { self.facts.skip(&stmt) } else { self.flow_stmt(&mut stmt) }
             if self.unit.effects.is_visible(&stmt) || stmt.jumps_out() {
                 block.extend(run.drain(..).map(|(stmt, _)| stmt).chain([stmt]));
                 continue;
@@ -68,23 +80,34 @@ impl Fuser<'_, '_> {
         {
             return None;
         }
-        let has_same_domain = self.is_same_domain(first, second, is_consumer);
+        let overlap = match self.peels {
+            true if !is_consumer || self.is_same_domain(first, second, true) => return None,
+            true => Some(self.overlap([first, second], [first_stmt.span, second_stmt.span])?),
+            false => None,
+        };
+        let has_same_domain = self.peels || self.is_same_domain(first, second, is_consumer);
         let unit = &mut *self.unit;
         let stuck = |stuck: usize| match unit.sources.line(run[position + stuck].0.span) {
             line if line == unit.sources.line(second_stmt.span) => "its arguments need the finished result".to_owned(),
             line => format!("line {line} has to run between them"),
         };
         let outcome = match has_same_domain.then(|| prerequisites(&run[position..], unit.effects).map_err(stuck)) {
-            None => Err("their domains differ".to_owned()),
+            None => Err(DOMAINS_DIFFER.to_owned()),
             Some(needed) => needed.and_then(|needed| {
                 let failures = [first_stmt, second_stmt].map(|stmt| unit.effects.failures(stmt));
-                Ok((join([first, second], [first_uses, second_uses], failures, unit.data)?, needed))
+                let nests = overlap.as_ref().map_or([first, second], |overlap| overlap.common.each_ref());
+                Ok((join(nests, [first_uses, second_uses], failures, unit.data)?, needed))
             }),
         };
         let (fused, needed) = match outcome {
             Ok(fusion) => fusion,
             Err(reason) => {
                 if is_consumer && !first.origins.is_empty() {
+                    if overlap.is_some() {
+                        let refusal = format!("not fused with {}, because ", unit.cite(first));
+                        let [old, new] = [DOMAINS_DIFFER, &reason].map(|own| format!("{refusal}{own}"));
+                        second.origins.iter().for_each(|origin| unit.reword(origin.span, &old, &new));
+                    }
                     unit.remark(second, format!("not fused with {}, because {reason}", unit.cite(first)));
                 }
                 return None;
@@ -93,11 +116,19 @@ impl Fuser<'_, '_> {
         if !first.origins.is_empty() {
             unit.remark(second, format!("fused with {}", unit.cite(first)));
         }
+        if overlap.is_some() {
+            unit.remark(second, "what only one of the fused patterns covers runs apart");
+        }
         let fused = Stmt::nest(fused, first_stmt.span);
         let between = run.drain(position..).enumerate().skip(1).rev().skip(1).rev();
         let (before, after): (Vec<_>, Vec<_>) = between.partition(|(offset, _)| needed.contains(offset));
-        let uses = Uses::of_stmt(&fused);
-        run.extend(before.into_iter().chain([(0, (fused, uses))]).chain(after).map(|(_, entry)| entry));
+        let [leading, trailing] = overlap.map_or([None, None], |overlap| overlap.strips);
+        run.extend(before.into_iter().map(|(_, entry)| entry));
+        for stmt in [leading, Some(fused), trailing].into_iter().flatten() {
+            let uses = Uses::of_stmt(&stmt);
+            run.push((stmt, uses));
+        }
+        run.extend(after.into_iter().map(|(_, entry)| entry));
         Some(())
     }
 

@@ -26,6 +26,7 @@ mod propagate;
 mod specialise;
 mod stencil_chains;
 mod storage;
+mod strips;
 mod sums;
 #[cfg(test)]
 pub mod testing;

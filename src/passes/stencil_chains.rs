@@ -62,6 +62,42 @@ pub fn replace(block: &mut Block, tiler: &Tiler, unit: &mut Unit) {
     block.retain(|_| absorbed.next() == Some(false));
 }
 
+/// Makes one nest of a reduction over the reductions of rows, where it can then end a chain.
+pub fn merge_reductions(block: &mut Block, unit: &mut Unit) {
+    for Lifetime { array, users, .. } in lifetimes(block) {
+        let [producer, consumer] = users[..] else { continue };
+        let is_whole = |nest: &Nest| nest.order == Order::Independent && nest.axes.len() == unit.data[array].shape.len();
+        if let Some(merged) = block[consumer].as_nest().and_then(merged_reduction).filter(is_whole)
+            && block[producer].as_nest().is_some_and(is_whole)
+        {
+            block[consumer].kind = StmtKind::Nest(merged.into());
+        }
+    }
+}
+
+fn merged_reduction(outer: &Nest) -> Option<Nest> {
+    let [declaration, inner, total] = &outer.body[..] else { return None };
+    let StmtKind::Declare { data: partial, init: Init::Scalar(start) } = &declaration.kind else { return None };
+    let (inner, total, inside) = (inner.as_nest()?, total.as_combine()?, Uses::of_iteration(outer));
+    let mut inner = merged_reduction(inner).unwrap_or(inner.clone());
+    let ([step], (target, _, value)) = (&mut inner.body[..], total.as_operation()?) else {
+        return None;
+    };
+    let StmtKind::Combine(step) = &mut step.kind else { return None };
+    let is_partial = value.as_variable() == Some(*partial)
+        && step.places == [Place::from(*partial)]
+        && step.combiner == total.combiner
+        && step.values[0].ty == start.ty
+        && total.combiner.neutral(start.span).iter().all(|neutral| neutral == start || is_zero_sum(total, start))
+        && !step.values[0].reads(&|data| data == *partial);
+    let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
+    if !is_partial || !is_box || target.whole().is_none() || [outer.order, inner.order] != [Order::Independent; 2] {
+        return None;
+    }
+    step.places = total.places.clone();
+    Some(Nest { axes: [outer.axes.clone(), inner.axes].concat(), body: inner.body, ..outer.clone() })
+}
+
 /// The nest at `last`, and before it, latest first, the producers whose results only the others use.
 fn gather(
     block: &Block,

@@ -7,6 +7,7 @@ use crate::analysis::{Facts, FlowRewriter};
 use crate::apt::visit::{EachExpr, Rewriter, Uses, Visitor};
 use crate::apt::*;
 use crate::passes::specialise::{self, Assume, Special};
+use crate::passes::strips::{self, Division};
 use crate::passes::{Unit, fallback, in_order_fallback};
 use crate::source::Span;
 
@@ -58,10 +59,11 @@ impl Rewriter for Splitter<'_, '_> {
     }
 
     fn stmt(&mut self, stmt: &mut Stmt) {
+        let is_unrolled = |plan: &Plan| !plan.unroll.is_empty() || plan.vectorise > 0;
         let has_inner_nest = |nest: &Nest| nest.body.iter().any(|inner| inner.any(&|own| candidate(own).is_some()));
         match &stmt.kind {
             StmtKind::Sweep(_) => self.facts.skip(stmt),
-            StmtKind::Nest(nest) if nest.plan.is_some() || !has_inner_nest(nest) => self.facts.skip(stmt),
+            StmtKind::Nest(nest) if nest.plan.as_ref().is_some_and(is_unrolled) || !has_inner_nest(nest) => self.facts.skip(stmt),
             _ => {
                 let outer = self.in_parallel_nest;
                 self.in_parallel_nest |= stmt.as_nest().is_some_and(Nest::is_parallel);
@@ -80,7 +82,7 @@ fn candidate(stmt: &Stmt) -> Option<&Nest> {
     let is_histogram = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.places[0].whole().is_none());
     let is_tiny = |nest: &Nest| nest.points().as_integer().is_some_and(|points| points < FEWEST_POINTS);
     let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
-    (!is_tiny(nest) && !stmt.any(&is_histogram)).then_some(nest)
+    (!is_tiny(nest) && nest.schedule == Schedule::default() && !stmt.any(&is_histogram)).then_some(nest)
 }
 
 /// Whether an integer is compared, clamped or wrapped, and whether one is wrapped.
@@ -96,14 +98,6 @@ fn borders(body: &Block) -> (bool, bool) {
     })
     .block(body);
     (has_any, wraps)
-}
-
-/// An axis, and the values at which its interior starts and ends. They lie in order within the axis.
-struct Division {
-    axis: usize,
-    inner: [Expr; 2],
-    /// Whether there may be a strip before the interior, and one after it.
-    has_strip: [bool; 2],
 }
 
 impl Splitter<'_, '_> {
@@ -124,19 +118,17 @@ impl Splitter<'_, '_> {
             if lows.is_empty() && highs.is_empty() && (condition.is_none() || axis != last_axis) {
                 continue;
             }
-            let Axis { start, end, .. } = &nest.axes[axis];
-            let has_strip = [!lows.is_empty(), !highs.is_empty() || condition.is_some()];
-            let mut bind = |name, value: Expr| match value.as_const() {
-                Some(_) => value,
-                None => self.unit.data.bind(name, value, out),
-            };
-            let first = lows.into_iter().reduce(Expr::max).map(|low| low.min(end.clone()).max(start.clone()));
-            let first = bind("first", first.unwrap_or(start.clone()));
-            let last = highs.into_iter().fold(end.clone(), Expr::min).max(first.clone());
+            let mut division = Division::new(nest, axis, [lows.into_iter().reduce(Expr::max), highs.into_iter().reduce(Expr::min)]);
+            let [first, last] = &mut division.inner;
             // Where the test fails, the interior is empty.
-            let last = bind("last", condition.take().map_or(last.clone(), |own| own.select(last, first.clone())));
+            if let Some(condition) = condition.take() {
+                (*last, division.has_strip[1]) = (condition.select(last.take(), first.clone()), true);
+            }
+            for (name, bound) in [("first", &mut *first), ("last", &mut *last)] {
+                *bound = self.unit.data.bind(name, bound.take(), out);
+            }
             (interior.axes[axis].start, interior.axes[axis].end) = (first.clone(), last.clone());
-            divisions.push(Division { axis, inner: [first, last], has_strip });
+            divisions.push(division);
         }
         if !divisions.is_empty() {
             self.unit.remark(nest, "split at its borders, so that the loads between them are plain");
@@ -144,29 +136,11 @@ impl Splitter<'_, '_> {
         Some((interior, divisions))
     }
 
-    /// Appends a loop over the strips, so that the general body is compiled once, and gives the interior.
+    /// Appends the strips, and gives the interior.
     fn split(&mut self, nest: &Nest, span: Span, out: &mut Block) -> Option<Nest> {
         let axes = (0..nest.axes.len()).collect();
         let (interior, divisions) = self.divide(nest, axes, Uses::of_iteration(nest), span, out)?;
-        let boxes = strips(nest, &divisions);
-        let Some(mut strip) = boxes.last().map(|last| Nest { axes: last.clone(), ..nest.clone() }) else {
-            return Some(interior);
-        };
-        let side = self.unit.data.scalar("side", Element::Long, span);
-        for (number, axes) in boxes.iter().enumerate().rev().skip(1) {
-            let is_this = self.unit.data.load(side, span).binary(BinaryOp::Le, Expr::long(number as i64, span));
-            for ((axis, own), next) in strip.axes.iter_mut().zip(axes).zip(&boxes[number + 1]) {
-                for (bound, own, next) in
-                    [(&mut axis.start, &own.start, &next.start), (&mut axis.end, &own.end, &next.end)]
-                {
-                    if own != next {
-                        *bound = is_this.clone().select(own.clone(), bound.take());
-                    }
-                }
-            }
-        }
-        let (body, count) = (fallback(&strip, span, self.unit.data), Expr::long(boxes.len() as i64, span));
-        out.push(Stmt::nest(Nest::counted(side, Expr::long(0, span), count, body), span));
+        out.extend(strips::in_loop(nest, &divisions, span, self.unit.data));
         Some(interior)
     }
 
@@ -189,7 +163,7 @@ impl Splitter<'_, '_> {
                 sweep.stages.push(stage);
                 continue;
             };
-            for axes in strips(nest, &divisions) {
+            for axes in strips::boxes(nest, &divisions) {
                 sweep.stages.extend(fallback(&Nest { axes, ..nest.clone() }, stage.span, self.unit.data));
             }
             sweep.stages.push(Stmt::nest(interior, stage.span));
@@ -210,20 +184,4 @@ impl Splitter<'_, '_> {
         let general = in_order_fallback(nest, span, self.unit.data);
         Some(Stmt::branch(special.condition, vec![Stmt::nest(special.nest, span)], general))
     }
-}
-
-/// The boxes that, with the interior, make up the domain of `nest`.
-fn strips(nest: &Nest, divisions: &[Division]) -> Vec<Vec<Axis>> {
-    let (mut rest, mut boxes) = (nest.axes.clone(), Vec::new());
-    for Division { axis, inner: [first, last], has_strip } in divisions {
-        let Axis { index, start, end } = rest[*axis].clone();
-        for ((start, end), _) in
-            [(start, first.clone()), (last.clone(), end)].into_iter().zip(has_strip).filter(|own| *own.1)
-        {
-            rest[*axis] = Axis { index, start, end };
-            boxes.push(rest.clone());
-        }
-        rest[*axis] = Axis { index, start: first.clone(), end: last.clone() };
-    }
-    boxes
 }

@@ -12,3 +12,5 @@ pub mod schedule;
 pub mod side_by_side;
 pub mod wavefront;
 mod tally;
+pub mod mirrors;
+pub mod quotients;

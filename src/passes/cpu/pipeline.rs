@@ -16,6 +16,7 @@ use crate::passes::stencil_chains::{self, Link, Temporaries, Tiler};
 const FEWEST_POINTS: i64 = 1 << 16;
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
+    visit::each_block_mut(block, &mut |block| stencil_chains::merge_reductions(block, unit));
     stencil_chains::replace(block, &Tiler { admits, tile }, unit);
 }
 
