@@ -162,7 +162,10 @@ impl<'a> Printer<'a> {
             StmtKind::Nest(nest) => node("Nest", self.nest(nest)).with(self.block(&nest.body)),
             StmtKind::Sweep(sweep) => {
                 let swaps = sweep.swaps.iter().map(|pair| Stmt::new(StmtKind::Swap(pair[0], pair[1]), stmt.span));
-                node("Sweep", format!("{}, reach {:?}", self.axis(&sweep.time), sweep.reach))
+                let reach = sweep.reach.iter().map(|reach| reach.map_or("any".to_owned(), |reach| reach.to_string()));
+                let reach = reach.collect::<Vec<_>>().join(", ");
+                let ends = if sweep.interior.is_some() { ", ends joined" } else { "" };
+                node("Sweep", format!("{}, reach [{reach}]{ends}", self.axis(&sweep.time)))
                     .with(self.block(&sweep.stages))
                     .with(swaps.map(|swap| self.stmt(&swap)))
             }

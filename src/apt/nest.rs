@@ -40,12 +40,14 @@ pub struct Nest {
     pub schedule: Schedule,
     /// In a launch, arrays of which it writes every cell and reads none, so that their old cells need not move.
     pub overwritten: Vec<DataId>,
+    /// In a [`Sweep`], its shift within a step along each axis: from 0 up to the reach.
+    pub lag: Vec<i64>,
 }
 
 impl Nest {
     pub fn new(axes: Vec<Axis>, body: Block, order: Order, origins: Vec<Origin>) -> Self {
-        let (is_range, plan, schedule, overwritten) = Default::default();
-        Self { axes, body, order, origins, is_range, plan, schedule, overwritten }
+        let (is_range, plan, schedule, overwritten, lag) = Default::default();
+        Self { axes, body, order, origins, is_range, plan, schedule, overwritten, lag }
     }
 
     /// `for index in start..end`
@@ -212,9 +214,13 @@ pub struct Sweep {
     pub time: Axis,
     /// Independent nests with equally many axes and no `Combine`, run one after another in each step.
     pub stages: Vec<Stmt>,
-    /// For each axis, the greatest distance between two points, of any stages and steps, that touch one written cell.
-    pub reach: Vec<i64>,
-    /// Arrays that are swapped after each step.
+    /// For each axis, the shift from one step to the next. A stage's shift is that of its step plus its [`Nest::lag`].
+    /// Two points that touch one written cell are no further apart than their shifts differ.
+    /// `None` for an axis, other than the first, along which they may be any distance apart.
+    pub reach: Vec<Option<i64>>,
+    /// The start and the end of a part of the first axis. Two points outside of it may be any distance apart.
+    pub interior: Option<[Expr; 2]>,
+    /// Arrays that are swapped after each step, in this order.
     pub swaps: Vec<[DataId; 2]>,
 }
 
@@ -227,5 +233,30 @@ impl Sweep {
 
     pub fn nests(&self) -> impl Iterator<Item = &Nest> {
         self.stages.iter().filter_map(Stmt::as_nest)
+    }
+
+    /// What the swaps come to: after a step, each array of a rotation has the storage that the next one had.
+    pub fn rotations(&self) -> Vec<Vec<DataId>> {
+        let giver = |array: DataId| {
+            let undo = |own, &[first, second]: &[DataId; 2]| match own {
+                _ if own == first => second,
+                _ if own == second => first,
+                _ => own,
+            };
+            self.swaps.iter().rev().fold(array, undo)
+        };
+        let mut rotations = Vec::<Vec<_>>::new();
+        for &array in self.swaps.as_flattened() {
+            if !rotations.iter().flatten().any(|&own| own == array) {
+                let next = |&own: &DataId| Some(giver(own)).filter(|&next| next != array);
+                rotations.push(std::iter::successors(Some(array), next).collect());
+            }
+        }
+        rotations
+    }
+
+    /// The reach as the runtime takes it.
+    pub fn packed_reach(&self) -> Vec<i64> {
+        self.reach.iter().map(|reach| reach.unwrap_or(aptc_runtime::parallel::Sweep::UNTILED)).collect()
     }
 }

@@ -189,8 +189,8 @@ impl Verifier<'_> {
             }
             StmtKind::Nest(nest) => self.nest(nest),
             StmtKind::Sweep(sweep) => {
-                let fitting =
-                    sweep.nests().filter(|n| n.order == Order::Independent && n.axes.len() == sweep.reach.len());
+                let has_rank = |nest: &Nest| [nest.axes.len(), nest.lag.len()] == [sweep.reach.len(); 2];
+                let fitting = sweep.nests().filter(|nest| nest.order == Order::Independent && has_rank(nest));
                 self.require(
                     fitting.count() == sweep.stages.len(),
                     "a stage is no independent nest of the sweep's rank",

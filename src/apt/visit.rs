@@ -174,6 +174,9 @@ macro_rules! traversal {
                         self.block(&$($mut)? nest.body);
                     }
                     StmtKind::Sweep(sweep) => {
+                        for bound in (&$($mut)? sweep.interior).into_iter().flatten() {
+                            self.expr(bound);
+                        }
                         self.axis(&$($mut)? sweep.time);
                         self.block(&$($mut)? sweep.stages);
                         for array in (&$($mut)? sweep.swaps).into_iter().flatten() {

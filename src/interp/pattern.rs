@@ -57,10 +57,16 @@ impl Interpreter<'_> {
         let domains = stages.iter().map(|stage| self.domain(&stage.axes)).collect::<Outcome<Vec<_>>>()?.concat();
         let domains: Vec<_> = domains.into_iter().map(|(_, range)| [range.start, range.end]).collect();
         let count = steps.end.saturating_sub(steps.start).max(0) as u64;
+        let interior = match &sweep.interior {
+            Some([start, end]) => Some([self.expr(start)? as i64, self.expr(end)? as i64]),
+            None => None,
+        };
         let tiled = parallel::Sweep {
             steps: count,
             domains: &domains,
-            reach: &sweep.reach,
+            lags: &stages.iter().flat_map(|stage| stage.lag.clone()).collect::<Vec<_>>(),
+            reach: &sweep.packed_reach(),
+            interior,
             bytes_per_point: 1,
             work_per_point: parallel::WORK_PER_CHUNK,
             reads_tables: false,
@@ -71,10 +77,13 @@ impl Interpreter<'_> {
         let record =
             |stage, step, part: &[_]| boxes.lock().expect("there is one thread").push((stage, step, part.to_vec()));
         tiled.run(&Pool::new(1, 0), tiling, &record);
-        let mut swaps = 0;
+        let (rotations, mut current) = (sweep.rotations(), 0);
         let mut swap_until = |interpreter: &mut Self, step: u64| {
-            if std::mem::replace(&mut swaps, step) % 2 != step % 2 {
-                sweep.swaps.iter().for_each(|&[first, second]| interpreter.swap(first, second));
+            let ahead = step.wrapping_sub(std::mem::replace(&mut current, step)) as i64;
+            for rotation in &rotations {
+                for _ in 0..ahead.rem_euclid(rotation.len() as i64) {
+                    rotation.windows(2).for_each(|pair| interpreter.swap(pair[0], pair[1]));
+                }
             }
         };
         for (stage, step, part) in boxes.into_inner().expect("there is one thread") {

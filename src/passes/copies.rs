@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use aptc_runtime::data::Severity;
+
 use super::Unit;
 use super::storage::{Lifetime, lifetimes};
 use crate::analysis::Footprint;
@@ -10,9 +12,12 @@ use crate::apt::*;
 
 /// Smaller arrays are copied, so that they can stay on the stack.
 pub const SWAPPED_FROM_BYTES: i64 = 1 << 10;
+/// How many statements before a copy its source's fill is looked for.
+const FILL_WINDOW: usize = 8;
 
 /// Finds the patterns that do nothing but copy an array.
 pub fn recognise(body: &mut Block, unit: &mut Unit) {
+    fill_directly(body, unit);
     for stmt in body {
         match stmt.as_nest().filter(|nest| nest.is_parallel()).map(|nest| (nest, as_copy(nest, unit.data))) {
             Some((nest, Some(copy))) => {
@@ -23,6 +28,41 @@ pub fn recognise(body: &mut Block, unit: &mut Unit) {
             None => stmt.blocks_mut().into_iter().for_each(|inner| recognise(inner, unit)),
         }
     }
+}
+
+/// Fills a row in the stead of copying it from an array that was filled for the purpose.
+fn fill_directly(block: &mut Block, unit: &mut Unit) {
+    let copied = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Copy { to, from } if to.whole().is_none() && to.subscripts.iter().all(is_plain) => {
+            from.whole().filter(|_| have_one_shape(to, from, unit)).map(|from| (to.clone(), from))
+        }
+        _ => None,
+    };
+    let copies: Vec<_> = block.iter().enumerate().filter_map(|(at, stmt)| Some((at, copied(stmt)?))).collect();
+    let mut fills = Vec::new();
+    for (position, (to, from)) in copies {
+        let mut earlier = (0..position).rev().take(FILL_WINDOW);
+        let Some(declared_at) = earlier.find(|&at| block[at].declared() == Some(from)) else { continue };
+        let (span, is_changed) = (block[position].span, Uses::of(&block[declared_at + 1..position]).touches(from));
+        if let StmtKind::Declare { init: Init::Array { fill: Some(fill), .. }, .. } = &mut block[declared_at].kind
+            && !is_changed
+            && fill.ty != Element::String
+            && !fill.can_fault()
+        {
+            let mut declaration = Vec::new();
+            let value = unit.data.bind("fill", fill.clone(), &mut declaration);
+            let store = |_: &DataTable, cell| Stmt::assign(to.clone().at(cell), value);
+            block[position] = Stmt::nest(unit.data.each_cell(&to, Order::Independent, span, store), span);
+            fills.push((declared_at + 1, declaration));
+        }
+    }
+    fills.sort_by_key(|&(position, _)| std::cmp::Reverse(position));
+    fills.into_iter().for_each(|(position, declaration)| drop(block.splice(position..position, declaration)));
+}
+
+/// Whether a subscript can be evaluated for each cell as well as once.
+fn is_plain(subscript: &Expr) -> bool {
+    Uses::default().is_invariant(subscript)
 }
 
 fn as_copy(nest: &Nest, data: &DataTable) -> Option<StmtKind> {
@@ -93,12 +133,25 @@ fn works_in_place(nest: &Nest, copy: DataId, original: &Place) -> bool {
         && !after.may_read_after_write(&reads, &writes)
 }
 
+/// Whether the two sides of a copy have the same extents. Unless it is tolerant, the program has checked that.
+pub fn have_one_shape(to: &Place, from: &Place, unit: &Unit) -> bool {
+    let has_one_rank = unit.data.shape_of(to).len() == unit.data.shape_of(from).len();
+    unit.severity == Severity::Strict && has_one_rank || unit.data.same_shape(to, from)
+}
+
+/// Whether the two sides of a copy are whole arrays that could exchange their storage, and large enough to gain by it.
+pub fn is_worth_a_swap(to: &Place, from: &Place, unit: &Unit) -> bool {
+    let is_large = |place: &Place| unit.data[place.data].bytes().is_none_or(|bytes| bytes >= SWAPPED_FROM_BYTES);
+    [to, from].iter().all(|own| own.whole().is_some() && is_large(own))
+        && to.data != from.data
+        && have_one_shape(to, from, unit)
+}
+
 /// Whether the function may exchange the storage of the two sides of a copy.
-pub fn swappable(to: &Place, from: &Place, unit: &Unit) -> Option<[DataId; 2]> {
-    let pair = [to.whole()?, from.whole()?];
-    let is_large = unit.data[to.data].bytes().is_none_or(|bytes| bytes >= SWAPPED_FROM_BYTES);
+fn swappable(to: &Place, from: &Place, unit: &Unit) -> Option<[DataId; 2]> {
+    let pair = [to.data, from.data];
     let is_owned = pair.iter().all(|array| !unit.function.parameters.contains(array));
-    (is_large && is_owned && pair[0] != pair[1] && unit.data.same_shape(to, from)).then_some(pair)
+    (is_owned && is_worth_a_swap(to, from, unit)).then_some(pair)
 }
 
 /// Drops a copy whose target is not used again, and swaps in the stead of one whose source is not.

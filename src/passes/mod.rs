@@ -1,6 +1,5 @@
 //! Passes from APT to APT. Each has a name and says which stages it takes, and the verifier runs after each.
 
-mod carries;
 mod checks;
 mod coalesce;
 mod copies;

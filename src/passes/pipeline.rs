@@ -69,6 +69,7 @@ const FUSION: &[Pass] = &[
     DEAD_CODE,
     Pass::optional("drop-fills", &[Parallel], storage::drop_fills),
     OPEN_ARRAYS.if_optimising(),
+    Pass::optional("take-snapshots", &[Parallel], time_loops::snapshots::run),
     PROPAGATE.if_optimising(),
     FUSE,
     CONTRACT,

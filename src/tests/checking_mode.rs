@@ -48,7 +48,7 @@ fn sweeps_run_by_tiles() {
     assert_eq!(checked(text, "time-loops", |_| {}), right);
     let shorten = |kind: &mut StmtKind| {
         if let StmtKind::Sweep(sweep) = kind {
-            sweep.reach[0] -= 1;
+            sweep.reach[0] = Some(1);
         }
     };
     assert_ne!(checked(text, "time-loops", shorten), right);

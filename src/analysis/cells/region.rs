@@ -88,7 +88,6 @@ impl Footprint {
     }
 
     /// Boxes of which every cell is written, each with the first and last subscript in every dimension.
-    #[cfg(test)]
     pub fn must_write(&self, array: DataId, span: Span) -> Vec<Vec<[Expr; 2]>> {
         let range = |[first, last]: &[Affine; 2]| Some([self.express(first, span)?, self.express(last, span)?]);
         self.to(array).filter_map(|own| own.covers.as_ref()?.iter().map(range).collect()).collect()

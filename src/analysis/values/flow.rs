@@ -100,7 +100,8 @@ macro_rules! flow {
                         self.counted(axes, *order, body, changed());
                     }
                     StmtKind::Sweep(sweep) => {
-                        let Sweep { time, stages, swaps, .. } = &$($mut)? **sweep;
+                        let Sweep { time, stages, swaps, interior, .. } = &$($mut)? **sweep;
+                        interior.into_iter().flatten().for_each(|bound| self.expr(bound));
                         self.counted(flow!(@one time $($mut)?), Order::Loop, stages, changed());
                         swaps.into_iter().flatten().for_each(|array| self.data(array, Some(Access::Update)));
                     }

@@ -33,7 +33,10 @@ pub struct SweepCall {
     kernels: *const Kernel,
     captured: usize,
     domains: *const Bounds,
+    lags: *const i64,
     reach: *const i64,
+    /// Null if there is none.
+    interior: *const Bounds,
     steps: u64,
     bytes_per_point: i64,
     work_per_point: i64,
@@ -44,12 +47,13 @@ pub struct SweepCall {
 pub unsafe extern "C-unwind" fn aptc_sweep(call: &SweepCall) {
     let (run, &SweepCall { stages, rank, captured, steps, bytes_per_point, work_per_point, .. }) =
         (Run::current(), call);
-    // SAFETY: the module's contract; the compiler has shown that points further apart than the reach are independent.
+    // SAFETY: the module's contract; the compiler has shown that points further apart than their shifts are independent.
     unsafe {
         let (kernels, domains) =
             (slice::from_raw_parts(call.kernels, stages), slice::from_raw_parts(call.domains, stages * rank));
         let (reach, reads_tables) = (slice::from_raw_parts(call.reach, rank), call.reads_tables != 0);
-        let sweep = Sweep { steps, domains, reach, bytes_per_point, work_per_point, reads_tables };
+        let (lags, interior) = (slice::from_raw_parts(call.lags, stages * rank), call.interior.as_ref().copied());
+        let sweep = Sweep { steps, domains, lags, reach, interior, bytes_per_point, work_per_point, reads_tables };
         sweep.run(run.pool, sweep.tiling(run.pool.threads()), &|stage, step, part| {
             run.stop_if_interrupted();
             run.enter(|| kernels[stage](captured, part.as_ptr(), step));

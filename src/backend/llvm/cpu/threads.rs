@@ -23,23 +23,22 @@ struct Captured {
     variables: Vec<DataId>,
     /// In a sweep, the index of time, whose first value is the last word.
     time: Option<DataId>,
-    swaps: Vec<[DataId; 2]>,
+    rotations: Vec<Vec<DataId>>,
     /// Their words follow those of the variables. A sweep has none.
     constants: Vec<Expr>,
 }
 
 impl Captured {
     fn by<'n>(nests: impl Iterator<Item = &'n Nest>, sweep: Option<&Sweep>) -> Self {
-        let (time, swaps) =
-            (sweep.map(|sweep| sweep.time.index), sweep.map_or(Vec::new(), |sweep| sweep.swaps.clone()));
-        let mut variables: std::collections::BTreeSet<_> = swaps.as_flattened().iter().copied().collect();
+        let (time, rotations) = (sweep.map(|sweep| sweep.time.index), sweep.map_or(Vec::new(), Sweep::rotations));
+        let mut variables: std::collections::BTreeSet<_> = rotations.iter().flatten().copied().collect();
         for nest in nests {
             let indices = nest.indices();
             variables.extend(
                 Uses::of(&nest.body).all.into_iter().filter(|data| !indices.contains(data) && Some(*data) != time),
             );
         }
-        Self { variables: variables.into_iter().collect(), time, swaps, constants: Vec::new() }
+        Self { variables: variables.into_iter().collect(), time, rotations, constants: Vec::new() }
     }
 }
 
@@ -67,7 +66,12 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let words = [self.capture_all(&captured), vec![self.scalar(&sweep.time.start)]].concat();
         let kernels: Vec<_> = sweep.nests().map(|nest| self.kernel(nest, &captured)).collect();
         let domains: Vec<_> = sweep.nests().flat_map(|nest| self.bounds(nest)).collect();
-        let reach: Vec<_> = sweep.reach.iter().map(|&reach| ir.long(reach)).collect();
+        let reach: Vec<_> = sweep.packed_reach().into_iter().map(|reach| ir.long(reach)).collect();
+        let lags: Vec<_> = sweep.nests().flat_map(|nest| &nest.lag).map(|&lag| ir.long(lag)).collect();
+        let interior = match &sweep.interior {
+            Some(bounds) => ir.words(&bounds.each_ref().map(|bound| self.scalar(bound))),
+            None => ir.long(0),
+        };
         let steps = self.scalar(&sweep.time.width().at_least(0));
         let work = sweep.nests().fold(Expr::long(0, span), |sum, nest| sum + work_per_point(nest, span));
         let (work, data) = (self.scalar(&work), &self.program.data);
@@ -82,12 +86,15 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let bytes = fields.into_iter().map(point_bytes).fold(Expr::long(0, span), |sum, bytes| sum + bytes);
         let reads_tables = ir.long((!tables.is_empty()).into());
         let counts = [kernels.len(), reach.len()].map(|count| ir.long(count as i64));
-        let lists = [kernels, words, domains, reach].map(|list| ir.words(&list));
-        let call = [&counts[..], &lists, &[steps, self.scalar(&bytes), work, reads_tables]].concat();
+        let lists = [kernels, words, domains, lags, reach].map(|list| ir.words(&list));
+        let call = [&counts[..], &lists, &[interior, steps, self.scalar(&bytes), work, reads_tables]].concat();
         self.runtime("aptc_sweep", &[ir.words(&call)]);
-        self.where_(Value::Uniform(ir.resize(steps, ir.ty(Element::Bool), false)), |emitter| {
-            sweep.swaps.iter().for_each(|&[first, second]| emitter.swap(first, second));
-        });
+        for rotation in &captured.rotations {
+            let turns = ir.op(Op::URem, steps, ir.long(rotation.len() as i64));
+            self.count([ir.long(0), turns], |emitter, _| {
+                rotation.windows(2).for_each(|pair| emitter.swap(pair[0], pair[1]));
+            });
+        }
     }
 
     /// The function that the runtime calls. It unpacks the captured words and calls a second one with the loops, whose
@@ -137,10 +144,15 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
                     .for_each(|ty| passed.push(ir.load(ty, ir.word(words, passed.len()))));
             }
             constant_types.iter().for_each(|&ty| passed.push(ir.load(ty, ir.word(words, passed.len()))));
-            let is_odd = ir.resize(step, ir.ty(Element::Bool), false);
-            for [first, second] in captured.swaps.iter().map(|pair| pair.map(|array| first_words[&array])) {
-                let (a, b) = (passed[first], passed[second]);
-                (passed[first], passed[second]) = (ir.select(is_odd, b, a), ir.select(is_odd, a, b));
+            for rotation in &captured.rotations {
+                let origins: Vec<_> = rotation.iter().map(|array| passed[first_words[array]]).collect();
+                let turns = ir.op(Op::URem, step, ir.long(origins.len() as i64));
+                for (position, array) in rotation.iter().enumerate() {
+                    passed[first_words[array]] = (1..origins.len()).fold(origins[position], |origin, turn| {
+                        let is_turn = ir.compare(inkwell::IntPredicate::EQ, turns, ir.long(turn as i64));
+                        ir.select(is_turn, origins[(position + turn) % origins.len()], origin)
+                    });
+                }
             }
             if let Some(time) = captured.time.map(|time| first_words[&time]) {
                 passed[time] = ir.op(Op::Add, passed[time], step);
