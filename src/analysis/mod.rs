@@ -10,6 +10,7 @@ mod effects;
 mod motion;
 mod offload;
 mod product;
+mod strides;
 mod values;
 mod work;
 
@@ -20,5 +21,6 @@ pub use effects::{Effects, Failures};
 pub use motion::prerequisites;
 pub use offload::{Offload, transfers};
 pub use product::Product;
+pub use strides::{MOST_CELL_ACCESSES, Stride, Strides, cell_accesses, walks_columns};
 pub use values::{Facts, FlowRewriter, FlowVisitor};
 pub use work::{typical_work, work};

@@ -5,7 +5,7 @@ mod overlaps;
 use std::collections::{HashMap, HashSet};
 
 use super::Unit;
-use crate::analysis::{Facts, Failures, FlowRewriter, Footprint, accumulations, prerequisites, running_value};
+use crate::analysis::{Facts, Failures, FlowRewriter, Footprint, accumulations, prerequisites, running_value, walks_columns};
 use crate::apt::visit::{self, MapExpr, Rewriter, Substitution, Uses};
 use crate::apt::*;
 
@@ -157,6 +157,10 @@ fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], data: &mut
     let calls = |nest: &Nest| nest.body.iter().any(Stmt::calls);
     if visit::size(&first.body) + visit::size(&second.body) > LARGEST_BODY || calls(first) != calls(second) {
         return Err("together they would be too large to run well".to_owned());
+    }
+    let walks = |nest: &Nest| nest.body.iter().filter_map(Stmt::as_nest).map(|inner| walks_columns(nest, inner, data)).max();
+    if walks(first).zip(walks(second)).is_some_and(|(first, second)| first != second) {
+        return Err("one goes along rows and the other down columns".to_owned());
     }
     let changed_by = |own: usize| uses[own].written.iter().copied().filter(move |&data| uses[1 - own].touches(data));
     let shared: Vec<_> = changed_by(0).chain(changed_by(1)).collect();

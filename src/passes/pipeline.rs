@@ -19,7 +19,7 @@ const BLOCK_SUMS: Pass = Pass::required("block-sums", &[Planned], sums::block).g
 
 pub fn pipeline(machine: &Machine) -> Vec<Pass> {
     match machine {
-        Machine::Cpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, BOUNDS, STORAGE, REGROUP, CPU].concat(),
+        Machine::Cpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, LOOP_ORDER, BOUNDS, STORAGE, REGROUP, CPU].concat(),
         Machine::Gpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, BOUNDS, STORAGE, REGROUP, GPU].concat(),
         Machine::InteractionNet => [LOWER, SIMPLIFY, FUSION, STORAGE, REGROUP, INTERACTION_NET].concat(),
         Machine::SleptsovNet => [LOWER, SIMPLIFY, FUSION].concat(),
@@ -79,6 +79,13 @@ const FUSION: &[Pass] = &[
 
 /// After fusion, which needs equal domains.
 const BOUNDS: &[Pass] = &[Pass::optional("guards-to-bounds", &[Parallel], guard_bounds::run), FLATTEN];
+/// Gives nests the loop order that a CPU's caches want, whichever they were written in.
+const LOOP_ORDER: &[Pass] = &[
+    Pass::optional("interchange", &[Parallel], cpu::interchange::run),
+    FUSE,
+    FLATTEN,
+    Pass::optional("replace-cells", &[Parallel], cpu::scalar_replacement::run),
+];
 
 /// Reuses and swaps the storage of the arrays that are left.
 const STORAGE: &[Pass] = &[
@@ -99,14 +106,17 @@ const REGROUP: &[Pass] = &[
 
 const CPU: &[Pass] = &[
     SINK,
+    Pass::optional("block-products", &[Planned], cpu::products::run),
+    Pass::optional("fuse-rows", &[Planned], cpu::fuse_rows::run),
+    Pass::optional("tile-reductions", &[Planned], cpu::reductions::run),
     Pass::optional("tile-pipelines", &[Planned], cpu::pipeline::run),
-    Pass::optional("block-products", &[Planned], cpu::product::run),
     Pass::optional("fuse-overlaps", &[Planned], fuse::overlapping),
     Pass::optional("mirror-columns", &[Planned], cpu::mirrors::run),
     Pass::optional("wavefronts", &[Planned], cpu::wavefront::run),
     Pass::optional("split-triangles", &[Planned], guard_bounds::triangles),
     Pass::optional("split-quotients", &[Planned], cpu::quotients::run),
     Pass::optional("split-borders", &[Planned], cpu::borders::run),
+    Pass::optional("tile-transposes", &[Planned], cpu::transposes::run),
     PROPAGATE.if_optimising(),
     DEAD_CODE,
     HOIST,

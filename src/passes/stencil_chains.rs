@@ -107,7 +107,7 @@ fn gather(
     tiler: &Tiler,
     unit: &Unit,
 ) -> Option<Vec<Link>> {
-    let consumer = block[last].as_nest().filter(|nest| nest.order == Order::Independent && !absorbed[last])?;
+    let consumer = block[last].as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none() && !absorbed[last])?;
     let rank = consumer.axes.len();
     let mut stages = vec![Link { position: last, footprint: Footprint::of(consumer), halo: vec![[0, 0]; rank] }];
     if !(tiler.admits)(block, &stages, unit) {
@@ -125,7 +125,7 @@ fn gather(
         let producer =
             stmt.as_nest().filter(|nest| can_move && nest.order == Order::Independent && nest.axes.len() == rank);
         let stage = producer
-            .filter(|_| unit.effects.is_pure(stmt))
+            .filter(|nest| nest.plan.is_none() && unit.effects.is_pure(stmt))
             .and_then(|nest| as_producer(nest, position, &stages, temporaries, unit.data));
         let before = stages.len();
         stages.extend(stage);

@@ -2,7 +2,9 @@
 
 mod explanations;
 mod measuring;
+mod loop_order;
 mod products;
+mod spellings;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -217,6 +217,14 @@ impl<'c> Ir<'c> {
         self.shuffle(single, single, (0..lanes).map(|_| 0))
     }
 
+    pub fn vector_of(&self, lanes: &[Val<'c>]) -> Val<'c> {
+        let empty = widen(lanes[0].get_type(), Some(lanes.len() as u32)).into_vector_type().get_poison();
+        let insert = |vector, (&own, lane)| {
+            built(self.builder.build_insert_element(vector, own, self.long(lane).into_int_value(), ""))
+        };
+        lanes.iter().zip(0..).fold(empty, insert).into()
+    }
+
     /// The lanes of `first` are numbered before those of `second`.
     pub fn shuffle(&self, first: Val<'c>, second: Val<'c>, lanes: impl Iterator<Item = u32>) -> Val<'c> {
         let order = self.vector(self.ty(Element::Int), lanes.map(i64::from)).into_vector_value();

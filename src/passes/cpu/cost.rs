@@ -14,8 +14,11 @@ const SCATTER: f64 = 2.0;
 /// In a long inner loop each lane writes a row of its own, which is more streams than the prefetcher follows.
 const SCATTER_TO_ROWS: f64 = 5.0;
 const LONG_ROW: f64 = 64.0;
-/// A sum of reals in order waits for each addition.
-const CHAINED_SUM: f64 = 2.0;
+/// Where the data says how long each lane's loop is, all wait for the longest, and each access tests its mask.
+const RAGGED: f64 = 4.0;
+/// A sum of reals in order waits for each addition, and a recurrence for each division too.
+const CHAINED_SUM: f64 = 3.0;
+const DIVISION: f64 = 13.0;
 const ELEMENTARY_FUNCTION: f64 = 25.0;
 /// LLVM steps a subscript from round to round, which leaves these operations: the step and the check.
 const STEPPED_SUBSCRIPT: f64 = 2.0;
@@ -106,7 +109,8 @@ impl Model<'_> {
             StmtKind::Nest(nest) if nest.is_parallel() && self.obstacle(nest).is_none() => {
                 self.alone(nest).min(self.in_lanes(nest))
             }
-            StmtKind::Nest(nest) => self.alone(nest),
+            StmtKind::Nest(nest) if nest.is_parallel() => self.alone(nest),
+            StmtKind::Nest(nest) => self.alone(nest).max(self.points(&nest.axes) * recurrence_latency(nest)),
             _ if stmt.blocks().is_empty() => {
                 let mut walk = ScalarWalk { operations: 1.0 };
                 walk.stmt(stmt);
@@ -121,6 +125,30 @@ impl Model<'_> {
         };
         block.iter().map(cost).sum()
     }
+}
+
+/// How long a round of a loop waits for the one before it: the longest chain of operations on reals that starts from
+/// something which the loop writes.
+fn recurrence_latency(nest: &Nest) -> f64 {
+    fn latency(expr: &Expr, ready: &HashMap<DataId, f64>) -> Option<f64> {
+        let own = match &expr.kind {
+            ExprKind::Load(place) => return ready.get(&place.data).copied(),
+            ExprKind::Binary(BinaryOp::Div, _) => DIVISION,
+            _ if expr.ty.is_real() => CHAINED_SUM * weight(expr),
+            _ => weight(expr),
+        };
+        expr.operands().iter().filter_map(|operand| latency(operand, ready)).reduce(f64::max).map(|last| last + own)
+    }
+    let mut ready: HashMap<_, _> = visit::Uses::of(&nest.body).written.into_iter().map(|own| (own, 0.0)).collect();
+    let mut longest = 0.0;
+    for stmt in &nest.body {
+        match &stmt.kind {
+            StmtKind::Declare { data, init: Init::Scalar(value) } => ready.extend(latency(value, &ready).map(|own| (*data, own))),
+            StmtKind::Assign { value, .. } => longest = latency(value, &ready).unwrap_or(0.0).max(longest),
+            _ => {}
+        }
+    }
+    longest
 }
 
 /// How many lanes of the nest's widest type fill a register.
@@ -210,7 +238,10 @@ impl Visitor for LaneWalk<'_> {
     fn stmt(&mut self, stmt: &Stmt) {
         let outer = self.rounds;
         match &stmt.kind {
-            StmtKind::Nest(nest) => self.rounds *= self.model.points(&nest.axes),
+            StmtKind::Nest(nest) => {
+                let is_ragged = |axis: &Axis| self.spread(&axis.width()) == Spread::Irregular;
+                self.rounds *= self.model.points(&nest.axes) * if nest.axes.iter().any(is_ragged) { RAGGED } else { 1.0 };
+            }
             _ if stmt.repeats() => self.rounds *= self.model.unknown_width as f64,
             StmtKind::Declare { data, init: Init::Scalar(value) } => {
                 self.spreads

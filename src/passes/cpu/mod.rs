@@ -1,16 +1,23 @@
 //! The passes that fit a program to threads, vector registers and caches.
 
 pub mod borders;
+mod builder;
 pub mod chunk;
 mod cost;
+pub mod fuse_rows;
 pub mod instrument;
+pub mod interchange;
+mod lane_arrays;
 pub mod pipeline;
 mod planner;
-pub mod product;
+pub mod products;
+pub mod reductions;
 mod rows;
+pub mod scalar_replacement;
 pub mod schedule;
 pub mod side_by_side;
 pub mod wavefront;
 mod tally;
 pub mod mirrors;
 pub mod quotients;
+pub mod transposes;

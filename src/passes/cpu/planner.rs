@@ -20,16 +20,42 @@ pub fn stencil_chain(last: &Nest, unit: &Unit) -> Option<Plan> {
     Some(Plan { split, stage: true, ..Plan::default() })
 }
 
-/// For the last two axes of a nest that has the form of a matrix product. The sums take three quarters of the
-/// registers, and many groups of rows share the work of packing a panel.
-pub fn product(nest: &Nest, unit: &Unit) -> Plan {
-    const ROWS: u32 = 6;
-    const GROUPS: i64 = 128;
-    let cpu = unit.cpu();
-    let vectors = cpu.vector_registers * 3 / 4 / ROWS;
-    let (rows, lanes) = (i64::from(ROWS), i64::from(vectors * lanes_in_register(nest, cpu.vector_bytes)));
-    let groups = unit.choose(nest, Choice::ProductRows, GROUPS * rows) / rows;
-    Plan { split: vec![groups * rows, lanes], stage: true, unroll: vec![rows, 1], vectorise: lanes, ..Plan::default() }
+/// The blocks of a contraction, from the registers outwards.
+pub struct Blocking {
+    /// The rows and the columns of the micro-kernel.
+    pub height: i64,
+    pub lanes: i64,
+    /// The terms in a panel. One of columns stays in the first-level cache.
+    pub depth: i64,
+    /// The rows whose panels stay in the second-level cache.
+    pub block_rows: i64,
+    /// The most that a task takes. The more it does, the more often it uses what it has packed.
+    pub tile_rows: i64,
+    pub tile_columns: i64,
+}
+
+impl Blocking {
+    pub fn plan(&self) -> Plan {
+        let (split, unroll) = (vec![self.tile_rows, self.tile_columns, self.depth], vec![self.height, 1]);
+        Plan { split, stage: true, unroll, vectorise: self.lanes, ..Plan::default() }
+    }
+}
+
+/// For a contraction whose widest type has so many `bytes`. The sums take three quarters of the registers.
+pub fn product(nest: &Nest, bytes: usize, accumulators: usize, column_operands: usize, unit: &Unit) -> Blocking {
+    const SUMS_PER_COLUMN: i64 = 6;
+    const PANEL_BYTES: i64 = 16 << 10;
+    const SHALLOWEST: i64 = 128;
+    const TILE: i64 = 1152;
+    let (cpu, bytes) = (unit.cpu(), bytes.max(4) as i64);
+    let row_bytes = i64::from(cpu.vector_registers * cpu.vector_bytes) * 3 / 4 / SUMS_PER_COLUMN;
+    let height = SUMS_PER_COLUMN / accumulators as i64;
+    let depth = (PANEL_BYTES / (row_bytes * column_operands as i64)).max(SHALLOWEST);
+    // A deeper panel would have too many parts for a sum of `Float`s to stay accurate.
+    let depth = unit.choose(nest, Choice::ProductDepth, depth).min(1 << 12);
+    let block_rows = (cpu.tile_bytes * 3 / 8 / (depth * bytes * column_operands as i64) / height).clamp(1, 32) * height;
+    let tile_rows = unit.choose(nest, Choice::ProductRows, TILE);
+    Blocking { height, lanes: row_bytes / bytes, depth, block_rows, tile_rows, tile_columns: TILE }
 }
 
 /// For a nest in vector lanes. Several registers at once hide the latency of sums and of long formulas, until the

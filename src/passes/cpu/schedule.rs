@@ -2,8 +2,8 @@
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
-use super::cost::Model;
-use super::{planner, rows};
+use super::cost::{Model, lanes_in_register};
+use super::{builder::Builder, lane_arrays, planner, rows};
 use crate::analysis::work;
 use crate::apt::visit::{Substitution, Uses, each_stmt};
 use crate::apt::*;
@@ -60,7 +60,7 @@ fn vectorise(block: &mut Block, unit: &mut Unit) {
     for stmt in block {
         match &mut stmt.kind {
             StmtKind::Nest(nest) if nest.schedule.lanes > 0 => {}
-            StmtKind::Nest(nest) if nest.is_parallel() && nest.schedule.threads != Threads::ByPoint => {
+            StmtKind::Nest(nest) if nest.is_parallel() && nest.schedule.threads != Threads::ByPoint && nest.plan.is_none() => {
                 if let Some(versions) = choose(nest, stmt.span, unit) {
                     *stmt = versions;
                 }
@@ -89,6 +89,9 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
     {
         nest.body = vec![Stmt::nest(Nest::counted(index, start, end, std::mem::take(&mut nest.body)), span)];
     }
+    if let Some(expanded) = with_lane_arrays(nest, span, unit) {
+        return Some(Stmt::nest(expanded, span));
+    }
     let mut short = nest.clone();
     let mut lengths = rows::stage(&mut short, span, unit.data);
     if lengths.is_empty() && model(unit, LONG).prefers_lanes(&short) {
@@ -108,6 +111,20 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
     settle(nest, in_lanes, unit);
     let is_short = longest.binary(BinaryOp::Le, Expr::long(rows::LONGEST, span));
     Some(Stmt::branch(is_short, short, vec![Stmt::nest(nest.clone(), span)]))
+}
+
+/// The nest in lanes with its large arrays interleaved, if that is faster.
+fn with_lane_arrays(nest: &Nest, span: Span, unit: &mut Unit) -> Option<Nest> {
+    model(unit, LONG).obstacle(nest)?;
+    let lanes = 4 * lanes_in_register(nest, unit.cpu().vector_bytes);
+    let mut expanded = lane_arrays::expand(nest, lanes.into(), &mut Builder { data: unit.data, span })?;
+    let StmtKind::Nest(strip) = &mut expanded.body.last_mut()?.kind else { return None };
+    if !model(unit, LONG).prefers_lanes(strip) {
+        return None;
+    }
+    strip.schedule.lanes = lanes;
+    unit.remark(nest, format!("vectorised, {lanes} iterations at a time, with their arrays interleaved"));
+    Some(expanded)
 }
 
 fn prefers_lanes_if_short(nest: &Nest, unit: &Unit) -> bool {

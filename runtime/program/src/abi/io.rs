@@ -34,6 +34,9 @@ pub extern "C-unwind" fn aptc_serve(site: Site, service: u64, ty: u64, first: u6
     if service == Service::TakeSeeds {
         return SEEDS_TAKEN.fetch_add(first, SeqCst);
     }
+    if service == Service::Threads {
+        return run.pool.threads() as u64;
+    }
     if service == Service::Deliver {
         library::Delivery::announce();
         return 0;

@@ -47,6 +47,8 @@ pub enum Service {
     Deliver,
     /// Follows `Profile` with the label, the operations on reals of that run, and whether they are on `Float`s.
     CountOperations,
+    /// The number of threads, for cutting work into tasks where that changes no result.
+    Threads,
 }
 
 impl Service {
@@ -67,6 +69,7 @@ impl Service {
         Self::Describe,
         Self::Deliver,
         Self::CountOperations,
+        Self::Threads,
     ];
 
     pub fn gives_string(self) -> bool {
@@ -140,6 +143,7 @@ impl Host {
         Ok(match service {
             Service::Exit => return Err(Stop::Exit(first as i32)),
             Service::TakeSeeds | Service::Poll | Service::Deliver => 0,
+            Service::Threads => 2,
             Service::Microseconds => now().as_micros() as u64,
             Service::Nanoseconds => now().as_nanos() as u64,
             Service::PeakMemory if stopped_clock().is_some() => 1,

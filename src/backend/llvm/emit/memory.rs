@@ -10,6 +10,8 @@ use crate::backend::llvm::ir::{Op, known_integer, lanes_of, widen};
 pub(super) enum Address<'c> {
     /// The cell of the first lane, and the distance in cells to that of the next. 0 outside vector nests.
     Strided(Val<'c>, i64),
+    /// The same for a distance that is long, or that only the run knows.
+    Spaced(Val<'c>, Val<'c>),
     /// A cell, and a vector of distances in cells from it.
     Scattered(Val<'c>, Val<'c>),
 }
@@ -67,8 +69,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let (ir, array) = (self.ir, self.array(place.data));
         // The first lane's distance from the origin, the constant step between lanes, and the rest for each lane.
         let (mut first, mut stride, mut varying) = (ir.long(0), i64::from(array.per_lane), None);
+        let mut spacing = Some(ir.long(0));
         for (&subscript, dimension) in subscripts.iter().zip(&array.dimensions).rev() {
             let (mut rest, known) = (Some(subscript), known_integer(dimension.stride));
+            let add = |(sum, own)| ir.op(Op::Add, sum, ir.op(Op::Mul, ir.long(own), dimension.stride));
+            spacing = spacing.zip(subscript.stride()).map(add);
             if let Some(own) = subscript.stride() {
                 first = ir.op(Op::Add, first, ir.op(Op::Mul, subscript.first(), dimension.stride));
                 rest = (own != 0 && known.is_none()).then(|| Value::Affine(ir.long(0), own));
@@ -84,6 +89,9 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let is_run = SHUFFLED_STRIDES.contains(&stride) && (stride <= 2 || self.mask().is_none());
         if varying.is_none() && is_run {
             return Address::Strided(first, stride);
+        }
+        if let Some(spacing) = spacing.filter(|_| self.mask().is_none()) {
+            return Address::Spaced(first, ir.op(Op::Add, spacing, ir.long(array.per_lane.into())));
         }
         let even = self.spread(Value::evenly(ir.long(0), stride));
         let mut offsets = varying.map_or(even, |varying| ir.op(Op::Add, varying, even));
@@ -140,6 +148,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let (ir, cell, size) = (self.ir, self.ir.cell_ty(element), element.size() as u32);
         let cells = match address {
             Address::Strided(pointer, 0) => Value::Uniform(ir.load(cell, pointer)),
+            // One load for each lane beats a gather, for which the addresses have to go through a vector.
+            Address::Spaced(first, spacing) => {
+                let lanes = self.spaced_cells(element, first, spacing).map(|pointer| ir.load(cell, pointer));
+                Value::Varying(ir.vector_of(&lanes.collect::<Vec<_>>()))
+            }
             Address::Strided(_, 1) | Address::Scattered(..) => Value::Varying(ir.gather(
                 widen(cell, Some(self.lane_count())),
                 self.pointers(address, element),
@@ -183,7 +196,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
         match (address, value) {
             (Address::Strided(pointer, 0), Value::Uniform(value)) => ir.store(pointer, value),
-            (Address::Strided(_, 0 | 1) | Address::Scattered(..), _) => {
+            (Address::Spaced(first, spacing), _) if self.mask().is_none() => {
+                let (lanes, cells) = (self.spread(value), self.spaced_cells(element, first, spacing));
+                cells.zip(0..).for_each(|(pointer, lane)| ir.store(pointer, ir.lane(lanes, ir.long(lane))));
+            }
+            (Address::Strided(_, 0 | 1) | Address::Spaced(..) | Address::Scattered(..), _) => {
                 ir.scatter(self.pointers(address, element), self.spread(value), self.mask(), size);
             }
             (Address::Strided(first, stride), _) => {
@@ -193,10 +210,19 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         }
     }
 
+    fn spaced_cells(&self, element: Element, first: Val<'c>, spacing: Val<'c>) -> impl Iterator<Item = Val<'c>> {
+        let (ir, lanes) = (self.ir, 0..i64::from(self.lane_count()));
+        lanes.map(move |lane| ir.offset(ir.cell_ty(element), first, ir.op(Op::Mul, spacing, ir.long(lane))))
+    }
+
     /// A cell, and the distance of each lane's from it.
     pub(super) fn offsets(&self, address: Address<'c>) -> (Val<'c>, Val<'c>) {
         match address {
             Address::Scattered(first, offsets) => (first, offsets),
+            Address::Spaced(first, spacing) => {
+                let lanes = self.spread(Value::Affine(self.ir.long(0), 1));
+                (first, self.ir.op(Op::Mul, lanes, self.spread(Value::Uniform(spacing))))
+            }
             Address::Strided(first, stride) => (first, self.spread(Value::evenly(self.ir.long(0), stride))),
         }
     }

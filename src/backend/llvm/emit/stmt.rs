@@ -161,7 +161,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             return self.store(place, new);
         }
         let address = self.address(place);
-        let may_clash = matches!(address, Address::Strided(_, 0) | Address::Scattered(..));
+        let may_clash = matches!(address, Address::Strided(_, 0) | Address::Spaced(..) | Address::Scattered(..));
         if self.frame.lanes.is_none() || !may_clash || self.array(place.data).per_lane {
             let new = self.apply(op, self.load_at(address, value.ty), value);
             return self.store_at(address, value.ty, new);

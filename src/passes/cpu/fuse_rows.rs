@@ -1,0 +1,180 @@
+//! Joins patterns of different forms along their outer axes, such as a reduction of each row and a map over all cells
+//! that uses it. A row then goes through all of them while it is in the cache, and temporaries shrink to a row.
+
+use std::collections::BTreeSet;
+
+use super::builder::{Builder, known_width, range_of};
+use crate::analysis::{Footprint, accumulations, walks_columns};
+use crate::apt::visit::{self, Access, Rewriter, Substitution, Touches, Uses};
+use crate::apt::*;
+use crate::passes::{Unit, forget_origins};
+
+/// With fewer rows the threads would idle, and with shorter ones the lanes.
+const FEWEST_ROWS: i64 = 16;
+const SHORTEST_ROW: i64 = 16;
+/// Fewer cells stay in the cache anyway.
+const FEWEST_CELLS: i64 = 1 << 15;
+/// In nodes.
+const LARGEST_GROUP: usize = 1500;
+
+pub fn run(block: &mut Block, unit: &mut Unit) {
+    for stmt in block.iter_mut().filter(|stmt| !matches!(stmt.kind, StmtKind::Sweep(_)) && !stmt.as_nest().is_some_and(Nest::is_parallel)) {
+        stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
+    }
+    let (mut touches, mut start) = (None, 0);
+    while start < block.len() {
+        let Some((end, depth)) = group(&block[start..], unit).map(|(length, depth)| (start + length, depth)) else {
+            start += 1;
+            continue;
+        };
+        let touches = touches.get_or_insert_with(|| Touches::of(block));
+        let (members, declarations): (Block, Block) = block[start..end].iter().cloned().partition(|stmt| stmt.as_nest().is_some());
+        let Some(condition) = suits(&members, depth) else {
+            start = end;
+            continue;
+        };
+        // The arrays that only the members use are declared anew in each version.
+        let own = Touches::of(&members);
+        let is_temporary = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::Declare { data, init: Init::Array { extents, fill } } => {
+                // What the table has learnt of an extent holds wherever the array is.
+                let known = unit.data.extents(&(*data).into(), stmt.span);
+                let is_fixed = |value: &Expr| !value.can_fault() && (!value.reads(&|_| true) || known.contains(value));
+                own.count(*data) > 0 && own.count(*data) == touches.count(*data) && extents.iter().chain(fill).all(is_fixed) && Uses::of(&members).written.contains(data)
+            }
+            _ => false,
+        };
+        let (temporaries, mut kept): (Block, Block) = block[..start].iter().cloned().chain(declarations).partition(is_temporary);
+        let span = members[0].span;
+        let fused = fuse(&members, depth, &temporaries, &mut Builder { data: unit.data, span });
+        members.iter().filter_map(Stmt::as_nest).for_each(|nest| {
+            unit.remark(nest, "fused row by row with its neighbours, where there are many long rows");
+        });
+        let mut plain = [temporaries, members].concat();
+        forget_origins(&mut plain);
+        kept.push(Stmt::branch(condition, vec![fused], plain));
+        start = kept.len();
+        block.splice(..end, kept);
+    }
+}
+
+fn has_loop(nest: &Nest) -> bool {
+    nest.body.iter().any(|stmt| stmt.any(&Stmt::repeats))
+}
+
+/// How many of `stmts` can be joined, and along how many axes. Among them are declarations, which can come first.
+fn group(stmts: &[Stmt], unit: &Unit) -> Option<(usize, usize)> {
+    let as_member = |stmt: &Stmt| {
+        let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
+        let inside = Uses::of_iteration(nest);
+        let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
+        let is_tiled = |stmt: &Stmt| stmt.as_nest().is_some_and(|inner| inner.plan.is_some() || walks_columns(nest, inner, unit.data));
+        let fits = nest.axes.iter().all(is_fixed)
+            && (nest.axes.len() > 1 || has_loop(nest))
+            && !nest.body.iter().any(|stmt| stmt.any(&is_tiled))
+            && unit.effects.is_pure(stmt)
+            && !stmt.calls()
+            && accumulations(nest, unit.data).is_empty();
+        fits.then(|| (nest.clone(), Footprint::of(nest)))
+    };
+    stmts.iter().skip(1).take(16).find(|stmt| stmt.as_nest().is_some())?;
+    let mut members = vec![as_member(&stmts[0])?];
+    let (mut length, mut depth, mut size) = (1, members[0].0.axes.len(), visit::size(&members[0].0.body));
+    for (position, stmt) in stmts.iter().enumerate().skip(1) {
+        let written: BTreeSet<_> = members.iter().flat_map(|(_, own)| &own.uses.written).copied().collect();
+        if matches!(stmt.kind, StmtKind::Declare { init: Init::Scalar(_) | Init::Array { .. }, .. }) && Uses::of_stmt(stmt).read.is_disjoint(&written) {
+            continue;
+        }
+        let Some(next) = as_member(stmt) else { break };
+        let all = || members.iter().chain([&next]);
+        let common = members[0].0.axes.iter().zip(&next.0.axes).take(depth).take_while(|(a, b)| range_of(a) == range_of(b));
+        let changed: Vec<_> = written.iter().chain(&next.1.uses.written).copied().collect();
+        let is_by_rows = |depth: usize| {
+            all().all(|(_, own)| changed.iter().flat_map(|&array| own.to(array)).all(|cell| cell.offsets(depth) == Some(vec![0; depth])))
+        };
+        let has_rows = |depth: usize| all().any(|(nest, _)| nest.axes.len() > depth);
+        let shares = next.1.arrays().any(|array| members.iter().any(|(_, own)| own.to(array).next().is_some()));
+        size += visit::size(&next.0.body);
+        let Some(joint) = (1..=common.count()).rev().find(|&depth| is_by_rows(depth) && has_rows(depth)) else { break };
+        if !shares || size > LARGEST_GROUP {
+            break;
+        }
+        (length, depth) = (position + 1, joint);
+        members.push(next);
+    }
+    // Stencils of one rank are better off in a pipeline.
+    (members.len() > 1 && members.iter().any(|(nest, _)| has_loop(nest))).then_some((length, depth))
+}
+
+/// Whether the sizes suit fusion. `None` if they are known not to.
+fn suits(members: &[Stmt], depth: usize) -> Option<Expr> {
+    let nests = || members.iter().filter_map(Stmt::as_nest);
+    let points = |axes: &[Axis]| Nest::new(axes.to_vec(), Vec::new(), Order::Independent, Vec::new()).points();
+    let rows = points(&nests().next()?.axes[..depth]);
+    let lengths = nests().map(|nest| &nest.axes[depth..]).filter(|rest| !rest.iter().all(|axis| known_width(axis) == Some(1)));
+    let length = lengths.map(points).reduce(Expr::max)?;
+    let at_least = |count: Expr, least| count.clone().binary(BinaryOp::Ge, count.like(least));
+    let cells = rows.clone().at_most(FEWEST_CELLS) * length.clone().at_most(FEWEST_CELLS);
+    let tests = [at_least(rows, FEWEST_ROWS), at_least(length, SHORTEST_ROW), at_least(cells, FEWEST_CELLS)];
+    tests.iter().all(|test| test.as_const() != Some(0)).then(|| tests.into_iter().reduce(Expr::and))?
+}
+
+fn fuse(members: &[Stmt], depth: usize, temporaries: &[Stmt], builder: &mut Builder) -> Stmt {
+    let nests = || members.iter().filter_map(Stmt::as_nest);
+    let axes = nests().next().expect("a group has members").axes[..depth].to_vec();
+    let (mut body, mut rows) = (Vec::new(), ToRows { depth, rows: Vec::new() });
+    for stmt in temporaries {
+        let StmtKind::Declare { data, init: Init::Array { extents, fill } } = &stmt.kind else { continue };
+        let (name, element) = (builder.data[*data].name.clone(), builder.data[*data].element);
+        let row = match &extents[depth..] {
+            [] => builder.data.variable(&name, fill.clone().unwrap_or(Expr::constant(element, 0, builder.span)), &mut body),
+            extents => {
+                let row = builder.array(&name, element, extents.to_vec(), &mut body);
+                if let Some(fill) = fill {
+                    let store = |_: &DataTable, cell| Stmt::assign(row.clone().at(cell), fill.clone());
+                    body.push(Stmt::nest(builder.data.each_cell(&row, Order::Independent, builder.span, store), builder.span));
+                }
+                row.data
+            }
+        };
+        rows.rows.push((*data, row, extents.clone()));
+    }
+    for (nest, stmt) in nests().zip(members) {
+        let outer = nest.axes.iter().zip(&axes).map(|(own, joint)| (own.index, builder.load(joint.index)));
+        let (units, rest): (Vec<_>, Vec<_>) = nest.axes[depth..].iter().cloned().partition(|axis| known_width(axis) == Some(1));
+        let values = outer.chain(units.into_iter().map(|axis| (axis.index, axis.start))).collect();
+        let own = match rest.is_empty() {
+            true => nest.body.clone(),
+            false => vec![Stmt::nest(Nest::new(rest, nest.body.clone(), Order::Independent, Vec::new()), stmt.span)],
+        };
+        body.extend(Substitution { values, ..Substitution::default() }.copy_of(&own));
+    }
+    rows.block(&mut body);
+    let origins = nests().flat_map(|nest| nest.origins.clone()).collect();
+    builder.renewed(Stmt::nest(Nest::new(axes, body, Order::Independent, origins), builder.span))
+}
+
+/// Sends the accesses to temporaries to the rows that stand for them.
+struct ToRows {
+    depth: usize,
+    /// The array, its row, and the extents of the array.
+    rows: Vec<(DataId, DataId, Vec<Expr>)>,
+}
+
+impl Rewriter for ToRows {
+    fn expr(&mut self, expr: &mut Expr) {
+        if let ExprKind::Extent(array, dimension) = expr.kind
+            && let Some((.., extents)) = self.rows.iter().find(|(own, ..)| *own == array)
+        {
+            *expr = extents[dimension].clone();
+        }
+        self.walk_expr(expr);
+    }
+
+    fn place(&mut self, place: &mut Place, access: Access) {
+        self.walk_place(place, access);
+        if let Some(&(_, row, _)) = self.rows.iter().find(|(own, ..)| *own == place.data) {
+            *place = Place { data: row, subscripts: place.subscripts.split_off(self.depth) };
+        }
+    }
+}
