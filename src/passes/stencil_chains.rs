@@ -66,7 +66,8 @@ pub fn replace(block: &mut Block, tiler: &Tiler, unit: &mut Unit) {
 pub fn merge_reductions(block: &mut Block, unit: &mut Unit) {
     for Lifetime { array, users, .. } in lifetimes(block) {
         let [producer, consumer] = users[..] else { continue };
-        let is_whole = |nest: &Nest| nest.order == Order::Independent && nest.axes.len() == unit.data[array].shape.len();
+        let is_whole =
+            |nest: &Nest| nest.order == Order::Independent && nest.axes.len() == unit.data[array].shape.len();
         if let Some(merged) = block[consumer].as_nest().and_then(merged_reduction).filter(is_whole)
             && block[producer].as_nest().is_some_and(is_whole)
         {
@@ -84,11 +85,12 @@ fn merged_reduction(outer: &Nest) -> Option<Nest> {
         return None;
     };
     let StmtKind::Combine(step) = &mut step.kind else { return None };
+    let is_sum_from_zero = total.combiner.is_real_sum() && start.as_const() == Some(0);
     let is_partial = value.as_variable() == Some(*partial)
         && step.places == [Place::from(*partial)]
         && step.combiner == total.combiner
         && step.values[0].ty == start.ty
-        && total.combiner.neutral(start.span).iter().all(|neutral| neutral == start || is_zero_sum(total, start))
+        && total.combiner.neutral(start.span).iter().all(|neutral| neutral == start || is_sum_from_zero)
         && !step.values[0].reads(&|data| data == *partial);
     let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
     if !is_partial || !is_box || target.whole().is_none() || [outer.order, inner.order] != [Order::Independent; 2] {
@@ -107,7 +109,9 @@ fn gather(
     tiler: &Tiler,
     unit: &Unit,
 ) -> Option<Vec<Link>> {
-    let consumer = block[last].as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none() && !absorbed[last])?;
+    let consumer = block[last]
+        .as_nest()
+        .filter(|nest| nest.order == Order::Independent && nest.plan.is_none() && !absorbed[last])?;
     let rank = consumer.axes.len();
     let mut stages = vec![Link { position: last, footprint: Footprint::of(consumer), halo: vec![[0, 0]; rank] }];
     if !(tiler.admits)(block, &stages, unit) {

@@ -111,8 +111,11 @@ fn is_true(place: &str, remark: &str, remarks: &[(&str, &str)], nodes: &[Node]) 
 fn omission(node: &Node, remarks: &[(&str, &str)]) -> Option<String> {
     let says = |start: &str| remarks.iter().any(|&(place, remark)| place == node.place && remark.starts_with(start));
     let says_of = |name: &&str, words: &str| {
-        let is_about = |place| remarks.iter().any(|&(own, remark)| own == place && remark.contains(&format!("`{name}` over")));
-        remarks.iter().any(|&(place, remark)| remark.contains(words) && (is_about(place) || ["for", "while"].contains(name)))
+        let is_about =
+            |place| remarks.iter().any(|&(own, remark)| own == place && remark.contains(&format!("`{name}` over")));
+        remarks
+            .iter()
+            .any(|&(place, remark)| remark.contains(words) && (is_about(place) || ["for", "while"].contains(name)))
     };
     let is_told = |words| node.names().iter().all(|name| says_of(name, words));
     let missing = if node.allocates("temporary") {
@@ -132,9 +135,11 @@ fn disagreements(explanation: &str, dump: &str) -> Vec<String> {
     flatten(&tree, &mut Vec::new(), &mut nodes);
     let lacks_reason = |remark: &str| {
         let is_refusal = ["not ", "on one thread", "a copy ", "a temporary "].iter().any(|own| remark.starts_with(own));
-        (is_refusal || remark.starts_with("runs in order")) && !["because ", "since "].iter().any(|own| remark.contains(own))
+        (is_refusal || remark.starts_with("runs in order"))
+            && !["because ", "since "].iter().any(|own| remark.contains(own))
     };
-    let wrong = remarks.iter().filter(|(place, remark)| lacks_reason(remark) || !is_true(place, remark, &remarks, &nodes));
+    let wrong =
+        remarks.iter().filter(|(place, remark)| lacks_reason(remark) || !is_true(place, remark, &remarks, &nodes));
     let wrong = wrong.map(|(place, remark)| format!("{place}: untrue or without a reason: {remark}"));
     wrong.chain(nodes.iter().filter_map(|node| omission(node, &remarks))).collect()
 }

@@ -67,7 +67,8 @@ fn the_innermost_loop_goes_along_rows() {
 
 #[test]
 fn transposes_are_tiled() {
-    let spellings = ["t = transpose(s)", "t += s * transpose(s)", "for i in 0:n { for j in 0:n { t[j, i] = s[i, j] } }"];
+    let spellings =
+        ["t = transpose(s)", "t += s * transpose(s)", "for i in 0:n { for j in 0:n { t[j, i] = s[i, j] } }"];
     assert_fires("tile-transposes", "Double", &spellings);
 }
 

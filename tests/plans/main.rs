@@ -1,8 +1,8 @@
 //! That natural spellings of one computation get the same plan. `tests/programs` checks the results.
 
 mod explanations;
-mod measuring;
 mod loop_order;
+mod measuring;
 mod products;
 mod spellings;
 #[path = "../support/mod.rs"]

@@ -67,7 +67,8 @@ const EXPORTS: &str = r#"m {
 
 #[test]
 fn bench_restores_inout_arrays_and_reports_ordered_quantiles() {
-    let result = Folder::with(EXPORTS).json("bench m.apt --export bump --warmup 2 --runs 9 --threads 3 --format json -- 50:7 by=1");
+    let result = Folder::with(EXPORTS)
+        .json("bench m.apt --export bump --warmup 2 --runs 9 --threads 3 --format json -- 50:7 by=1");
     assert_eq!([&result["runs"], &result["warmup"], &result["threads"]], [9, 2, 3]);
     assert_eq!(result["function"], "bump");
     let times = ["min", "lowerQuartile", "median", "upperQuartile", "max"].map(|key| result[key].as_f64().unwrap());
@@ -83,7 +84,10 @@ fn an_export_takes_numbers_text_shapes_and_files() {
         let arguments = "picks=500:-2..5 a.csv 1-2i true text=a=b 5";
         let command = format!("bench m.apt --target {target} --export kinds --warmup 0 --runs 2 -- {arguments}");
         let text = folder.aptc(&command).success().unwrap();
-        assert!(text.starts_with("`kinds` of m.apt on ") && text.contains("2 runs after 0 to warm up\nmedian "), "{text}");
+        assert!(
+            text.starts_with("`kinds` of m.apt on ") && text.contains("2 runs after 0 to warm up\nmedian "),
+            "{text}"
+        );
     }
     folder.aptc("bench m.apt --export total --warmup 0 --time 0 -- table.csv:y").success().unwrap();
     folder.aptc("tune m.apt --export kinds --time 0 -- a.csv 500:-2..5 1-2i true text=a=b 5").success().unwrap();
@@ -247,7 +251,8 @@ fn the_profile_counts_the_work_of_patterns_and_loops() {
     );
     let table = folder.aptc("bench m.apt --runs 1 --warmup 0 --profile -- 2000x2000 2000").stderr;
     let row = table.lines().find(|row| row.contains(" at m.apt:3:")).unwrap_or_else(|| panic!("{table}"));
-    let numbers: Vec<f64> = row.split_whitespace().take(6).map(|word| word.trim_end_matches('%').parse().unwrap()).collect();
+    let numbers: Vec<f64> =
+        row.split_whitespace().take(6).map(|word| word.trim_end_matches('%').parse().unwrap()).collect();
     // The triangle has 1,999,000 cells, with two operations on each. The rates are rounded to a tenth.
     for (rate, amount) in [(numbers[2], 8.0 * 1.999), (numbers[4], 2.0 * 1.999)] {
         assert!((rate - amount / numbers[1]).abs() < 0.05 + rate / 100.0, "{table}");

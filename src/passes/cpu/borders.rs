@@ -62,7 +62,9 @@ impl Rewriter for Splitter<'_, '_> {
         let is_unrolled = |plan: &Plan| !plan.unroll.is_empty() || plan.vectorise > 0;
         let has_inner_nest = |nest: &Nest| nest.body.iter().any(|inner| inner.any(&|own| candidate(own).is_some()));
         match &stmt.kind {
-            StmtKind::Nest(nest) if nest.plan.as_ref().is_some_and(is_unrolled) || !has_inner_nest(nest) => self.facts.skip(stmt),
+            StmtKind::Nest(nest) if nest.plan.as_ref().is_some_and(is_unrolled) || !has_inner_nest(nest) => {
+                self.facts.skip(stmt)
+            }
             _ => {
                 let outer = self.in_parallel_nest;
                 self.in_parallel_nest |= stmt.as_nest().is_some_and(Nest::is_parallel);
@@ -117,7 +119,8 @@ impl Splitter<'_, '_> {
             if lows.is_empty() && highs.is_empty() && (condition.is_none() || axis != last_axis) {
                 continue;
             }
-            let mut division = Division::new(nest, axis, [lows.into_iter().reduce(Expr::max), highs.into_iter().reduce(Expr::min)]);
+            let mut division =
+                Division::new(nest, axis, [lows.into_iter().reduce(Expr::max), highs.into_iter().reduce(Expr::min)]);
             let [first, last] = &mut division.inner;
             // Where the test fails, the interior is empty.
             if let Some(condition) = condition.take() {

@@ -143,7 +143,9 @@ fn recurrence_latency(nest: &Nest) -> f64 {
     let mut longest = 0.0;
     for stmt in &nest.body {
         match &stmt.kind {
-            StmtKind::Declare { data, init: Init::Scalar(value) } => ready.extend(latency(value, &ready).map(|own| (*data, own))),
+            StmtKind::Declare { data, init: Init::Scalar(value) } => {
+                ready.extend(latency(value, &ready).map(|own| (*data, own)))
+            }
             StmtKind::Assign { value, .. } => longest = latency(value, &ready).unwrap_or(0.0).max(longest),
             _ => {}
         }
@@ -240,7 +242,8 @@ impl Visitor for LaneWalk<'_> {
         match &stmt.kind {
             StmtKind::Nest(nest) => {
                 let is_ragged = |axis: &Axis| self.spread(&axis.width()) == Spread::Irregular;
-                self.rounds *= self.model.points(&nest.axes) * if nest.axes.iter().any(is_ragged) { RAGGED } else { 1.0 };
+                self.rounds *=
+                    self.model.points(&nest.axes) * if nest.axes.iter().any(is_ragged) { RAGGED } else { 1.0 };
             }
             _ if stmt.repeats() => self.rounds *= self.model.unknown_width as f64,
             StmtKind::Declare { data, init: Init::Scalar(value) } => {

@@ -18,7 +18,10 @@ const FEWEST_CELLS: i64 = 1 << 15;
 const LARGEST_GROUP: usize = 1500;
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
-    for stmt in block.iter_mut().filter(|stmt| !matches!(stmt.kind, StmtKind::Sweep(_)) && !stmt.as_nest().is_some_and(Nest::is_parallel)) {
+    for stmt in block
+        .iter_mut()
+        .filter(|stmt| !matches!(stmt.kind, StmtKind::Sweep(_)) && !stmt.as_nest().is_some_and(Nest::is_parallel))
+    {
         stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
     }
     let (mut touches, mut start) = (None, 0);
@@ -28,7 +31,8 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
             continue;
         };
         let touches = touches.get_or_insert_with(|| Touches::of(block));
-        let (members, declarations): (Block, Block) = block[start..end].iter().cloned().partition(|stmt| stmt.as_nest().is_some());
+        let (members, declarations): (Block, Block) =
+            block[start..end].iter().cloned().partition(|stmt| stmt.as_nest().is_some());
         let Some(condition) = suits(&members, depth) else {
             start = end;
             continue;
@@ -40,11 +44,15 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
                 // What the table has learnt of an extent holds wherever the array is.
                 let known = unit.data.extents(&(*data).into(), stmt.span);
                 let is_fixed = |value: &Expr| !value.can_fault() && (!value.reads(&|_| true) || known.contains(value));
-                own.count(*data) > 0 && own.count(*data) == touches.count(*data) && extents.iter().chain(fill).all(is_fixed) && Uses::of(&members).written.contains(data)
+                own.count(*data) > 0
+                    && own.count(*data) == touches.count(*data)
+                    && extents.iter().chain(fill).all(is_fixed)
+                    && Uses::of(&members).written.contains(data)
             }
             _ => false,
         };
-        let (temporaries, mut kept): (Block, Block) = block[..start].iter().cloned().chain(declarations).partition(is_temporary);
+        let (temporaries, mut kept): (Block, Block) =
+            block[..start].iter().cloned().chain(declarations).partition(is_temporary);
         let span = members[0].span;
         let fused = fuse(&members, depth, &temporaries, &mut Builder { data: unit.data, span });
         members.iter().filter_map(Stmt::as_nest).for_each(|nest| {
@@ -68,7 +76,9 @@ fn group(stmts: &[Stmt], unit: &Unit) -> Option<(usize, usize)> {
         let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
         let inside = Uses::of_iteration(nest);
         let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
-        let is_tiled = |stmt: &Stmt| stmt.as_nest().is_some_and(|inner| inner.plan.is_some() || walks_columns(nest, inner, unit.data));
+        let is_tiled = |stmt: &Stmt| {
+            stmt.as_nest().is_some_and(|inner| inner.plan.is_some() || walks_columns(nest, inner, unit.data))
+        };
         let fits = nest.axes.iter().all(is_fixed)
             && (nest.axes.len() > 1 || has_loop(nest))
             && !nest.body.iter().any(|stmt| stmt.any(&is_tiled))
@@ -82,15 +92,20 @@ fn group(stmts: &[Stmt], unit: &Unit) -> Option<(usize, usize)> {
     let (mut length, mut depth, mut size) = (1, members[0].0.axes.len(), visit::size(&members[0].0.body));
     for (position, stmt) in stmts.iter().enumerate().skip(1) {
         let written: BTreeSet<_> = members.iter().flat_map(|(_, own)| &own.uses.written).copied().collect();
-        if matches!(stmt.kind, StmtKind::Declare { init: Init::Scalar(_) | Init::Array { .. }, .. }) && Uses::of_stmt(stmt).read.is_disjoint(&written) {
+        if matches!(stmt.kind, StmtKind::Declare { init: Init::Scalar(_) | Init::Array { .. }, .. })
+            && Uses::of_stmt(stmt).read.is_disjoint(&written)
+        {
             continue;
         }
         let Some(next) = as_member(stmt) else { break };
         let all = || members.iter().chain([&next]);
-        let common = members[0].0.axes.iter().zip(&next.0.axes).take(depth).take_while(|(a, b)| range_of(a) == range_of(b));
+        let common =
+            members[0].0.axes.iter().zip(&next.0.axes).take(depth).take_while(|(a, b)| range_of(a) == range_of(b));
         let changed: Vec<_> = written.iter().chain(&next.1.uses.written).copied().collect();
         let is_by_rows = |depth: usize| {
-            all().all(|(_, own)| changed.iter().flat_map(|&array| own.to(array)).all(|cell| cell.offsets(depth) == Some(vec![0; depth])))
+            all().all(|(_, own)| {
+                changed.iter().flat_map(|&array| own.to(array)).all(|cell| cell.offsets(depth) == Some(vec![0; depth]))
+            })
         };
         let has_rows = |depth: usize| all().any(|(nest, _)| nest.axes.len() > depth);
         let shares = next.1.arrays().any(|array| members.iter().any(|(_, own)| own.to(array).next().is_some()));
@@ -111,7 +126,8 @@ fn suits(members: &[Stmt], depth: usize) -> Option<Expr> {
     let nests = || members.iter().filter_map(Stmt::as_nest);
     let points = |axes: &[Axis]| Nest::new(axes.to_vec(), Vec::new(), Order::Independent, Vec::new()).points();
     let rows = points(&nests().next()?.axes[..depth]);
-    let lengths = nests().map(|nest| &nest.axes[depth..]).filter(|rest| !rest.iter().all(|axis| known_width(axis) == Some(1)));
+    let lengths =
+        nests().map(|nest| &nest.axes[depth..]).filter(|rest| !rest.iter().all(|axis| known_width(axis) == Some(1)));
     let length = lengths.map(points).reduce(Expr::max)?;
     let at_least = |count: Expr, least| count.clone().binary(BinaryOp::Ge, count.like(least));
     let cells = rows.clone().at_most(FEWEST_CELLS) * length.clone().at_most(FEWEST_CELLS);
@@ -127,12 +143,19 @@ fn fuse(members: &[Stmt], depth: usize, temporaries: &[Stmt], builder: &mut Buil
         let StmtKind::Declare { data, init: Init::Array { extents, fill } } = &stmt.kind else { continue };
         let (name, element) = (builder.data[*data].name.clone(), builder.data[*data].element);
         let row = match &extents[depth..] {
-            [] => builder.data.variable(&name, fill.clone().unwrap_or(Expr::constant(element, 0, builder.span)), &mut body),
+            [] => builder.data.variable(
+                &name,
+                fill.clone().unwrap_or(Expr::constant(element, 0, builder.span)),
+                &mut body,
+            ),
             extents => {
                 let row = builder.array(&name, element, extents.to_vec(), &mut body);
                 if let Some(fill) = fill {
                     let store = |_: &DataTable, cell| Stmt::assign(row.clone().at(cell), fill.clone());
-                    body.push(Stmt::nest(builder.data.each_cell(&row, Order::Independent, builder.span, store), builder.span));
+                    body.push(Stmt::nest(
+                        builder.data.each_cell(&row, Order::Independent, builder.span, store),
+                        builder.span,
+                    ));
                 }
                 row.data
             }
@@ -141,7 +164,8 @@ fn fuse(members: &[Stmt], depth: usize, temporaries: &[Stmt], builder: &mut Buil
     }
     for (nest, stmt) in nests().zip(members) {
         let outer = nest.axes.iter().zip(&axes).map(|(own, joint)| (own.index, builder.load(joint.index)));
-        let (units, rest): (Vec<_>, Vec<_>) = nest.axes[depth..].iter().cloned().partition(|axis| known_width(axis) == Some(1));
+        let (units, rest): (Vec<_>, Vec<_>) =
+            nest.axes[depth..].iter().cloned().partition(|axis| known_width(axis) == Some(1));
         let values = outer.chain(units.into_iter().map(|axis| (axis.index, axis.start))).collect();
         let own = match rest.is_empty() {
             true => nest.body.clone(),

@@ -35,7 +35,9 @@ fn sink_loop(stmt: &Stmt, unit: &mut Unit) -> Option<Nest> {
     let (inside, data) = (Uses::of_iteration(outer), &*unit.data);
     let is_name = |stmt: &Stmt| match &stmt.kind {
         StmtKind::Declare { data: own, init: Init::Scalar(value) } => {
-            !value.is_costly() && !value.reads(&|own| inside.written.contains(&own)) && !Uses::of_stmt(last).written.contains(own)
+            !value.is_costly()
+                && !value.reads(&|own| inside.written.contains(&own))
+                && !Uses::of_stmt(last).written.contains(own)
         }
         _ => false,
     };
@@ -99,7 +101,11 @@ fn permute(nest: &mut Nest, unit: &mut Unit) -> Option<()> {
     let is_selection = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| !own.combiner.commutes);
     let is_ordered = |stmt: &Stmt| stmt.any(&|own| own.repeats() || is_selection(own));
     let can_fault = |axis: &Axis| axis.start.can_fault() || axis.end.can_fault();
-    if nest.order != Order::Independent || nest.axes.len() < 2 || nest.body.iter().any(is_ordered) || nest.axes.iter().any(can_fault) {
+    if nest.order != Order::Independent
+        || nest.axes.len() < 2
+        || nest.body.iter().any(is_ordered)
+        || nest.axes.iter().any(can_fault)
+    {
         return None;
     }
     let accesses = cell_accesses(&nest.body);
@@ -110,7 +116,8 @@ fn permute(nest: &mut Nest, unit: &mut Unit) -> Option<()> {
         far.map(|(_, access)| if *access == Access::Read { 1 } else { 2 }).sum::<usize>()
     };
     let (last, others) = nest.axes.split_last()?;
-    let long = others.iter().enumerate().filter(|(_, axis)| known_width(axis).is_none_or(|width| width >= SHORTEST_ROW));
+    let long =
+        others.iter().enumerate().filter(|(_, axis)| known_width(axis).is_none_or(|width| width >= SHORTEST_ROW));
     let (best, axis) = long.rev().min_by_key(|(_, axis)| cost(axis))?;
     if cost(axis) < cost(last) && known_width(last).is_none_or(|width| width >= SHORTEST_ROW) {
         let axis = nest.axes.remove(best);

@@ -8,7 +8,10 @@ use crate::apt::*;
 /// A nest over strips of `lanes` iterations, whose last statement is a nest without large arrays over one strip.
 pub fn expand(nest: &Nest, lanes: i64, builder: &mut Builder) -> Option<Nest> {
     let (inside, (last, outer)) = (Uses::of_iteration(nest), nest.axes.split_last()?);
-    let is_array = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Declare { init: Init::Array { fill: None, .. }, .. }) && inside.has_fixed_size(stmt);
+    let is_array = |stmt: &&Stmt| {
+        matches!(stmt.kind, StmtKind::Declare { init: Init::Array { fill: None, .. }, .. })
+            && inside.has_fixed_size(stmt)
+    };
     let (arrays, rest): (Vec<_>, Vec<_>) = nest.body.iter().partition(is_array);
     let has_recurrence = |stmt: &&Stmt| stmt.as_nest().is_some_and(|inner| !inner.is_parallel());
     if nest.order != Order::Independent

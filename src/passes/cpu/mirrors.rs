@@ -51,11 +51,13 @@ struct Survey {
 impl Survey {
     /// Whether each run of the innermost loop reads a new column, and the loop around it has no use for the rows.
     fn reads_column(&self, place: &Place) -> bool {
-        let ([.., (outer, is_parallel), (inner, true)], [row, column]) = (&self.around[..], &place.subscripts[..]) else {
+        let ([.., (outer, is_parallel), (inner, true)], [row, column]) = (&self.around[..], &place.subscripts[..])
+        else {
             return false;
         };
         let follows = |value: &Expr, axis: &Axis| value.reads(&|data| data == axis.index);
-        let step = Linear::of(row.unchecked()).terms.into_iter().find(|(atom, _)| atom.as_variable() == Some(inner.index));
+        let step =
+            Linear::of(row.unchecked()).terms.into_iter().find(|(atom, _)| atom.as_variable() == Some(inner.index));
         let is_skewed = [row, &inner.start, &inner.end].into_iter().any(|own| follows(own, outer));
         self.around.len() >= LEAST_DEPTH
             && step.is_some_and(|(_, step)| step.abs() == 1)
@@ -129,7 +131,8 @@ fn mirror(stmt: &mut Stmt, array: DataId, columns: &[Place], unit: &mut Unit, ou
         {
             // Each part is evaluated once, and in its turn.
             *value = data.bind(&name, value.take(), out);
-            for subscript in place.subscripts.iter_mut().filter(|own| own.can_fault() || own.reads(&|own| own == array)) {
+            for subscript in place.subscripts.iter_mut().filter(|own| own.can_fault() || own.reads(&|own| own == array))
+            {
                 *subscript = data.bind("subscript", subscript.take(), out).guarded();
             }
             twin = Some(Stmt::assign(transposed(&place.subscripts), value.clone()));

@@ -29,12 +29,14 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
 
 /// The operator and the divisor, if `expr` divides `index`.
 fn division(expr: &Expr, index: DataId) -> Option<(BinaryOp, &Expr)> {
-    let (&ExprKind::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), _), [dividend, divisor]) = (&expr.kind, expr.operands())
+    let (&ExprKind::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), _), [dividend, divisor]) =
+        (&expr.kind, expr.operands())
     else {
         return None;
     };
     let dividend = if let ExprKind::Narrow(inner) = &dividend.kind { inner } else { dividend };
-    let divisor = if matches!(divisor.kind, ExprKind::Check(Check::Divisor, _)) { divisor.unchecked() } else { divisor };
+    let divisor =
+        if matches!(divisor.kind, ExprKind::Check(Check::Divisor, _)) { divisor.unchecked() } else { divisor };
     (dividend.as_variable() == Some(index) && divisor.ty.is_signed()).then_some((op, divisor))
 }
 
@@ -55,7 +57,8 @@ fn split(nest: &Nest, span: Span, unit: &mut Unit) -> Option<Block> {
     let mut found = None;
     EachExpr(|expr: &Expr| {
         // Dividing by a constant is cheap, so that is worth an axis only if it is large.
-        let is_useful = |own: &&Expr| inside.is_invariant(own) && own.as_integer().is_none_or(|by| by >= 4 * LEAST_DIVISOR);
+        let is_useful =
+            |own: &&Expr| inside.is_invariant(own) && own.as_integer().is_none_or(|by| by >= 4 * LEAST_DIVISOR);
         found = found.take().or(division(expr, last.index).map(|(_, divisor)| divisor).filter(is_useful).cloned());
     })
     .block(&nest.body);
@@ -78,7 +81,14 @@ fn split(nest: &Nest, span: Span, unit: &mut Unit) -> Option<Block> {
     let index = data.load(quotient, span) * size.clone() + data.load(remainder, span);
     Substitution { values: [(last.index, index)].into(), ..Substitution::default() }.block(&mut grouped.body);
     grouped.axes.pop();
-    grouped.axes.extend([(quotient, groups), (remainder, size)].map(|(index, end)| Axis { index, start: zero.clone(), end }));
-    unit.remark(nest, format!("the quotient and the remainder of its index are axes, for divisors from {LEAST_DIVISOR}"));
+    grouped.axes.extend([(quotient, groups), (remainder, size)].map(|(index, end)| Axis {
+        index,
+        start: zero.clone(),
+        end,
+    }));
+    unit.remark(
+        nest,
+        format!("the quotient and the remainder of its index are axes, for divisors from {LEAST_DIVISOR}"),
+    );
     Some([out, vec![Stmt::nest(grouped, span)], rest].concat())
 }

@@ -113,7 +113,9 @@ fn last_store(block: &Block, cell: &Place) -> Option<usize> {
     const WINDOW: usize = 8;
     let matters = |stmt: &Stmt| {
         let uses = Uses::of_stmt(stmt);
-        uses.touches(cell.data) || stmt.jumps_out() || cell.subscripts.iter().any(|own| own.reads(&|data| uses.written.contains(&data)))
+        uses.touches(cell.data)
+            || stmt.jumps_out()
+            || cell.subscripts.iter().any(|own| own.reads(&|data| uses.written.contains(&data)))
     };
     let (position, last) = block.iter().enumerate().rev().take(WINDOW).find(|(_, stmt)| matters(stmt))?;
     matches!(&last.kind, StmtKind::Assign { place, .. } if place == cell).then_some(position)

@@ -60,7 +60,9 @@ fn vectorise(block: &mut Block, unit: &mut Unit) {
     for stmt in block {
         match &mut stmt.kind {
             StmtKind::Nest(nest) if nest.schedule.lanes > 0 => {}
-            StmtKind::Nest(nest) if nest.is_parallel() && nest.schedule.threads != Threads::ByPoint && nest.plan.is_none() => {
+            StmtKind::Nest(nest)
+                if nest.is_parallel() && nest.schedule.threads != Threads::ByPoint && nest.plan.is_none() =>
+            {
                 if let Some(versions) = choose(nest, stmt.span, unit) {
                     *stmt = versions;
                 }

@@ -124,7 +124,8 @@ impl Carries {
 
     /// The body for the first rounds, or for those after them.
     pub fn round(&self, is_warm: bool, data: &mut DataTable) -> Block {
-        let swapped = |(position, stmt): (usize, &Stmt)| match self.carries.iter().find(|own| own.position == position) {
+        let swapped = |(position, stmt): (usize, &Stmt)| match self.carries.iter().find(|own| own.position == position)
+        {
             Some(carry) => carry.swap(is_warm || carry.warm_up == 0, data),
             None => vec![stmt.clone()],
         };
@@ -204,7 +205,8 @@ impl Carry {
         unit: &Unit,
     ) -> Option<Self> {
         let (uses, [to, from]) = (around.uses, as_copy(&body[position], unit)?);
-        let is_free = |array| !around.tested.contains(array) && (around.may_patch || !unit.function.parameters.contains(array));
+        let is_free =
+            |array| !around.tested.contains(array) && (around.may_patch || !unit.function.parameters.contains(array));
         if uses.declared.contains(&from) || ![to, from].iter().all(is_free) {
             return None;
         }
@@ -229,7 +231,8 @@ impl Carry {
         let needs_restoring = last_exit.is_some() && !(wraps && around.private.contains(&from));
         if needs_restoring {
             let steps = |at: usize| (at + body.len() - position) % body.len();
-            let is_changed = window().any(|at| steps(at) <= last_exit.map_or(0, steps) && each[at].written.contains(&to));
+            let is_changed =
+                window().any(|at| steps(at) <= last_exit.map_or(0, steps) && each[at].written.contains(&to));
             if is_changed || uses.declared.contains(&to) {
                 return None;
             }
@@ -296,9 +299,8 @@ fn plan_patches(
             }
             _ => Patch::Frame,
         };
-        let is_stale_at_the_end = |own: &Carry| {
-            own.from == carry.to && (own.renewers[0] < own.position || own.needs_restoring)
-        };
+        let is_stale_at_the_end =
+            |own: &Carry| own.from == carry.to && (own.renewers[0] < own.position || own.needs_restoring);
         let is_unfit = match &patch {
             Patch::Cells(cells) => !cells.is_empty() && !around.may_patch,
             Patch::Frame => carry.frame.is_none(),
@@ -350,7 +352,8 @@ fn warm_ups(carries: &[Carry], before: &Contents) -> Option<Vec<usize>> {
 fn written_box(stmt: &Stmt, array: DataId, uses: &Uses, data: &DataTable) -> Option<Vec<[Expr; 2]>> {
     let footprint = Footprint::of_stmt(stmt);
     let bounds = footprint.may_touch(footprint.to(array).filter(|own| own.writes()), stmt.span);
-    let fixed = |Bounds { first, last }| Some([first?, last?]).filter(|ends| ends.iter().all(|end| uses.is_invariant(end)));
+    let fixed =
+        |Bounds { first, last }| Some([first?, last?]).filter(|ends| ends.iter().all(|end| uses.is_invariant(end)));
     (bounds.len() == data[array].shape.len()).then(|| bounds.into_iter().map(fixed).collect())?
 }
 
@@ -364,7 +367,8 @@ fn cells_to_patch(
     for written in boxes {
         let written = written?;
         if !frame.is_some_and(|frame| frame.surrounds(&written, facts)) {
-            let cell = written.into_iter().map(|[first, last]| (first == last).then_some(first)).collect::<Option<_>>()?;
+            let cell =
+                written.into_iter().map(|[first, last]| (first == last).then_some(first)).collect::<Option<_>>()?;
             if !cells.contains(&cell) {
                 cells.push(cell);
             }

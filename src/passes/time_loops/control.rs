@@ -39,7 +39,8 @@ pub fn separate(stmt: &Stmt, uses: &Uses, may_inspect: bool, unit: &mut Unit) ->
         _ => return Err(Refusal::Statement),
     };
     let written = Uses::of(&body).written;
-    let (mut varying, counters): (BTreeSet<_>, BTreeSet<_>) = written.iter().partition(|&&own| unit.data[own].is_array());
+    let (mut varying, counters): (BTreeSet<_>, BTreeSet<_>) =
+        written.iter().partition(|&&own| unit.data[own].is_array());
     if test.is_some_and(|test| !test.calls.is_empty() || reads(&test.value, &varying)) {
         return Err(Refusal::Convergence);
     }
@@ -52,11 +53,14 @@ pub fn separate(stmt: &Stmt, uses: &Uses, may_inspect: bool, unit: &mut Unit) ->
         return Err(if test.is_some() { Refusal::Convergence } else { Refusal::Reduction });
     }
     let fails = body.iter().any(|stmt| unit.effects.failures(stmt).are_possible());
-    let control = may_inspect.then(|| Slicer { assigned: &assigned, counters: &counters, unit }.slice(&body, &mut varying));
+    let control =
+        may_inspect.then(|| Slicer { assigned: &assigned, counters: &counters, unit }.slice(&body, &mut varying));
     let is_plain = time.is_some() && counters.is_empty();
     let mut nest = match time {
         Some(time) => Nest::counted(time.index, time.start.clone(), time.end.clone(), body),
-        None => Nest::counted(unit.data.scalar("step", Element::Long, span), Expr::long(0, span), Expr::long(0, span), body),
+        None => {
+            Nest::counted(unit.data.scalar("step", Element::Long, span), Expr::long(0, span), Expr::long(0, span), body)
+        }
     };
     if time.is_some_and(|time| !uses.is_invariant(&time.start) || !uses.is_invariant(&time.end)) {
         nest.fix_bounds(unit.data, &mut before);
@@ -131,7 +135,8 @@ impl Slicer<'_, '_> {
                 _ if failures.may_hang || stmt.calls() || stmt.any(&Stmt::jumps_out) => return None,
                 StmtKind::Nest(nest) => {
                     let runs = nest.runs();
-                    depends = !is_known(&runs) || nest.axes.iter().any(|own| own.start.can_fault() || own.end.can_fault());
+                    depends =
+                        !is_known(&runs) || nest.axes.iter().any(|own| own.start.can_fault() || own.end.can_fault());
                     varying.extend(nest.indices());
                     out.push(Stmt::branch(runs, self.slice(&nest.body, varying)?, Vec::new()));
                 }
@@ -161,7 +166,13 @@ impl Slicer<'_, '_> {
 }
 
 /// Lets each step work out the counters for itself: from its number if they go up evenly, and else from a table.
-fn replace_counters(nest: &mut Nest, firsts: &[(DataId, Expr)], control: &Block, data: &mut DataTable, before: &mut Block) {
+fn replace_counters(
+    nest: &mut Nest,
+    firsts: &[(DataId, Expr)],
+    control: &Block,
+    data: &mut DataTable,
+    before: &mut Block,
+) {
     let (time, span) = (nest.axes[0].clone(), nest.axes[0].end.span);
     let round = data.load(time.index, span) - time.start.clone();
     let assigned = |stmt: &Stmt| match &stmt.kind {

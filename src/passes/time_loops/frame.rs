@@ -22,7 +22,8 @@ impl Frame {
             Some(gap) => (gap <= WIDEST_MARGIN).then_some(gap.max(0)),
             None => {
                 let mut is_within = |gap: i64| facts.is_at_most(&(high.clone() - gap), low);
-                is_within(WIDEST_MARGIN).then(|| (0..WIDEST_MARGIN).find(|&gap| is_within(gap)).unwrap_or(WIDEST_MARGIN))
+                is_within(WIDEST_MARGIN)
+                    .then(|| (0..WIDEST_MARGIN).find(|&gap| is_within(gap)).unwrap_or(WIDEST_MARGIN))
             }
         };
         let mut around = |written: Vec<[Expr; 2]>| {

@@ -213,7 +213,8 @@ impl Stepper<'_, '_> {
         if !is_for_cpu && (is_placed || swapped.len() < 2 * swaps.len()) {
             return Err(Refusal::Statement);
         }
-        let mut sweep = Sweep { time: nest.axes[0].clone(), stages: Vec::new(), reach: Vec::new(), interior: None, swaps };
+        let mut sweep =
+            Sweep { time: nest.axes[0].clone(), stages: Vec::new(), reach: Vec::new(), interior: None, swaps };
         skew::skew(&mut sweep, &mut stages, &mut self.facts)?;
         // A nest with loops that uses whole rows, such as a product, gains more from being blocked by itself.
         let has_loops = stages.iter().flat_map(|stage| &stage.nest.body).any(|stmt| stmt.any(&Stmt::repeats));
@@ -241,7 +242,9 @@ fn reads_neighbours(nest: &Nest, time_loop: &Uses) -> bool {
     let is_beside = |offsets: Vec<i64>| offsets.iter().any(|&offset| offset != 0);
     nest.is_parallel()
         && Footprint::of(nest).references.iter().any(|own| {
-            !own.writes() && time_loop.written.contains(&own.data) && own.offsets(nest.axes.len()).is_some_and(is_beside)
+            !own.writes()
+                && time_loop.written.contains(&own.data)
+                && own.offsets(nest.axes.len()).is_some_and(is_beside)
         })
 }
 

@@ -67,7 +67,8 @@ fn merge(stages: &[Stage], time: DataId, interior: Option<&[Expr; 2]>, facts: &m
         index(axis).binary(BinaryOp::Ge, start.clone()).and(index(axis).binary(BinaryOp::Lt, end.clone()))
     };
     let guarded = |stage: &Stage, part: Option<&[Expr; 2]>| {
-        let places = stage.nest.indices().into_iter().zip(&indices).map(|(own, &common)| (own, common.into())).collect();
+        let places =
+            stage.nest.indices().into_iter().zip(&indices).map(|(own, &common)| (own, common.into())).collect();
         let body = Substitution { places, ..Substitution::default() }.copy_of(&stage.nest.body);
         let along = |(axis, own): (usize, &Axis)| match &stage.positions[axis] {
             Some(position) => index(axis).binary(BinaryOp::Eq, position.clone()),
@@ -79,7 +80,8 @@ fn merge(stages: &[Stage], time: DataId, interior: Option<&[Expr; 2]>, facts: &m
     let parts = [None].into_iter().chain(interior.map(Some));
     let body = parts.flat_map(|part| stages.iter().flat_map(move |stage| guarded(stage, part))).collect();
     let [start, end] = [i64::MIN, i64::MAX].map(|bound| Expr::long(bound, span));
-    let axes = [time].iter().chain(&indices).map(|&index| Axis { index, start: start.clone(), end: end.clone() }).collect();
+    let axes =
+        [time].iter().chain(&indices).map(|&index| Axis { index, start: start.clone(), end: end.clone() }).collect();
     Footprint::within(facts, &Nest::new(axes, body, Order::Independent, Vec::new()))
 }
 
@@ -112,7 +114,8 @@ fn dependences(footprint: &Footprint, stages: usize, rotations: &[Vec<DataId>]) 
 
 /// Along each axis, how far apart two statements can be when they meet in a cell that one writes, if that is near.
 fn distances(footprint: &Footprint, ends: [(usize, DataId); 2], rank: usize) -> Vec<Option<i64>> {
-    let [first, second] = ends.map(|(statement, array)| footprint.to(array).filter(move |own| own.statement == statement));
+    let [first, second] =
+        ends.map(|(statement, array)| footprint.to(array).filter(move |own| own.statement == statement));
     let mut longest = vec![0; rank];
     for (writer, other) in [(first.clone(), second.clone()), (second, first)] {
         let distances = footprint.distances(writer.filter(|own| own.writes()), other);

@@ -129,12 +129,14 @@ impl Stage {
         uses: &Uses,
         data: &mut DataTable,
     ) -> Option<()> {
-        let (footprint, rank, span) = (Footprint::over(&self.nest.axes, &self.nest.body), self.positions.len(), self.span);
+        let (footprint, rank, span) =
+            (Footprint::over(&self.nest.axes, &self.nest.body), self.positions.len(), self.span);
         if self.nest.body.iter().any(|stmt| stmt.any(&Stmt::repeats)) {
             return None;
         }
         let candidates = footprint.references.iter().filter(|own| grids.contains(&own.data));
-        let anchor = candidates.filter(|own| own.subscripts.len() >= rank).min_by_key(|own| (!own.certain, !own.writes()))?;
+        let anchor =
+            candidates.filter(|own| own.subscripts.len() >= rank).min_by_key(|own| (!own.certain, !own.writes()))?;
         let position = |reference: &Reference, dimension: usize| {
             let subscript = reference.subscripts.get(dimension)?.as_ref().filter(|own| own.is_invariant())?;
             footprint.express(&subscript.rest, span).filter(|own| uses.is_invariant(own))
@@ -143,7 +145,8 @@ impl Stage {
         let is_in_bounds = anchor.certain && !self.nest.body.iter().any(visit::can_fault);
         let mut unused: Vec<_> = std::mem::take(&mut self.nest.axes).into_iter().map(Some).collect();
         for dimension in 0..rank {
-            let moving = anchor.subscripts[dimension].as_ref().and_then(|own| own.axis()).filter(|&(_, step)| step == 1);
+            let moving =
+                anchor.subscripts[dimension].as_ref().and_then(|own| own.axis()).filter(|&(_, step)| step == 1);
             if let Some(own) = moving.and_then(|(axis, _)| unused[axis].take()) {
                 self.nest.axes.push(own);
                 continue;
@@ -153,12 +156,17 @@ impl Stage {
             if !is_in_bounds {
                 let exact = start.clone();
                 start = start.min(data.extent(anchor.data, dimension, span) - 1).at_least(0);
-                let is_there = |own: &Reference| own.data == anchor.data && position(own, dimension).as_ref() == Some(&exact);
+                let is_there =
+                    |own: &Reference| own.data == anchor.data && position(own, dimension).as_ref() == Some(&exact);
                 if !footprint.references.iter().filter(|own| is_shared(own.data)).all(is_there) {
                     self.positions[dimension] = Some(start.clone());
                 }
             }
-            self.nest.axes.push(Axis { index: data.scalar("cell", Element::Long, span), end: start.clone() + 1, start });
+            self.nest.axes.push(Axis {
+                index: data.scalar("cell", Element::Long, span),
+                end: start.clone() + 1,
+                start,
+            });
         }
         unused.iter().all(Option::is_none).then_some(())
     }

@@ -52,7 +52,7 @@ pub enum Service {
 }
 
 impl Service {
-    pub const ALL: [Service; 16] = [
+    pub const ALL: [Service; 17] = [
         Self::Exit,
         Self::Microseconds,
         Self::Nanoseconds,

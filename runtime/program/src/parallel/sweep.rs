@@ -105,7 +105,11 @@ impl Sweep<'_> {
                 (side / reach(0).max(reach(1)), [(side / 5).max(1), 3 * side, row])
             }
         };
-        if let Ok(text) = std::env::var("TILING") { let v: Vec<i64> = text.split(',').map(|x| x.parse().unwrap()).collect(); depth = v[0]; tile = [v[1], v[2], v[3]]; }
+        if let Ok(text) = std::env::var("TILING") {
+            let v: Vec<i64> = text.split(',').map(|x| x.parse().unwrap()).collect();
+            depth = v[0];
+            tile = [v[1], v[2], v[3]];
+        }
         let work = widths.iter().fold(self.work_per_point, |work, &width| work.saturating_mul(width));
         let steps_in_band = (self.steps.min(depth.max(1) as u64)) as i64;
         let [start, end] = self.shared(hull[0]);

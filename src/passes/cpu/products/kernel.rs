@@ -41,7 +41,10 @@ impl Product {
                 let start = if sum.is_float_sum { float_zero(builder) } else { earlier.clone() };
                 let variable = builder.data.variable("sum", start, &mut body);
                 let result = builder.load(variable);
-                after.push(Stmt::assign(cell, if sum.is_float_sum { earlier + result.cast(Element::Double) } else { result }));
+                after.push(Stmt::assign(
+                    cell,
+                    if sum.is_float_sum { earlier + result.cast(Element::Double) } else { result },
+                ));
                 own.push(variable);
             }
             variables.push(own);
@@ -63,7 +66,8 @@ impl Product {
         let depth = (site.terms[1].clone() - site.terms[0].clone()) * self.inner_terms(builder);
         let first: Range = [site.terms[0].clone(), site.terms[0].clone() + 1];
         let first = first.map(|bound| builder.bind("term", bound, out));
-        let ranges = [(self.operands.rows[0].index, &site.rows), (self.operands.column.index, &site.columns), (term, &first)];
+        let ranges =
+            [(self.operands.rows[0].index, &site.rows), (self.operands.column.index, &site.columns), (term, &first)];
         let of_sign = |sign| self.shape.term_constraints.iter().filter(move |own| own.factor(term) == sign);
         let lower = |start: Expr, for_any: bool| {
             of_sign(1).fold(start, |all, own: &Constraint| all.max((own.extreme(&ranges, for_any) * -1).to_long(span)))
@@ -99,7 +103,9 @@ impl Product {
         }
         builder.each_piece("part", &range, builder.long(FLOAT_TERMS), |builder, _, part, out| {
             let (mut parts, mut totals) = (variables.to_vec(), Vec::new());
-            for (variable, _) in parts.iter_mut().flat_map(|row| row.iter_mut().zip(accumulators)).filter(|(_, own)| own.is_float_sum) {
+            for (variable, _) in
+                parts.iter_mut().flat_map(|row| row.iter_mut().zip(accumulators)).filter(|(_, own)| own.is_float_sum)
+            {
                 let total = std::mem::replace(variable, builder.data.variable("part", float_zero(builder), out));
                 totals.push(Stmt::assign(total, builder.load(total) + builder.load(*variable)));
             }
@@ -109,14 +115,24 @@ impl Product {
     }
 
     /// The loop over the terms. At an edge each cell tests the constraints.
-    fn steps(&self, site: &Site, variables: &[Vec<DataId>], range: Range, is_edge: bool, lane: &Expr, builder: &mut Builder) -> Stmt {
+    fn steps(
+        &self,
+        site: &Site,
+        variables: &[Vec<DataId>],
+        range: Range,
+        is_edge: bool,
+        lane: &Expr,
+        builder: &mut Builder,
+    ) -> Stmt {
         let ((position, position_value), mut body, span) = (builder.index("term"), Vec::new(), builder.span);
         let mut step = self.operands.step.clone();
         visit::replace_stmts(&mut step, &mut |stmt, out| match stmt.kind {
             StmtKind::Combine(combine) => combine.append_assignments(builder.data, out),
             _ => out.push(stmt),
         });
-        if let Some(inside) = self.shape.term_constraints.iter().map(|own| own.holds(span)).reduce(Expr::and).filter(|_| is_edge) {
+        if let Some(inside) =
+            self.shape.term_constraints.iter().map(|own| own.holds(span)).reduce(Expr::and).filter(|_| is_edge)
+        {
             step = vec![when(inside, step)];
         }
         let operands = |side: usize, lane: Expr, builder: &mut Builder, body: &mut Block| {
@@ -135,7 +151,8 @@ impl Product {
             ];
             let of_row = operands(0, builder.long(row), builder, &mut body);
             let values = of_row.into_iter().chain(of_column.clone()).chain(indices).collect();
-            let places = self.operands.accumulators.iter().zip(variables).map(|(own, &to)| (own.variable, to.into())).collect();
+            let places =
+                self.operands.accumulators.iter().zip(variables).map(|(own, &to)| (own.variable, to.into())).collect();
             body.extend(Substitution { values, places, table: Some(builder.data) }.copy_of(&step));
         }
         builder.counted(position, range, body)

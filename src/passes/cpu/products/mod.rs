@@ -51,7 +51,8 @@ impl FlowRewriter for Blocker<'_, '_> {
 impl Rewriter for Blocker<'_, '_> {
     fn stmt(&mut self, stmt: &mut Stmt) {
         let has_loops = stmt.blocks().into_iter().flatten().any(has_loop);
-        let is_planned = matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(|own| own.plan.is_some());
+        let is_planned =
+            matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(|own| own.plan.is_some());
         if is_planned || stmt.repeats() && !has_loops {
             return self.facts.skip(stmt);
         }
@@ -97,7 +98,8 @@ impl Blocker<'_, '_> {
         let elements = operands.sides.iter().flatten().map(|operand| operand.value.ty);
         let sums = operands.accumulators.iter().map(|own| unit.data[own.variable].element);
         let widest = elements.chain(sums).map(Element::size).max().unwrap_or(0);
-        let blocking = super::planner::product(nest, widest, operands.accumulators.len(), operands.sides[1].len(), unit);
+        let blocking =
+            super::planner::product(nest, widest, operands.accumulators.len(), operands.sides[1].len(), unit);
         let product = Product { shape, operands, blocking, is_symmetric };
 
         let threads = match () {
@@ -115,7 +117,10 @@ impl Blocker<'_, '_> {
             _ => "",
         };
         let threads = if self.is_nested { "" } else { ", on all threads" };
-        unit.remark(nest, format!("blocked like a matrix product, {rows} rows by {lanes} columns in registers{extent}{threads}"));
+        unit.remark(
+            nest,
+            format!("blocked like a matrix product, {rows} rows by {lanes} columns in registers{extent}{threads}"),
+        );
         visit::each_stmt(&nest.body, &mut |inner| {
             inner.as_nest().inspect(|inner| unit.remark(inner, "a part of the blocked product around it"));
         });

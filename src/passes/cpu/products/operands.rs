@@ -89,7 +89,8 @@ impl Operands {
         let (batches, rows): (Vec<_>, Vec<_>) =
             others.partition(|axis| loads.iter().any(|load| reads(load, axis) && reads(load, column)));
         let of_rows = |expr: &Expr| rows.iter().any(|axis| reads(expr, axis));
-        let count = |axes: &[Axis]| axes.iter().try_fold(1i64, |all, axis| Some(all.saturating_mul(known_width(axis)?)));
+        let count =
+            |axes: &[Axis]| axes.iter().try_fold(1i64, |all, axis| Some(all.saturating_mul(known_width(axis)?)));
         if !loads.iter().any(of_rows)
             || !loads.iter().any(|load| reads(load, column))
             || [&rows, &shape.terms].into_iter().any(|axes| count(axes).is_some_and(|count| count < NARROWEST))
@@ -103,7 +104,9 @@ impl Operands {
         }
 
         // What belongs to both a row and a column keeps its name, and is computed in the step.
-        names.values.retain(|variable, value| !(of_rows(value) && reads(value, column) && round.declared.contains(variable)));
+        names
+            .values
+            .retain(|variable, value| !(of_rows(value) && reads(value, column) && round.declared.contains(variable)));
         let indices: BTreeSet<_> = shape.cells.iter().chain(&shape.terms).map(|axis| axis.index).collect();
         let mut step = names.copy_of(&shape.round);
         let mut tested = Vec::new();
@@ -114,25 +117,35 @@ impl Operands {
             _ => out.push(stmt),
         });
         let mut splitter = Splitter {
-            is_own: &|own| indices.contains(&own) || !inside.declared.contains(&own) && (data[own].is_array() || !inside.written.contains(&own)),
+            is_own: &|own| {
+                indices.contains(&own)
+                    || !inside.declared.contains(&own) && (data[own].is_array() || !inside.written.contains(&own))
+            },
             is_fixed: &|expr| inside.is_invariant(expr),
             sides: [&|expr| !reads(expr, column), &|expr| !of_rows(expr)],
             found: Default::default(),
         };
         step.iter().for_each(|stmt| splitter.stmt(stmt));
         let mut found = splitter.found;
-        let mut variables = |values: &[Expr]| Vec::from_iter(values.iter().map(|own| data.scalar("operand", own.ty, own.span)));
+        let mut variables =
+            |values: &[Expr]| Vec::from_iter(values.iter().map(|own| data.scalar("operand", own.ty, own.span)));
         let variables = [variables(&found[0]), variables(&found[1])];
-        let replaced = found.concat().into_iter().zip(variables.concat()).map(|(value, own)| (data.load(own, value.span), value));
+        let replaced =
+            found.concat().into_iter().zip(variables.concat()).map(|(value, own)| (data.load(own, value.span), value));
         Replace(replaced.collect()).block(&mut step);
 
-        let (left, mut is_risky, mut has_choice) = (Uses::of(&step), false, step.iter().any(|own| !own.blocks().is_empty()));
+        let (left, mut is_risky, mut has_choice) =
+            (Uses::of(&step), false, step.iter().any(|own| !own.blocks().is_empty()));
         EachExpr(|expr: &Expr| {
-            is_risky |= expr.is_pinned() || divides(expr) || matches!(&expr.kind, ExprKind::Load(place) if !place.subscripts.is_empty());
+            is_risky |= expr.is_pinned()
+                || divides(expr)
+                || matches!(&expr.kind, ExprKind::Load(place) if !place.subscripts.is_empty());
             has_choice |= matches!(expr.kind, ExprKind::Select(_));
         })
         .block(&step);
-        let is_known = |own: &DataId| round.written.contains(own) || !inside.declared.contains(own) && !inside.written.contains(own);
+        let is_known = |own: &DataId| {
+            round.written.contains(own) || !inside.declared.contains(own) && !inside.written.contains(own)
+        };
         if is_risky || !left.all.iter().all(is_known) {
             return Err(Some("its loop uses a value that belongs to both a row and a column"));
         } else if found.iter().any(|side| side.len() > MOST_OPERANDS) || visit::size(&step) > LARGEST_STEP {
@@ -141,7 +154,12 @@ impl Operands {
 
         // Packing also evaluates what a guard or a failed check would have kept the program from.
         let skips = shape.is_guarded || has_choice;
-        if skips && found.iter().flatten().any(|value| value.any(&divides) || value.reads(&|own| inside.written.contains(&own))) {
+        if skips
+            && found
+                .iter()
+                .flatten()
+                .any(|value| value.any(&divides) || value.reads(&|own| inside.written.contains(&own)))
+        {
             return Err(Some("under its guard it divides, or reads an array that it writes"));
         } else if skips || shape.body.iter().any(visit::can_fault) {
             found.iter_mut().flatten().chain(&mut tested).for_each(|value| check_subscripts(value, data));

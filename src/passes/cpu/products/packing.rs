@@ -39,7 +39,14 @@ impl Product {
     }
 
     /// Declares room for `count` rows (side 0) or columns (side 1) of each operand.
-    pub(super) fn panels(&self, side: usize, count: &Expr, depth: &Expr, builder: &mut Builder, out: &mut Block) -> Vec<Place> {
+    pub(super) fn panels(
+        &self,
+        side: usize,
+        count: &Expr,
+        depth: &Expr,
+        builder: &mut Builder,
+        out: &mut Block,
+    ) -> Vec<Place> {
         let height = self.panel_height(side);
         // With a power of two between them, all panels would compete for the same sets of the cache.
         let extents = vec![count.clone().pieces(height), depth.clone() + 1, builder.long(height)];
@@ -52,7 +59,14 @@ impl Product {
     }
 
     /// Fills `panels` for the rows or columns in `own`, and the part `terms` of the first axis of the terms.
-    pub(super) fn pack(&self, side: usize, panels: &[Place], own: &Range, terms: &Range, builder: &mut Builder) -> Block {
+    pub(super) fn pack(
+        &self,
+        side: usize,
+        panels: &[Place],
+        own: &Range,
+        terms: &Range,
+        builder: &mut Builder,
+    ) -> Block {
         let (height, operands, axes) = (self.panel_height(side), &self.operands.sides[side], &self.shape.terms);
         let (index, indices) = if side == 0 { self.row_number(builder) } else { (self.operands.column.index, vec![]) };
         let position = axes[1..].iter().fold(builder.load(axes[0].index) - terms[0].clone(), |outer, axis| {
@@ -60,11 +74,14 @@ impl Product {
         });
         let stores = |panel: Expr, lane: Expr| -> Block {
             let cell = [panel, position.clone(), lane];
-            let store = |(panels, operand): (&Place, &Operand)| Stmt::assign(panels.clone().at(cell.clone()), operand.value.clone());
+            let store = |(panels, operand): (&Place, &Operand)| {
+                Stmt::assign(panels.clone().at(cell.clone()), operand.value.clone())
+            };
             panels.iter().zip(operands).map(store).collect()
         };
         let each_term = |builder: &Builder, first: Range, body: Block| {
-            let body = axes[1..].iter().rev().fold(body, |body, axis| vec![builder.counted(axis.index, range_of(axis), body)]);
+            let body =
+                axes[1..].iter().rev().fold(body, |body, axis| vec![builder.counted(axis.index, range_of(axis), body)]);
             builder.counted(axes[0].index, first, body)
         };
         let sample = stores(builder.long(0), builder.long(0));
@@ -76,7 +93,11 @@ impl Product {
             builder.each_piece("streams", terms, builder.long(STREAMS), |builder, _, streams, out| {
                 let panels = builder.each_piece("panel", own, builder.long(height), |builder, panel, lanes, out| {
                     let body = stores(panel, builder.load(index) - lanes[0].clone());
-                    let row = if side == 0 { builder.counted(index, lanes, body) } else { self.in_lanes(index, lanes, body, builder) };
+                    let row = if side == 0 {
+                        builder.counted(index, lanes, body)
+                    } else {
+                        self.in_lanes(index, lanes, body, builder)
+                    };
                     out.push(each_term(builder, streams, vec![row]));
                 });
                 out.push(panels);
@@ -85,7 +106,11 @@ impl Product {
             builder.each_piece("panel", own, builder.long(height), |builder, panel, lanes, out| {
                 let body = stores(panel, builder.load(index) - lanes[0].clone());
                 let row = [indices, vec![each_term(builder, terms.clone(), body)]].concat();
-                out.push(if side == 0 { builder.counted(index, lanes, row) } else { self.in_lanes(index, lanes, row, builder) });
+                out.push(if side == 0 {
+                    builder.counted(index, lanes, row)
+                } else {
+                    self.in_lanes(index, lanes, row, builder)
+                });
             })
         };
 

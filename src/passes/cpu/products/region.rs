@@ -77,7 +77,8 @@ impl Region<'_> {
             let old = data.load(axis.index, span) - shift.to_long(span);
             Substitution { values: [(axis.index, old)].into(), ..Substitution::default() }.block(body);
             MapExpr(|sum: Expr| if sum.ty == Element::Long { sum.as_long(&Linear::of(&sum)) } else { sum }).block(body);
-            [axis.start, axis.end] = [&axis.start, &axis.end].map(|own| (Linear::of(own) + shift.clone()).to_long(span));
+            [axis.start, axis.end] =
+                [&axis.start, &axis.end].map(|own| (Linear::of(own) + shift.clone()).to_long(span));
         }
         let (index, mut constraints) = (Linear::atom(&data.load(axis.index, span)), Vec::new());
         let mut hull = |bound: &Expr, is_end: bool| {

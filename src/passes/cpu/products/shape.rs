@@ -32,7 +32,8 @@ pub fn has_loop(stmt: &Stmt) -> bool {
 /// The last statement of `body`, if those before it only name values.
 fn after_names<'a>(body: &'a [Stmt], assigned: &dyn Fn(DataId) -> bool) -> Option<(&'a [Stmt], &'a Stmt)> {
     let (last, before) = body.split_last()?;
-    let is_name = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare { data, init: Init::Scalar(_) } if !assigned(data));
+    let is_name =
+        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare { data, init: Init::Scalar(_) } if !assigned(data));
     before.iter().all(is_name).then_some((before, last))
 }
 
@@ -50,7 +51,8 @@ impl Shape {
             let Some((before, last)) = after_names(&body, &is_assigned) else { break };
             let is_cells = |inner: &&Nest| inner.order == Order::Independent && inner.body.iter().any(has_loop);
             // What comes before would not be checked where the inner nest is empty, and might be read after a store.
-            let can_repeat = |stmt: &Stmt| !visit::can_fault(stmt) && Uses::of_stmt(stmt).read.is_disjoint(&inside.written);
+            let can_repeat =
+                |stmt: &Stmt| !visit::can_fault(stmt) && Uses::of_stmt(stmt).read.is_disjoint(&inside.written);
             let Some(inner) = last.as_nest().filter(is_cells).filter(|_| before.iter().all(can_repeat)) else { break };
             names.extend_from_slice(before);
             (axes, body) = (inner.axes.clone(), inner.body.clone());
@@ -72,7 +74,10 @@ impl Shape {
             let is_local = |stmt: &Stmt| Uses::of_stmt(stmt).written.is_subset(&inside.declared);
             let is_plain = |stmt: &Stmt| match &stmt.kind {
                 StmtKind::Declare { init, .. } => matches!(init, Init::Scalar(_)),
-                kind => matches!(kind, StmtKind::Assign { .. } | StmtKind::Combine(_) | StmtKind::Branch(_) | StmtKind::Nest(_)),
+                kind => matches!(
+                    kind,
+                    StmtKind::Assign { .. } | StmtKind::Combine(_) | StmtKind::Branch(_) | StmtKind::Nest(_)
+                ),
             };
             if block.iter().any(|stmt| stmt.any(&|own| !is_plain(own))) {
                 return Err(None);
@@ -107,7 +112,8 @@ impl Shape {
                 term_constraints.extend(constraints.ok_or("the bounds of its loop are not linear")?);
             }
             let Some((before, last)) = after_names(&round, &is_assigned) else { break };
-            let reads_sum = |stmt: &Stmt| Uses::of_stmt(stmt).read.iter().any(|&own| !data[own].is_array() && is_assigned(own));
+            let reads_sum =
+                |stmt: &Stmt| Uses::of_stmt(stmt).read.iter().any(|&own| !data[own].is_array() && is_assigned(own));
             let inner = match &last.kind {
                 _ if before.iter().any(reads_sum) => break,
                 StmtKind::Nest(inner) => (inner.axes.clone(), inner.body.clone()),
@@ -132,15 +138,25 @@ impl Shape {
         }
         is_guarded |= !term_constraints.is_empty();
         let (terms, cells) = (region.axes.split_off(rank), region.axes);
-        let mut shape =
-            Self { cells, terms, body, declarations, round, cell_constraints, conditions, term_constraints, is_guarded };
+        let mut shape = Self {
+            cells,
+            terms,
+            body,
+            declarations,
+            round,
+            cell_constraints,
+            conditions,
+            term_constraints,
+            is_guarded,
+        };
         shape.drop_unit_axes();
         Ok(shape)
     }
 
     fn drop_unit_axes(&mut self) {
         let constraints = || self.cell_constraints.iter().chain(&self.term_constraints);
-        let is_unit = |axis: &Axis| known_width(axis) == Some(1) && constraints().all(|own| own.factor(axis.index) == 0);
+        let is_unit =
+            |axis: &Axis| known_width(axis) == Some(1) && constraints().all(|own| own.factor(axis.index) == 0);
         let (units, cells): (Vec<_>, _) = self.cells.iter().cloned().partition(is_unit);
         let values = units.into_iter().map(|axis| (axis.index, axis.start)).collect();
         let mut substitution = Substitution { values, ..Substitution::default() };

@@ -43,14 +43,21 @@ fn capped_product<'a>(axes: impl IntoIterator<Item = &'a Axis>, builder: &Builde
 
 impl Product {
     /// Gives the blocked nest where the sizes suit it and packing cannot fail, and else `plain`. `None` if never.
-    pub(super) fn blocked(&self, origins: Vec<Origin>, sharing: Sharing, plain: Block, builder: &mut Builder) -> Option<Stmt> {
+    pub(super) fn blocked(
+        &self,
+        origins: Vec<Origin>,
+        sharing: Sharing,
+        plain: Block,
+        builder: &mut Builder,
+    ) -> Option<Stmt> {
         let counts = [&self.operands.rows[..], std::slice::from_ref(&self.operands.column), &self.shape.terms];
         let [rows, columns, terms] = counts.map(|axes| capped_product(axes, builder));
         let at_least = |count: &Expr, least| count.clone().binary(BinaryOp::Ge, count.like(least));
         let mut conditions = [&rows, &columns, &terms].map(|count| at_least(count, NARROWEST)).to_vec();
         conditions.push(at_least(&(rows * columns * terms.clone()), FEWEST_TERMS));
         conditions.push(at_least(&capped_product(&self.operands.batches, builder), 1));
-        conditions.push(capped_product(&self.shape.terms[1..], builder).binary(BinaryOp::Le, builder.long(MOST_INNER_TERMS)));
+        conditions
+            .push(capped_product(&self.shape.terms[1..], builder).binary(BinaryOp::Le, builder.long(MOST_INNER_TERMS)));
         conditions.extend(self.shape.conditions.iter().cloned());
         conditions.retain(|own| own.as_const() != Some(1));
         if conditions.iter().any(|own| own.as_const() == Some(0)) {
@@ -67,7 +74,8 @@ impl Product {
         let sizes = self.sizes(sharing, &terms, builder, &mut blocked);
         let mut body = Vec::new();
         let (down, rows) = builder.pieces("rows", &self.all_rows(builder), sizes.rows.clone(), &mut body);
-        let (across, columns) = builder.pieces("columns", &range_of(&self.operands.column), sizes.columns.clone(), &mut body);
+        let (across, columns) =
+            builder.pieces("columns", &range_of(&self.operands.column), sizes.columns.clone(), &mut body);
         self.task(&rows, &columns, &sizes, builder, &mut body);
         let axes = [self.operands.batches.clone(), vec![down, across]].concat();
         let tasks = builder.tasks(axes, body, origins, self.blocking.plan(), sharing != Sharing::None);
@@ -117,11 +125,13 @@ impl Product {
                 threads
             }
         };
-        let widths = [self.all_rows(builder), range_of(&self.operands.column)].map(|own| builder.bind("width", width(&own), out));
+        let widths = [self.all_rows(builder), range_of(&self.operands.column)]
+            .map(|own| builder.bind("width", width(&own), out));
         let [down, across] = [(0, self.blocking.tile_rows), (1, self.blocking.tile_columns)]
             .map(|(side, most)| builder.data.variable("tiles", widths[side].clone().pieces(most), out));
         let [rows, columns] = [(0, down), (1, across)].map(|(side, tiles)| widths[side].clone() / builder.load(tiles));
-        let tasks = capped_product(&self.operands.batches, builder) * (builder.load(down) * builder.load(across)).at_most(LARGE);
+        let tasks = capped_product(&self.operands.batches, builder)
+            * (builder.load(down) * builder.load(across)).at_most(LARGE);
         let below = |left: Expr, right: Expr| left.binary(BinaryOp::Lt, right);
         // Tiles of a triangle differ in their work.
         let is_uneven = match self.is_triangular() {
@@ -133,11 +143,15 @@ impl Product {
         let value = below(tasks, threads * 8).and(is_uneven).and(can_halve);
         let [more_rows, more_columns] = [down, across].map(|tiles| vec![Stmt::assign(tiles, builder.load(tiles) * 2)]);
         let body = vec![Stmt::branch(below(rows, columns), more_columns, more_rows)];
-        out.push(Stmt::new(StmtKind::WhileLoop { condition: Condition { calls: Vec::new(), value }, body }, builder.span));
+        out.push(Stmt::new(
+            StmtKind::WhileLoop { condition: Condition { calls: Vec::new(), value }, body },
+            builder.span,
+        ));
 
-        let [rows, columns] = [(0, down, self.blocking.height), (1, across, self.blocking.lanes)].map(|(side, tiles, step)| {
-            builder.bind("size", ceiling(widths[side].clone(), builder.load(tiles)).pieces(step) * step, out)
-        });
+        let [rows, columns] =
+            [(0, down, self.blocking.height), (1, across, self.blocking.lanes)].map(|(side, tiles, step)| {
+                builder.bind("size", ceiling(widths[side].clone(), builder.load(tiles)).pieces(step) * step, out)
+            });
         let all = self.shape.terms[0].width();
         let blocks = ceiling(all.clone(), (builder.long(self.blocking.depth) / self.inner_terms(builder)).at_least(1));
         Sizes { rows, columns, terms: builder.bind("size", ceiling(all, blocks), out) }
@@ -148,7 +162,8 @@ impl Product {
         let [row, column] = [self.operands.rows[0].index, self.operands.column.index];
         let lower = Constraint(Linear::atom(&builder.load(row)) - Linear::atom(&builder.load(column)));
         let constraints = self.shape.cell_constraints.iter().chain(self.is_symmetric.then_some(&lower));
-        let holds = |own: &Constraint| Constraint(own.extreme(&[(row, rows), (column, columns)], true)).holds(builder.span);
+        let holds =
+            |own: &Constraint| Constraint(own.extreme(&[(row, rows), (column, columns)], true)).holds(builder.span);
         constraints.map(holds).reduce(Expr::and).unwrap_or(Expr::boolean(true, builder.span))
     }
 
@@ -156,7 +171,8 @@ impl Product {
         let (height, lanes) = (self.blocking.height, self.blocking.lanes);
         let (all_terms, depth) = (range_of(&self.shape.terms[0]), sizes.terms.clone() * self.inner_terms(builder));
         let block_rows = sizes.rows.clone().at_most(self.blocking.block_rows);
-        let panels = [self.panels(0, &block_rows, &depth, builder, out), self.panels(1, &sizes.columns, &depth, builder, out)];
+        let panels =
+            [self.panels(0, &block_rows, &depth, builder, out), self.panels(1, &sizes.columns, &depth, builder, out)];
         // If one block holds all terms, each block of rows is finished before the next begins.
         let is_deep = sizes.terms.clone().binary(BinaryOp::Lt, width(&all_terms));
         let blocks = is_deep.clone().select(sizes.rows.clone().pieces(self.blocking.block_rows), builder.long(1));
@@ -166,42 +182,72 @@ impl Product {
             builder.array("sums", element, extents.clone(), out)
         });
         let sums: Vec<_> = sums.collect();
-        let within = |arrays: &[Place], position: &Expr| Vec::from_iter(arrays.iter().map(|own| own.clone().at([position.clone()])));
+        let within = |arrays: &[Place], position: &Expr| {
+            Vec::from_iter(arrays.iter().map(|own| own.clone().at([position.clone()])))
+        };
 
         let steps = builder.each_piece("terms", &all_terms, sizes.terms.clone(), |builder, number, terms, out| {
             let is_first = number.binary(BinaryOp::Eq, builder.long(0));
             let is_last = terms[1].clone().binary(BinaryOp::Eq, all_terms[1].clone());
             out.push(when(self.is_needed(rows, columns, builder), self.pack(1, &panels[1], columns, &terms, builder)));
-            let blocks = builder.each_piece("block", rows, builder.long(self.blocking.block_rows), |builder, number, rows, out| {
-                let sums = within(&sums, &is_deep.select(number, builder.long(0)));
-                let mut work = vec![when(is_first.clone(), self.start(&rows, columns, &sums, builder))];
-                work.extend(self.pack(0, &panels[0], &rows, &terms, builder));
-                let kernels = builder.each_piece("panel", columns, builder.long(lanes), |builder, panel, columns, out| {
-                    let groups = builder.each_piece("group", &rows, builder.long(height), |builder, group, rows, out| {
-                        let panels = [within(&panels[0], &group), within(&panels[1], &panel)];
-                        let (is_needed, sums) = (self.is_needed(&rows, &columns, builder), within(&sums, &panel));
-                        let site = Site { rows, columns, terms, is_first, panels, sums, first_row: group * height };
-                        out.push(when(is_needed, self.kernel(&site, builder)));
-                    });
-                    out.push(groups);
-                });
-                work.push(kernels);
-                out.push(when(self.is_needed(&rows, columns, builder), work));
-                out.push(when(is_last, self.finish(&rows, columns, &sums, builder)));
-            });
+            let blocks = builder.each_piece(
+                "block",
+                rows,
+                builder.long(self.blocking.block_rows),
+                |builder, number, rows, out| {
+                    let sums = within(&sums, &is_deep.select(number, builder.long(0)));
+                    let mut work = vec![when(is_first.clone(), self.start(&rows, columns, &sums, builder))];
+                    work.extend(self.pack(0, &panels[0], &rows, &terms, builder));
+                    let kernels =
+                        builder.each_piece("panel", columns, builder.long(lanes), |builder, panel, columns, out| {
+                            let groups = builder.each_piece(
+                                "group",
+                                &rows,
+                                builder.long(height),
+                                |builder, group, rows, out| {
+                                    let panels = [within(&panels[0], &group), within(&panels[1], &panel)];
+                                    let (is_needed, sums) =
+                                        (self.is_needed(&rows, &columns, builder), within(&sums, &panel));
+                                    let site = Site {
+                                        rows,
+                                        columns,
+                                        terms,
+                                        is_first,
+                                        panels,
+                                        sums,
+                                        first_row: group * height,
+                                    };
+                                    out.push(when(is_needed, self.kernel(&site, builder)));
+                                },
+                            );
+                            out.push(groups);
+                        });
+                    work.push(kernels);
+                    out.push(when(self.is_needed(&rows, columns, builder), work));
+                    out.push(when(is_last, self.finish(&rows, columns, &sums, builder)));
+                },
+            );
             out.push(blocks);
         });
         out.push(steps);
     }
 
     /// Runs the statements that `cell` makes from the places of the sums, row by row.
-    fn each_cell(&self, rows: &Range, columns: &Range, sums: &[Place], builder: &mut Builder, cell: impl FnOnce(Vec<Place>, &mut Builder) -> Block) -> Stmt {
+    fn each_cell(
+        &self,
+        rows: &Range,
+        columns: &Range,
+        sums: &[Place],
+        builder: &mut Builder,
+        cell: impl FnOnce(Vec<Place>, &mut Builder) -> Block,
+    ) -> Stmt {
         let ((row, mut body), column) = (self.row_number(builder), self.operands.column.index);
-        let panels = builder.each_piece("panel", columns, builder.long(self.blocking.lanes), |builder, panel, lanes, out| {
-            let position = [panel, builder.load(row) - rows[0].clone(), builder.load(column) - lanes[0].clone()];
-            let body = cell(sums.iter().map(|own| own.clone().at(position.clone())).collect(), builder);
-            out.push(self.in_lanes(column, lanes, body, builder));
-        });
+        let panels =
+            builder.each_piece("panel", columns, builder.long(self.blocking.lanes), |builder, panel, lanes, out| {
+                let position = [panel, builder.load(row) - rows[0].clone(), builder.load(column) - lanes[0].clone()];
+                let body = cell(sums.iter().map(|own| own.clone().at(position.clone())).collect(), builder);
+                out.push(self.in_lanes(column, lanes, body, builder));
+            });
         body.push(panels);
         builder.renewed(builder.counted(row, rows.clone(), body))
     }
@@ -249,13 +295,14 @@ impl Product {
             return vec![own];
         }
         // Here a row of the result is a column of the sums.
-        let mirrored = builder.each_piece("panel", columns, builder.long(self.blocking.lanes), |builder, panel, lanes, out| {
-            let position = [panel, column_value - rows[0].clone(), row_value.clone() - lanes[0].clone()];
-            let cells = sums.iter().map(|own| own.clone().at(position.clone())).collect();
-            let body = self.shape.body_with(finished(cells, builder), false);
-            let cells = builder.counted(column, [rows[0].clone().max(row_value + 1), rows[1].clone()], body);
-            out.push(builder.counted(row, lanes, vec![cells]));
-        });
+        let mirrored =
+            builder.each_piece("panel", columns, builder.long(self.blocking.lanes), |builder, panel, lanes, out| {
+                let position = [panel, column_value - rows[0].clone(), row_value.clone() - lanes[0].clone()];
+                let cells = sums.iter().map(|own| own.clone().at(position.clone())).collect();
+                let body = self.shape.body_with(finished(cells, builder), false);
+                let cells = builder.counted(column, [rows[0].clone().max(row_value + 1), rows[1].clone()], body);
+                out.push(builder.counted(row, lanes, vec![cells]));
+            });
         [vec![own], Substitution::renewing(builder.data).copy_of(&[mirrored])].concat()
     }
 }

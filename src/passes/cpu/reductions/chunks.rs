@@ -15,7 +15,14 @@ const WIDEST_TILE: i64 = 4096;
 const SHARED_ROWS: i64 = 4;
 
 /// Appends `nest` to `before` in chunks, if it can. `after` holds the statements that follow, last first.
-pub fn split(nest: &Nest, span: Span, walks: &[Option<Walk>], before: &mut Block, after: &mut Block, unit: &mut Unit) -> Option<()> {
+pub fn split(
+    nest: &Nest,
+    span: Span,
+    walks: &[Option<Walk>],
+    before: &mut Block,
+    after: &mut Block,
+    unit: &mut Unit,
+) -> Option<()> {
     let position = walks.iter().position(Option::is_some).filter(|&own| walks[own] == Some(Walk::Columns))?;
     let (names, stmt, rest) = (&nest.body[..position], &nest.body[position], &nest.body[position + 1..]);
     let (inner, uses) = (stmt.as_nest().filter(|inner| inner.order == Order::Independent)?, Uses::of_stmt(stmt));
@@ -50,7 +57,8 @@ pub fn split(nest: &Nest, span: Span, walks: &[Option<Walk>], before: &mut Block
         }
     };
 
-    let (wide, count) = (float_sums(stmt, builder.data), builder.bind("chunks", chunks.end.clone().at_least(0), &mut out));
+    let (wide, count) =
+        (float_sums(stmt, builder.data), builder.bind("chunks", chunks.end.clone().at_least(0), &mut out));
     let offset = builder.load(column.index) - column.start.clone();
     let partials = variables.iter().map(|variable| {
         let element = if wide.contains(variable) { Element::Double } else { builder.data[*variable].element };
@@ -58,13 +66,18 @@ pub fn split(nest: &Nest, span: Span, walks: &[Option<Walk>], before: &mut Block
         builder.array("partials", element, vec![count.clone(), width.clone().pieces(16) * 16 + 16], &mut out)
     });
     let partials: Vec<_> = partials.collect();
-    let cells = |chunk: Expr| partials.iter().map(move |own| own.clone()).map({
-        let offset = offset.clone();
-        move |own| own.at([chunk.clone(), offset.clone()])
-    });
+    let cells = |chunk: Expr| {
+        partials.iter().map(move |own| own.clone()).map({
+            let offset = offset.clone();
+            move |own| own.at([chunk.clone(), offset.clone()])
+        })
+    };
     let own: Vec<_> = variables.iter().copied().zip(cells(builder.load(chunks.index))).collect();
     let neutral = sums.iter().flat_map(|own| own.combiner.neutral(span));
-    let clear = own.iter().zip(neutral).map(|((_, cell), neutral)| Stmt::assign(cell.clone(), neutral.cast(builder.data[cell.data].element)));
+    let clear = own
+        .iter()
+        .zip(neutral)
+        .map(|((_, cell), neutral)| Stmt::assign(cell.clone(), neutral.cast(builder.data[cell.data].element)));
     body.push(builder.renewed(builder.independent(column.index, tile.clone(), clear.collect())));
     let step = builder.long(if companion.is_some() { SHARED_ROWS } else { ROWS });
     let pieces = builder.each_piece("piece", &chunk, step, |builder, _, piece, out| {
@@ -74,7 +87,9 @@ pub fn split(nest: &Nest, span: Span, walks: &[Option<Walk>], before: &mut Block
         });
         let sums = [names, &piece_of(stmt, Walk::Columns, piece, &own, builder)].concat();
         out.push(builder.renewed(builder.independent(column.index, tile, sums)));
-        shared.into_iter().for_each(|(other, is_first)| out.insert(if is_first { out.len() - 1 } else { out.len() }, other));
+        shared
+            .into_iter()
+            .for_each(|(other, is_first)| out.insert(if is_first { out.len() - 1 } else { out.len() }, other));
     });
     body.push(pieces);
     let origins = nest.origins.iter().chain(companion.iter().flat_map(|(other, _)| &other.origins)).cloned().collect();
@@ -95,26 +110,46 @@ pub fn split(nest: &Nest, span: Span, walks: &[Option<Walk>], before: &mut Block
 
 /// Removes a neighbouring pattern whose first axis is that of `inner`, and that goes along the same rows. Gives with it
 /// whether it came first.
-fn take_companion(nest: &Nest, inner: &Nest, before: &mut Block, after: &mut Block, unit: &mut Unit) -> Option<(Nest, bool)> {
+fn take_companion(
+    nest: &Nest,
+    inner: &Nest,
+    before: &mut Block,
+    after: &mut Block,
+    unit: &mut Unit,
+) -> Option<(Nest, bool)> {
     let whole = Stmt::nest(nest.clone(), Span::default());
     let (own, data) = (Uses::of_stmt(&whole), &*unit.data);
     let is_row = |place: &Place, nest: &Nest| place.subscripts[0].as_variable() == Some(nest.axes[0].index);
-    let matrices: Vec<_> = cell_accesses(&inner.body).into_iter().filter(|(place, _)| place.subscripts.len() > 1 && is_row(place, inner)).collect();
+    let matrices: Vec<_> = cell_accesses(&inner.body)
+        .into_iter()
+        .filter(|(place, _)| place.subscripts.len() > 1 && is_row(place, inner))
+        .collect();
     // It moves past the declarations of arrays, or they past it.
-    let is_room = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare { init: Init::Array { .. }, .. }) && unit.effects.is_pure(stmt);
+    let is_room = |stmt: &Stmt| {
+        matches!(stmt.kind, StmtKind::Declare { init: Init::Array { .. }, .. }) && unit.effects.is_pure(stmt)
+    };
     let fits = |stmts: &Block, is_first: bool| {
         let position = stmts.iter().rposition(|stmt| !is_room(stmt))?;
-        let other = stmts[position].as_nest().filter(|other| other.order == Order::Independent && other.plan.is_none())?;
+        let other =
+            stmts[position].as_nest().filter(|other| other.order == Order::Independent && other.plan.is_none())?;
         let uses = Uses::of_stmt(&stmts[position]);
-        let shares = |(place, _): &(Place, _)| is_row(place, other) && matrices.iter().any(|(matrix, _)| matrix.data == place.data);
+        let shares = |(place, _): &(Place, _)| {
+            is_row(place, other) && matrices.iter().any(|(matrix, _)| matrix.data == place.data)
+        };
         let is_by_rows = |nest: &Nest, array: DataId| {
             let footprint = Footprint::of(nest);
             footprint.to(array).all(|own| own.offsets(1) == Some(vec![0]))
         };
-        let outside_loop = Uses::of(&Vec::from_iter(nest.body.iter().filter(|stmt| stmt.as_nest() != Some(inner)).cloned()));
-        let is_ready = |&array: &DataId| !own.touches(array) || is_first && !outside_loop.touches(array) && is_by_rows(other, array) && is_by_rows(inner, array);
+        let outside_loop =
+            Uses::of(&Vec::from_iter(nest.body.iter().filter(|stmt| stmt.as_nest() != Some(inner)).cloned()));
+        let is_ready = |&array: &DataId| {
+            !own.touches(array)
+                || is_first && !outside_loop.touches(array) && is_by_rows(other, array) && is_by_rows(inner, array)
+        };
         let is_fixed = |axis: &Axis| uses.is_invariant(&axis.start) && uses.is_invariant(&axis.end);
-        let is_apart = |room: &Stmt| !Uses::of_stmt(room).read.iter().any(|read| uses.written.contains(read) || own.written.contains(read));
+        let is_apart = |room: &Stmt| {
+            !Uses::of_stmt(room).read.iter().any(|read| uses.written.contains(read) || own.written.contains(read))
+        };
         (range_of(&other.axes[0]) == range_of(&inner.axes[0])
             && cell_accesses(&other.body).iter().any(shares)
             && other.axes.iter().all(is_fixed)

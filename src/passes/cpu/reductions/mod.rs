@@ -44,7 +44,12 @@ fn tile_in(block: &mut Block, is_nested: bool, unit: &mut Unit) {
                 };
                 unit.remark(nest, if is_nested { text.to_owned() } else { format!("{text}, on all threads") });
                 if is_nested || chunks::split(nest, stmt.span, &walks, block, &mut rest, unit).is_none() {
-                    block.extend(tiles::tile(nest, &walks, !is_nested, &mut Builder { data: unit.data, span: stmt.span }));
+                    block.extend(tiles::tile(
+                        nest,
+                        &walks,
+                        !is_nested,
+                        &mut Builder { data: unit.data, span: stmt.span },
+                    ));
                 }
                 continue;
             }
@@ -124,7 +129,9 @@ fn piece_of(stmt: &Stmt, walk: Walk, [start, end]: Range, cells: &[(DataId, Plac
         let zero = Expr::constant(element, value::neutral(BinaryOp::Add, element), builder.span);
         before.push(Stmt::declare(own, if is_sum { zero } else { kept.clone().cast(element) }));
         let result = builder.load(own).cast(kept.ty);
-        after.extend(written.contains(variable).then(|| Stmt::assign(cell.clone(), if is_sum { kept + result } else { result })));
+        after.extend(
+            written.contains(variable).then(|| Stmt::assign(cell.clone(), if is_sum { kept + result } else { result })),
+        );
         renaming.places.insert(*variable, own.into());
     }
     renaming.stmt(&mut piece);

@@ -52,7 +52,9 @@ pub fn tile(nest: &Nest, walks: &[Option<Walk>], is_shared: bool, builder: &mut 
                 let load = |(variable, cell): (DataId, Place)| {
                     Stmt::declare(variable, builder.load(cell).cast(builder.data[variable].element))
                 };
-                let changed = cells.iter().filter(|(variable, _)| own.written.contains(variable) || own.declared.contains(variable));
+                let changed = cells
+                    .iter()
+                    .filter(|(variable, _)| own.written.contains(variable) || own.declared.contains(variable));
                 let store = |(variable, cell): &(DataId, Place)| {
                     Stmt::assign(cell.clone(), builder.load(*variable).cast(builder.data[cell.data].element))
                 };

@@ -4,8 +4,11 @@ mod overlaps;
 
 use std::collections::{HashMap, HashSet};
 
+use self::overlaps::Overlap;
 use super::Unit;
-use crate::analysis::{Facts, Failures, FlowRewriter, Footprint, accumulations, prerequisites, running_value, walks_columns};
+use crate::analysis::{
+    Facts, Failures, FlowRewriter, Footprint, accumulations, prerequisites, running_value, walks_columns,
+};
 use crate::apt::visit::{self, MapExpr, Rewriter, Substitution, Uses};
 use crate::apt::*;
 
@@ -48,7 +51,11 @@ impl Rewriter for Fuser<'_, '_> {
         let mut run: Vec<(Stmt, Uses)> = Vec::new();
         for mut stmt in std::mem::take(block) {
             let is_tiled = matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
-            if self.peels && is_tiled { self.facts.skip(&stmt) } else { self.flow_stmt(&mut stmt) }
+            if self.peels && is_tiled {
+                self.facts.skip(&stmt)
+            } else {
+                self.flow_stmt(&mut stmt)
+            }
             if self.unit.effects.is_visible(&stmt) || stmt.jumps_out() {
                 block.extend(run.drain(..).map(|(stmt, _)| stmt).chain([stmt]));
                 continue;
@@ -80,9 +87,11 @@ impl Fuser<'_, '_> {
         {
             return None;
         }
+        if self.peels && (!is_consumer || self.is_same_domain(first, second, true)) {
+            return None;
+        }
         let overlap = match self.peels {
-            true if !is_consumer || self.is_same_domain(first, second, true) => return None,
-            true => Some(self.overlap([first, second], [first_stmt.span, second_stmt.span])?),
+            true => Some(Overlap::of([first, second], [first_stmt.span, second_stmt.span], self.unit.data)?),
             false => None,
         };
         let has_same_domain = self.peels || self.is_same_domain(first, second, is_consumer);
@@ -158,7 +167,8 @@ fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], data: &mut
     if visit::size(&first.body) + visit::size(&second.body) > LARGEST_BODY || calls(first) != calls(second) {
         return Err("together they would be too large to run well".to_owned());
     }
-    let walks = |nest: &Nest| nest.body.iter().filter_map(Stmt::as_nest).map(|inner| walks_columns(nest, inner, data)).max();
+    let walks =
+        |nest: &Nest| nest.body.iter().filter_map(Stmt::as_nest).map(|inner| walks_columns(nest, inner, data)).max();
     if walks(first).zip(walks(second)).is_some_and(|(first, second)| first != second) {
         return Err("one goes along rows and the other down columns".to_owned());
     }
