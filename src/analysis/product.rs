@@ -10,10 +10,6 @@ const LARGEST_BODY: usize = 160;
 
 pub struct Product<'a> {
     pub before: &'a [Stmt],
-    pub inner: &'a Nest,
-    pub after: &'a [Stmt],
-    /// The loads that depend on j but not i.
-    pub packed: Vec<Expr>,
 }
 
 impl<'a> Product<'a> {
@@ -61,11 +57,6 @@ impl<'a> Product<'a> {
             _ => {}
         })
         .block(&inner.body);
-        (fits && is_reused && !has_choice && (1..=2).contains(&packed.len())).then_some(Self {
-            before,
-            inner,
-            after,
-            packed,
-        })
+        (fits && is_reused && !has_choice && (1..=2).contains(&packed.len())).then_some(Self { before })
     }
 }

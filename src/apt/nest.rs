@@ -222,6 +222,8 @@ pub struct Sweep {
     pub interior: Option<[Expr; 2]>,
     /// Arrays that are swapped after each step, in this order.
     pub swaps: Vec<[DataId; 2]>,
+    /// The size of a tile and the steps in a band, in percent of what the runtime derives from the caches.
+    pub percentages: [i64; 2],
 }
 
 impl Sweep {

@@ -71,7 +71,7 @@ impl Interpreter<'_> {
             work_per_point: parallel::WORK_PER_CHUNK,
             reads_tables: false,
         };
-        let tiling = tiled.tiling(2);
+        let tiling = tiled.tiling(2, sweep.percentages);
         let (tiling, boxes) =
             (Tiling { depth: tiling.depth.min(5), tile: [7, 11, 13], ..tiling }, Mutex::new(Vec::new()));
         let record =

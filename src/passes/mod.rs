@@ -6,6 +6,7 @@ mod copies;
 mod cpu;
 mod dead_code;
 mod expand;
+mod filters;
 mod flatten;
 mod fuse;
 mod gpu;

@@ -59,6 +59,7 @@ const FUSION: &[Pass] = &[
     OPEN_ARRAYS,
     PROPAGATE,
     PROVE_GUARDS,
+    Pass::optional("fuse-filters", &[Parallel], filters::run),
     DEAD_CODE,
     SINK,
     // A temporary that the first round shrinks to a row can go altogether in the second.

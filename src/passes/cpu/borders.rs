@@ -62,6 +62,7 @@ impl Rewriter for Splitter<'_, '_> {
         let is_unrolled = |plan: &Plan| !plan.unroll.is_empty() || plan.vectorise > 0;
         let has_inner_nest = |nest: &Nest| nest.body.iter().any(|inner| inner.any(&|own| candidate(own).is_some()));
         match &stmt.kind {
+            StmtKind::Sweep(_) => self.facts.skip(stmt),
             StmtKind::Nest(nest) if nest.plan.as_ref().is_some_and(is_unrolled) || !has_inner_nest(nest) => {
                 self.facts.skip(stmt)
             }

@@ -15,13 +15,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::carries::{Carries, Surroundings, copy};
 use self::contents::Contents;
 use self::control::Counted;
-use self::stages::Step;
+use self::stages::{Stage, Step};
 use super::Unit;
 use super::storage::{entry_test, loop_body};
 use crate::analysis::{Facts, FlowRewriter, Footprint};
 use crate::apt::visit::{Access, EachPlace, Rewriter, Substitution, Uses, Visitor};
 use crate::apt::*;
-use crate::machine::Machine;
+use crate::machine::{Choice, Machine};
 use crate::source::Span;
 
 /// Fewer points stay in the cache anyway.
@@ -38,6 +38,7 @@ enum Refusal {
     Domains,
     Failures,
     Far,
+    Tuned,
 }
 
 impl Refusal {
@@ -51,6 +52,7 @@ impl Refusal {
             Self::Domains => "the domains change from step to step or do not lie on one grid",
             Self::Failures => "several of its patterns may fail, and have to in their order",
             Self::Far => "a step uses cells that may be far away",
+            Self::Tuned => "the stored plan says so",
         })
     }
 }
@@ -213,13 +215,19 @@ impl Stepper<'_, '_> {
         if !is_for_cpu && (is_placed || swapped.len() < 2 * swaps.len()) {
             return Err(Refusal::Statement);
         }
-        let mut sweep =
-            Sweep { time: nest.axes[0].clone(), stages: Vec::new(), reach: Vec::new(), interior: None, swaps };
+        let (time, percentages) = (nest.axes[0].clone(), [100; 2]);
+        let mut sweep = Sweep { time, stages: Vec::new(), reach: Vec::new(), interior: None, swaps, percentages };
         skew::skew(&mut sweep, &mut stages, &mut self.facts)?;
         // A nest with loops that uses whole rows, such as a product, gains more from being blocked by itself.
         let has_loops = stages.iter().flat_map(|stage| &stage.nest.body).any(|stmt| stmt.any(&Stmt::repeats));
         if sweep.reach.contains(&None) && (has_loops || !is_for_cpu) || sweep.interior.is_some() && !is_for_cpu {
             return Err(Refusal::Far);
+        }
+        if let Some(Stage { nest, .. }) = stages.iter().find(|stage| !stage.nest.origins.is_empty()) {
+            if self.unit.choose(nest, Choice::TimeTiling, 1) == 0 {
+                return Err(Refusal::Tuned);
+            }
+            sweep.percentages = [Choice::SweepTile, Choice::SweepSteps].map(|own| self.unit.choose(nest, own, 100));
         }
 
         carries.remark(self.unit);

@@ -41,6 +41,7 @@ pub struct SweepCall {
     bytes_per_point: i64,
     work_per_point: i64,
     reads_tables: i64,
+    percentages: [i64; 2],
 }
 
 #[unsafe(no_mangle)]
@@ -54,7 +55,7 @@ pub unsafe extern "C-unwind" fn aptc_sweep(call: &SweepCall) {
         let (reach, reads_tables) = (slice::from_raw_parts(call.reach, rank), call.reads_tables != 0);
         let (lags, interior) = (slice::from_raw_parts(call.lags, stages * rank), call.interior.as_ref().copied());
         let sweep = Sweep { steps, domains, lags, reach, interior, bytes_per_point, work_per_point, reads_tables };
-        sweep.run(run.pool, sweep.tiling(run.pool.threads()), &|stage, step, part| {
+        sweep.run(run.pool, sweep.tiling(run.pool.threads(), call.percentages), &|stage, step, part| {
             run.stop_if_interrupted();
             run.enter(|| kernels[stage](captured, part.as_ptr(), step));
         });

@@ -77,18 +77,19 @@ impl Sweep<'_> {
 
     /// A tile takes half of the second-level cache, or of the first with one axis and no table, and a band about twice
     /// the second. Long rows matter more than small tiles, since each row begins and ends with a partial vector.
-    pub fn tiling(&self, threads: usize) -> Tiling {
+    /// The two percentages scale the tile and the band.
+    pub fn tiling(&self, threads: usize, [tile_percent, steps_percent]: [i64; 2]) -> Tiling {
         /// So many steps of a band stay in the last-level cache even if its rows are too long for the second.
         const FEWEST_STEPS: i64 = 4;
         let hull = self.hull().unwrap_or([[0, 1]; 3]);
         let widths = hull.map(|[start, end]| end - start);
-        let [first, second] = cache_bytes().map(|bytes| bytes / self.bytes_per_point.max(1));
+        let [first, second] = cache_bytes().map(|bytes| bytes * tile_percent / 100 / self.bytes_per_point.max(1));
         let even = |axis: usize, most: i64| match self.reach[axis] {
             Self::UNTILED => widths[axis],
             _ => (widths[axis] as u64).div_ceil((widths[axis] as u64).div_ceil(most.max(1) as u64)) as i64,
         };
         let reach = |axis: usize| self.reach[axis].max(1);
-        let (mut depth, mut tile) = match self.reach.len() {
+        let (depth, tile) = match self.reach.len() {
             1 => {
                 // A table's rows come from memory, which delivers long runs faster than short ones.
                 let cache = if self.reads_tables { second } else { first };
@@ -105,11 +106,7 @@ impl Sweep<'_> {
                 (side / reach(0).max(reach(1)), [(side / 5).max(1), 3 * side, row])
             }
         };
-        if let Ok(text) = std::env::var("TILING") {
-            let v: Vec<i64> = text.split(',').map(|x| x.parse().unwrap()).collect();
-            depth = v[0];
-            tile = [v[1], v[2], v[3]];
-        }
+        let depth = depth * steps_percent / 100;
         let work = widths.iter().fold(self.work_per_point, |work, &width| work.saturating_mul(width));
         let steps_in_band = (self.steps.min(depth.max(1) as u64)) as i64;
         let [start, end] = self.shared(hull[0]);

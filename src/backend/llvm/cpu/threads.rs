@@ -87,7 +87,8 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let reads_tables = ir.long((!tables.is_empty()).into());
         let counts = [kernels.len(), reach.len()].map(|count| ir.long(count as i64));
         let lists = [kernels, words, domains, lags, reach].map(|list| ir.words(&list));
-        let call = [&counts[..], &lists, &[interior, steps, self.scalar(&bytes), work, reads_tables]].concat();
+        let (bytes, [tile, band]) = (self.scalar(&bytes), sweep.percentages.map(|own| ir.long(own)));
+        let call = [&counts[..], &lists, &[interior, steps, bytes, work, reads_tables, tile, band]].concat();
         self.runtime("aptc_sweep", &[ir.words(&call)]);
         for rotation in &captured.rotations {
             let turns = ir.op(Op::URem, steps, ir.long(rotation.len() as i64));
