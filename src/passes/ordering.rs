@@ -38,7 +38,10 @@ fn add_positions(
     data: &mut DataTable,
     out: &mut Block,
 ) -> Option<Stmt> {
-    nest.fix_bounds(data, out);
+    let inside = visit::Uses::of_iteration(nest);
+    if !nest.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end)) {
+        nest.fix_bounds(data, out);
+    }
     let (number, is_scan) = (nest.iteration_number(data, span), nest.order == Order::Scan);
     let combiner = selection.combiner.with_positions(number.ty);
     let neutral = combiner.neutral(span);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Unit;
+use super::flatten::merged_reduction;
 use super::storage::{Lifetime, lifetimes};
 use crate::analysis::Footprint;
 use crate::apt::visit::Uses;
@@ -74,30 +75,6 @@ pub fn merge_reductions(block: &mut Block, unit: &mut Unit) {
             block[consumer].kind = StmtKind::Nest(merged.into());
         }
     }
-}
-
-fn merged_reduction(outer: &Nest) -> Option<Nest> {
-    let [declaration, inner, total] = &outer.body[..] else { return None };
-    let StmtKind::Declare { data: partial, init: Init::Scalar(start) } = &declaration.kind else { return None };
-    let (inner, total, inside) = (inner.as_nest()?, total.as_combine()?, Uses::of_iteration(outer));
-    let mut inner = merged_reduction(inner).unwrap_or(inner.clone());
-    let ([step], (target, _, value)) = (&mut inner.body[..], total.as_operation()?) else {
-        return None;
-    };
-    let StmtKind::Combine(step) = &mut step.kind else { return None };
-    let is_sum_from_zero = total.combiner.is_real_sum() && start.as_const() == Some(0);
-    let is_partial = value.as_variable() == Some(*partial)
-        && step.places == [Place::from(*partial)]
-        && step.combiner == total.combiner
-        && step.values[0].ty == start.ty
-        && total.combiner.neutral(start.span).iter().all(|neutral| neutral == start || is_sum_from_zero)
-        && !step.values[0].reads(&|data| data == *partial);
-    let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
-    if !is_partial || !is_box || target.whole().is_none() || [outer.order, inner.order] != [Order::Independent; 2] {
-        return None;
-    }
-    step.places = total.places.clone();
-    Some(Nest { axes: [outer.axes.clone(), inner.axes].concat(), body: inner.body, ..outer.clone() })
 }
 
 /// The nest at `last`, and before it, latest first, the producers whose results only the others use.

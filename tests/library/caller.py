@@ -86,7 +86,7 @@ class Calls(unittest.TestCase):
 
         with self.assertRaises(KeyboardInterrupt):
             threading.Thread(target=press).start()
-            plate.collatz(1 << 40)
+            plate.churn(1 << 60)
         ended.set()
         self.assertEqual(plate.collatz(3), 1)
 

@@ -24,6 +24,10 @@ impl Node<'_> {
     fn names(&self) -> Vec<&str> {
         let label = self.label.split(" [").next().unwrap().trim_end_matches(" vector").trim_end_matches(" threads");
         let names = label.strip_suffix(')').and_then(|label| label.rsplit_once(" (")).filter(|_| self.kind == "Nest");
+        // A bound may end in a bracket too.
+        let names = names.filter(|(axes, names)| {
+            !axes.ends_with(['+', '-', '*', '/', '%', '?', ':', ',', '<', '>', '=']) && !names.contains(['(', ')'])
+        });
         names.map_or(Vec::new(), |(_, names)| names.split(" + ").collect())
     }
 
@@ -154,7 +158,9 @@ fn check_programs(programs: Vec<PathBuf>) {
         };
         let explanation = output(&["explain"]);
         // Some are tests of errors.
-        if explanation.status != 1 {
+        // In a file that is only included, no pattern has a domain.
+        let is_whole = ["main(", "export "].iter().any(|own| std::fs::read_to_string(program).unwrap().contains(own));
+        if explanation.status != 1 && is_whole {
             let dump = output(&["dump", "--stage", "opt", "--format", "json"]).success().unwrap();
             found.extend(disagreements(&explanation.success().unwrap(), &dump));
             checked += 1;

@@ -128,7 +128,7 @@ fn measuring_leaves_a_programs_files_alone() {
             var [Int] again = read("state.csv")
             assert(again[0] == 6)
             write("new.npy", {again})
-            print({get_time_nano()}, {sum(again * again)})
+            print({get_time_nano()} " " {sum(again * again)})
         } }"#,
     );
     folder.save("state.csv", "5\n50\n");
@@ -220,7 +220,7 @@ fn every_plan_gives_the_interpreters_result() {
         var b = a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2]
         var c = b[:-2, 2:] - 2 * b[2:, :-2]
         var p = c[:37] @ transpose(c)
-        print({sum(c * c)}, {sum(p * p)})
+        print({sum(c * c)} \" \" {sum(p * p)})
         for t in 0:9 { a[1:-1, 1:-1] = a[:-2, 1:-1] + a[2:, 1:-1] - a[1:-1, :-2] + 3 * a[1:-1, 2:] }
         print({sum(a * a)})
     } }";

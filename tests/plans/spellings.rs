@@ -16,6 +16,8 @@ pub fn program(definitions: &str, code: &str, element: &str) -> String {
         }}
         seq work(REAL[n, k] a, REAL[k, m] b, REAL[n, n] s, REAL[k] x, REAL[n] y, inout REAL[n, m] c,
             inout REAL[n, n] t, inout REAL[k] z) : Void {{
+            // Being recursive, it is not inlined, and so not fused with what makes its arguments.
+            if arg_count() > 99 {{ work(a, b, s, x, y, c, t, z) }}
             {code}
         }}
         seq main() : Void {{

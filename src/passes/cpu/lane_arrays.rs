@@ -8,11 +8,20 @@ use crate::apt::*;
 /// A nest over strips of `lanes` iterations, whose last statement is a nest without large arrays over one strip.
 pub fn expand(nest: &Nest, lanes: i64, builder: &mut Builder) -> Option<Nest> {
     let (inside, (last, outer)) = (Uses::of_iteration(nest), nest.axes.split_last()?);
-    let is_array = |stmt: &&Stmt| {
-        matches!(stmt.kind, StmtKind::Declare { init: Init::Array { fill: None, .. }, .. })
-            && inside.has_fixed_size(stmt)
-    };
-    let (arrays, rest): (Vec<_>, Vec<_>) = nest.body.iter().partition(is_array);
+    let varies = |part: &Expr| matches!(part.kind, ExprKind::Load(_) | ExprKind::Extent(..)) && !inside.is_invariant(part);
+    let (mut arrays, mut rest) = (Vec::new(), Vec::new());
+    for stmt in &nest.body {
+        // The declarations go to the front, which must not change which fault comes first.
+        let may_move = !visit::can_fault(stmt) || !rest.iter().copied().any(visit::can_fault);
+        match &stmt.kind {
+            StmtKind::Declare { init: Init::Array { extents, fill: None }, .. }
+                if may_move && !extents.iter().any(|extent| extent.any(&varies)) =>
+            {
+                arrays.push(stmt)
+            }
+            _ => rest.push(stmt),
+        }
+    }
     let has_recurrence = |stmt: &&Stmt| stmt.as_nest().is_some_and(|inner| !inner.is_parallel());
     if nest.order != Order::Independent
         || arrays.is_empty()

@@ -10,6 +10,7 @@ mod chains;
 mod expression;
 mod faults;
 mod library;
+mod loop_nests;
 mod pattern;
 mod ranges;
 mod reduction;
@@ -18,6 +19,7 @@ mod scatter;
 mod scope;
 mod statement;
 mod subscript;
+mod time_steps;
 mod views;
 
 use aptc_runtime::element::Element;
@@ -69,6 +71,16 @@ struct Generator {
 
 pub fn generate(seed: u64) -> Program {
     let mut generator = Generator::new(seed);
+    let (rng, is_faulty) = (&mut generator.rng, generator.is_faulty);
+    // Random statements seldom add up to the loops that real programs have, so those get seeds of their own.
+    let function = match seed % 6 {
+        4 => Some(time_steps::time_steps(rng, "work", is_faulty)),
+        5 => Some(format!("seq work() : Void {{\n{}}}\n", loop_nests::loop_nests(rng, is_faulty))),
+        _ => None,
+    };
+    if let Some(function) = function {
+        return Program { text: format!("random {{\n{function}seq main() : Void {{\nwork()\n}}\n}}\n"), size: Size::Small };
+    }
     let main = generator.main();
     let flags = if generator.reals == Reals::Any { "// flags: --strict-fp\n" } else { "" };
     let declarations = generator.declarations.concat();

@@ -94,7 +94,7 @@ impl Region<'_> {
                 constraints.push(Constraint(if is_end { gap - 1.into() } else { gap * -1 }));
                 Some(own.extreme(&ranges, is_end).to_long(span))
             };
-            let parts: Option<Vec<_>> = operands_of(bound, op).into_iter().map(&mut widest).collect();
+            let parts: Option<Vec<_>> = operands_of(bound, op).iter().map(&mut widest).collect();
             parts?.into_iter().reduce(|all, part| all.binary(op, part))
         };
         let (start, end) = (hull(&axis.start, false)?, hull(&axis.end, true)?);
@@ -137,10 +137,17 @@ impl Region<'_> {
     }
 }
 
-fn operands_of(expr: &Expr, op: BinaryOp) -> Vec<&Expr> {
-    match &expr.kind {
-        ExprKind::Binary(own, parts) if *own == op => parts.iter().flat_map(|part| operands_of(part, op)).collect(),
-        _ => vec![expr],
+/// Values whose minimum or maximum is the bound `expr`.
+fn operands_of(expr: &Expr, op: BinaryOp) -> Vec<Expr> {
+    let Linear { terms, constant } = Linear::of(expr);
+    let is_narrow = |part: &Expr| part.ty != Element::Long && matches!(part.kind, ExprKind::Narrow(_));
+    match (&expr.kind, &terms[..]) {
+        (ExprKind::Binary(own, parts), _) if *own == op => parts.iter().flat_map(|part| operands_of(part, op)).collect(),
+        // `min(i, j) + 1`, in which nothing wraps.
+        (_, [(Expr { kind: ExprKind::Binary(own, parts), .. }, 1)]) if *own == op && parts.iter().all(is_narrow) => {
+            parts.iter().map(|part| (Linear::of(part) + constant.into()).to_long(expr.span)).collect()
+        }
+        _ => vec![expr.clone()],
     }
 }
 

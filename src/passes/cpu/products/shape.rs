@@ -4,6 +4,7 @@ use super::region::{Constraint, Region};
 use crate::apt::visit::{self, Rewriter, Substitution, Uses};
 use crate::apt::*;
 use crate::passes::cpu::builder::{known_width, when};
+use crate::passes::flatten::merged_reduction;
 use crate::passes::forget_origins;
 use crate::source::Span;
 
@@ -104,8 +105,9 @@ impl Shape {
             (block, is_guarded) = (&cases[taken].body, true);
         };
 
+        let inner = merged_reduction(inner).unwrap_or(inner.clone());
         let (rank, mut term_constraints, mut names) = (region.axes.len(), Vec::new(), Vec::new());
-        let (mut axes, mut round) = (inner.axes.clone(), inner.body.clone());
+        let (mut axes, mut round) = (inner.axes, inner.body);
         loop {
             for axis in axes {
                 let constraints = region.enter(&axis, &mut round, data);
