@@ -45,13 +45,20 @@ impl<'a> Filter<'a> {
             _ => None,
         };
         let fields: Vec<_> = stores.iter().map(field).collect::<Option<_>>()?;
-        let name = |stmt: &'a Stmt| if let StmtKind::Declare { init: Init::Scalar(own), .. } = &stmt.kind { Some(own) } else { None };
+        let name = |stmt: &'a Stmt| {
+            if let StmtKind::Declare { init: Init::Scalar(own), .. } = &stmt.kind { Some(own) } else { None }
+        };
         let values = names.iter().map(name).collect::<Option<Vec<_>>>()?.into_iter();
         let bounds = nest.axes.iter().flat_map(|axis| [&axis.start, &axis.end]);
         let mut values = values.chain([condition]).chain(fields.iter().map(|own| own.1)).chain(bounds);
         let is_cheap = |own: &Expr| !own.is_costly() && !own.reads(&|data| data == count || data == list);
-        (Linear::difference(value, &data.load(count, *span)) == Some(1) && values.all(is_cheap))
-            .then_some(Self { nest, names, condition, count, fields })
+        (Linear::difference(value, &data.load(count, *span)) == Some(1) && values.all(is_cheap)).then_some(Self {
+            nest,
+            names,
+            condition,
+            count,
+            fields,
+        })
     }
 
     /// Runs `body` at the points that pass.
@@ -65,7 +72,9 @@ impl<'a> Filter<'a> {
         let [Axis { index, start, end }] = &nest.axes[..] else { return None };
         let mut body = nest.body.clone();
         MapExpr(|expr: Expr| match &expr.kind {
-            ExprKind::Load(Place { data, subscripts }) if *data == list && subscripts[0].as_variable() == Some(*index) => {
+            ExprKind::Load(Place { data, subscripts })
+                if *data == list && subscripts[0].as_variable() == Some(*index) =>
+            {
                 self.fields.iter().rfind(|own| *own.0 == subscripts[1..]).map_or(expr.clone(), |own| own.1.clone())
             }
             _ => expr,
@@ -74,7 +83,8 @@ impl<'a> Filter<'a> {
         let (uses, mut is_pinned) = (Uses::of(&body), false);
         EachExpr(|expr: &Expr| is_pinned |= expr.is_pinned()).block(&body);
         let is_whole = start.as_integer() == Some(0) && end.as_variable().is_some_and(|own| lengths.contains(&own));
-        let stores = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign { place, .. } if uses.written.contains(&place.data));
+        let stores =
+            |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign { place, .. } if uses.written.contains(&place.data));
         let is_reduction = nest.order == Order::Independent && !body.iter().any(|stmt| stmt.any(&stores));
         let is_free = !uses.touches(list) && !uses.touches(*index) && !is_pinned;
         (is_whole && is_reduction && is_free).then(|| self.around(body, nest.origins.clone()))
@@ -82,18 +92,23 @@ impl<'a> Filter<'a> {
 }
 
 fn fuse(list: &Lifetime, block: &mut Block, unit: &mut Unit) -> Option<()> {
-    let (&first, consumers) = list.users.split_first().filter(|(_, rest)| (1..=MOST_CONSUMERS).contains(&rest.len()))?;
+    let (&first, consumers) =
+        list.users.split_first().filter(|(_, rest)| (1..=MOST_CONSUMERS).contains(&rest.len()))?;
     let (filter, span) = (Filter::of(&block[first], list.array, unit.data)?, block[first].span);
-    let sets_count = |stmt: &&Stmt| Uses::of_stmt(stmt).written.contains(&filter.count) || stmt.declared() == Some(filter.count);
+    let sets_count =
+        |stmt: &&Stmt| Uses::of_stmt(stmt).written.contains(&filter.count) || stmt.declared() == Some(filter.count);
     let zero = Init::Scalar(Expr::long(0, span));
-    let is_from_zero = matches!(&block[..first].iter().rfind(sets_count)?.kind, StmtKind::Declare { init, .. } if *init == zero);
+    let is_from_zero =
+        matches!(&block[..first].iter().rfind(sets_count)?.kind, StmtKind::Declare { init, .. } if *init == zero);
     let later = &block[first + 1..=*consumers.last()?];
     let changed = visit::assigned(later);
     if !is_from_zero || Uses::of_stmt(&block[first]).all.iter().any(|own| changed.contains(own)) {
         return None;
     }
     let names_count = |stmt: &Stmt| match &stmt.kind {
-        StmtKind::Declare { data, init: Init::Scalar(value) } if value.as_variable() == Some(filter.count) => Some(*data),
+        StmtKind::Declare { data, init: Init::Scalar(value) } if value.as_variable() == Some(filter.count) => {
+            Some(*data)
+        }
         _ => None,
     };
     let lengths = later.iter().filter_map(names_count).filter(|own| !changed.contains(own)).chain([filter.count]);

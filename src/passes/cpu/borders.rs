@@ -13,7 +13,7 @@ use crate::source::Span;
 
 /// A last axis up to this wide is a loop in each lane.
 const NARROW: i64 = 4;
-const MOST_STAGES: usize = 4;
+const MOST_SPLIT_STAGES: usize = 4;
 /// Fewer checks outside of inner loops cost less than a second version takes to compile.
 const MANY_CHECKS: usize = 6;
 const FEWEST_POINTS: i64 = 32;
@@ -151,7 +151,8 @@ impl Splitter<'_, '_> {
     fn split_stages(&mut self, stmt: &mut Stmt, out: &mut Block) {
         let inside = Uses::of_stmt(stmt);
         let StmtKind::Sweep(sweep) = &mut stmt.kind else { return };
-        if sweep.stages.len() > MOST_STAGES {
+        let has_borders = |stage: &&Stmt| candidate(stage).is_some_and(|nest| borders(&nest.body).0);
+        if sweep.stages.iter().filter(has_borders).count() > MOST_SPLIT_STAGES {
             return;
         }
         for stage in std::mem::take(&mut sweep.stages) {

@@ -1,5 +1,6 @@
 //! Shorthands for passes that write loops over tiles.
 
+use crate::analysis::Facts;
 use crate::apt::visit::Substitution;
 use crate::apt::*;
 use crate::source::Span;
@@ -79,6 +80,14 @@ impl Builder<'_> {
 
 pub fn range_of(axis: &Axis) -> Range {
     [axis.start.clone(), axis.end.clone()]
+}
+
+/// Only extents are looked up in the `facts`, since those never change.
+pub fn are_same_range(first: &Axis, second: &Axis, facts: &mut Facts) -> bool {
+    let is_fixed = |bound: &Expr| !bound.any(&|part| matches!(part.kind, ExprKind::Load(_)) || part.is_pinned());
+    let mut bounds = [(&first.start, &second.start), (&first.end, &second.end)].into_iter();
+    bounds
+        .all(|(first, second)| first == second || is_fixed(first) && is_fixed(second) && facts.are_equal(first, second))
 }
 
 pub fn width([start, end]: &Range) -> Expr {

@@ -2,9 +2,10 @@
 //! that uses it. A row then goes through all of them while it is in the cache, and temporaries shrink to a row.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use super::builder::{Builder, known_width, range_of};
-use crate::analysis::{Footprint, accumulations, walks_columns};
+use super::builder::{Builder, are_same_range, known_width};
+use crate::analysis::{Facts, FlowRewriter, Footprint, accumulations, walks_columns};
 use crate::apt::visit::{self, Access, Rewriter, Substitution, Touches, Uses};
 use crate::apt::*;
 use crate::passes::{Unit, forget_origins};
@@ -17,53 +18,75 @@ const FEWEST_CELLS: i64 = 1 << 15;
 /// In nodes.
 const LARGEST_GROUP: usize = 1500;
 
-pub fn run(block: &mut Block, unit: &mut Unit) {
-    for stmt in block
-        .iter_mut()
-        .filter(|stmt| !matches!(stmt.kind, StmtKind::Sweep(_)) && !stmt.as_nest().is_some_and(Nest::is_parallel))
-    {
-        stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
+struct Fuser<'a, 'u> {
+    unit: &'a mut Unit<'u>,
+    /// They show that two patterns have the same rows.
+    facts: Facts,
+}
+
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    Fuser { unit, facts: Facts::unguarded() }.block(body);
+}
+
+impl FlowRewriter for Fuser<'_, '_> {
+    fn facts(&mut self) -> &mut Facts {
+        &mut self.facts
     }
-    let (mut touches, mut start) = (None, 0);
-    while start < block.len() {
-        let Some((end, depth)) = group(&block[start..], unit).map(|(length, depth)| (start + length, depth)) else {
-            start += 1;
-            continue;
-        };
-        let touches = touches.get_or_insert_with(|| Touches::of(block));
-        let (members, declarations): (Block, Block) =
-            block[start..end].iter().cloned().partition(|stmt| stmt.as_nest().is_some());
-        let Some(condition) = suits(&members, depth) else {
-            start = end;
-            continue;
-        };
-        // The arrays that only the members use are declared anew in each version.
-        let own = Touches::of(&members);
-        let is_temporary = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Declare { data, init: Init::Array { extents, fill } } => {
-                // What the table has learnt of an extent holds wherever the array is.
-                let known = unit.data.extents(&(*data).into(), stmt.span);
-                let is_fixed = |value: &Expr| !value.can_fault() && (!value.reads(&|_| true) || known.contains(value));
-                own.count(*data) > 0
-                    && own.count(*data) == touches.count(*data)
-                    && extents.iter().chain(fill).all(is_fixed)
-                    && Uses::of(&members).written.contains(data)
+}
+
+impl Rewriter for Fuser<'_, '_> {
+    fn block(&mut self, block: &mut Block) {
+        let mut start = 0;
+        while start < block.len() {
+            let group = group(&block[start..], &mut self.facts, self.unit);
+            let length = group.map_or(1, |(length, _)| length);
+            for stmt in &mut block[start..start + length] {
+                let is_parallel =
+                    matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
+                if is_parallel { self.facts.skip(stmt) } else { self.flow_stmt(stmt) }
             }
-            _ => false,
-        };
-        let (temporaries, mut kept): (Block, Block) =
-            block[..start].iter().cloned().chain(declarations).partition(is_temporary);
-        let span = members[0].span;
-        let fused = fuse(&members, depth, &temporaries, &mut Builder { data: unit.data, span });
-        members.iter().filter_map(Stmt::as_nest).for_each(|nest| {
-            unit.remark(nest, "fused row by row with its neighbours, where there are many long rows");
-        });
-        let mut plain = [temporaries, members].concat();
-        forget_origins(&mut plain);
-        kept.push(Stmt::branch(condition, vec![fused], plain));
-        start = kept.len();
-        block.splice(..end, kept);
+            let end = start + length;
+            start = group.and_then(|(_, depth)| replace(block, start..end, depth, self.unit)).unwrap_or(end);
+        }
     }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        self.flow_expr(expr);
+    }
+}
+
+/// Puts a choice between the fused and the plain version in the stead of a group, and gives the position after it.
+fn replace(block: &mut Block, Range { start, end }: Range<usize>, depth: usize, unit: &mut Unit) -> Option<usize> {
+    let (members, declarations): (Block, Block) =
+        block[start..end].iter().cloned().partition(|stmt| stmt.as_nest().is_some());
+    let (condition, touches) = (suits(&members, depth)?, Touches::of(block));
+    // The arrays that only the members use are declared anew in each version.
+    let own = Touches::of(&members);
+    let is_temporary = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Declare { data, init: Init::Array { extents, fill } } => {
+            // What the table has learnt of an extent holds wherever the array is.
+            let known = unit.data.extents(&(*data).into(), stmt.span);
+            let is_fixed = |value: &Expr| !value.can_fault() && (!value.reads(&|_| true) || known.contains(value));
+            own.count(*data) > 0
+                && own.count(*data) == touches.count(*data)
+                && extents.iter().chain(fill).all(is_fixed)
+                && Uses::of(&members).written.contains(data)
+        }
+        _ => false,
+    };
+    let (temporaries, mut kept): (Block, Block) =
+        block[..start].iter().cloned().chain(declarations).partition(is_temporary);
+    let span = members[0].span;
+    let fused = fuse(&members, depth, &temporaries, &mut Builder { data: unit.data, span });
+    members.iter().filter_map(Stmt::as_nest).for_each(|nest| {
+        unit.remark(nest, "fused row by row with its neighbours, where there are many long rows");
+    });
+    let mut plain = [temporaries, members].concat();
+    forget_origins(&mut plain);
+    kept.push(Stmt::branch(condition, vec![fused], plain));
+    let next = kept.len();
+    block.splice(..end, kept);
+    Some(next)
 }
 
 fn has_loop(nest: &Nest) -> bool {
@@ -71,7 +94,7 @@ fn has_loop(nest: &Nest) -> bool {
 }
 
 /// How many of `stmts` can be joined, and along how many axes. Among them are declarations, which can come first.
-fn group(stmts: &[Stmt], unit: &Unit) -> Option<(usize, usize)> {
+fn group(stmts: &[Stmt], facts: &mut Facts, unit: &Unit) -> Option<(usize, usize)> {
     let as_member = |stmt: &Stmt| {
         let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
         let inside = Uses::of_iteration(nest);
@@ -100,7 +123,7 @@ fn group(stmts: &[Stmt], unit: &Unit) -> Option<(usize, usize)> {
         let Some(next) = as_member(stmt) else { break };
         let all = || members.iter().chain([&next]);
         let common =
-            members[0].0.axes.iter().zip(&next.0.axes).take(depth).take_while(|(a, b)| range_of(a) == range_of(b));
+            members[0].0.axes.iter().zip(&next.0.axes).take(depth).take_while(|(a, b)| are_same_range(a, b, facts));
         let changed: Vec<_> = written.iter().chain(&next.1.uses.written).copied().collect();
         let is_by_rows = |depth: usize| {
             all().all(|(_, own)| {

@@ -8,7 +8,8 @@ use crate::apt::*;
 /// A nest over strips of `lanes` iterations, whose last statement is a nest without large arrays over one strip.
 pub fn expand(nest: &Nest, lanes: i64, builder: &mut Builder) -> Option<Nest> {
     let (inside, (last, outer)) = (Uses::of_iteration(nest), nest.axes.split_last()?);
-    let varies = |part: &Expr| matches!(part.kind, ExprKind::Load(_) | ExprKind::Extent(..)) && !inside.is_invariant(part);
+    let varies =
+        |part: &Expr| matches!(part.kind, ExprKind::Load(_) | ExprKind::Extent(..)) && !inside.is_invariant(part);
     let (mut arrays, mut rest) = (Vec::new(), Vec::new());
     for stmt in &nest.body {
         // The declarations go to the front, which must not change which fault comes first.

@@ -41,19 +41,23 @@ impl Blocking {
     }
 }
 
-/// For a contraction whose widest type has so many `bytes`. The sums take three quarters of the registers.
-pub fn product(nest: &Nest, bytes: usize, accumulators: usize, column_operands: usize, unit: &Unit) -> Blocking {
-    const SUMS_PER_COLUMN: i64 = 6;
+/// For a contraction whose widest type has so many `bytes`. The sums take the registers that the operands of a row and
+/// of a column leave.
+pub fn product(nest: &Nest, bytes: usize, accumulators: usize, operands: [usize; 2], unit: &Unit) -> Blocking {
     const PANEL_BYTES: i64 = 16 << 10;
     const SHALLOWEST: i64 = 128;
     const TILE: i64 = 1152;
     let (cpu, bytes) = (unit.cpu(), bytes.max(4) as i64);
-    let row_bytes = i64::from(cpu.vector_registers * cpu.vector_bytes) * 3 / 4 / SUMS_PER_COLUMN;
-    let height = SUMS_PER_COLUMN / accumulators as i64;
-    let depth = (PANEL_BYTES / (row_bytes * column_operands as i64)).max(SHALLOWEST);
+    let (registers, accumulators) = (i64::from(cpu.vector_registers), accumulators as i64);
+    let ([row_operands, column_operands], vectors) = (operands.map(|own| own as i64), registers / 8);
+    let row_bytes = vectors * i64::from(cpu.vector_bytes);
+    // The term of each sum needs one too.
+    let spare = registers - column_operands * vectors - row_operands - accumulators;
+    let height = (spare / (accumulators * vectors)).max(1);
+    let depth = (PANEL_BYTES / (row_bytes * column_operands)).max(SHALLOWEST);
     // A deeper panel would have too many parts for a sum of `Float`s to stay accurate.
     let depth = unit.choose(nest, Choice::ProductDepth, depth).min(1 << 12);
-    let block_rows = (cpu.tile_bytes * 3 / 8 / (depth * bytes * column_operands as i64) / height).clamp(1, 32) * height;
+    let block_rows = (cpu.tile_bytes * 3 / 8 / (depth * bytes * column_operands) / height).clamp(1, 32) * height;
     let tile_rows = unit.choose(nest, Choice::ProductRows, TILE);
     Blocking { height, lanes: row_bytes / bytes, depth, block_rows, tile_rows, tile_columns: TILE }
 }

@@ -90,7 +90,8 @@ fn updated_cells<'a>(stmt: &Stmt, footprint: &dyn Fn() -> &'a Footprint, data: &
         let stores = |own: &Stmt| matches!(&own.kind, StmtKind::Assign { place, .. } if place == cell);
         // One iteration may store to a cell, but not to a variable.
         let is_parallel_store = |own: &Stmt| own.as_nest().is_some_and(Nest::is_parallel) && own.any(&stores);
-        (data.shape_of(cell).is_empty() && is_alone && !stmt.any(&is_parallel_store) && !is_shared()).then(|| cell.clone())
+        (data.shape_of(cell).is_empty() && is_alone && !stmt.any(&is_parallel_store) && !is_shared())
+            .then(|| cell.clone())
     };
     inside.written.iter().filter_map(cell).collect()
 }

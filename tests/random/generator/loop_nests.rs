@@ -21,7 +21,8 @@ pub fn loop_nests(rng: &mut Rng, is_faulty: bool) -> String {
         1 => rng.usize(182..200),
         _ => rng.usize(17..48),
     };
-    let mut text = if rng.u32(..4) == 0 { format!("const n = {size}\n") } else { format!("var n = ({size} + arg_count())\n") };
+    let mut text =
+        if rng.u32(..4) == 0 { format!("const n = {size}\n") } else { format!("var n = ({size} + arg_count())\n") };
     text += &format!("var w = ({} + arg_count())\n", rng.usize(1..24));
     for (number, name) in MATRICES.iter().enumerate() {
         text += &format!("var {name} = [for i in 0:n, j in 0:n => (i * 7 + j * {} + i * j) % 19 - 9]\n", number + 2);
@@ -93,7 +94,8 @@ impl Nests<'_> {
     }
 
     fn guarded(&mut self, indices: &[&str], body: String) -> String {
-        let (first, second, comparison) = (self.pick(indices), self.pick(indices), self.pick(&["<", "<=", ">=", "!=", "=="]));
+        let (first, second, comparison) =
+            (self.pick(indices), self.pick(indices), self.pick(&["<", "<=", ">=", "!=", "=="]));
         match self.rng.u32(..12) {
             0..3 => format!("if {first} {comparison} {second} + {} {{\n{body}}}\n", self.rng.i32(-3..4)),
             3 => format!("if {first} {comparison} w {{\n{body}}}\n"),
@@ -165,7 +167,9 @@ impl Nests<'_> {
             _ => format!("min(max({at}, 0), n - 1)"),
         };
         let step = match self.rng.u32(..4) {
-            0 => format!("if {row} >= 0 and {row} < n and {column} >= 0 and {column} < n {{\ns += a[{row}, {column}]\n}}\n"),
+            0 => format!(
+                "if {row} >= 0 and {row} < n and {column} >= 0 and {column} < n {{\ns += a[{row}, {column}]\n}}\n"
+            ),
             _ => format!("s += a[{}, {}] * (p + 2 * q + 5)\n", border(self, &row), border(self, &column)),
         };
         let taps = format!("for p in -{radius}:{radius} + 1 {{\nfor q in -{radius}:{radius} + 1 {{\n{step}}}\n}}\n");

@@ -79,7 +79,10 @@ pub fn generate(seed: u64) -> Program {
         _ => None,
     };
     if let Some(function) = function {
-        return Program { text: format!("random {{\n{function}seq main() : Void {{\nwork()\n}}\n}}\n"), size: Size::Small };
+        return Program {
+            text: format!("random {{\n{function}seq main() : Void {{\nwork()\n}}\n}}\n"),
+            size: Size::Small,
+        };
     }
     let main = generator.main();
     let flags = if generator.reals == Reals::Any { "// flags: --strict-fp\n" } else { "" };

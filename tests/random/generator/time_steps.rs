@@ -33,8 +33,10 @@ impl Steps<'_> {
 
     fn function(&mut self, name: &str) -> String {
         let sizes = self.extents.iter().enumerate();
-        let mut text: String = sizes.map(|(axis, extent)| format!("var n{axis} = ({extent} + arg_count())\n")).collect();
-        let (shape, ranges) = (self.each_axis(|_, axis| format!("n{axis}")), self.each_axis(|_, axis| format!("i{axis} in 0:n{axis}")));
+        let mut text: String =
+            sizes.map(|(axis, extent)| format!("var n{axis} = ({extent} + arg_count())\n")).collect();
+        let (shape, ranges) =
+            (self.each_axis(|_, axis| format!("n{axis}")), self.each_axis(|_, axis| format!("i{axis} in 0:n{axis}")));
         let sum = self.each_axis(|_, axis| format!("i{axis} * {}", 7 + 24 * axis)).replace(',', " +");
         let kind = format!("{}Int{}", "[".repeat(self.extents.len()), "]".repeat(self.extents.len()));
         for (number, grid) in GRIDS.iter().enumerate() {
@@ -59,7 +61,8 @@ impl Steps<'_> {
                 let sizes = self.each_axis(|_, axis| format!("Int n{axis}"));
                 let grids = GRIDS.map(|grid| format!("inout {kind} {grid}")).join(", ");
                 let call = |again| format!("{name}_steps(a, b, c, trace, {shape}, steps, {again})\n");
-                let head = format!("seq {name}_steps({grids}, inout [Int] trace, {sizes}, Int steps, Bool again) : Void");
+                let head =
+                    format!("seq {name}_steps({grids}, inout [Int] trace, {sizes}, Int steps, Bool again) : Void");
                 (format!("{head} {{\nif again {{\n{}}}\nvar clock = 1\n{time_loop}}}\n", call(false)), call(true))
             }
             1 => (String::new(), format!("for again in 0:2 {{\n{time_loop}}}\n")),
@@ -147,7 +150,9 @@ impl Steps<'_> {
             16..18 => self.pick(&["clock += 3\n", "clock = (clock * 3 + t)\n"]).to_owned(),
             18 | 19 => format!("if ({cell} + t) % 4 == 0 {{\n{}\n}}\n", self.pick(&["break", "continue"])),
             20 => format!("clock += max({grid} - {other})\n"),
-            21 => format!("if t > 99 {{\n{grid}[{}] = 1\n}}\n", self.each_axis(|_, axis| format!("(n{axis} * 9999999)"))),
+            21 => {
+                format!("if t > 99 {{\n{grid}[{}] = 1\n}}\n", self.each_axis(|_, axis| format!("(n{axis} * 9999999)")))
+            }
             _ => format!("{grid} = {other}\n"),
         }
     }

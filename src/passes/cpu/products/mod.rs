@@ -98,8 +98,13 @@ impl Blocker<'_, '_> {
         let elements = operands.sides.iter().flatten().map(|operand| operand.value.ty);
         let sums = operands.accumulators.iter().map(|own| unit.data[own.variable].element);
         let widest = elements.chain(sums).map(Element::size).max().unwrap_or(0);
-        let blocking =
-            super::planner::product(nest, widest, operands.accumulators.len(), operands.sides[1].len(), unit);
+        let blocking = super::planner::product(
+            nest,
+            widest,
+            operands.accumulators.len(),
+            operands.sides.each_ref().map(Vec::len),
+            unit,
+        );
         let product = Product { shape, operands, blocking, is_symmetric };
 
         let threads = match () {

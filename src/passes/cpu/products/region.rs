@@ -142,7 +142,9 @@ fn operands_of(expr: &Expr, op: BinaryOp) -> Vec<Expr> {
     let Linear { terms, constant } = Linear::of(expr);
     let is_narrow = |part: &Expr| part.ty != Element::Long && matches!(part.kind, ExprKind::Narrow(_));
     match (&expr.kind, &terms[..]) {
-        (ExprKind::Binary(own, parts), _) if *own == op => parts.iter().flat_map(|part| operands_of(part, op)).collect(),
+        (ExprKind::Binary(own, parts), _) if *own == op => {
+            parts.iter().flat_map(|part| operands_of(part, op)).collect()
+        }
         // `min(i, j) + 1`, in which nothing wraps.
         (_, [(Expr { kind: ExprKind::Binary(own, parts), .. }, 1)]) if *own == op && parts.iter().all(is_narrow) => {
             parts.iter().map(|part| (Linear::of(part) + constant.into()).to_long(expr.span)).collect()

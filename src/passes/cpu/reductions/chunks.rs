@@ -3,7 +3,7 @@
 
 use super::*;
 use crate::analysis::Footprint;
-use crate::passes::cpu::builder::{ceiling, range_of};
+use crate::passes::cpu::builder::{are_same_range, ceiling, range_of};
 use crate::source::Span;
 
 const MOST_CHUNKS: i64 = 64;
@@ -19,8 +19,8 @@ pub fn split(
     nest: &Nest,
     span: Span,
     walks: &[Option<Walk>],
-    before: &mut Block,
-    after: &mut Block,
+    [before, after]: [&mut Block; 2],
+    facts: &mut Facts,
     unit: &mut Unit,
 ) -> Option<()> {
     let position = walks.iter().position(Option::is_some).filter(|&own| walks[own] == Some(Walk::Columns))?;
@@ -36,7 +36,7 @@ pub fn split(
     {
         return None;
     }
-    let companion = take_companion(nest, inner, before, after, unit);
+    let companion = take_companion(nest, inner, [before, after], facts, unit);
     let builder = &mut Builder { data: unit.data, span };
     let (rows, columns, mut out) = (range_of(&inner.axes[0]), range_of(column), Vec::new());
     out.extend(units.iter().map(|axis| Stmt::declare(axis.index, axis.start.clone())));
@@ -67,10 +67,7 @@ pub fn split(
     });
     let partials: Vec<_> = partials.collect();
     let cells = |chunk: Expr| {
-        partials.iter().map(move |own| own.clone()).map({
-            let offset = offset.clone();
-            move |own| own.at([chunk.clone(), offset.clone()])
-        })
+        partials.iter().map(|own| own.clone().at([chunk.clone(), offset.clone()])).collect::<Vec<_>>().into_iter()
     };
     let own: Vec<_> = variables.iter().copied().zip(cells(builder.load(chunks.index))).collect();
     let neutral = sums.iter().flat_map(|own| own.combiner.neutral(span));
@@ -113,8 +110,8 @@ pub fn split(
 fn take_companion(
     nest: &Nest,
     inner: &Nest,
-    before: &mut Block,
-    after: &mut Block,
+    [before, after]: [&mut Block; 2],
+    facts: &mut Facts,
     unit: &mut Unit,
 ) -> Option<(Nest, bool)> {
     let whole = Stmt::nest(nest.clone(), Span::default());
@@ -128,7 +125,7 @@ fn take_companion(
     let is_room = |stmt: &Stmt| {
         matches!(stmt.kind, StmtKind::Declare { init: Init::Array { .. }, .. }) && unit.effects.is_pure(stmt)
     };
-    let fits = |stmts: &Block, is_first: bool| {
+    let mut fits = |stmts: &Block, is_first: bool| {
         let position = stmts.iter().rposition(|stmt| !is_room(stmt))?;
         let other =
             stmts[position].as_nest().filter(|other| other.order == Order::Independent && other.plan.is_none())?;
@@ -150,7 +147,7 @@ fn take_companion(
         let is_apart = |room: &Stmt| {
             !Uses::of_stmt(room).read.iter().any(|read| uses.written.contains(read) || own.written.contains(read))
         };
-        (range_of(&other.axes[0]) == range_of(&inner.axes[0])
+        (are_same_range(&other.axes[0], &inner.axes[0], facts)
             && cell_accesses(&other.body).iter().any(shares)
             && other.axes.iter().all(is_fixed)
             && [&whole, &stmts[position]].into_iter().all(|stmt| unit.effects.is_pure(stmt) && !stmt.calls())

@@ -5,7 +5,9 @@ mod chunks;
 mod tiles;
 
 use super::builder::{Builder, Range, known_width};
-use crate::analysis::{Stride, Strides, accumulations, accumulations_in, cell_accesses, walks_columns};
+use crate::analysis::{
+    Facts, FlowRewriter, Stride, Strides, accumulations, accumulations_in, cell_accesses, walks_columns,
+};
 use crate::apt::visit::{self, Rewriter, Substitution, Uses};
 use crate::apt::*;
 use crate::passes::Unit;
@@ -28,39 +30,63 @@ enum Walk {
     Stream,
 }
 
-pub fn run(block: &mut Block, unit: &mut Unit) {
-    tile_in(block, false, unit);
+struct Tiler<'a, 'u> {
+    unit: &'a mut Unit<'u>,
+    /// They show that two patterns have the same rows.
+    facts: Facts,
+    /// The threads are taken by a nest further out.
+    is_nested: bool,
 }
 
-fn tile_in(block: &mut Block, is_nested: bool, unit: &mut Unit) {
-    let mut rest: Block = std::mem::take(block).into_iter().rev().collect();
-    while let Some(mut stmt) = rest.pop() {
-        let walks = stmt.as_nest().map_or(Vec::new(), |nest| walks(nest, &stmt, unit));
-        match stmt.as_nest() {
-            Some(nest) if walks.iter().any(Option::is_some) => {
-                let text = match walks.contains(&Some(Walk::Columns)) {
-                    true => "its loop down the columns is tiled, so that it goes along the rows",
-                    false => "its loop is tiled, so that its iterations share what they read",
-                };
-                unit.remark(nest, if is_nested { text.to_owned() } else { format!("{text}, on all threads") });
-                if is_nested || chunks::split(nest, stmt.span, &walks, block, &mut rest, unit).is_none() {
-                    block.extend(tiles::tile(
-                        nest,
-                        &walks,
-                        !is_nested,
-                        &mut Builder { data: unit.data, span: stmt.span },
-                    ));
-                }
+pub fn run(body: &mut Block, unit: &mut Unit) {
+    Tiler { unit, facts: Facts::unguarded(), is_nested: false }.block(body);
+}
+
+impl FlowRewriter for Tiler<'_, '_> {
+    fn facts(&mut self) -> &mut Facts {
+        &mut self.facts
+    }
+}
+
+impl Rewriter for Tiler<'_, '_> {
+    fn block(&mut self, block: &mut Block) {
+        let mut rest: Block = std::mem::take(block).into_iter().rev().collect();
+        while let Some(mut stmt) = rest.pop() {
+            let walks = stmt.as_nest().map_or(Vec::new(), |nest| walks(nest, &stmt, self.unit));
+            let Some(nest) = stmt.as_nest().filter(|_| walks.iter().any(Option::is_some)) else {
+                self.stmt(&mut stmt);
+                block.push(stmt);
                 continue;
+            };
+            let text = match walks.contains(&Some(Walk::Columns)) {
+                true => "its loop down the columns is tiled, so that it goes along the rows",
+                false => "its loop is tiled, so that its iterations share what they read",
+            };
+            let Self { unit, facts, is_nested } = self;
+            unit.remark(nest, if *is_nested { text.to_owned() } else { format!("{text}, on all threads") });
+            let added = block.len().saturating_sub(1);
+            if *is_nested || chunks::split(nest, stmt.span, &walks, [block, &mut rest], facts, unit).is_none() {
+                block.extend(tiles::tile(nest, &walks, !*is_nested, &mut Builder { data: unit.data, span: stmt.span }));
             }
-            Some(nest) if nest.plan.is_some() => {}
-            _ if matches!(stmt.kind, StmtKind::Sweep(_)) => {}
-            nest => {
-                let is_nested = is_nested || nest.is_some_and(Nest::is_parallel);
-                stmt.blocks_mut().into_iter().for_each(|inner| tile_in(inner, is_nested, unit));
-            }
+            block[added..].iter().filter(|own| own.as_nest().is_some()).for_each(|own| facts.skip(own));
         }
-        block.push(stmt);
+    }
+
+    fn stmt(&mut self, stmt: &mut Stmt) {
+        let has_loops = || stmt.blocks().into_iter().flatten().any(|own| own.any(&Stmt::repeats));
+        let is_planned =
+            matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(|own| own.plan.is_some());
+        if is_planned || stmt.repeats() && !has_loops() {
+            return self.facts.skip(stmt);
+        }
+        let was_nested = self.is_nested;
+        self.is_nested |= stmt.as_nest().is_some_and(Nest::is_parallel);
+        self.flow_stmt(stmt);
+        self.is_nested = was_nested;
+    }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        self.flow_expr(expr);
     }
 }
 
