@@ -7,6 +7,7 @@ use super::Unit;
 use crate::analysis::{Accumulation, Footprint, accumulations};
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt_mut};
 use crate::apt::*;
+use crate::machine::Machine;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
     each_stmt_mut(body, &mut |stmt| {
@@ -34,7 +35,13 @@ fn flatten(outer: &mut Nest, unit: &mut Unit) -> Option<()> {
     let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
     let shared = |nest| accumulations(nest, unit.data).iter().map(Accumulation::data).collect::<BTreeSet<_>>();
     let has_own_histogram = !shared(inner).is_subset(&shared(outer));
-    if !is_box || has_own_histogram || !before.iter().all(is_cheap) {
+    // A CPU finds the row of a histogram once for all its cells, and keeps its lanes for the outer nest.
+    let picks_row = |own: &Stmt| {
+        let row = own.as_combine().and_then(|own| own.places[0].subscripts.first());
+        row.is_some_and(|row| !row.reads(&|data| inner.indices().contains(&data)) && row.can_fault())
+    };
+    let adds_rows = matches!(unit.options.machine, Machine::Cpu(_)) && inner.body.iter().any(picks_row);
+    if !is_box || has_own_histogram || adds_rows || !before.iter().all(is_cheap) {
         return None;
     }
     let StmtKind::Nest(mut inner) = outer.body.pop()?.kind else { return None };

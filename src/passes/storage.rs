@@ -48,14 +48,38 @@ pub fn contract(body: &mut Block, unit: &mut Unit) {
             {
                 let (mut declaration, zero) = (Vec::new(), Expr::constant(unit.data[array].element, 0, *span));
                 let local = unit.data.array_like(&own, fill.clone(), *span, &mut declaration);
+                let start = fill.unwrap_or(zero);
                 if !unit.data[local].is_array() {
-                    declaration = vec![Stmt::declare(local, fill.unwrap_or(zero))];
+                    declaration = vec![Stmt::declare(local, start.clone())];
                 }
                 Shorten { own, local }.block(&mut nest.body);
-                nest.body.splice(0..0, declaration);
+                let parts = split_pair(local, start, &mut nest.body, unit.data);
+                nest.body.splice(0..0, parts.unwrap_or(declaration));
             }
         }
     });
+}
+
+/// Makes variables of the two cells of `array`, as of a complex number, if `body` names each by a constant.
+fn split_pair(array: DataId, start: Expr, body: &mut Block, data: &mut DataTable) -> Option<Block> {
+    struct Split(DataId, [DataId; 2]);
+    impl Rewriter for Split {
+        fn place(&mut self, place: &mut Place, access: Access) {
+            match place.subscripts.first().and_then(Expr::as_integer).filter(|_| place.data == self.0) {
+                Some(part @ 0..2) => *place = self.1[part as usize].into(),
+                _ => self.walk_place(place, access),
+            }
+        }
+    }
+    // One iteration of a parallel nest may store to a cell, but not to a variable.
+    let is_nested = |stmt: &Stmt| stmt.any(&Stmt::repeats) && Uses::of_stmt(stmt).written.contains(&array);
+    if data[array].shape != [Some(2)] || body.iter().any(is_nested) {
+        return None;
+    }
+    let (mut out, name, mut split) = (Vec::new(), data[array].name.clone(), body.clone());
+    Split(array, [(); 2].map(|()| data.variable(&name, start.clone(), &mut out))).block(&mut split);
+    (!Uses::of(&split).all.contains(&array)).then(|| *body = split)?;
+    Some(out)
 }
 
 /// The sub-array that all uses of `array` in an iteration lie in, if no other iteration touches it.

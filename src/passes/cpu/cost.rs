@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::analysis::Facts;
 use crate::apt::visit::{self, EachExpr, Visitor};
 use crate::apt::*;
 
@@ -69,7 +70,13 @@ impl Model<'_> {
     }
 
     fn width(&self, axis: &Axis) -> f64 {
-        Linear::difference(&axis.end, &axis.start).unwrap_or(self.unknown_width).max(1) as f64
+        let is_clipped = |bound: &Expr| matches!(bound.kind, ExprKind::Binary(BinaryOp::Min | BinaryOp::Max, _));
+        let typical = || match is_clipped(&axis.start) || is_clipped(&axis.end) {
+            // A strip at a border is thin, whatever the sizes are.
+            true => Facts::unguarded().range(&axis.width()).1.min(self.unknown_width.into()) as i64,
+            false => self.unknown_width,
+        };
+        Linear::difference(&axis.end, &axis.start).unwrap_or_else(typical).max(1) as f64
     }
 
     fn points(&self, axes: &[Axis]) -> f64 {

@@ -6,7 +6,7 @@ use crate::apt::*;
 use crate::source::Span;
 
 /// The longest row that is copied.
-pub const LONGEST: i64 = 24;
+pub const LONGEST: i64 = 128;
 
 /// Rewrites `nest`, and gives the lengths that must be at most [`LONGEST`] for that to be right.
 pub fn stage(nest: &mut Nest, span: Span, data: &mut DataTable) -> Vec<Expr> {

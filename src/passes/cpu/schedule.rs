@@ -15,6 +15,8 @@ const NARROW: i64 = 4;
 /// Stand-ins for a width that only the run knows.
 const SHORT: i64 = 4;
 const LONG: i64 = 256;
+/// A row that is read only once is worth a lane of its own up to this length.
+const LONGEST_GATHERED: i64 = 24;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
     share(body, unit);
@@ -102,6 +104,7 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
         return None;
     }
     let in_lanes = model(unit, LONG).prefers_lanes(nest);
+    let limit = if lengths.is_empty() { LONGEST_GATHERED } else { rows::LONGEST };
     lengths.extend(unknown_inner_width(nest).filter(|_| !in_lanes));
     let Some(longest) = lengths.into_iter().reduce(Expr::max).filter(|_| prefers_lanes_if_short(&short, unit)) else {
         settle(nest, in_lanes, unit);
@@ -109,9 +112,9 @@ fn choose(nest: &mut Nest, span: Span, unit: &mut Unit) -> Option<Stmt> {
     };
     short.schedule.lanes = planner::lanes(&short, unit);
     let short = Substitution::renewing(unit.data).copy_of(&[Stmt::nest(short, span)]);
-    unit.remark(nest, format!("vectorised if its rows are at most {} long; for longer ones:", rows::LONGEST));
+    unit.remark(nest, format!("vectorised if its rows are at most {limit} long; for longer ones:"));
     settle(nest, in_lanes, unit);
-    let is_short = longest.binary(BinaryOp::Le, Expr::long(rows::LONGEST, span));
+    let is_short = longest.binary(BinaryOp::Le, Expr::long(limit, span));
     Some(Stmt::branch(is_short, short, vec![Stmt::nest(nest.clone(), span)]))
 }
 

@@ -95,7 +95,10 @@ impl Fuser<'_, '_> {
             false => None,
         };
         let has_same_domain = self.peels || self.is_same_domain(first, second, is_consumer);
-        let unit = &mut *self.unit;
+        // The facts are those after the second nest.
+        let is_steady = |own: &DataId| self.unit.data[*own].is_array() || !self.assigned.contains(own);
+        let have_same_facts = position + 2 == run.len() && first_uses.all.union(&second_uses.all).all(is_steady);
+        let (unit, facts) = (&mut *self.unit, have_same_facts.then_some(&mut self.facts));
         let stuck = |stuck: usize| match unit.sources.line(run[position + stuck].0.span) {
             line if line == unit.sources.line(second_stmt.span) => "its arguments need the finished result".to_owned(),
             line => format!("line {line} has to run between them"),
@@ -105,7 +108,7 @@ impl Fuser<'_, '_> {
             Some(needed) => needed.and_then(|needed| {
                 let failures = [first_stmt, second_stmt].map(|stmt| unit.effects.failures(stmt));
                 let nests = overlap.as_ref().map_or([first, second], |overlap| overlap.common.each_ref());
-                Ok((join(nests, [first_uses, second_uses], failures, unit.data)?, needed))
+                Ok((join(nests, [first_uses, second_uses], failures, facts, unit.data)?, needed))
             }),
         };
         let (fused, needed) = match outcome {
@@ -161,7 +164,7 @@ fn shift(first: &Axis, second: &Axis) -> i64 {
     Linear::difference(&second.start, &first.start).filter(|shift| shift.unsigned_abs() < 1 << 30).unwrap_or(0)
 }
 
-fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], data: &mut DataTable) -> Result<Nest, String> {
+fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], facts: Option<&mut Facts>, data: &mut DataTable) -> Result<Nest, String> {
     let [first, second] = nests;
     let calls = |nest: &Nest| nest.body.iter().any(Stmt::calls);
     if visit::size(&first.body) + visit::size(&second.body) > LARGEST_BODY || calls(first) != calls(second) {
@@ -191,14 +194,18 @@ fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], data: &mut
     fused.body.extend(later);
     fused.origins.extend(second.origins.iter().cloned());
     if !shared.is_empty() {
-        let footprint = Footprint::of(&fused);
-        for array in shared {
-            let of = |later: bool| footprint.to(array).filter(move |own| (own.statement >= first.body.len()) == later);
-            let meet = |later: bool| footprint.may_meet(of(later).filter(|own| own.writes()), of(!later));
-            let bounds = second.axes.iter().flat_map(|axis| [&axis.start, &axis.end]);
-            if bounds.into_iter().any(|bound| bound.reads(&|data| data == array)) || meet(false) || meet(true) {
-                return Err(format!("an iteration uses cells of `{}` that belong to others", data[array].name));
-            }
+        let entangled = |footprint: Footprint| {
+            shared.iter().copied().find(|&array| {
+                let of = |later: bool| footprint.to(array).filter(move |own| (own.statement >= first.body.len()) == later);
+                let meet = |later: bool| footprint.may_meet(of(later).filter(|own| own.writes()), of(!later));
+                let mut bounds = second.axes.iter().flat_map(|axis| [&axis.start, &axis.end]);
+                bounds.any(|bound| bound.reads(&|data| data == array)) || meet(false) || meet(true)
+            })
+        };
+        // A second look with the facts shows that slices of one array lie apart.
+        let confirmed = |array| facts.map_or(Some(array), |facts| entangled(Footprint::within(facts, &fused)));
+        if let Some(array) = entangled(Footprint::of(&fused)).and_then(confirmed) {
+            return Err(format!("an iteration uses cells of `{}` that belong to others", data[array].name));
         }
     }
     let seam = forward_stores(&mut fused.body, first.body.len(), data);

@@ -47,7 +47,7 @@ impl Paralleliser<'_, '_> {
             Order::Sequential(obstacle) => format!("{}{}", obstacle.reason(), details(&plain)),
             _ => String::new(),
         };
-        if let Some(refusal) = self.refusal(nest) {
+        if let Some(refusal) = self.refusal(nest, &plain.nest) {
             return Err(if reason.is_empty() { refusal.to_owned() } else { reason });
         } else if reason.is_empty() && keeps_faults(self, nest) {
             return Ok(plain.into_block());
@@ -91,19 +91,20 @@ impl Paralleliser<'_, '_> {
     }
 
     /// Why a loop that is not over a range would not gain.
-    fn refusal(&self, nest: &Nest) -> Option<&'static str> {
+    fn refusal(&self, nest: &Nest, as_pattern: &Nest) -> Option<&'static str> {
         let holds = |block: &Block, test: &dyn Fn(&Stmt) -> bool| block.iter().any(|stmt| stmt.any(&test));
         let is_pattern = |stmt: &Stmt| stmt.as_nest().is_some_and(|inner| inner.order != Order::Loop);
         let is_loop = |stmt: &Stmt| stmt.repeats() && !is_pattern(stmt);
         let steps_patterns = |stmt: &Stmt| is_loop(stmt) && stmt.blocks().iter().any(|own| holds(own, &is_pattern));
         let has_array = |stmt: &Stmt| stmt.declared().is_some_and(|own| self.unit.data[own].is_array());
+        let selects = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.as_operation().is_none());
         let is_gpu = matches!(self.unit.options.machine, Machine::Gpu(_));
         let writes_scalar = || visit::Uses::of(&nest.body).written.iter().any(|&own| !self.unit.data[own].is_array());
         if nest.is_range {
             None
         } else if Linear::difference(&nest.axes[0].end, &nest.axes[0].start).is_some_and(|width| width <= SHORT) {
             Some("it is short")
-        } else if is_gpu && !self.around.is_empty() && writes_scalar() {
+        } else if !self.around.is_empty() && (is_gpu && writes_scalar() || holds(&as_pattern.body, &selects)) {
             Some("the threads go to the pattern around it")
         } else if is_gpu && holds(&nest.body, &is_pattern)
             || holds(&nest.body, &steps_patterns) && holds(&nest.body, &has_array)
