@@ -150,8 +150,31 @@ fn unknown_inner_width(nest: &Nest) -> Option<Expr> {
     found
 }
 
+/// `if c { s += x }` becomes `s += c ? x : 0`. A mask that never leaves its basic block is not packed and unpacked.
+fn if_convert(body: &mut Block) {
+    visit::replace_stmts(body, &mut |stmt, out| {
+        let chosen = |condition: &Expr, step: &Stmt| {
+            let combine = step.as_combine().filter(|own| own.places[0].whole().is_some())?;
+            let (place, op, value) = combine.as_operation().filter(|(.., value)| !value.is_costly())?;
+            let term = condition.clone().select(value.clone(), combine.combiner.neutral(value.span).remove(0));
+            Some(Stmt::combine(Combine::operation(place.clone(), op, term)))
+        };
+        let converted = match &stmt.kind {
+            StmtKind::Branch(cases) => match &cases[..] {
+                [BranchCase { condition: Some(condition), body }] if body.len() == 1 => chosen(condition, &body[0]),
+                _ => None,
+            },
+            _ => None,
+        };
+        out.push(converted.unwrap_or(stmt));
+    });
+}
+
 fn settle(nest: &mut Nest, in_lanes: bool, unit: &mut Unit) {
     if in_lanes {
+        if nest.order == Order::Independent {
+            if_convert(&mut nest.body);
+        }
         nest.schedule.lanes = planner::lanes(nest, unit);
         unit.remark(nest, format!("vectorised, {} iterations at a time", nest.schedule.lanes));
         each_stmt(&nest.body, &mut |stmt| {

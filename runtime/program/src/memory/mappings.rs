@@ -5,7 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::limits::Limits;
 
-const MOST_SPARE: usize = 16;
+const MOST_SPARE: usize = 32;
+/// So much may stay when memory of another size comes, for loops whose temporaries vary in size.
+const SMALL_SPARE_BYTES: usize = 24 << 20;
 
 /// Where an array's cells will be.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +51,7 @@ impl Mappings {
             Some(position) => (self.spare.remove(position), false),
             None => {
                 // Spare mappings never raise the peak by much: they go before memory of another size comes.
-                self.keep_spare(self.spare_bytes().saturating_sub(length));
+                self.keep_spare(self.spare_bytes().saturating_sub(length).max(SMALL_SPARE_BYTES));
                 let make = |own: &Self| own.is_allowed(length, side, limits).then(|| map(length, side))?;
                 let made = make(self).or_else(|| {
                     self.keep_spare(0);

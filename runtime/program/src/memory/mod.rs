@@ -18,7 +18,8 @@ use crate::fault::Stop;
 /// A cache line, and the widest vector.
 pub const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
-const MAPPED_FROM: usize = 1 << 20;
+/// `malloc` would hand larger blocks back to the system at once, and the next array would fault its pages in again.
+const MAPPED_FROM: usize = 1 << 17;
 /// Successive large arrays start this much further into their pages, so that equal subscripts fall into different
 /// cache sets.
 const STAGGER: usize = 17 * ALIGNMENT;
@@ -67,7 +68,8 @@ impl Buffer {
                 NonNull::new(unsafe { libc::malloc(bytes + ALIGNMENT + size_of::<Header>()) })?.as_ptr() as usize;
             (Header::Block(base), (base + size_of::<Header>()).next_multiple_of(ALIGNMENT), false)
         } else {
-            let length = (bytes + ALIGNMENT + STAGGER * STAGGER_STEPS).next_multiple_of(HUGE_PAGE);
+            let room = bytes + ALIGNMENT + STAGGER * STAGGER_STEPS;
+            let length = room.next_multiple_of(room.min(HUGE_PAGE).next_power_of_two());
             let mut mappings = mappings();
             let (mapping, is_fresh) = mappings.take(length, side, &LIMITS)?;
             (Header::Mapped(mapping), mapping.base + ALIGNMENT + STAGGER * (mappings.taken % STAGGER_STEPS), is_fresh)
