@@ -1,7 +1,7 @@
 //! Chooses tiles, unrolling and vector lengths for a CPU.
 
 use super::cost::lanes_in_register;
-use crate::apt::visit::{self, Uses};
+use crate::apt::visit::{self, EachExpr, Uses, Visitor};
 use crate::apt::*;
 use crate::machine::Choice;
 use crate::passes::Unit;
@@ -69,10 +69,14 @@ pub fn lanes(nest: &Nest, unit: &Unit) -> u32 {
     const HEAVY_BODY: usize = 400;
     let (size, data, cpu) = (visit::size(&nest.body), &*unit.data, unit.cpu());
     let accumulators = Uses::of(&nest.body).written.iter().filter(|&&own| !data[own].is_array()).count() as u32;
+    // Without mask registers, the masks of four vectors are packed into one and unpacked again.
+    let mut is_short_of_masks = false;
+    EachExpr(|expr: &Expr| is_short_of_masks |= matches!(expr.kind, ExprKind::Select(_))).block(&nest.body);
+    is_short_of_masks &= cpu.vector_bytes < 64;
     let choose = |default| 1 << unit.choose(nest, Choice::Registers, default).ilog2();
     let registers = match nest.order {
         Order::Scan => 1,
-        _ if size <= LIGHT_BODY && (1..=cpu.vector_registers / 8).contains(&accumulators) => choose(4),
+        _ if size <= LIGHT_BODY && !is_short_of_masks && (1..=cpu.vector_registers / 8).contains(&accumulators) => choose(4),
         _ if size <= HEAVY_BODY => choose(2),
         _ => choose(1),
     };

@@ -7,7 +7,7 @@ use super::limits::Limits;
 
 const MOST_SPARE: usize = 32;
 /// So much may stay when memory of another size comes, for loops whose temporaries vary in size.
-const SMALL_SPARE_BYTES: usize = 24 << 20;
+const SMALL_SPARE_BYTES: usize = 64 << 20;
 
 /// Where an array's cells will be.
 #[derive(Clone, Copy, PartialEq, Eq)]

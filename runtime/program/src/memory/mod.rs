@@ -19,7 +19,7 @@ use crate::fault::Stop;
 pub const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 /// `malloc` would hand larger blocks back to the system at once, and the next array would fault its pages in again.
-const MAPPED_FROM: usize = 1 << 17;
+const MAPPED_FROM: usize = 1 << 15;
 /// Successive large arrays start this much further into their pages, so that equal subscripts fall into different
 /// cache sets.
 const STAGGER: usize = 17 * ALIGNMENT;
