@@ -7,7 +7,7 @@ use aptc_runtime::data::Severity;
 use super::Unit;
 use super::storage::{Lifetime, lifetimes};
 use crate::analysis::Footprint;
-use crate::apt::visit::{Rewriter, Substitution, Uses, each_block_mut, each_stmt_mut};
+use crate::apt::visit::{MapExpr, Rewriter, Substitution, Uses, each_block_mut, each_stmt_mut};
 use crate::apt::*;
 
 /// Smaller arrays are copied, so that they can stay on the stack.
@@ -81,6 +81,7 @@ fn as_copy(nest: &Nest, data: &DataTable) -> Option<StmtKind> {
 /// Reads the original in the stead of a copy that is only read, for as long as the two cannot differ.
 pub fn elide(body: &mut Block, unit: &mut Unit) {
     each_block_mut(body, &mut |block| {
+        update_from_originals(block, unit);
         // An array that has taken over another's uses has more users than its lifetime says.
         let (mut elided, mut renamed) = (Vec::new(), HashSet::new());
         for Lifetime { array, users, .. } in lifetimes(block).into_iter().rev() {
@@ -113,6 +114,39 @@ pub fn elide(body: &mut Block, unit: &mut Unit) {
         let mut positions = 0..;
         block.retain(|_| positions.next().is_some_and(|position| !elided.contains(&position)));
     });
+}
+
+/// `a = b` and then `a *= 3` become `a = b * 3`.
+fn update_from_originals(block: &mut Block, unit: &Unit) {
+    for next in (1..block.len()).rev() {
+        let (StmtKind::Copy { to, from }, Some(nest)) = (&block[next - 1].kind, block[next].as_nest()) else {
+            continue;
+        };
+        let (Some(copy), Some(original)) = (to.whole(), from.whole()) else { continue };
+        let footprint = Footprint::of(nest);
+        let (writes, reads): (Vec<_>, Vec<_>) = footprint.to(copy).partition(|own| own.writes());
+        if nest.order != Order::Independent
+            || !have_one_shape(to, from, unit)
+            || nest.body.iter().any(Stmt::calls)
+            || footprint.uses.written.contains(&original)
+            || footprint.may_read_after_write(&reads, &writes)
+        {
+            continue;
+        }
+        let (mut direct, span) = (nest.clone(), block[next].span);
+        MapExpr(|mut expr: Expr| {
+            if let ExprKind::Load(Place { data, .. }) = &mut expr.kind {
+                *data = if *data == copy { original } else { *data };
+            }
+            expr
+        })
+        .block(&mut direct.body);
+        let direct = Stmt::nest(direct, span);
+        let overwrites = |nest: &Nest| Footprint::of(nest).overwrites(copy, unit.data);
+        if direct.as_nest().is_some_and(overwrites) && !Uses::of_stmt(&direct).read.contains(&copy) {
+            block.splice(next - 1..=next, [direct]);
+        }
+    }
 }
 
 /// Whether no cell is read from `copy` after the nest may have written it in `original`.

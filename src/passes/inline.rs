@@ -5,27 +5,40 @@ use std::collections::HashMap;
 use super::Context;
 use crate::apt::visit::{self, Rewriter, Substitution, each_stmt, each_stmt_mut, replace_stmts};
 use crate::apt::*;
+use crate::machine::Machine;
 use crate::source::Span;
 
 /// Sizes in nodes, with all that a function calls, up to which it is inlined anywhere, and where it pays.
 const TINY: usize = 60;
 const LARGE: usize = 6000;
+/// The same for a plain loop, which only may turn out to be a pattern.
+const MEDIUM: usize = 600;
 /// The program may grow by this many nodes, and by a multiple of its size.
 const GROWTH: usize = 30_000;
 const GROWTH_FACTOR: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Around {
+    Nothing,
+    Loop,
+    Pattern,
+}
 
 struct Inliner<'a> {
     program: &'a mut Program,
     /// For each function, its size with all its calls inlined, if it is not recursive.
     full_sizes: Vec<Option<usize>>,
     has_patterns: Vec<bool>,
+    has_loops: Vec<bool>,
+    /// Whether a function could be part of a plain loop that becomes a pattern.
+    suits_loops: Vec<bool>,
     call_counts: Vec<usize>,
     budget: usize,
     /// Results of calls that have become the array that the callee returned.
     adopted: HashMap<DataId, Place>,
 }
 
-pub fn run(program: &mut Program, _: &Context) {
+pub fn run(program: &mut Program, context: &Context) {
     let graph = CallGraph::new(program);
     let count = program.functions.len();
     let (mut full_sizes, mut call_counts, mut total) = (vec![None::<usize>; count], vec![0; count], 0);
@@ -41,14 +54,26 @@ pub fn run(program: &mut Program, _: &Context) {
         full_sizes[id.0 as usize] = (!graph.is_recursive(id)).then_some(size);
     }
     let has_patterns = graph.reaches(program, |stmt| stmt.as_nest().is_some());
+    let has_loops = graph.reaches(program, Stmt::repeats);
+    let takes_loops = context.options.optimise && matches!(context.options.machine, Machine::Cpu(_) | Machine::Gpu(_));
+    let suits_loops = graph.reaches(program, Stmt::needs_host).into_iter().map(|own| takes_loops && !own).collect();
     let budget = GROWTH + GROWTH_FACTOR * total;
-    let mut inliner = Inliner { program, full_sizes, has_patterns, call_counts, budget, adopted: HashMap::new() };
+    let mut inliner = Inliner {
+        program,
+        full_sizes,
+        has_patterns,
+        has_loops,
+        suits_loops,
+        call_counts,
+        budget,
+        adopted: HashMap::new(),
+    };
     let mut still_called = vec![inliner.program.roots().next().is_none(); count];
     inliner.program.roots().for_each(|root| still_called[root.0 as usize] = true);
     for group_member in graph.callees_first().rev() {
         if still_called[group_member.0 as usize] || graph.is_recursive(group_member) {
             let mut body = std::mem::take(&mut inliner.program[group_member].body);
-            inliner.block(&mut body, false);
+            inliner.block(&mut body, Around::Nothing);
             inliner.rename_adopted(&mut body);
             each_stmt(&body, &mut |stmt| {
                 stmt.callee().into_iter().for_each(|callee| still_called[callee.0 as usize] = true)
@@ -60,19 +85,23 @@ pub fn run(program: &mut Program, _: &Context) {
 }
 
 impl Inliner<'_> {
-    fn block(&mut self, block: &mut Block, in_pattern: bool) {
+    fn block(&mut self, block: &mut Block, around: Around) {
         for mut stmt in std::mem::take(block) {
             match stmt.kind {
                 StmtKind::Call(Call { result, callee: Callee::Function(callee), arguments })
-                    if self.admit(callee, in_pattern) =>
+                    if self.admit(callee, around) =>
                 {
                     let mut body = self.instance(callee, result, arguments, stmt.span);
-                    self.block(&mut body, in_pattern);
+                    self.block(&mut body, around);
                     block.append(&mut body);
                 }
                 _ => {
-                    let in_pattern = in_pattern || stmt.as_nest().is_some_and(|nest| !nest.origins.is_empty());
-                    stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner, in_pattern));
+                    let around = match around {
+                        _ if stmt.as_nest().is_some_and(|nest| !nest.origins.is_empty()) => Around::Pattern,
+                        Around::Nothing if stmt.repeats() => Around::Loop,
+                        _ => around,
+                    };
+                    stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner, around));
                     block.push(stmt);
                 }
             }
@@ -80,11 +109,14 @@ impl Inliner<'_> {
     }
 
     /// Decides on one call, and charges it to the budget.
-    fn admit(&mut self, callee: FunctionId, in_pattern: bool) -> bool {
+    fn admit(&mut self, callee: FunctionId, around: Around) -> bool {
         let (function, number) = (&self.program[callee], callee.0 as usize);
         let Some(full_size) = self.full_sizes[number] else { return false };
-        let matters = in_pattern || self.has_patterns[number];
-        let pays = full_size <= TINY || matters && (full_size <= LARGE || self.call_counts[number] == 1);
+        let matters = around == Around::Pattern || self.has_patterns[number];
+        let makes_array =
+            self.has_loops[number] && function.result.is_some_and(|own| self.program.data[own].is_array());
+        let limit = if self.suits_loops[number] && (around == Around::Loop || makes_array) { MEDIUM } else { TINY };
+        let pays = full_size <= limit || matters && (full_size <= LARGE || self.call_counts[number] == 1);
         let is_unsized = function.result.is_some_and(|result| self.program.data[result].bytes().is_none());
         if !pays || is_unsized && !returns_only_at_end(&function.body) {
             return false;

@@ -8,6 +8,7 @@ mod dead_code;
 mod expand;
 mod filters;
 mod flatten;
+mod frame;
 mod fuse;
 mod gpu;
 mod guard_bounds;

@@ -111,6 +111,7 @@ const CPU: &[Pass] = &[
     Pass::optional("fuse-rows", &[Planned], cpu::fuse_rows::run),
     Pass::optional("tile-reductions", &[Planned], cpu::reductions::run),
     Pass::optional("tile-pipelines", &[Planned], cpu::pipeline::run),
+    Pass::optional("fill-frames", &[Planned], cpu::frame_fills::run),
     Pass::optional("fuse-overlaps", &[Planned], fuse::overlapping),
     Pass::optional("mirror-columns", &[Planned], cpu::mirrors::run),
     Pass::optional("wavefronts", &[Planned], cpu::wavefront::run),

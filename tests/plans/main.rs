@@ -1,5 +1,6 @@
 //! That natural spellings of one computation get the same plan. `tests/programs` checks the results.
 
+mod benchmarks;
 mod explanations;
 mod loop_order;
 mod measuring;

@@ -8,7 +8,7 @@ use super::builder::{Builder, are_same_range, known_width};
 use crate::analysis::{Facts, FlowRewriter, Footprint, accumulations, walks_columns};
 use crate::apt::visit::{self, Access, Rewriter, Substitution, Touches, Uses};
 use crate::apt::*;
-use crate::passes::{Unit, forget_origins};
+use crate::passes::{self, Unit, forget_origins};
 
 /// With fewer rows the threads would idle, and with shorter ones the lanes.
 const FEWEST_ROWS: i64 = 16;
@@ -77,7 +77,12 @@ fn replace(block: &mut Block, Range { start, end }: Range<usize>, depth: usize, 
     let (temporaries, mut kept): (Block, Block) =
         block[..start].iter().cloned().chain(declarations).partition(is_temporary);
     let span = members[0].span;
-    let fused = fuse(&members, depth, &temporaries, &mut Builder { data: unit.data, span });
+    let mut fused = fuse(&members, depth, &temporaries, &mut Builder { data: unit.data, span });
+    // The patterns over one row may now have one domain.
+    for row in fused.blocks_mut() {
+        passes::fuse::run(row, unit);
+        passes::storage::contract(row, unit);
+    }
     members.iter().filter_map(Stmt::as_nest).for_each(|nest| {
         unit.remark(nest, "fused row by row with its neighbours, where there are many long rows");
     });

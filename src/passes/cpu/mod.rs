@@ -4,6 +4,7 @@ pub mod borders;
 mod builder;
 pub mod chunk;
 mod cost;
+pub mod frame_fills;
 pub mod fuse_rows;
 pub mod instrument;
 pub mod interchange;

@@ -76,7 +76,9 @@ pub fn lanes(nest: &Nest, unit: &Unit) -> u32 {
     let choose = |default| 1 << unit.choose(nest, Choice::Registers, default).ilog2();
     let registers = match nest.order {
         Order::Scan => 1,
-        _ if size <= LIGHT_BODY && !is_short_of_masks && (1..=cpu.vector_registers / 8).contains(&accumulators) => choose(4),
+        _ if size <= LIGHT_BODY && !is_short_of_masks && (1..=cpu.vector_registers / 8).contains(&accumulators) => {
+            choose(4)
+        }
         _ if size <= HEAVY_BODY => choose(2),
         _ => choose(1),
     };

@@ -38,7 +38,7 @@ pub fn stage(nest: &mut Nest, span: Span, data: &mut DataTable) -> Vec<Expr> {
         copies.extend([Stmt::new(StmtKind::Declare { data: own, init }, span), Stmt::nest(copy, span)]);
         lengths.extend(length.as_const().is_none().then_some(length));
         let mut redirect = Redirect { row, own };
-        nest.body.iter_mut().filter(|stmt| rereads(stmt)).for_each(|stmt| redirect.stmt(stmt));
+        nest.body.iter_mut().filter(|stmt| stmt.repeats()).for_each(|stmt| redirect.stmt(stmt));
     }
     nest.body.splice(0..0, copies);
     lengths

@@ -9,6 +9,9 @@ use crate::apt::visit::{self, Access, Rewriter, Uses};
 use crate::apt::*;
 use crate::passes::Unit;
 
+/// Each takes a register.
+const MOST_CELLS: usize = 12;
+
 pub fn run(body: &mut Block, unit: &mut Unit) {
     visit::each_stmt_mut(body, &mut |stmt| {
         if let StmtKind::Nest(nest) = &mut stmt.kind
@@ -75,10 +78,16 @@ fn updated_cells<'a>(stmt: &Stmt, footprint: &dyn Fn() -> &'a Footprint, data: &
     }
     let changes = |own| inside.declared.contains(&own) || inside.written.contains(&own);
     let is_fixed = |place: &Place| !place.subscripts.iter().any(|subscript| subscript.reads(&changes));
-    let cell = |&array: &DataId| {
-        let of_array = || accesses.iter().filter(move |(place, _)| place.data == array);
-        let (cell, _) = of_array().find(|(place, access)| *access != Access::Read && is_fixed(place))?;
-        let mut others = of_array().filter(|(place, _)| place != cell).peekable();
+    let is_replaceable = |cell: &&Place| {
+        let array = cell.data;
+        let are_apart = |(own, other): (&Expr, &Expr)| {
+            !own.can_fault()
+                && !other.can_fault()
+                && Linear::difference(own, other).is_some_and(|gap| gap.abs() < 1 << 30 && gap != 0)
+        };
+        let may_be_cell = |place: &Place| !cell.subscripts.iter().zip(&place.subscripts).any(are_apart);
+        let of_array = || accesses.iter().filter(|(place, _)| place.data == array && may_be_cell(place));
+        let mut others = of_array().filter(|(place, _)| place != *cell).peekable();
         let is_alone = others.peek().is_none()
             || others.all(|(place, access)| *access == Access::Read && !is_fixed(place)) && {
                 let moves = |own: &&crate::analysis::Reference| own.subscripts.iter().any(Option::is_none);
@@ -87,13 +96,17 @@ fn updated_cells<'a>(stmt: &Stmt, footprint: &dyn Fn() -> &'a Footprint, data: &
                 !footprint().may_read_after_write(&reads, &writes) && all_move(of_array(), cell, stmt)
             };
         let is_shared = || footprint().to(array).any(|own| own.combines) && footprint().is_carried(array);
-        let stores = |own: &Stmt| matches!(&own.kind, StmtKind::Assign { place, .. } if place == cell);
+        let stores = |own: &Stmt| matches!(&own.kind, StmtKind::Assign { place, .. } if place == *cell);
         // One iteration may store to a cell, but not to a variable.
         let is_parallel_store = |own: &Stmt| own.as_nest().is_some_and(Nest::is_parallel) && own.any(&stores);
-        (data.shape_of(cell).is_empty() && is_alone && !stmt.any(&is_parallel_store) && !is_shared())
-            .then(|| cell.clone())
+        data.shape_of(cell).is_empty() && is_alone && !stmt.any(&is_parallel_store) && !is_shared()
     };
-    inside.written.iter().filter_map(cell).collect()
+    let mut cells = Vec::new();
+    for (place, _) in accesses.iter().filter(|(place, access)| *access != Access::Read && is_fixed(place)) {
+        let is_new = inside.written.contains(&place.data) && !cells.contains(place) && cells.len() < MOST_CELLS;
+        cells.extend(Some(place).filter(|_| is_new).filter(is_replaceable).cloned());
+    }
+    cells
 }
 
 /// Whether each access but that to `cell` has a subscript that follows the index of the loop `stmt`.

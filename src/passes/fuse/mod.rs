@@ -164,7 +164,13 @@ fn shift(first: &Axis, second: &Axis) -> i64 {
     Linear::difference(&second.start, &first.start).filter(|shift| shift.unsigned_abs() < 1 << 30).unwrap_or(0)
 }
 
-fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], facts: Option<&mut Facts>, data: &mut DataTable) -> Result<Nest, String> {
+fn join(
+    nests: [&Nest; 2],
+    uses: [&Uses; 2],
+    failures: [Failures; 2],
+    facts: Option<&mut Facts>,
+    data: &mut DataTable,
+) -> Result<Nest, String> {
     let [first, second] = nests;
     let calls = |nest: &Nest| nest.body.iter().any(Stmt::calls);
     if visit::size(&first.body) + visit::size(&second.body) > LARGEST_BODY || calls(first) != calls(second) {
@@ -196,7 +202,8 @@ fn join(nests: [&Nest; 2], uses: [&Uses; 2], failures: [Failures; 2], facts: Opt
     if !shared.is_empty() {
         let entangled = |footprint: Footprint| {
             shared.iter().copied().find(|&array| {
-                let of = |later: bool| footprint.to(array).filter(move |own| (own.statement >= first.body.len()) == later);
+                let of =
+                    |later: bool| footprint.to(array).filter(move |own| (own.statement >= first.body.len()) == later);
                 let meet = |later: bool| footprint.may_meet(of(later).filter(|own| own.writes()), of(!later));
                 let mut bounds = second.axes.iter().flat_map(|axis| [&axis.start, &axis.end]);
                 bounds.any(|bound| bound.reads(&|data| data == array)) || meet(false) || meet(true)

@@ -49,7 +49,7 @@ impl Paralleliser<'_, '_> {
         };
         if let Some(refusal) = self.refusal(nest, &plain.nest) {
             return Err(if reason.is_empty() { refusal.to_owned() } else { reason });
-        } else if reason.is_empty() && keeps_faults(self, nest) {
+        } else if reason.is_empty() && (nest.is_range || keeps_faults(self, &plain.nest)) {
             return Ok(plain.into_block());
         } else if reason.is_empty() {
             reason =

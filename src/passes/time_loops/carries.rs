@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Rename;
 use super::contents::Contents;
-use super::frame::Frame;
 use crate::analysis::{Bounds, Facts, Footprint};
 use crate::apt::visit::{Access, Rewriter, Uses};
 use crate::apt::*;
 use crate::passes::Unit;
 use crate::passes::copies::is_worth_a_swap;
+use crate::passes::frame::Frame;
 use crate::passes::storage::writes_same_cells;
 use crate::source::Span;
 

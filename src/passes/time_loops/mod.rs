@@ -4,7 +4,6 @@
 mod carries;
 mod contents;
 mod control;
-mod frame;
 mod skew;
 pub mod snapshots;
 mod stages;

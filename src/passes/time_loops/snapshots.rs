@@ -2,12 +2,12 @@
 //! `u`: the temporary can then be fused away, and the snapshot becomes a swap.
 
 use super::Rename;
-use super::frame::Frame;
 use crate::analysis::{Facts, FlowRewriter, Footprint};
 use crate::apt::visit::{Rewriter, Uses};
 use crate::apt::*;
 use crate::machine::Machine;
 use crate::passes::Unit;
+use crate::passes::frame::Frame;
 use crate::passes::storage::{Lifetime, lifetimes, loop_body};
 
 struct Finder<'a, 'u> {
