@@ -127,7 +127,7 @@ fn with_lane_arrays(nest: &Nest, span: Span, unit: &mut Unit) -> Option<Nest> {
     if !model(unit, LONG).prefers_lanes(strip) {
         return None;
     }
-    strip.schedule.lanes = lanes;
+    (strip.schedule.lanes, strip.origins) = (lanes, nest.origins.clone());
     unit.remark(nest, format!("vectorised, {lanes} iterations at a time, with their arrays interleaved"));
     Some(expanded)
 }

@@ -193,7 +193,10 @@ pub fn exact_comparisons(stmt: &Stmt, facts: &mut Facts) -> Vec<Expr> {
         fn expr(&mut self, expr: &Expr) {
             self.flow_expr(expr);
             if matches!(expr.kind, ExprKind::Binary(op, _) if op.compares()) {
-                let fits = |side: &Expr| side.ty.is_signed() && self.facts.fits(&Linear::of(side), side.ty);
+                let is_index = |side: &Expr| matches!(&side.kind, ExprKind::Narrow(own) if own.as_variable().is_some());
+                let fits = |side: &Expr| {
+                    side.ty.is_signed() && (is_index(side) || self.facts.fits(&Linear::of(side), side.ty))
+                };
                 let is_exact = !expr.can_fault() && expr.operands().iter().all(fits);
                 self.found[usize::from(is_exact)].push(expr.clone());
             }

@@ -121,12 +121,11 @@ fn take_companion(
         .into_iter()
         .filter(|(place, _)| place.subscripts.len() > 1 && is_row(place, inner))
         .collect();
-    // It moves past the declarations of arrays, or they past it.
-    let is_room = |stmt: &Stmt| {
-        matches!(stmt.kind, StmtKind::Declare { init: Init::Array { .. }, .. }) && unit.effects.is_pure(stmt)
-    };
+    // It moves past declarations, or they past it.
+    let is_declaration =
+        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare { init: Init::Array { .. } | Init::Scalar(_), .. });
     let mut fits = |stmts: &Block, is_first: bool| {
-        let position = stmts.iter().rposition(|stmt| !is_room(stmt))?;
+        let position = stmts.iter().rposition(|stmt| !is_declaration(stmt))?;
         let other =
             stmts[position].as_nest().filter(|other| other.order == Order::Independent && other.plan.is_none())?;
         let uses = Uses::of_stmt(&stmts[position]);
@@ -144,8 +143,8 @@ fn take_companion(
                 || is_first && !outside_loop.touches(array) && is_by_rows(other, array) && is_by_rows(inner, array)
         };
         let is_fixed = |axis: &Axis| uses.is_invariant(&axis.start) && uses.is_invariant(&axis.end);
-        let is_apart = |room: &Stmt| {
-            !Uses::of_stmt(room).read.iter().any(|read| uses.written.contains(read) || own.written.contains(read))
+        let is_apart = |between: &Stmt| {
+            !Uses::of_stmt(between).read.iter().any(|read| uses.written.contains(read) || own.written.contains(read))
         };
         (are_same_range(&other.axes[0], &inner.axes[0], facts)
             && cell_accesses(&other.body).iter().any(shares)
