@@ -1,4 +1,5 @@
-//! Removes the checks of subscripts that the conditions around them keep in bounds.
+//! Removes the checks of subscripts that the conditions around them keep in bounds, and widens the sums in
+//! periodic subscripts that they keep from overflowing.
 
 use super::Unit;
 use crate::analysis::{Facts, FlowRewriter};
@@ -24,6 +25,17 @@ impl Rewriter for Prover {
 
     fn expr(&mut self, expr: &mut Expr) {
         self.flow_expr(expr);
+        if let (ExprKind::Binary(BinaryOp::Rem, _), Element::Int, [sum, period]) =
+            (&expr.kind, expr.ty, expr.operands())
+            && let ExprKind::Check(Check::Divisor, _) = period.kind
+            && !sum.can_fault()
+            && Linear::of(sum).terms.len() > 1
+            && self.0.fits(&Linear::of(sum), Element::Int)
+        {
+            let wide = period.unchecked().clone().cast(Element::Long);
+            let period = wide.clone().check(Check::Divisor, wide.like(0), Element::Long, period.span);
+            *expr = sum.as_long(&Linear::of(sum)).binary(BinaryOp::Rem, period).narrow(Element::Int);
+        }
         if let (ExprKind::Check(Check::Index, _), [value, bound]) = (&expr.kind, expr.operands()) {
             let sum = Linear::of(value);
             if !bound.can_fault() && self.0.passes(Check::Index, &sum, value.ty, bound) {

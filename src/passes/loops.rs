@@ -2,8 +2,13 @@
 
 use super::Unit;
 use crate::analysis::Facts;
-use crate::apt::visit::{Substitution, Uses, replace_stmts};
+use crate::apt::visit::{EachExpr, Substitution, Uses, Visitor, replace_stmts};
 use crate::apt::*;
+
+/// In nodes.
+const LARGEST_DOUBLED: usize = 2000;
+/// Two `Int`s up to this have a sum that fits.
+const LARGEST_LIMIT: i64 = 1 << 30;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |mut stmt, out| {
@@ -43,14 +48,43 @@ fn continue_to_else(body: &mut Block) {
 }
 
 /// A loop around patterns whose counter could wrap gets a counted version for the limits at which it does not, so
-/// that a time loop in steps of two is tiled whatever its length.
+/// that a time loop in steps of two is tiled whatever its length. One that holds `(i + n - 1) % n` gets a version for
+/// the grids on which that sum cannot overflow.
 pub fn version(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |stmt, out| out.push(versions(&stmt, unit.data).unwrap_or(stmt)));
+    version_periodic(body, unit.data);
+}
+
+fn version_periodic(block: &mut Block, data: &mut DataTable) {
+    for stmt in block.iter_mut().filter(|stmt| stmt.as_nest().is_none_or(|nest| nest.order == Order::Loop)) {
+        let Some(is_modest) = modest_grids(stmt, data) else {
+            stmt.blocks_mut().into_iter().for_each(|inner| version_periodic(inner, data));
+            continue;
+        };
+        let mut general = Substitution::renewing(data).copy_of(std::slice::from_ref(stmt));
+        super::forget_origins(&mut general);
+        *stmt = Stmt::branch(is_modest, vec![stmt.clone()], general);
+    }
+}
+
+/// A test that the arrays which a time loop steps are small enough for its periodic subscripts, if it needs one.
+fn modest_grids(stmt: &Stmt, data: &DataTable) -> Option<Expr> {
+    let body = stmt.blocks().pop().filter(|body| stmt.repeats() && visit::size(body) <= LARGEST_DOUBLED)?;
+    let mut adds_divisor = false;
+    let mut find = EachExpr(|expr: &Expr| {
+        if let (ExprKind::Binary(BinaryOp::Rem, _), Element::Int, [sum, by]) = (&expr.kind, expr.ty, expr.operands()) {
+            adds_divisor |= by.as_const().is_none() && sum.any(&|part| part == by.unchecked());
+        }
+    });
+    body.iter().filter(|own| own.as_nest().is_some()).for_each(|nest| find.stmt(nest));
+    let uses = Some(stmt).filter(|_| adds_divisor).map(Uses::of_stmt)?;
+    let grids = uses.written.intersection(&uses.read).filter(|&&own| data[own].is_array());
+    let extents = grids.flat_map(|&grid| data.extents(&grid.into(), stmt.span)).filter(|own| own.as_const().is_none());
+    let tests = extents.map(|extent| extent.binary(BinaryOp::Lt, Expr::long(LARGEST_LIMIT, stmt.span)));
+    tests.reduce(Expr::and)
 }
 
 fn versions(stmt: &Stmt, data: &mut DataTable) -> Option<Stmt> {
-    const LARGEST_DOUBLED: usize = 2000;
-    const LARGEST_LIMIT: i64 = 1 << 30;
     let StmtKind::ForLoop { condition, body, .. } = &stmt.kind else { return None };
     let is_pattern = |stmt: &Stmt| stmt.as_nest().is_some_and(|nest| !nest.origins.is_empty());
     let [_, limit] = condition.value.operands() else { return None };

@@ -84,10 +84,27 @@ impl Propagator<'_> {
                 let ordered = orders.into_iter().find(|(low, high)| self.facts.is_at_most(low, high));
                 ordered.map(|(low, high)| if *op == BinaryOp::Min { low.clone() } else { high.clone() })
             }
+            (ExprKind::Binary(BinaryOp::Rem, _), [position, period]) if expr.ty.is_signed() => {
+                self.wrapped(position, period)
+            }
             (ExprKind::Load(place), _) => self.cell(place).map(|bits| Expr::constant(expr.ty, bits, expr.span)),
             _ => None,
         };
         simpler.unwrap_or(expr)
+    }
+
+    /// The remainder as a choice, if an index goes past its period at most once. That shows its distance to the analysis.
+    fn wrapped(&mut self, position: &Expr, period: &Expr) -> Option<Expr> {
+        const LARGEST_POSITION: usize = 16;
+        let period = if let ExprKind::Check(Check::Divisor, _) = period.kind { period.unchecked() } else { period };
+        let [long_position, long_period] = [position, period].map(|own| own.clone().cast(Element::Long));
+        let wraps_once = position.size() <= LARGEST_POSITION
+            && !position.can_fault()
+            && !period.can_fault()
+            && self.facts.is_at_most(&position.like(0), position)
+            && self.facts.is_below(&(long_position - long_period.clone()), &long_period);
+        let is_past = position.clone().binary(BinaryOp::Ge, period.clone());
+        wraps_once.then(|| is_past.select(position.clone() - period.clone(), position.clone()))
     }
 
     fn cell(&self, place: &Place) -> Option<u64> {

@@ -8,6 +8,7 @@ mod products;
 mod spellings;
 #[path = "../support/mod.rs"]
 mod support;
+mod time_loops;
 
 use support::process::{aptc, run};
 

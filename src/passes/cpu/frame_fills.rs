@@ -1,11 +1,12 @@
-//! A new array whose inside a stencil overwrites is filled only along its borders.
+//! An array whose inside a stencil is about to overwrite is filled or copied only along its borders.
 
 use crate::analysis::{Facts, FlowRewriter};
 use crate::apt::visit::{Rewriter, Uses};
 use crate::apt::*;
 use crate::passes::Unit;
+use crate::passes::copies::have_one_shape;
 use crate::passes::frame::Frame;
-use crate::passes::storage::{Lifetime, lifetimes};
+use crate::passes::storage::lifetimes;
 
 /// A smaller array is still in the cache when the stencil comes.
 const FEWEST_BYTES: i64 = 1 << 18;
@@ -31,13 +32,15 @@ impl Rewriter for Filler<'_, '_> {
         let mut positions = Vec::new();
         for (position, mut stmt) in std::mem::take(block).into_iter().enumerate() {
             for own in arrays.iter().filter(|own| own.users.first() == Some(&position)) {
-                let Some(borders) = self.borders(own, &stmt) else { continue };
+                let Some(fill) = &own.fill else { continue };
+                let Some(borders) = self.borders(own.array, &stmt, &|_, _| fill.clone()) else { continue };
                 let declaration: &mut Stmt = &mut out[positions[own.declared_at]];
                 if let StmtKind::Declare { init: Init::Array { fill, .. }, .. } = &mut declaration.kind {
                     *fill = None;
                 }
                 out.extend(borders);
             }
+            self.copy_borders(&stmt, &mut out);
             let is_parallel = matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
             if is_parallel {
                 self.facts.skip(&stmt)
@@ -56,20 +59,39 @@ impl Rewriter for Filler<'_, '_> {
 }
 
 impl Filler<'_, '_> {
-    /// The nests that fill what `stmt`, the first to use the array, leaves out.
-    fn borders(&mut self, Lifetime { array, fill, .. }: &Lifetime, stmt: &Stmt) -> Option<Block> {
-        let (data, span, uses) = (&mut *self.unit.data, stmt.span, Uses::of_stmt(stmt));
-        let fill = fill.as_ref().filter(|fill| fill.ty != Element::String && !uses.read.contains(array))?;
-        let is_plain = stmt.as_nest().is_some_and(|nest| nest.order == Order::Independent && nest.plan.is_none());
-        if !is_plain || data[*array].bytes().is_some_and(|bytes| bytes < FEWEST_BYTES) {
+    /// Narrows a copy that comes before `stmt`, with only declarations in between.
+    fn copy_borders(&mut self, stmt: &Stmt, before: &mut Block) -> Option<()> {
+        let position = before.iter().rposition(|own| own.declared().is_none()).filter(|_| stmt.as_nest().is_some())?;
+        let StmtKind::Copy { to, from } = before[position].kind.clone() else { return None };
+        let ([array, source], span) = ([to.whole()?, from.whole()?], before[position].span);
+        if !have_one_shape(&to, &from, self.unit) || Uses::of(&before[position + 1..]).touches(array) {
             return None;
         }
-        let frame = Frame::around_writes(stmt, *array, &uses, &mut self.facts, data)?;
+        let borders = self.borders(array, stmt, &|data, cell| data.load(Place::from(source).at(cell), span))?;
+        self.unit.remark_at(span, "only the border is copied, since the rest is overwritten");
+        // One statement takes the place of the copy, so that the others keep their positions.
+        before[position] = Stmt::branch(Expr::boolean(true, span), borders, Vec::new());
+        Some(())
+    }
+
+    /// The nests that give their `value` to the cells which `stmt` leaves out.
+    fn borders(&mut self, array: DataId, stmt: &Stmt, value: &dyn Fn(&DataTable, Vec<Expr>) -> Expr) -> Option<Block> {
+        let (data, span, uses) = (&mut *self.unit.data, stmt.span, Uses::of_stmt(stmt));
+        let is_plain = stmt.as_nest().is_some_and(|nest| nest.order == Order::Independent && nest.plan.is_none());
+        if !is_plain
+            || uses.read.contains(&array)
+            || data[array].element == Element::String
+            || data[array].bytes().is_some_and(|bytes| bytes < FEWEST_BYTES)
+        {
+            return None;
+        }
+        let frame = Frame::around_writes(stmt, array, &uses, &mut self.facts, data)?;
         let strip = |ranges: Vec<[Expr; 2]>| {
             let axis = |[start, end]: [Expr; 2]| Axis { index: data.scalar("cell", Element::Long, span), start, end };
             let axes: Vec<_> = ranges.into_iter().map(axis).collect();
-            let cell = Place::from(*array).at(axes.iter().map(|axis| data.load(axis.index, span)));
-            Stmt::nest(Nest::new(axes, vec![Stmt::assign(cell, fill.clone())], Order::Independent, Vec::new()), span)
+            let cell: Vec<_> = axes.iter().map(|axis| data.load(axis.index, span)).collect();
+            let store = Stmt::assign(Place::from(array).at(cell.clone()), value(data, cell));
+            Stmt::nest(Nest::new(axes, vec![store], Order::Independent, Vec::new()), span)
         };
         Some(if frame.is_empty() { Vec::new() } else { frame.boxes(span).into_iter().map(strip).collect() })
     }

@@ -11,8 +11,11 @@ pub const LONGEST: i64 = 128;
 /// Rewrites `nest`, and gives the lengths that must be at most [`LONGEST`] for that to be right.
 pub fn stage(nest: &mut Nest, span: Span, data: &mut DataTable) -> Vec<Expr> {
     let (inside, lane) = (Uses::of(&nest.body), nest.axes[nest.axes.len() - 1].index);
-    let rereads =
-        |stmt: &Stmt| stmt.repeats() && stmt.blocks().into_iter().flatten().any(|inner| inner.any(&Stmt::repeats));
+    let rereads = |stmt: &Stmt| {
+        stmt.repeats()
+            && stmt.as_nest().is_none_or(|own| own.points().as_integer() != Some(1))
+            && stmt.blocks().into_iter().flatten().any(|inner| inner.any(&Stmt::repeats))
+    };
     let mut rows: Vec<Place> = Vec::new();
     let mut find = EachPlace(|place: &Place, _| {
         let Some((cell, prefix)) = place.subscripts.split_last() else { return };

@@ -9,7 +9,7 @@ use super::Unit;
 use crate::analysis::{
     Facts, Failures, FlowRewriter, Footprint, accumulations, prerequisites, running_value, walks_columns,
 };
-use crate::apt::visit::{self, MapExpr, Rewriter, Substitution, Uses};
+use crate::apt::visit::{self, EachExpr, MapExpr, Rewriter, Substitution, Uses, Visitor};
 use crate::apt::*;
 
 /// How many statements back a partner is looked for.
@@ -55,6 +55,13 @@ impl Rewriter for Fuser<'_, '_> {
                 self.facts.skip(&stmt)
             } else {
                 self.flow_stmt(&mut stmt)
+            }
+            if let StmtKind::Nest(nest) = &mut stmt.kind
+                && nest.order == Order::Independent
+                && !self.peels
+                && reloads(&nest.body)
+            {
+                forward_stores(&mut nest.body, 0, self.unit.data);
             }
             if self.unit.effects.is_visible(&stmt) || stmt.jumps_out() {
                 block.extend(run.drain(..).map(|(stmt, _)| stmt).chain([stmt]));
@@ -229,6 +236,15 @@ fn join(
         }
     }
     Ok(fused)
+}
+
+/// Whether a statement loads the cell that the one before it has stored.
+fn reloads(body: &Block) -> bool {
+    body.windows(2).any(|pair| {
+        let (StmtKind::Assign { place, .. }, mut found) = (&pair[0].kind, false) else { return false };
+        EachExpr(|expr: &Expr| found |= matches!(&expr.kind, ExprKind::Load(own) if own == place)).stmt(&pair[1]);
+        found && !place.subscripts.is_empty() && pair[1].blocks().is_empty()
+    })
 }
 
 /// After a cell is stored, takes its value from a variable instead of loading it again. Gives the new position of the

@@ -246,12 +246,16 @@ impl Stepper<'_, '_> {
 
 /// Whether a user might expect it to be tiled: it reads, beside its own points, what the loop carries.
 fn reads_neighbours(nest: &Nest, time_loop: &Uses) -> bool {
+    let is_flat = !nest.body.iter().any(|stmt| stmt.any(&Stmt::repeats));
     let is_beside = |offsets: Vec<i64>| offsets.iter().any(|&offset| offset != 0);
     nest.is_parallel()
         && Footprint::of(nest).references.iter().any(|own| {
             !own.writes()
                 && time_loop.written.contains(&own.data)
-                && own.offsets(nest.axes.len()).is_some_and(is_beside)
+                && own.offsets(nest.axes.len()).map_or(
+                    is_flat && own.subscripts.len() == nest.axes.len() && own.subscripts.iter().any(Option::is_none),
+                    is_beside,
+                )
         })
 }
 

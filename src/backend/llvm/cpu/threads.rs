@@ -73,7 +73,10 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             None => ir.long(0),
         };
         let steps = self.scalar(&sweep.time.width().at_least(0));
-        let work = sweep.nests().fold(Expr::long(0, span), |sum, nest| sum + work_per_point(nest, span));
+        let mut work = sweep.nests().fold(Expr::long(0, span), |sum, nest| sum + work_per_point(nest, span));
+        // A loop in a stage may grow with the time.
+        let values = [(sweep.time.index, sweep.time.end.clone())].into();
+        visit::Rewriter::expr(&mut visit::Substitution { values, ..Default::default() }, &mut work);
         let (work, data) = (self.scalar(&work), &self.program.data);
         let point_bytes = |array: DataId| {
             let inner = data.extents(&array.into(), span).into_iter().skip(reach.len());
