@@ -23,7 +23,7 @@ fn on_body(body: &str, command: &[&str]) -> String {
 }
 
 fn optimised(body: &str) -> String {
-    on_body(body, &["dump", "--stage", "opt", "--before", "tile-pipelines"])
+    on_body(body, &["dump", "--stage", "opt", "--before", "block-products"])
 }
 
 #[test]

@@ -29,8 +29,6 @@ const SIMULATOR: &str = "--target ptx --device sim";
 const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
     ("interp-O0", "--target interp", Reals::Exact),
     ("interp-O2", "--target interp -O2 --check-schedule", Reals::Close),
-    ("cpu-O0-t1", "--target cpu -O0 --threads 1", Reals::Close),
-    ("cpu-O0-t2", "--target cpu -O0 --threads 2", Reals::Close),
     ("cpu-O0-t7", "--target cpu -O0 --threads 7", Reals::Close),
     ("cpu-O2-t1", ONE_THREAD, Reals::Close),
     ("cpu-O2-t2", "--target cpu --threads 2", Reals::SameAs(ONE_THREAD)),

@@ -25,11 +25,16 @@ impl Rewriter for Prover {
 
     fn expr(&mut self, expr: &mut Expr) {
         self.flow_expr(expr);
+        if let (ExprKind::Check(Check::FitsInt, _), [extent, bound]) = (&expr.kind, expr.operands())
+            && matches!(extent.kind, ExprKind::Extent(..))
+            && self.0.is_below(extent, bound)
+        {
+            *expr = extent.clone().narrow(expr.ty);
+        }
         if let (ExprKind::Binary(BinaryOp::Rem, _), Element::Int, [sum, period]) =
             (&expr.kind, expr.ty, expr.operands())
             && let ExprKind::Check(Check::Divisor, _) = period.kind
             && !sum.can_fault()
-            && Linear::of(sum).terms.len() > 1
             && self.0.fits(&Linear::of(sum), Element::Int)
         {
             let wide = period.unchecked().clone().cast(Element::Long);

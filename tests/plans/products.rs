@@ -1,6 +1,7 @@
 //! Contractions are blocked, however they are spelt.
 
 use super::spellings::{assert_same_results, program};
+use super::support::process::{aptc, run};
 use super::{explain, fires};
 
 /// Empty, too small to block, with partial panels, deeper than one block, and taller than one.
@@ -107,4 +108,20 @@ fn a_matrix_times_its_transpose_is_summed_once_for_both_halves() {
 fn a_subscript_out_of_bounds_faults_where_it_did() {
     let source = program(DEFINITIONS, "c = flat<<<>>>(ravel(a), ravel(b), k, n > 9 ? m + 1 : m)", "Double");
     assert_same_results(&source, &[[9, 19, 21], [13, 19, 21]]);
+}
+
+#[test]
+fn the_librarys_factorisations_are_right_across_their_blocks() {
+    let source = r#"m { seq main() : Void {
+        for n in [1, 31, 32, 33, 70, 270] {
+            var r = uniform(1, [n, n]) + 1i * uniform(2, [n, n]) - (0.5 + 0.5i)
+            var a = r @ conj(transpose(r)) + eye(n)
+            var l, x = cholesky(a), solve(r, a)
+            assert(max(abs(l @ conj(transpose(l)) - a)) < 1e-11 and all(triu(l, 1) == 0), "cholesky")
+            assert(max(abs(r @ x - a)) < 1e-9, "solve")
+        }
+    } }"#;
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("m.apt"), source).unwrap();
+    run(aptc(directory.path()).args(["run", "m.apt"])).unwrap().success().unwrap();
 }
