@@ -10,7 +10,9 @@ from harness.process import execute
 
 def build_library(aptc: Path, source: Path, folder: Path) -> float:
     """The seconds that it took. Bounds checks are on, and a library knows no sizes."""
-    return execute([aptc, "build", "--lib", source, "-o", folder]).seconds
+    lines = source.read_text().splitlines()
+    flags = [flag for line in lines if line.startswith("// flags:") for flag in line.split()[2:]]
+    return execute([aptc, "build", "--lib", source, "-o", folder, *flags]).seconds
 
 
 def load_module(path: Path) -> ModuleType:

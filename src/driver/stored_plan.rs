@@ -188,7 +188,7 @@ impl<'a> PlanFile<'a> {
     /// Without choices there is no file. What is at the path must not be [foreign](Self::is_foreign).
     pub fn write(&self, tuned: &Tuned) -> Result<(), String> {
         if tuned.is_empty() {
-            let removed = self.path.is_file().then(|| std::fs::remove_file(&self.path)).unwrap_or(Ok(()));
+            let removed = if self.path.is_file() { std::fs::remove_file(&self.path) } else { Ok(()) };
             return removed.map_err(|error| format!("cannot remove {}: {error}", self.path.display()));
         }
         let mut text = format!("{} {VERSION}\n# Written by `aptc tune`.\n", MARK.join(" "));

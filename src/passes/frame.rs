@@ -62,7 +62,8 @@ impl Frame {
         let mut boxes = Vec::new();
         for (dimension, (&[low, high], extent)) in dimensions().enumerate() {
             let [start, end] = inner[dimension].clone();
-            let sides = [(low > 0).then(|| [zero.clone(), start]), (high > 0 || dimension == 0).then(|| [end, extent])];
+            let sides =
+                [(low > 0).then(|| [zero.clone(), start]), (high > 0 || dimension == 0).then_some([end, extent])];
             for side in sides.into_iter().flatten() {
                 boxes.push([&inner[..dimension], &[side], &whole[dimension + 1..]].concat());
             }

@@ -27,7 +27,7 @@ fn borders_sources_levels_and_periods_are_tiled() {
         "for at in 0:k { c = step<<<>>>(c)  c[0] = c[1]  c[:, -1] = at }",
         "for at in 0:k { c = step<<<>>>(c)  c[n / 2, 1] += x[at]  z[at] = c[1, m / 2] }",
         "var old, next = c, c  for at in 0:k { next[1:] = c[:-1] - old[1:]  old = c  c = next }",
-        "for at in 0:k { c = around<<<>>>(c) }",
+        "var u = [for i in 0:n, j in 0:m => c[i, j]]  for at in 0:k { u = around<<<>>>(u) }  c = u",
         "for at in 0:k { c = roll(c, 1, 0) - roll(c, -1, 1) }",
     ];
     assert_says("    tiled in time:", &spellings);

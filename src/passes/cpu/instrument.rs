@@ -138,7 +138,7 @@ fn traffic(stmt: &Stmt, data: &mut DataTable, out: &mut Block) -> Expr {
         StmtKind::Sweep(sweep) => (&sweep.stages[..], sweep.time.width().at_least(0)),
         _ => (std::slice::from_ref(stmt), Expr::long(1, span)),
     };
-    let (read, written): (fn(Uses) -> _, fn(Uses) -> _) = (|uses| uses.read, |uses| uses.written);
+    let [read, written]: [fn(Uses) -> _; 2] = [|uses| uses.read, |uses| uses.written];
     for (arrays, side) in [(&uses.read, read), (&uses.written, written)] {
         for &array in arrays.iter().filter(|&&own| data[own].is_array()).collect::<Vec<_>>() {
             let is_user = |stmt: &Stmt| side(Uses::of_stmt(stmt)).contains(&array);
