@@ -24,7 +24,7 @@ class Bug(NamedTuple):
 BUGS = {
     "fusion ignores a dependence": Bug(
         "interp",
-        "src/passes/fuse.rs",
+        "src/passes/fuse/mod.rs",
         "|| meet(false)",
         "|| meet(false) && !PLANTED",
     ),
