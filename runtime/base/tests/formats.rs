@@ -61,7 +61,8 @@ fn integers_show_as_in_c() {
     for _ in 0..30_000 {
         let (options, letter) = (random_options(rng), rng.choice(['d', 'i', 'x', 'X', 'o']).unwrap());
         let (spec, value) = (format!("{options}{letter}"), rng.i64(..) >> rng.u32(..64));
-        assert_eq!(shown(&spec, Element::Long, value as u64), c_format!(format!("{options}ll{letter}"), value));
+        let expected = c_format!(format!("{options}ll{letter}"), value);
+        assert_eq!(shown(&spec, Element::Long, value as u64), expected);
         for (element, length) in [(Element::Int, ""), (Element::Int16, "h"), (Element::Int8, "hh")] {
             let expected = c_format!(format!("{options}{length}{letter}"), value as i32);
             assert_eq!(shown(&spec, element, value as u64), expected, "{spec} of {value}");
