@@ -209,9 +209,20 @@ impl DataTable {
         span: Span,
         body: impl FnOnce(&Self, Vec<Expr>) -> Stmt,
     ) -> Nest {
-        let extents = self.extents(array, span);
-        let axis = |end| Axis { index: self.scalar("cell", Element::Long, span), start: Expr::long(0, span), end };
-        let axes: Vec<_> = extents.into_iter().map(axis).collect();
+        let ranges = self.extents(array, span).into_iter().map(|end| [Expr::long(0, span), end]).collect();
+        self.each_cell_in(ranges, order, span, body)
+    }
+
+    /// The same over a box, with the start and the end of each dimension.
+    pub fn each_cell_in(
+        &mut self,
+        ranges: Vec<[Expr; 2]>,
+        order: Order,
+        span: Span,
+        body: impl FnOnce(&Self, Vec<Expr>) -> Stmt,
+    ) -> Nest {
+        let axis = |[start, end]: [Expr; 2]| Axis { index: self.scalar("cell", Element::Long, span), start, end };
+        let axes: Vec<_> = ranges.into_iter().map(axis).collect();
         let body = body(self, axes.iter().map(|axis| self.load(axis.index, span)).collect());
         Nest::new(axes, vec![body], order, Vec::new())
     }

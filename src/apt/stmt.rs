@@ -210,6 +210,21 @@ impl Stmt {
         }
     }
 
+    /// Whether it combines into a cell of an array.
+    pub fn combines_into_cell(&self) -> bool {
+        self.as_combine().is_some_and(|own| own.places[0].whole().is_none())
+    }
+
+    /// Whether it is a parallel nest or a sweep.
+    pub fn is_parallel(&self) -> bool {
+        matches!(self.kind, StmtKind::Sweep(_)) || self.as_nest().is_some_and(Nest::is_parallel)
+    }
+
+    /// Whether it is a nest with a plan, or a sweep.
+    pub fn is_tiled(&self) -> bool {
+        matches!(self.kind, StmtKind::Sweep(_)) || self.as_nest().is_some_and(|nest| nest.plan.is_some())
+    }
+
     /// Whether it does input or output itself, or asks for a service.
     pub fn needs_host(&self) -> bool {
         matches!(

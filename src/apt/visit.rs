@@ -351,6 +351,11 @@ impl Uses {
         })
     }
 
+    /// Whether these statements leave the bounds of `axis` alone.
+    pub fn has_fixed_bounds(&self, axis: &Axis) -> bool {
+        self.is_invariant(&axis.start) && self.is_invariant(&axis.end)
+    }
+
     /// Whether `stmt` declares an array whose extents these statements leave alone.
     pub fn has_fixed_size(&self, stmt: &Stmt) -> bool {
         matches!(&stmt.kind, StmtKind::Declare { init: Init::Array { extents, .. }, .. } if extents.iter().all(|extent| self.is_invariant(extent)))

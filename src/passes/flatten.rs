@@ -32,7 +32,7 @@ fn flatten(outer: &mut Nest, unit: &mut Unit) -> Option<()> {
         _ => false,
     };
     let inside = Uses::of_iteration(outer);
-    let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
+    let is_box = inner.axes.iter().all(|axis| inside.has_fixed_bounds(axis));
     let shared = |nest| accumulations(nest, unit.data).iter().map(Accumulation::data).collect::<BTreeSet<_>>();
     let has_own_histogram = !shared(inner).is_subset(&shared(outer));
     // A CPU finds the row of a histogram once for all its cells, and keeps its lanes for the outer nest.
@@ -81,7 +81,7 @@ pub fn merged_reduction(outer: &Nest) -> Option<Nest> {
         && step.values[0].ty == start.ty
         && total.combiner.neutral(start.span).iter().all(|neutral| neutral == start || is_sum_from_zero)
         && !step.values[0].reads(&|data| data == *partial);
-    let is_box = inner.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end));
+    let is_box = inner.axes.iter().all(|axis| inside.has_fixed_bounds(axis));
     if !is_partial || !is_box || target.whole().is_none() || [outer.order, inner.order] != [Order::Independent; 2] {
         return None;
     }

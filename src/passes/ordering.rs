@@ -39,7 +39,7 @@ fn add_positions(
     out: &mut Block,
 ) -> Option<Stmt> {
     let inside = visit::Uses::of_iteration(nest);
-    if !nest.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end)) {
+    if !nest.axes.iter().all(|axis| inside.has_fixed_bounds(axis)) {
         nest.fix_bounds(data, out);
     }
     let (number, is_scan) = (nest.iteration_number(data, span), nest.order == Order::Scan);

@@ -81,10 +81,9 @@ impl Rewriter for Splitter<'_, '_> {
 }
 
 fn candidate(stmt: &Stmt) -> Option<&Nest> {
-    let is_histogram = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.places[0].whole().is_none());
     let is_tiny = |nest: &Nest| nest.points().as_integer().is_some_and(|points| points < FEWEST_POINTS);
     let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
-    (!is_tiny(nest) && nest.schedule == Schedule::default() && !stmt.any(&is_histogram)).then_some(nest)
+    (!is_tiny(nest) && nest.schedule == Schedule::default() && !stmt.any(&Stmt::combines_into_cell)).then_some(nest)
 }
 
 /// Whether an integer is compared, clamped or wrapped, and whether one is wrapped.

@@ -41,8 +41,7 @@ impl Rewriter for Filler<'_, '_> {
                 out.extend(borders);
             }
             self.copy_borders(&stmt, &mut out);
-            let is_parallel = matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
-            if is_parallel {
+            if stmt.is_parallel() {
                 self.facts.skip(&stmt)
             } else {
                 self.flow_stmt(&mut stmt)
@@ -86,13 +85,9 @@ impl Filler<'_, '_> {
             return None;
         }
         let frame = Frame::around_writes(stmt, array, &uses, &mut self.facts, data)?;
-        let strip = |ranges: Vec<[Expr; 2]>| {
-            let axis = |[start, end]: [Expr; 2]| Axis { index: data.scalar("cell", Element::Long, span), start, end };
-            let axes: Vec<_> = ranges.into_iter().map(axis).collect();
-            let cell: Vec<_> = axes.iter().map(|axis| data.load(axis.index, span)).collect();
-            let store = Stmt::assign(Place::from(array).at(cell.clone()), value(data, cell));
-            Stmt::nest(Nest::new(axes, vec![store], Order::Independent, Vec::new()), span)
-        };
+        let store =
+            |data: &DataTable, cell: Vec<Expr>| Stmt::assign(Place::from(array).at(cell.clone()), value(data, cell));
+        let strip = |ranges| Stmt::nest(data.each_cell_in(ranges, Order::Independent, span, store), span);
         Some(if frame.is_empty() { Vec::new() } else { frame.boxes(span).into_iter().map(strip).collect() })
     }
 }

@@ -41,9 +41,7 @@ impl Rewriter for Fuser<'_, '_> {
             let group = group(&block[start..], &mut self.facts, self.unit);
             let length = group.map_or(1, |(length, _)| length);
             for stmt in &mut block[start..start + length] {
-                let is_parallel =
-                    matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
-                if is_parallel { self.facts.skip(stmt) } else { self.flow_stmt(stmt) }
+                if stmt.is_parallel() { self.facts.skip(stmt) } else { self.flow_stmt(stmt) }
             }
             let end = start + length;
             start = group.and_then(|(_, depth)| replace(block, start..end, depth, self.unit)).unwrap_or(end);
@@ -103,7 +101,7 @@ fn group(stmts: &[Stmt], facts: &mut Facts, unit: &Unit) -> Option<(usize, usize
     let as_member = |stmt: &Stmt| {
         let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
         let inside = Uses::of_iteration(nest);
-        let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
+        let is_fixed = |axis: &Axis| inside.has_fixed_bounds(axis);
         let is_tiled = |stmt: &Stmt| {
             stmt.as_nest().is_some_and(|inner| inner.plan.is_some() || walks_columns(nest, inner, unit.data))
         };

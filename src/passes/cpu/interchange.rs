@@ -41,7 +41,7 @@ fn sink_loop(stmt: &Stmt, unit: &mut Unit) -> Option<Nest> {
         }
         _ => false,
     };
-    let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
+    let is_fixed = |axis: &Axis| inside.has_fixed_bounds(axis);
     if !names.iter().all(is_name)
         || !outer.axes.iter().chain(&inner.axes).all(is_fixed)
         || inside.written.iter().any(|&own| !data[own].is_array())
@@ -79,7 +79,7 @@ fn sink_sums(stmt: &Stmt, unit: &mut Unit) -> Option<Nest> {
     let (bin, ..) = last.as_combine()?.as_operation()?;
     let is_kept = |axis: &Axis| bin.subscripts.iter().any(|own| own.reads(&|data| data == axis.index));
     let (cells, terms): (Vec<_>, Vec<_>) = nest.axes.iter().cloned().partition(is_kept);
-    let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
+    let is_fixed = |axis: &Axis| inside.has_fixed_bounds(axis);
     if terms.is_empty()
         || cells.last().is_none_or(|last| known_width(last).is_some_and(|width| width < SHORTEST_ROW))
         || !names.iter().all(|stmt| matches!(stmt.kind, StmtKind::Declare { init: Init::Scalar(_), .. }))

@@ -26,7 +26,7 @@ pub fn run(block: &mut Block, unit: &mut Unit) {
                 }
             }
         }
-        if !stmt.as_nest().is_some_and(Nest::is_parallel) && !matches!(stmt.kind, StmtKind::Sweep(_)) {
+        if !stmt.is_parallel() {
             stmt.blocks_mut().into_iter().for_each(|inner| run(inner, unit));
         }
         block.push(stmt);

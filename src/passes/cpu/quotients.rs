@@ -43,14 +43,13 @@ fn division(expr: &Expr, index: DataId) -> Option<(BinaryOp, &Expr)> {
 /// The whole groups with one more axis, and then the rest as it was.
 fn split(nest: &Nest, span: Span, unit: &mut Unit) -> Option<Block> {
     let (last, inside) = (nest.axes.last()?, Uses::of_iteration(nest));
-    let is_histogram = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.places[0].whole().is_none());
     if nest.order != Order::Independent
         || nest.plan.is_some()
         || last.start.as_integer() != Some(0)
         || nest.points().as_integer().is_some_and(|points| points < FEWEST_POINTS)
         || visit::size(&nest.body) > LARGEST_BODY
-        || nest.body.iter().any(|stmt| stmt.any(&is_histogram))
-        || !nest.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end))
+        || nest.body.iter().any(|stmt| stmt.any(&Stmt::combines_into_cell))
+        || !nest.axes.iter().all(|axis| inside.has_fixed_bounds(axis))
     {
         return None;
     }

@@ -34,7 +34,7 @@ fn crossed_axis(nest: &Nest, data: &DataTable) -> Option<usize> {
         return None;
     }
     let (inside, along) = (Uses::of_iteration(nest), Strides::along(last.index, &nest.body, data));
-    let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
+    let is_fixed = |axis: &Axis| inside.has_fixed_bounds(axis);
     let mut accesses = cell_accesses(&nest.body);
     accesses.retain(|(place, _)| along.of(place) == Stride::Far);
     let is_crossed = |axis: &Axis| {

@@ -8,6 +8,7 @@ use std::iter::once;
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
+use super::builder::Builder;
 use crate::analysis::{Facts, FlowRewriter, Footprint, accumulations_in, as_combine, typical_work};
 use crate::apt::visit::{Rewriter, Uses, assigned, each_stmt_mut};
 use crate::apt::*;
@@ -205,7 +206,7 @@ impl Skewer<'_, '_> {
         let inside = Uses::of_iteration(&nest);
         if nest.body.iter().any(|own| own.jumps_out() || own.any(&is_long) || own.calls())
             || self.unit.effects.is_visible(stmt)
-            || !nest.axes.iter().all(|axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end))
+            || !nest.axes.iter().all(|axis| inside.has_fixed_bounds(axis))
             || !combine_variables(&mut nest, self.unit.data)
         {
             return None;
@@ -245,7 +246,7 @@ impl Skewer<'_, '_> {
         let remark = format!("runs as a wavefront: {}", steps.into_iter().flatten().collect::<Vec<_>>().join("; "));
         spans.into_iter().for_each(|span| self.unit.reword(span, IN_ORDER, "the loop is not parallel, because "));
         self.unit.remark(&nest, remark);
-        let tiled = Tiler { data: self.unit.data, span, skew }.waves(nest, least_shared);
+        let tiled = Tiler { builder: Builder { data: self.unit.data, span }, skew }.waves(nest, least_shared);
         let around = |body, axis| vec![Stmt::nest(Nest::new(vec![axis], body, Order::Loop, Vec::new()), span)];
         let tiled = planes.into_iter().rev().fold(tiled, around);
         Some(match condition.as_const() {
@@ -257,26 +258,16 @@ impl Skewer<'_, '_> {
 
 /// Rows count from the first, and columns from the first of the first row, with the skew added.
 struct Tiler<'a> {
-    data: &'a mut DataTable,
-    span: Span,
+    builder: Builder<'a>,
     skew: Skew,
 }
 
 impl Tiler<'_> {
-    fn index(&mut self, name: &str) -> (DataId, Expr) {
-        let index = self.data.scalar(name, Element::Long, self.span);
-        (index, self.data.load(index, self.span))
-    }
-
-    fn count(&self, index: DataId, [start, end]: [Expr; 2], body: Block) -> Stmt {
-        Stmt::nest(Nest::counted(index, start, end, body), self.span)
-    }
-
     /// With fewer points than `least_shared`, or without it, all is one tile.
     fn waves(&mut self, nest: Nest, least_shared: Option<i64>) -> Block {
-        let (mut out, zero, origins) = (Vec::new(), Expr::long(0, self.span), nest.origins.clone());
+        let (mut out, zero, origins) = (Vec::new(), Expr::long(0, self.builder.span), nest.origins.clone());
         let [rows, columns] =
-            [0, 1].map(|axis| self.data.bind("extent", nest.axes[axis].width().at_least(0), &mut out));
+            [0, 1].map(|axis| self.builder.data.bind("extent", nest.axes[axis].width().at_least(0), &mut out));
         let skewed = columns.clone() + rows.clone() * self.skew.columns;
         let Some(least_shared) = least_shared else {
             out.extend(self.tile(nest, [zero.clone(), rows], [zero, skewed], &columns));
@@ -284,15 +275,17 @@ impl Tiler<'_> {
         };
         let is_shared = nest.points().binary(BinaryOp::Ge, zero.like(least_shared));
         let mut size = |tile: Expr, all: &Expr| {
-            let size = self.data.bind("size", is_shared.clone().select(tile, all.clone().at_least(1)), &mut out);
-            (size.clone(), self.data.bind("tiles", (all.clone() + size.clone() - 1) / size, &mut out))
+            let size =
+                self.builder.data.bind("size", is_shared.clone().select(tile, all.clone().at_least(1)), &mut out);
+            (size.clone(), self.builder.data.bind("tiles", (all.clone() + size.clone() - 1) / size, &mut out))
         };
         let (height, bands) = size(zero.like(TILE_ROWS), &rows);
         let (width, blocks) = size((columns.clone() / TILES_ACROSS).at_least(NARROWEST_TILE), &skewed);
-        let ((wave_index, wave), (band_index, band), mut body) = (self.index("wave"), self.index("band"), Vec::new());
-        let top = self.data.bind("top", band.clone() * height.clone(), &mut body);
-        let bottom = self.data.bind("bottom", (top.clone() + height.clone()).min(rows), &mut body);
-        let left = self.data.bind("left", (wave.clone() - band) * width.clone(), &mut body);
+        let ((wave_index, wave), (band_index, band), mut body) =
+            (self.builder.index("wave"), self.builder.index("band"), Vec::new());
+        let top = self.builder.data.bind("top", band.clone() * height.clone(), &mut body);
+        let bottom = self.builder.data.bind("bottom", (top.clone() + height.clone()).min(rows), &mut body);
+        let left = self.builder.data.bind("left", (wave.clone() - band) * width.clone(), &mut body);
         let right = left.clone() + width.clone();
         // A band is this much further along in the skewed columns and the waves together than the one before.
         let pace = width.clone() + height.clone() * self.skew.columns;
@@ -304,27 +297,39 @@ impl Tiler<'_> {
         let plan = Plan { split: vec![TILE_ROWS, NARROWEST_TILE], skew: self.skew.columns, unroll, ..Plan::default() };
         let tiles = Nest::new(vec![Axis { index: band_index, start, end }], body, Order::Independent, origins);
         let tiles = Nest { plan: Some(plan), schedule: Schedule { threads: Threads::ByPoint, lanes: 0 }, ..tiles };
-        out.push(self.count(wave_index, [zero, bands + blocks - 1], vec![Stmt::nest(tiles, self.span)]));
+        out.push(self.builder.counted(
+            wave_index,
+            [zero, bands + blocks - 1],
+            vec![Stmt::nest(tiles, self.builder.span)],
+        ));
         out
     }
 
     fn tile(&mut self, nest: Nest, [top, bottom]: [Expr; 2], [left, right]: [Expr; 2], columns: &Expr) -> Block {
         let (Nest { axes, mut body, .. }, skew) = (nest, self.skew.columns);
-        let [(row_index, row), (column_index, column)] = [self.index("row"), self.index("column")];
+        let [(row_index, row), (column_index, column)] = [self.builder.index("row"), self.builder.index("column")];
         let indices = [row.clone(), column.clone() - row.clone() * skew].into_iter().zip(axes);
         body.splice(0..0, indices.map(|(offset, axis)| Stmt::declare(axis.index, axis.start + offset)));
         let along = |first: &Expr, last: &Expr| {
             [left.clone().max(first.clone() * skew), right.clone().min(columns.clone() + last.clone() * skew)]
         };
         if !self.skew.interleaves {
-            return vec![self.count(row_index, [top, bottom], vec![self.count(column_index, along(&row, &row), body)])];
+            return vec![self.builder.counted(
+                row_index,
+                [top, bottom],
+                vec![self.builder.counted(column_index, along(&row, &row), body)],
+            )];
         }
-        let ((group_index, group), mut turns) = (self.index("group"), Vec::new());
-        let first = self.data.bind("first", top.clone() + group * INTERLEAVED_ROWS, &mut turns);
-        let end = self.data.bind("end", (first.clone() + INTERLEAVED_ROWS).min(bottom.clone()), &mut turns);
+        let ((group_index, group), mut turns) = (self.builder.index("group"), Vec::new());
+        let first = self.builder.data.bind("first", top.clone() + group * INTERLEAVED_ROWS, &mut turns);
+        let end = self.builder.data.bind("end", (first.clone() + INTERLEAVED_ROWS).min(bottom.clone()), &mut turns);
         let row_after = |column: Expr| column.binary(BinaryOp::Shr, row.like(skew.ilog2().into())) + 1;
         let rows = [first.clone().max(row_after(column.clone() - columns.clone())), end.clone().min(row_after(column))];
-        turns.push(self.count(column_index, along(&first, &(end - 1)), vec![self.count(row_index, rows, body)]));
-        vec![self.count(group_index, [row.like(0), (bottom - top).pieces(INTERLEAVED_ROWS)], turns)]
+        turns.push(self.builder.counted(
+            column_index,
+            along(&first, &(end - 1)),
+            vec![self.builder.counted(row_index, rows, body)],
+        ));
+        vec![self.builder.counted(group_index, [row.like(0), (bottom - top).pieces(INTERLEAVED_ROWS)], turns)]
     }
 }

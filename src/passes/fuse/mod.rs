@@ -50,8 +50,7 @@ impl Rewriter for Fuser<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         let mut run: Vec<(Stmt, Uses)> = Vec::new();
         for mut stmt in std::mem::take(block) {
-            let is_tiled = matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(Nest::is_parallel);
-            if self.peels && is_tiled {
+            if self.peels && stmt.is_parallel() {
                 self.facts.skip(&stmt)
             } else {
                 self.flow_stmt(&mut stmt)

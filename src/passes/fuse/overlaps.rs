@@ -19,12 +19,11 @@ impl Overlap {
     pub fn of(nests: [&Nest; 2], spans: [Span; 2], data: &mut DataTable) -> Option<Self> {
         let [producer, consumer] = nests;
         let changed = Uses::of(&nests.map(|nest| Stmt::nest(nest.clone(), spans[0])));
-        let is_histogram = |stmt: &Stmt| stmt.as_combine().is_some_and(|own| own.places[0].whole().is_none());
         let is_plain = |nest: &&Nest| {
             (nest.order, &nest.plan, nest.axes.len()) == (Order::Independent, &None, producer.axes.len())
                 && nest.points().as_integer().is_none_or(|points| points >= FEWEST_POINTS)
-                && nest.axes.iter().all(|axis| changed.is_invariant(&axis.start) && changed.is_invariant(&axis.end))
-                && !nest.body.iter().any(|stmt| stmt.repeats() || stmt.any(&is_histogram))
+                && nest.axes.iter().all(|axis| changed.has_fixed_bounds(axis))
+                && !nest.body.iter().any(|stmt| stmt.repeats() || stmt.any(&Stmt::combines_into_cell))
         };
         let shifts = nests.iter().all(is_plain).then(|| shifts(producer, consumer))??;
         let (mut common, mut divisions) = (nests.map(Nest::clone), [Vec::new(), Vec::new()]);

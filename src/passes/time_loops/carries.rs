@@ -249,13 +249,10 @@ impl Carry {
             (_, Some(frame)) => frame.boxes(span),
             _ => return vec![copy(to, from, span)],
         };
-        let patch = |ranges: Vec<[Expr; 2]>| {
-            let axis = |[start, end]: [Expr; 2]| Axis { index: data.scalar("cell", Element::Long, span), start, end };
-            let axes: Vec<_> = ranges.into_iter().map(axis).collect();
-            let cell = |array: DataId| Place::from(array).at(axes.iter().map(|axis| data.load(axis.index, span)));
-            let store = Stmt::assign(cell(from), data.load(cell(to), span));
-            Stmt::nest(Nest::new(axes, vec![store], Order::Independent, Vec::new()), span)
+        let store = |data: &DataTable, cell: Vec<Expr>| {
+            Stmt::assign(Place::from(from).at(cell.clone()), data.load(Place::from(to).at(cell), span))
         };
+        let patch = |ranges| Stmt::nest(data.each_cell_in(ranges, Order::Independent, span, store), span);
         [Stmt::new(StmtKind::Swap(to, from), span)].into_iter().chain(boxes.into_iter().map(patch)).collect()
     }
 }

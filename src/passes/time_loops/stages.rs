@@ -37,7 +37,7 @@ impl Step {
         if rank == 0 || step.stages.len() > MOST_STAGES {
             return Err(Refusal::Statement);
         }
-        let is_fixed = |axis: &Axis| uses.is_invariant(&axis.start) && uses.is_invariant(&axis.end);
+        let is_fixed = |axis: &Axis| uses.has_fixed_bounds(axis);
         if rank > HIGHEST_RANK || !step.stages.iter().flat_map(|stage| &stage.nest.axes).all(is_fixed) {
             return Err(Refusal::Domains);
         }

@@ -51,9 +51,7 @@ impl FlowRewriter for Blocker<'_, '_> {
 impl Rewriter for Blocker<'_, '_> {
     fn stmt(&mut self, stmt: &mut Stmt) {
         let has_loops = stmt.blocks().into_iter().flatten().any(has_loop);
-        let is_planned =
-            matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(|own| own.plan.is_some());
-        if is_planned || stmt.repeats() && !has_loops {
+        if stmt.is_tiled() || stmt.repeats() && !has_loops {
             return self.facts.skip(stmt);
         }
         match self.blocked(stmt) {

@@ -142,7 +142,7 @@ fn take_companion(
             !own.touches(array)
                 || is_first && !outside_loop.touches(array) && is_by_rows(other, array) && is_by_rows(inner, array)
         };
-        let is_fixed = |axis: &Axis| uses.is_invariant(&axis.start) && uses.is_invariant(&axis.end);
+        let is_fixed = |axis: &Axis| uses.has_fixed_bounds(axis);
         let is_apart = |between: &Stmt| {
             !Uses::of_stmt(between).read.iter().any(|read| uses.written.contains(read) || own.written.contains(read))
         };

@@ -74,9 +74,7 @@ impl Rewriter for Tiler<'_, '_> {
 
     fn stmt(&mut self, stmt: &mut Stmt) {
         let has_loops = || stmt.blocks().into_iter().flatten().any(|own| own.any(&Stmt::repeats));
-        let is_planned =
-            matches!(stmt.kind, StmtKind::Sweep(_)) || stmt.as_nest().is_some_and(|own| own.plan.is_some());
-        if is_planned || stmt.repeats() && !has_loops() {
+        if stmt.is_tiled() || stmt.repeats() && !has_loops() {
             return self.facts.skip(stmt);
         }
         let was_nested = self.is_nested;
@@ -97,7 +95,7 @@ fn walks(nest: &Nest, stmt: &Stmt, unit: &Unit) -> Vec<Option<Walk>> {
         return Vec::new();
     }
     let inside = Uses::of_iteration(nest);
-    let is_fixed = |axis: &Axis| inside.is_invariant(&axis.start) && inside.is_invariant(&axis.end);
+    let is_fixed = |axis: &Axis| inside.has_fixed_bounds(axis);
     let has_array = |stmt: &Stmt| stmt.declared().is_some_and(|own| data[own].is_array());
     if visit::size(&nest.body) > LARGEST_BODY
         || known_width(last).is_some_and(|width| width < ROWS)
