@@ -1,7 +1,7 @@
 //! An NVIDIA GPU, through the driver that cudarc loads at run time.
 //!
-//! All work goes to the context's default stream, which keeps it in order. The context is current only during an
-//! operation, since the thread may be that of a program which uses CUDA itself.
+//! All work goes to one stream of our own, which keeps it in order. Only copies to unused memory take a second. The
+//! context is current only during an operation, since the thread may be that of a program which uses CUDA itself.
 
 use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_void};
@@ -14,15 +14,19 @@ use cudarc::driver::{DriverError, result};
 use super::context::{self, Context, Current};
 use super::device::{Device, DeviceError, DevicePtr, Event, Kernel, LaunchConfig, Module, Properties, Result, look_up};
 use super::statistics::Statistics;
+use super::stream::Stream;
 
-const DEFAULT_STREAM: sys::CUstream = ptr::null_mut();
 const JIT_LOG_BYTES: usize = 16 << 10;
 /// The parameters of a kernel take at most this many bytes, so there are no more parameters than this either.
 const MAX_PARAMETER_BYTES: usize = 32 << 10;
 
+type Outcome<T> = std::result::Result<T, DriverError>;
+
 pub struct Cuda {
     context: Context,
     properties: Properties,
+    stream: Stream,
+    uploads: Stream,
     modules: Vec<sys::CUmodule>,
     kernels: Vec<LoadedKernel>,
     events: Vec<sys::CUevent>,
@@ -41,7 +45,8 @@ struct LoadedKernel {
 }
 
 // SAFETY: driver handles belong to the context, not to a thread, and each operation binds the context first.
-// `parameter_pointers` points only into the heap storage of `parameter_slots`, which moves with the device.
+// `parameter_pointers` points only into the heap storage of `parameter_slots`, which moves with the device, and only
+// the streams reach their pinned memory.
 unsafe impl Send for Cuda {}
 
 fn describe(error: DriverError) -> String {
@@ -55,7 +60,7 @@ fn failed_to(operation: &'static str) -> impl Fn(DriverError) -> DeviceError {
     move |error| DeviceError::Driver { operation, message: describe(error) }
 }
 
-fn read_properties(context: &Context) -> std::result::Result<Properties, DriverError> {
+fn read_properties(context: &Context) -> Outcome<Properties> {
     // SAFETY: the device is one that the driver has given.
     let attribute = |which| unsafe { result::device::get_attribute(context.device, which) }.map(i32::unsigned_abs);
     Ok(Properties {
@@ -76,11 +81,14 @@ impl Cuda {
         }
         let unavailable = |error| DeviceError::Unavailable { reason: describe(error) };
         let context = Context::retain().map_err(unavailable)?;
+        let _current = context.push().map_err(unavailable)?;
         let mut parameter_slots = vec![0u64; MAX_PARAMETER_BYTES + MAX_PARAMETER_BYTES / 8];
         let first_slot = parameter_slots.as_mut_ptr();
         Ok(Self {
             properties: read_properties(&context).map_err(unavailable)?,
             context,
+            stream: Stream::new().map_err(unavailable)?,
+            uploads: Stream::new().map_err(unavailable)?,
             modules: Vec::new(),
             kernels: Vec::new(),
             events: Vec::new(),
@@ -96,14 +104,13 @@ impl Cuda {
     }
 
     /// The driver sets only words of up to four bytes, so other elements are copied in runs that double in length.
-    fn fill_by_doubling(&self, to: DevicePtr, element: &[u8], bytes: usize) -> std::result::Result<(), DriverError> {
-        // SAFETY: the driver reads only `element` on the host, before it returns.
-        unsafe { result::memcpy_htod_sync(to.0, element) }?;
+    fn fill_by_doubling(&mut self, to: DevicePtr, element: &[u8], bytes: usize) -> Outcome<()> {
+        self.stream.send(to, element)?;
         let mut filled = element.len();
         while filled < bytes {
             let run = filled.min(bytes - filled);
             // SAFETY: no host memory is involved, and the driver checks the device ranges.
-            unsafe { result::memcpy_dtod_sync(to.offset(filled).0, to.0, run) }?;
+            unsafe { result::memcpy_dtod_async(to.offset(filled).0, to.0, run, self.stream.handle) }?;
             filled += run;
         }
         Ok(())
@@ -184,7 +191,7 @@ impl Device for Cuda {
             return Err(DeviceError::InvalidArgument { operation: "free memory", reason });
         }
         // The driver does not promise to wait for queued kernels that still use the memory.
-        result::ctx::synchronize().map_err(failed_to("finish its work"))?;
+        self.stream.synchronize().map_err(failed_to("finish its work"))?;
         // SAFETY: the allocation was live, and no work is pending.
         unsafe { result::free_sync(allocation.0) }.map_err(failed_to("free memory"))
     }
@@ -197,10 +204,10 @@ impl Device for Cuda {
         let _current = self.bind()?;
         let outcome = if element.iter().all(|&byte| byte == element[0]) {
             // SAFETY: no host memory is involved, and the driver checks the device range.
-            unsafe { result::memset_d8_sync(to.0, element[0], bytes) }
+            unsafe { result::memset_d8_async(to.0, element[0], bytes, self.stream.handle) }
         } else if let (Ok(word), 0) = (element.try_into(), to.0 % 4) {
             // SAFETY: as above, and the address is aligned as the call requires.
-            unsafe { sys::cuMemsetD32_v2(to.0, u32::from_le_bytes(word), count) }.result()
+            unsafe { sys::cuMemsetD32Async(to.0, u32::from_le_bytes(word), count, self.stream.handle) }.result()
         } else {
             self.fill_by_doubling(to, element, bytes)
         };
@@ -210,9 +217,19 @@ impl Device for Cuda {
     fn copy_to_device(&mut self, to: DevicePtr, from: &[u8]) -> Result<()> {
         if !from.is_empty() {
             let _current = self.bind()?;
-            // SAFETY: the driver reads only `from` on the host, before it returns.
-            unsafe { result::memcpy_htod_sync(to.0, from) }.map_err(failed_to("copy to the device"))?;
+            self.stream.send(to, from).map_err(failed_to("copy to the device"))?;
             self.statistics.to_device.record(from.len());
+        }
+        Ok(())
+    }
+
+    fn copy_to_unused(&mut self, to: DevicePtr, from: &[u8]) -> Result<()> {
+        if !from.is_empty() {
+            let _current = self.bind()?;
+            let sent = self.uploads.send(to, from).and_then(|()| self.stream.follow(&self.uploads));
+            sent.map_err(failed_to("copy to the device"))?;
+            self.statistics.to_device.record(from.len());
+            self.statistics.overlapped.record(from.len());
         }
         Ok(())
     }
@@ -220,8 +237,7 @@ impl Device for Cuda {
     fn copy_to_host(&mut self, to: &mut [u8], from: DevicePtr) -> Result<()> {
         if !to.is_empty() {
             let _current = self.bind()?;
-            // SAFETY: the driver writes only `to` on the host, before it returns, and any bytes are valid there.
-            unsafe { result::memcpy_dtoh_sync(to, from.0) }.map_err(failed_to("copy to the host"))?;
+            self.stream.fetch(to, from).map_err(failed_to("copy to the host"))?;
             self.statistics.to_host.record(to.len());
         }
         Ok(())
@@ -231,7 +247,8 @@ impl Device for Cuda {
         if bytes > 0 {
             let _current = self.bind()?;
             // SAFETY: no host memory is involved, and the driver checks the device ranges.
-            unsafe { result::memcpy_dtod_sync(to.0, from.0, bytes) }.map_err(failed_to("copy on the device"))?;
+            unsafe { result::memcpy_dtod_async(to.0, from.0, bytes, self.stream.handle) }
+                .map_err(failed_to("copy on the device"))?;
             self.statistics.on_device.record(bytes);
         }
         Ok(())
@@ -243,7 +260,9 @@ impl Device for Cuda {
         let LoadedKernel { name, function, allowed_dynamic_shared_bytes } = &mut self.kernels[kernel.0];
         let invalid = |reason| DeviceError::InvalidLaunch { kernel: name.clone(), reason };
         let refused = |error: DriverError| match error.0 {
-            CUresult::CUDA_ERROR_INVALID_VALUE | CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => {
+            CUresult::CUDA_ERROR_INVALID_VALUE
+            | CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
+            | CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE => {
                 invalid(format!("{} for {config:?}", describe(error)))
             }
             _ => failed_to("launch a kernel")(error),
@@ -261,21 +280,30 @@ impl Device for Cuda {
             *allowed_dynamic_shared_bytes = shared_bytes;
         }
         let (grid, block) = (config.grid.into(), config.block.into());
+        let launch = if config.is_cooperative { result::launch_cooperative_kernel } else { result::launch_kernel };
         // SAFETY: the slots have room for the parameters (checked above), and writing through `as_mut_ptr` keeps the
         // pointers to them valid. The driver copies the values before it returns, and the module is still loaded.
         unsafe {
             self.parameter_slots.as_mut_ptr().copy_from_nonoverlapping(parameters.as_ptr(), parameters.len());
-            result::launch_kernel(*function, grid, block, shared_bytes, DEFAULT_STREAM, &mut self.parameter_pointers)
+            launch(*function, grid, block, shared_bytes, self.stream.handle, &mut self.parameter_pointers)
         }
         .map_err(refused)?;
         self.statistics.record_launch(name);
         Ok(())
     }
 
+    fn resident_blocks(&mut self, kernel: Kernel, threads: u32) -> Result<u32> {
+        let _current = self.bind()?;
+        let function = look_up(&self.kernels, kernel.0, "size a launch")?.function;
+        // SAFETY: the function's module is still loaded.
+        let blocks = unsafe { result::occupancy::max_active_block_per_multiprocessor(function, threads as i32, 0) };
+        Ok(blocks.map_err(failed_to("size a launch"))?.unsigned_abs() * self.properties.multiprocessors)
+    }
+
     fn synchronize(&mut self) -> Result<()> {
         self.statistics.synchronizations += 1;
         let _current = self.bind()?;
-        result::ctx::synchronize().map_err(failed_to("finish its work"))
+        self.stream.synchronize().map_err(failed_to("finish its work"))
     }
 
     fn record_event(&mut self) -> Result<Event> {
@@ -284,7 +312,7 @@ impl Device for Cuda {
             result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT).map_err(failed_to("create an event"))?;
         self.events.push(event);
         // SAFETY: the event was just created in this context.
-        unsafe { result::event::record(event, DEFAULT_STREAM) }.map_err(failed_to("record an event"))?;
+        unsafe { result::event::record(event, self.stream.handle) }.map_err(failed_to("record an event"))?;
         Ok(Event(self.events.len() - 1))
     }
 
@@ -312,7 +340,7 @@ impl Drop for Cuda {
     fn drop(&mut self) {
         let Ok(_current) = self.bind() else { return };
         // After a kernel has faulted, every call fails, and only the end of the context releases anything.
-        if result::ctx::synchronize().is_err() {
+        if self.uploads.synchronize().and(self.stream.synchronize()).is_err() {
             return;
         }
         // SAFETY: each handle is live and is released once, the context is bound, and no work is pending.
@@ -320,6 +348,8 @@ impl Drop for Cuda {
             self.events.drain(..).for_each(|event| _ = result::event::destroy(event));
             self.allocations.drain().for_each(|allocation| _ = result::free_sync(allocation.0));
             self.modules.drain(..).for_each(|module| _ = result::module::unload(module));
+            self.stream.destroy();
+            self.uploads.destroy();
         }
     }
 }

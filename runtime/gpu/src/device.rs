@@ -73,12 +73,14 @@ pub struct LaunchConfig {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared_bytes: u32,
+    /// All blocks run at once, so they may wait for one another. There are at most [`Device::resident_blocks`].
+    pub is_cooperative: bool,
 }
 
 impl LaunchConfig {
     /// A one-dimensional launch without dynamic shared memory.
     pub fn linear(blocks: u32, threads_per_block: u32) -> Self {
-        Self { grid: [blocks, 1, 1], block: [threads_per_block, 1, 1], dynamic_shared_bytes: 0 }
+        Self { grid: [blocks, 1, 1], block: [threads_per_block, 1, 1], dynamic_shared_bytes: 0, is_cooperative: false }
     }
 }
 
@@ -116,6 +118,9 @@ pub trait Device: Send {
 
     fn copy_to_device(&mut self, to: DevicePtr, from: &[u8]) -> Result<()>;
 
+    /// The same for memory that no earlier operation uses, so that the copy may overlap with them.
+    fn copy_to_unused(&mut self, to: DevicePtr, from: &[u8]) -> Result<()>;
+
     /// Waits for the earlier operations.
     fn copy_to_host(&mut self, to: &mut [u8], from: DevicePtr) -> Result<()>;
 
@@ -124,6 +129,9 @@ pub trait Device: Send {
 
     /// Takes one slot for each kernel parameter, with the value in its low bytes.
     fn launch(&mut self, kernel: Kernel, config: &LaunchConfig, parameters: &[u64]) -> Result<()>;
+
+    /// How many blocks of so many threads, without dynamic shared memory, the device holds at once.
+    fn resident_blocks(&mut self, kernel: Kernel, threads: u32) -> Result<u32>;
 
     fn synchronize(&mut self) -> Result<()>;
 

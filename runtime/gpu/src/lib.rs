@@ -5,6 +5,7 @@ mod cuda;
 mod device;
 mod fault;
 mod statistics;
+mod stream;
 
 pub use cuda::Cuda;
 pub use device::{

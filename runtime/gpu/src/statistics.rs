@@ -10,6 +10,8 @@ pub const SECTOR_BYTES: u64 = 32;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statistics {
     pub to_device: Transfers,
+    /// Those of `to_device` that did not have to wait for earlier work.
+    pub overlapped: Transfers,
     pub to_host: Transfers,
     pub on_device: Transfers,
     pub allocations: u64,
@@ -22,6 +24,11 @@ pub struct Statistics {
 impl Statistics {
     pub fn launches(&self) -> u64 {
         self.kernels.values().map(|kernel| kernel.launches).sum()
+    }
+
+    /// How often the host has waited for the device.
+    pub fn waits(&self) -> u64 {
+        self.to_host.count + self.synchronizations
     }
 
     /// Counts a launch, and returns the kernel's entry for further counts.

@@ -97,7 +97,9 @@ impl Device for Simulator {
 
     fn load_module(&mut self, ptx: &str) -> Result<Module> {
         let module = syntax::parse(ptx)?;
-        self.programs.push(decode::decode(&module, &mut self.machine.memory)?);
+        let program = decode::decode(&module, &mut self.machine.memory)?;
+        exec::check_module(&program).map_err(DeviceError::InvalidPtx)?;
+        self.programs.push(program);
         Ok(Module(self.programs.len() - 1))
     }
 
@@ -109,6 +111,7 @@ impl Device for Simulator {
     }
 
     fn reserve_stack(&mut self, bytes: usize) -> Result<()> {
+        self.machine.reserve_local_memory(bytes)?;
         self.machine.stack_bytes = bytes;
         Ok(())
     }
@@ -135,6 +138,14 @@ impl Device for Simulator {
         Ok(())
     }
 
+    fn copy_to_unused(&mut self, to: DevicePtr, from: &[u8]) -> Result<()> {
+        if !from.is_empty() {
+            self.machine.memory.require_unwritten(to.0, from.len()).map_err(cannot("copy to unused memory"))?;
+            self.statistics.overlapped.record(from.len());
+        }
+        self.copy_to_device(to, from)
+    }
+
     fn copy_to_host(&mut self, to: &mut [u8], from: DevicePtr) -> Result<()> {
         if !to.is_empty() {
             self.machine.memory.read(to, from.0).map_err(cannot("copy to the host"))?;
@@ -154,6 +165,11 @@ impl Device for Simulator {
     fn launch(&mut self, kernel: Kernel, config: &LaunchConfig, parameters: &[u64]) -> Result<()> {
         let &(program, function) = look_up(&self.kernels, kernel.0, "launch a kernel")?;
         self.machine.launch(&self.programs[program], function, config, parameters, &mut self.statistics)
+    }
+
+    fn resident_blocks(&mut self, kernel: Kernel, threads: u32) -> Result<u32> {
+        let &(program, function) = look_up(&self.kernels, kernel.0, "size a launch")?;
+        Ok(self.machine.resident_blocks(&self.programs[program], function, threads))
     }
 
     fn synchronize(&mut self) -> Result<()> {

@@ -95,7 +95,8 @@ fn an_option_lets_threads_exit_before_a_barrier() {
 #[test]
 fn launches_that_hardware_refuses_are_refused() {
     let mut rig = Rig::new(&snippet("st.shared.u32 [tile], 1;"));
-    let config = |grid, block, dynamic_shared_bytes| LaunchConfig { grid, block, dynamic_shared_bytes };
+    let config =
+        |grid, block, dynamic_shared_bytes| LaunchConfig { grid, block, dynamic_shared_bytes, is_cooperative: false };
     let refused = |outcome| matches!(outcome, Err(DeviceError::InvalidLaunch { .. }));
     rig.launch("test", config([1; 3], [4, 4, 64], 65_536 - 256), &[0]).unwrap();
     for config in [
@@ -149,4 +150,45 @@ fn damaged_text_never_causes_a_panic() {
         }
         _ = Simulator::new(SimOptions::default()).load_module(&damaged.concat());
     }
+}
+
+#[test]
+fn a_kernel_that_is_never_launched_can_spoil_its_module() {
+    let load = |parameters: usize, shared_bytes: usize| {
+        let list = Vec::from_iter((0..parameters).map(|number| format!(".param .u64 p{number}"))).join(", ");
+        let body = format!(".shared .b8 tile[{shared_bytes}]; st.shared.u8 [tile], 1; ret;");
+        let ptx = format!(".version 6.3\n.target sm_75\n.address_size 64\n.visible .entry wide({list}) {{ {body} }}");
+        Simulator::new(SimOptions::default()).load_module(&ptx).map(drop).map_err(|error| error.to_string())
+    };
+    assert_eq!(load(512, 48 << 10), Ok(()));
+    assert!(load(513, 1).unwrap_err().contains("in kernel `wide`, 4104 bytes of parameters"));
+    assert!(load(1, (48 << 10) + 1).unwrap_err().contains("49153 bytes of static shared memory"));
+}
+
+#[test]
+fn stacks_take_memory_for_every_thread_that_could_run() {
+    // 8 multiprocessors hold 8,192 threads, whose first KiB is free.
+    let mut device = Simulator::new(SimOptions { memory_bytes: 16 << 20, ..SimOptions::default() });
+    device.reserve_stack(2 << 10).unwrap();
+    assert!(matches!(device.allocate((8 << 20) + 1), Err(DeviceError::OutOfMemory { .. })));
+    assert!(matches!(device.reserve_stack(4 << 10), Err(DeviceError::OutOfMemory { .. })));
+    assert!(matches!(device.reserve_stack(513 << 10), Err(DeviceError::InvalidArgument { .. })));
+    device.allocate(8 << 20).unwrap();
+}
+
+#[test]
+fn all_blocks_of_a_cooperative_launch_have_to_fit() {
+    let mut rig = Rig::new(&snippet(""));
+    let config = |blocks| LaunchConfig { is_cooperative: true, ..LaunchConfig::linear(blocks, 256) };
+    rig.launch("test", config(32), &[0]).unwrap();
+    assert!(matches!(rig.launch("test", config(33), &[0]), Err(DeviceError::InvalidLaunch { .. })));
+}
+
+#[test]
+fn a_copy_may_overlap_with_earlier_work_only_if_that_has_left_its_memory_alone() {
+    let mut rig = Rig::new(&snippet("st.global.u32 [%cell], 1;"));
+    let data = rig.allocate(8);
+    rig.run("test", 1, 1, &[data]).unwrap();
+    rig.device.copy_to_unused(aptc_gpu::DevicePtr(data + 4), &[0; 4]).unwrap();
+    assert!(rig.device.copy_to_unused(aptc_gpu::DevicePtr(data), &[0; 4]).is_err());
 }

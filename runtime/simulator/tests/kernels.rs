@@ -13,7 +13,7 @@ fn random_floats(seed: u64, count: usize) -> Vec<f32> {
 }
 
 fn smooth_config(side: usize) -> LaunchConfig {
-    LaunchConfig { grid: [side as u32 / 32, side as u32 / 8, 1], block: [32, 8, 1], dynamic_shared_bytes: 0 }
+    LaunchConfig { grid: [side as u32 / 32, side as u32 / 8, 1], block: [32, 8, 1], ..LaunchConfig::linear(1, 1) }
 }
 
 #[test]

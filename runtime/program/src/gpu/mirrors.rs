@@ -107,6 +107,7 @@ impl Mirror {
         range: Range<usize>,
         device: DevicePtr,
         clears_unset: bool,
+        is_unused: bool,
         queue: &mut Queue,
     ) -> Result<(), Stop> {
         let missing: Vec<_> = self.residence.runs(range).filter(|(_, state)| !state.on_device).collect();
@@ -118,7 +119,9 @@ impl Mirror {
             } else if state.on_host {
                 // SAFETY: the run is part of a live array, which generated code is not using during this call.
                 let from = unsafe { std::slice::from_raw_parts((self.host + run.start) as *const u8, run.len()) };
-                queue.transfer("copy to the device", run.len(), |own| own.copy_to_device(to, from))?;
+                queue.transfer("copy to the device", run.len(), |own| {
+                    if is_unused { own.copy_to_unused(to, from) } else { own.copy_to_device(to, from) }
+                })?;
             } else {
                 continue;
             }
@@ -209,10 +212,11 @@ impl Mirrors {
     pub fn use_on_device(&mut self, region: Region, need: Need, queue: &mut Queue) -> Result<DevicePtr, Stop> {
         let (range, need) = self.extent(region, need);
         let mirror = containing(&mut self.arrays, region.cells);
+        let is_unused = mirror.device.is_none() && !self.pool.has_spare(mirror.bytes);
         let device = mirror.device_address(&mut self.pool, queue)?;
         queue.staged_bytes += range.len();
         if need != Need::Replace {
-            mirror.send(range.clone(), device, self.clears_unset, queue)?;
+            mirror.send(range.clone(), device, self.clears_unset, is_unused, queue)?;
         }
         if need != Need::Read {
             mirror.residence.set(range, State::DEVICE);

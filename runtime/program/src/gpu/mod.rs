@@ -11,5 +11,7 @@ pub use aptc_gpu::*;
 pub use mirrors::Need;
 pub(crate) use mirrors::{Mirrors, Region};
 pub(crate) use queue::Queue;
-pub use queue::{DEPTH_WORD, DIRECT_WORDS, Entry, FIRST_EXTRA_WORD, FaultSite, GAVE_UP, Kernels, Recursion};
+pub use queue::{
+    COUNTER_WORD, DEPTH_WORD, DIRECT_WORDS, Entry, FIRST_EXTRA_WORD, FaultSite, GAVE_UP, Kernels, Recursion,
+};
 pub(crate) use session::Gpu;

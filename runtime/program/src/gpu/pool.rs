@@ -17,6 +17,11 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Whether [`Self::take`] would hand out a block that queued kernels may still use.
+    pub fn has_spare(&self, bytes: usize) -> bool {
+        self.spare.get(&bytes.next_multiple_of(GRANULE)).is_some_and(|blocks| !blocks.is_empty())
+    }
+
     pub fn take(&mut self, device: &mut dyn Device, bytes: usize) -> Result<DevicePtr> {
         let size = bytes.next_multiple_of(GRANULE);
         if let Some(block) = self.spare.get_mut(&size).and_then(Vec::pop) {

@@ -14,10 +14,12 @@ use crate::profile::Profile;
 
 /// The status record starts with what failed, the value and the bound. This word holds [`Recursion::depth`].
 pub const DEPTH_WORD: usize = 3;
+/// What the blocks of a launch count their arrivals or their turns in. It is 0 when the launch starts.
+pub const COUNTER_WORD: usize = 4;
 /// A kernel's parameters take at most 4 KiB, and the last is the address of the status record.
 pub const DIRECT_WORDS: usize = 511;
 /// The words of a launch beyond [`DIRECT_WORDS`] lie in the status record, from here on.
-pub const FIRST_EXTRA_WORD: usize = 4;
+pub const FIRST_EXTRA_WORD: usize = 5;
 /// The first word of the status record after a kernel has given up. Otherwise it is 0, or 1 + a number of a site.
 pub const GAVE_UP: u64 = u64::MAX;
 const WORD: usize = size_of::<u64>();
@@ -51,6 +53,10 @@ pub struct Entry {
     pub threads: u32,
     pub can_fault: bool,
     pub recurses: bool,
+    /// It uses [`COUNTER_WORD`].
+    pub counts: bool,
+    /// It gives the same result with any number of blocks, but all have to run at once.
+    pub is_cooperative: bool,
     /// How many words a launch passes.
     pub words: usize,
 }
@@ -128,8 +134,15 @@ impl Queue {
         let (parameters, extra) = parameters.split_at(parameters.len().min(DIRECT_WORDS));
         self.device.copy_to_device(self.status.offset(WORD * FIRST_EXTRA_WORD), bytemuck::cast_slice(extra))?;
         let blocks = i32::try_from(blocks).map_err(|_| Stop::fault(format!("a grid cannot have {blocks} blocks")))?;
-        let (config, bytes) =
-            (LaunchConfig::linear(blocks as u32, entry.threads), std::mem::take(&mut self.staged_bytes));
+        let mut config = LaunchConfig::linear(blocks as u32, entry.threads);
+        if entry.is_cooperative {
+            config.is_cooperative = true;
+            config.grid[0] = config.grid[0].min(self.device.resident_blocks(self.handles[number], entry.threads)?);
+        }
+        if entry.counts {
+            self.device.zero(self.status.offset(WORD * COUNTER_WORD), WORD)?;
+        }
+        let bytes = std::mem::take(&mut self.staged_bytes);
         self.unchecked_launches += u32::from(entry.can_fault);
         self.busy = true;
         let start = self.kernels.profile.then(|| self.device.record_event()).transpose()?;

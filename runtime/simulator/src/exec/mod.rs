@@ -11,7 +11,7 @@ mod warp;
 
 use std::collections::VecDeque;
 
-pub use limits::MAX_SHARED_BYTES;
+pub use limits::{MAX_SHARED_BYTES, check_module};
 
 use super::SimOptions;
 use super::memory::GlobalMemory;
@@ -28,6 +28,8 @@ pub struct Machine {
     pub memory: GlobalMemory,
     /// What a thread may use for a recursion.
     pub stack_bytes: usize,
+    /// For each thread that the device can hold, so much of its memory is set aside beyond the default stack.
+    local_bytes: usize,
     options: SimOptions,
     order: Order,
     races: Option<RaceDetector>,
@@ -53,11 +55,30 @@ impl Machine {
         Self {
             memory: GlobalMemory::new(options.memory_bytes),
             stack_bytes: limits::DEFAULT_STACK_BYTES,
+            local_bytes: 0,
             order: Order::new(options.order_seed),
             races: options.detect_races.then(RaceDetector::new),
             caches: [Cache::NEW; 2],
             options,
         }
+    }
+
+    /// The driver makes room for every thread that could run at once, and never gives it back.
+    pub fn reserve_local_memory(&mut self, bytes_per_thread: usize) -> Result<()> {
+        if bytes_per_thread > limits::MAX_LOCAL_BYTES {
+            let reason = format!("{bytes_per_thread} bytes are more than the limit of {}", limits::MAX_LOCAL_BYTES);
+            return Err(DeviceError::InvalidArgument { operation: "reserve the threads' stacks", reason });
+        }
+        let more = bytes_per_thread.saturating_sub(limits::DEFAULT_STACK_BYTES + self.local_bytes);
+        let bytes = more * limits::resident_threads(&self.options);
+        self.memory.set_aside(bytes).ok_or(DeviceError::OutOfMemory { bytes })?;
+        self.local_bytes += more;
+        Ok(())
+    }
+
+    pub fn resident_blocks(&self, program: &Program, function: usize, threads: u32) -> u32 {
+        let config = LaunchConfig::linear(1, threads.max(1));
+        limits::resident_blocks(program, &program.functions[function], &config, &self.options) as u32
     }
 
     pub fn launch(
@@ -70,7 +91,8 @@ impl Machine {
     ) -> Result<()> {
         let kernel = &program.functions[function];
         let refuse = |reason| DeviceError::InvalidLaunch { kernel: kernel.name.clone(), reason };
-        limits::check(program, kernel, config).map_err(refuse)?;
+        limits::check(program, kernel, config, &self.options).map_err(refuse)?;
+        self.reserve_local_memory(kernel.frame_bytes)?;
         let parameters = limits::pack_parameters(kernel, slots).map_err(refuse)?;
         if let Some(races) = &mut self.races {
             races.begin_launch();

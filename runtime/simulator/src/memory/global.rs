@@ -50,6 +50,18 @@ impl GlobalMemory {
         Some(address)
     }
 
+    /// Takes memory that no address reaches. Gives `None` if there is not enough.
+    pub fn set_aside(&mut self, bytes: usize) -> Option<()> {
+        self.free_bytes = self.free_bytes.checked_sub(bytes)?;
+        Some(())
+    }
+
+    /// Memory that something has written has been in use.
+    pub fn require_unwritten(&mut self, address: u64, bytes: usize) -> Result<(), String> {
+        let (allocation, range) = self.span(address, bytes)?;
+        if allocation.region.any_written(range) { Err(format!("{} has been written", allocation.name)) } else { Ok(()) }
+    }
+
     pub fn free(&mut self, address: u64) -> Result<(), String> {
         let allocation = self.allocation_near(address).map_err(|(_, reason)| reason)?;
         if allocation.address != address {

@@ -205,7 +205,16 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         });
         let recurses = stmt.any(&|stmt| stmt.callee().is_some_and(|id| self.platform.recursing[id.0 as usize]));
         let location = self.platform.sources.locate(stmt.span);
-        Entry { name, location, threads: grid.threads, can_fault, recurses, words: types.len() }
+        Entry {
+            name,
+            location,
+            threads: grid.threads,
+            can_fault,
+            recurses,
+            counts: false,
+            is_cooperative: false,
+            words: types.len(),
+        }
     }
 
     /// An `Int` that is known to be below `end`.
