@@ -38,11 +38,58 @@ pub struct Gpu {
     pub access_bytes: i64,
     /// So many blocks keep all multiprocessors busy.
     pub filling_blocks: i64,
+    /// The most points that a thread of a map or a reduction takes at once.
+    pub points: i64,
+    /// The most points along the first axis that a thread of a stencil takes at once.
+    pub stencil_depth: i64,
+    /// The most rows and columns in the tile of a contraction.
+    pub product_tile: i64,
+    /// The terms of a contraction in one round of its inner loop.
+    pub product_unroll: i64,
+    /// The most steps of a time loop in one launch.
+    pub time_steps: i64,
+    /// A loop whose launches each use no more cells of an array than this is bound by launching them.
+    pub small_cells: i64,
 }
 
 impl Gpu {
     /// What every GPU that aptc supports has, with enough blocks for the largest. Results then do not depend on which.
-    pub const ANY: Self = Self { shared_bytes: 48 << 10, access_bytes: 16, filling_blocks: 1024 };
+    pub const ANY: Self = Self {
+        shared_bytes: 48 << 10,
+        access_bytes: 16,
+        filling_blocks: 1024,
+        points: 8,
+        stencil_depth: 8,
+        product_tile: 128,
+        product_unroll: 4,
+        time_steps: 64,
+        small_cells: 1 << 21,
+    };
+
+    /// With other numbers for the planner, given as `points=4,blocks=2048`.
+    pub fn with_plan(text: &str) -> Result<Self, String> {
+        let mut gpu = Self::ANY;
+        for setting in text.split(',') {
+            let numbers = [
+                ("access-bytes", &mut gpu.access_bytes, 1..=16),
+                ("blocks", &mut gpu.filling_blocks, 128..=8192),
+                ("points", &mut gpu.points, 1..=16),
+                ("stencil-depth", &mut gpu.stencil_depth, 1..=16),
+                ("product-tile", &mut gpu.product_tile, 32..=128),
+                ("product-unroll", &mut gpu.product_unroll, 1..=8),
+                ("time-steps", &mut gpu.time_steps, 1..=64),
+                ("small-cells", &mut gpu.small_cells, 1..=1 << 40),
+            ];
+            let names = numbers.each_ref().map(|&(name, ..)| name).join(", ");
+            let (name, value) = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not NAME=NUMBER"))?;
+            let (name, number, range) = (numbers.into_iter().find(|&(own, ..)| own == name.trim()))
+                .ok_or_else(|| format!("a plan has no `{name}`; there are {names}"))?;
+            *number = (value.trim().parse().ok())
+                .filter(|value: &i64| range.contains(value) && value.count_ones() == 1)
+                .ok_or_else(|| format!("{name} must be a power of two from {} to {}", range.start(), range.end()))?;
+        }
+        Ok(gpu)
+    }
 }
 
 impl Machine {

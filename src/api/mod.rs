@@ -99,6 +99,7 @@ impl Program {
             unchecked: false,
             profile: false,
             check_schedule: false,
+            gpu_plan: None,
             arch: None,
         };
         let prepare = || Compilation::new(self.program.clone(), self.sources.clone(), options)?.prepare();

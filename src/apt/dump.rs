@@ -202,7 +202,14 @@ impl<'a> Printer<'a> {
         match nest.schedule.threads {
             Threads::One => {}
             Threads::ByWork | Threads::ByPoint => label += " threads",
-            Threads::Grid(grid) => label += &format!(" blocks of {}", grid.threads),
+            Threads::Grid(Grid { threads, kind }) => {
+                let kind = match kind {
+                    Launch::Plain | Launch::FollowsData => "",
+                    Launch::Chained => " chained",
+                    Launch::Cooperative => " cooperating",
+                };
+                label += &format!("{kind} blocks of {threads}");
+            }
             Threads::Among(member) => label += &format!(" one for each {member:?}"),
         }
         if nest.schedule.lanes > 0 {
@@ -268,6 +275,10 @@ impl<'a> Printer<'a> {
                 ty => value::to_integer(ty, bits).to_string(),
             },
             ExprKind::Load(place) => self.place(place),
+            ExprKind::Alignment(Alignment::Offset, cell) => format!("misalignment({})", self.expr(cell)),
+            ExprKind::Alignment(Alignment::Known(bytes), subscript) => {
+                format!("aligned{bytes}({})", self.expr(subscript))
+            }
             ExprKind::Extent(array, dimension) => format!("#{}{}", self.name(*array), "[0]".repeat(*dimension)),
             ExprKind::Cast(inner) | ExprKind::Narrow(inner) => format!("{}({})", expr.ty, self.expr(inner)),
             ExprKind::Guarded(_) => call("guarded".to_owned()),

@@ -26,6 +26,8 @@ pub enum ExprKind {
     Load(Place),
     /// The extent of an array in a dimension, as a `Long`.
     Extent(DataId, usize),
+    /// What only kernels ask or are told about the address of a cell.
+    Alignment(Alignment, Box<Expr>),
     Cast(Box<Expr>),
     /// A `Long` as a narrower integer that is known to hold it.
     Narrow(Box<Expr>),
@@ -40,6 +42,14 @@ pub enum ExprKind {
     /// The first operand, converted to the type of the expression, or a fault unless it passes the check against
     /// the second.
     Check(Check, Box<[Expr; 2]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Alignment {
+    /// By how many cells the operand's cell lies after a multiple of 16 bytes. That is a load, which is not made.
+    Offset,
+    /// The operand, which is a last subscript. The address of its cell is a multiple of so many bytes.
+    Known(u8),
 }
 
 /// A variable, or a sub-array or element of one. Subscripts are `Long`, and in bounds if they evaluate at all.
@@ -72,7 +82,8 @@ impl Expr {
         match &self.kind {
             ExprKind::Const(_) | ExprKind::Extent(..) => &[],
             ExprKind::Load(place) => &place.subscripts,
-            ExprKind::Cast(operand)
+            ExprKind::Alignment(_, operand)
+            | ExprKind::Cast(operand)
             | ExprKind::Narrow(operand)
             | ExprKind::Guarded(operand)
             | ExprKind::Unary(_, operand) => std::slice::from_ref(operand),
@@ -86,7 +97,8 @@ impl Expr {
         match &mut self.kind {
             ExprKind::Const(_) | ExprKind::Extent(..) => &mut [],
             ExprKind::Load(place) => &mut place.subscripts,
-            ExprKind::Cast(operand)
+            ExprKind::Alignment(_, operand)
+            | ExprKind::Cast(operand)
             | ExprKind::Narrow(operand)
             | ExprKind::Guarded(operand)
             | ExprKind::Unary(_, operand) => std::slice::from_mut(operand),
@@ -117,7 +129,7 @@ impl Expr {
 
     /// Whether this node may be evaluated only where the program does so.
     pub fn is_pinned(&self) -> bool {
-        matches!(self.kind, ExprKind::Check(..) | ExprKind::Guarded(_))
+        matches!(self.kind, ExprKind::Check(..) | ExprKind::Guarded(_) | ExprKind::Alignment(Alignment::Known(_), _))
     }
 
     /// Whether it may be evaluated even where the program would skip it.

@@ -183,13 +183,25 @@ pub enum Threads {
 pub struct Grid {
     /// In each block: a power of two, and at least a warp.
     pub threads: u32,
-    /// The host runs it, unless that would make its arrays move.
-    pub follows_data: bool,
+    pub kind: Launch,
 }
 
 impl Grid {
-    /// The room in shared memory for an array of a block whose shape only the run knows.
+    /// The room in shared memory for an array whose shape only the run knows. The teams of a block share it equally.
     pub const UNSIZED_SHARED_BYTES: i64 = 16 << 10;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launch {
+    Plain,
+    /// The host runs it, unless that would make its arrays move.
+    FollowsData,
+    /// A block may wait, in a `while cell == 0 {}` of an `Int`, for one before it to combine into that cell. It then
+    /// sees all that the other had written.
+    Chained,
+    /// It has one point, and the end of its axis says how many blocks are of use. All of them run the body as one.
+    /// Only the launches in it write arrays, and their blocks are dealt out. Its swaps are undone when it ends.
+    Cooperative,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,13 +19,6 @@ pub struct Plan {
     pub vectorise: i64,
 }
 
-impl Plan {
-    /// The threads along each axis of a tile, if each takes only its unrolled points.
-    pub fn threads(&self) -> Vec<i64> {
-        self.split.iter().zip(&self.unroll).map(|(tile, points)| tile / points).collect()
-    }
-}
-
 /// `16x64`
 pub fn show_size(size: &[i64]) -> String {
     size.iter().map(i64::to_string).collect::<Vec<_>>().join("x")

@@ -103,7 +103,11 @@ impl Verifier<'_> {
             _ => self.require(!nest.body.iter().any(Stmt::jumps_out), "a jump leaves a pattern"),
         }
         if matches!(nest.schedule.threads, Threads::Grid(_) | Threads::Among(_)) {
-            self.require(nest.is_parallel() && nest.axes.len() == 1, "a GPU shares out one parallel axis");
+            let is_one_point = matches!(nest.schedule.threads, Threads::Grid(Grid { kind: Launch::Cooperative, .. }));
+            self.require(
+                nest.is_parallel() != is_one_point && nest.axes.len() == 1,
+                "a GPU shares out one parallel axis",
+            );
         }
         if nest.is_parallel() {
             let shared = Uses::of(&nest.body).written;
@@ -245,6 +249,7 @@ impl Visitor for Verifier<'_> {
         let typed = match &expr.kind {
             ExprKind::Const(_) => true,
             ExprKind::Load(place) => self.type_of(place) == (expr.ty, 0),
+            ExprKind::Alignment(..) => expr.ty == Element::Long,
             ExprKind::Extent(array, dimension) => *dimension < self.program.data[*array].shape.len(),
             ExprKind::Cast(_) => types[0] != Element::String && expr.ty != Element::String,
             ExprKind::Narrow(_) => types[0] == Element::Long && expr.ty.is_integer(),

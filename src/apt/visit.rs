@@ -413,6 +413,13 @@ impl<'a> Substitution<'a> {
 }
 
 impl Rewriter for Substitution<'_> {
+    fn stmt(&mut self, stmt: &mut Stmt) {
+        if let StmtKind::Nest(nest) = &mut stmt.kind {
+            nest.overwritten.iter_mut().for_each(|array| self.data(array, None));
+        }
+        self.walk_stmt(stmt);
+    }
+
     fn expr(&mut self, expr: &mut Expr) {
         if let Some(value) = expr.as_variable().and_then(|variable| self.values.get(&variable)) {
             *expr = Expr { span: if value.is_check() { value.span } else { expr.span }, ..value.clone() };

@@ -118,6 +118,9 @@ pub struct Compile {
     /// The processor to compile for: native, generic or a level such as x86-64-v3; for ptx, such as sm_90
     #[arg(long)]
     pub arch: Option<String>,
+    /// For --target ptx: other numbers for the planner, as in points=4,blocks=2048
+    #[arg(long, value_name = "NAME=NUMBER,..", value_parser = crate::machine::Gpu::with_plan)]
+    pub gpu_plan: Option<crate::machine::Gpu>,
 }
 
 #[derive(Args)]

@@ -144,6 +144,7 @@ pub fn emit(Emit { input, output, level, options }: Emit) -> Result<i32, Failure
         profile: false,
         untuned: false,
         check_schedule: false,
+        gpu_plan: None,
         arch: None,
     };
     write(&compile, output.map(Some), options)

@@ -261,7 +261,7 @@ fn use_stored_plan(compilation: &mut Compilation, Compile { input, untuned, .. }
 }
 
 fn untuned_compilation(program: Program, sources: Sources, compile: &Compile) -> Result<Compilation, Failure> {
-    let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, ref arch, .. } = compile;
+    let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, gpu_plan, ref arch, .. } = compile;
     if check_schedule && target != Target::Interp {
         return Err(Failure::usage("--check-schedule goes with --target interp"));
     }
@@ -269,7 +269,7 @@ fn untuned_compilation(program: Program, sources: Sources, compile: &Compile) ->
     Ok(Compilation::new(
         program,
         sources,
-        Options { target, optimise, strict_fp, unchecked, profile, check_schedule, arch: arch.clone() },
+        Options { target, optimise, strict_fp, unchecked, profile, check_schedule, gpu_plan, arch: arch.clone() },
     )?)
 }
 

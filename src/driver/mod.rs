@@ -49,6 +49,8 @@ pub struct Options {
     /// The interpreter checks that independent iterations do not meet, and runs sweeps tiled.
     pub check_schedule: bool,
     pub arch: Option<String>,
+    /// What `--gpu-plan` says.
+    pub gpu_plan: Option<machine::Gpu>,
 }
 
 /// The first run of a pass, as the place where the passes stop.
@@ -118,6 +120,9 @@ pub fn ptx_path(output: &Path) -> PathBuf {
 impl Compilation {
     pub fn new(program: Program, sources: Sources, options: Options) -> Result<Self, Error> {
         let (arch, choices) = (options.arch.as_deref(), machine::Choices::default());
+        if options.gpu_plan.is_some() && options.target != Target::Ptx {
+            return Err(Error::Usage("--gpu-plan goes with --target ptx".to_owned()));
+        }
         if !matches!(options.target, Target::Cpu | Target::Ptx) && arch.is_none() {
             return Ok(Self { program, sources, choices, options, machine: None, gpu: None });
         }
@@ -133,7 +138,7 @@ impl Compilation {
     /// and a processor array's weights are read off it while every operation still has its place in the source.
     fn description(&self) -> Option<machine::Machine> {
         Some(match self.options.target {
-            Target::Ptx => machine::Machine::Gpu(machine::Gpu::ANY),
+            Target::Ptx => machine::Machine::Gpu(self.options.gpu_plan.unwrap_or(machine::Gpu::ANY)),
             Target::Mcc => machine::Machine::SleptsovNet,
             Target::Inet => machine::Machine::InteractionNet,
             Target::Cpa => return None,

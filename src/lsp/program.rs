@@ -188,6 +188,7 @@ impl Program {
                 unchecked: false,
                 profile: false,
                 check_schedule: false,
+                gpu_plan: None,
                 arch: None,
             };
             let mut compilation = Compilation::new(program.clone()?, sources.clone(), options).ok()?;

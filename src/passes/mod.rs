@@ -1,7 +1,9 @@
 //! Passes from APT to APT. Each has a name and says which stages it takes, and the verifier runs after each.
 
+mod builder;
 mod checks;
 mod coalesce;
+mod contractions;
 mod copies;
 mod cpu;
 mod dead_code;
@@ -10,10 +12,12 @@ mod filters;
 mod flatten;
 mod frame;
 mod fuse;
+mod fuse_rows;
 mod gpu;
 mod guard_bounds;
 mod guards;
 mod inline;
+mod interchange;
 mod invariant_checks;
 mod invariants;
 mod loops;
@@ -24,6 +28,7 @@ mod ordering;
 mod parallelise;
 mod pipeline;
 mod propagate;
+mod scalar_replacement;
 mod specialise;
 mod stencil_chains;
 mod storage;
@@ -32,6 +37,7 @@ mod sums;
 #[cfg(test)]
 pub mod testing;
 mod time_loops;
+mod wavefront;
 
 use aptc_runtime::data::Severity;
 
@@ -114,6 +120,10 @@ impl Unit<'_> {
     fn cpu(&self) -> Cpu {
         let Machine::Cpu(cpu) = self.options.machine else { unreachable!("the pass is in the CPU's pipeline") };
         cpu
+    }
+
+    fn is_for_gpu(&self) -> bool {
+        matches!(self.options.machine, Machine::Gpu(_))
     }
 
     fn gpu(&self) -> Gpu {

@@ -15,12 +15,14 @@ const FUSE: Pass = Pass::optional("fuse", &[Parallel], fuse::run);
 const CONTRACT: Pass = Pass::optional("contract", &[Parallel], storage::contract);
 const SINK: Pass = Pass::optional("sink", &[Parallel, Planned], storage::sink);
 const HOIST: Pass = Pass::optional("hoist", &[Parallel, Planned], storage::hoist);
+const FUSE_ROWS: Pass = Pass::optional("fuse-rows", &[Planned], fuse_rows::run);
+const WAVEFRONTS: Pass = Pass::optional("wavefronts", &[Planned], wavefront::run);
 const BLOCK_SUMS: Pass = Pass::required("block-sums", &[Planned], sums::block).giving(Lowered);
 
 pub fn pipeline(machine: &Machine) -> Vec<Pass> {
     match machine {
         Machine::Cpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, LOOP_ORDER, BOUNDS, STORAGE, REGROUP, CPU].concat(),
-        Machine::Gpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, BOUNDS, STORAGE, REGROUP, GPU].concat(),
+        Machine::Gpu(_) => [LOWER, VERSION_LOOPS, SIMPLIFY, FUSION, LOOP_ORDER, BOUNDS, STORAGE, REGROUP, GPU].concat(),
         Machine::InteractionNet => [LOWER, SIMPLIFY, FUSION, STORAGE, REGROUP, INTERACTION_NET].concat(),
         Machine::SleptsovNet => [LOWER, SIMPLIFY, FUSION].concat(),
     }
@@ -80,12 +82,12 @@ const FUSION: &[Pass] = &[
 
 /// After fusion, which needs equal domains.
 const BOUNDS: &[Pass] = &[Pass::optional("guards-to-bounds", &[Parallel], guard_bounds::run), FLATTEN];
-/// Gives nests the loop order that a CPU's caches want, whichever they were written in.
+/// Gives nests the loop order that caches and coalescing want, whichever they were written in.
 const LOOP_ORDER: &[Pass] = &[
-    Pass::optional("interchange", &[Parallel], cpu::interchange::run),
+    Pass::optional("interchange", &[Parallel], interchange::run),
     FUSE,
     FLATTEN,
-    Pass::optional("replace-cells", &[Parallel], cpu::scalar_replacement::run),
+    Pass::optional("replace-cells", &[Parallel], scalar_replacement::run),
 ];
 
 /// Reuses and swaps the storage of the arrays that are left.
@@ -108,13 +110,13 @@ const REGROUP: &[Pass] = &[
 const CPU: &[Pass] = &[
     SINK,
     Pass::optional("block-products", &[Planned], cpu::products::run),
-    Pass::optional("fuse-rows", &[Planned], cpu::fuse_rows::run),
+    FUSE_ROWS,
     Pass::optional("tile-reductions", &[Planned], cpu::reductions::run),
     Pass::optional("tile-pipelines", &[Planned], cpu::pipeline::run),
     Pass::optional("fill-frames", &[Planned], cpu::frame_fills::run),
     Pass::optional("fuse-overlaps", &[Planned], fuse::overlapping),
     Pass::optional("mirror-columns", &[Planned], cpu::mirrors::run),
-    Pass::optional("wavefronts", &[Planned], cpu::wavefront::run),
+    WAVEFRONTS,
     Pass::optional("split-triangles", &[Planned], guard_bounds::triangles),
     Pass::optional("split-quotients", &[Planned], cpu::quotients::run),
     Pass::optional("split-borders", &[Planned], cpu::borders::run),
@@ -133,7 +135,10 @@ const CPU: &[Pass] = &[
 
 const GPU: &[Pass] = &[
     SINK,
+    WAVEFRONTS,
     Pass::whole("place", &[Planned], gpu::place::run),
+    Pass::optional("block-products", &[Planned], gpu::products::run),
+    FUSE_ROWS,
     Pass::optional("tile-pipelines", &[Planned], gpu::pipeline::run),
     DEAD_CODE,
     HOIST,
@@ -141,6 +146,8 @@ const GPU: &[Pass] = &[
     Pass::required("launch", &[Planned], gpu::lower::run),
     // Shows which of a thread's sums are short.
     PROPAGATE,
+    DEAD_CODE,
+    Pass::optional("merge-launches", &[Planned], gpu::cooperative::run),
     BLOCK_SUMS,
     PROPAGATE,
     DEAD_CODE,

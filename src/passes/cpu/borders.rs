@@ -4,9 +4,9 @@
 //! A nest without borders that spends its time on checks gets a version without them.
 
 use crate::analysis::{Facts, FlowRewriter};
-use crate::apt::visit::{EachExpr, Rewriter, Uses, Visitor};
+use crate::apt::visit::{Rewriter, Uses};
 use crate::apt::*;
-use crate::passes::specialise::{self, Assume, Special};
+use crate::passes::specialise::{self, Assume, Special, borders};
 use crate::passes::strips::{self, Division};
 use crate::passes::{Unit, fallback, in_order_fallback};
 use crate::source::Span;
@@ -84,21 +84,6 @@ fn candidate(stmt: &Stmt) -> Option<&Nest> {
     let is_tiny = |nest: &Nest| nest.points().as_integer().is_some_and(|points| points < FEWEST_POINTS);
     let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent && nest.plan.is_none())?;
     (!is_tiny(nest) && nest.schedule == Schedule::default() && !stmt.any(&Stmt::combines_into_cell)).then_some(nest)
-}
-
-/// Whether an integer is compared, clamped or wrapped, and whether one is wrapped.
-fn borders(body: &Block) -> (bool, bool) {
-    use BinaryOp::*;
-    let (mut has_any, mut wraps) = (false, false);
-    EachExpr(|expr: &Expr| {
-        if let (ExprKind::Binary(op, _), [left, _]) = (&expr.kind, expr.operands()) {
-            has_any |= left.ty.is_signed() && (op.compares() || matches!(op, Min | Max | Rem | And));
-            wraps |= left.ty.is_signed() && *op == Rem;
-        }
-        has_any |= expr.ty.is_signed() && matches!(expr.kind, ExprKind::Unary(UnaryOp::Abs, _));
-    })
-    .block(body);
-    (has_any, wraps)
 }
 
 impl Splitter<'_, '_> {

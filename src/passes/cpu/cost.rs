@@ -173,7 +173,11 @@ pub fn lanes_in_register(nest: &Nest, vector_bytes: u32) -> u32 {
 
 fn weight(expr: &Expr) -> f64 {
     match &expr.kind {
-        ExprKind::Const(_) | ExprKind::Extent(..) | ExprKind::Narrow(_) | ExprKind::Guarded(_) => 0.0,
+        ExprKind::Const(_)
+        | ExprKind::Extent(..)
+        | ExprKind::Alignment(..)
+        | ExprKind::Narrow(_)
+        | ExprKind::Guarded(_) => 0.0,
         ExprKind::Load(place) if place.subscripts.is_empty() => 0.0,
         ExprKind::Maths(function, _) if !function.is_cheap() => ELEMENTARY_FUNCTION,
         _ => 1.0,

@@ -1,9 +1,9 @@
 //! Array expansion. Iterations that each run recurrences through large arrays of their own can still share a vector,
 //! if those arrays are interleaved. The lanes then hide the latency of one another's steps.
 
-use super::builder::{Builder, range_of};
 use crate::apt::visit::{Access, Rewriter, Uses};
 use crate::apt::*;
+use crate::passes::builder::{Builder, range_of};
 
 /// A nest over strips of `lanes` iterations, whose last statement is a nest without large arrays over one strip.
 pub fn expand(nest: &Nest, lanes: i64, builder: &mut Builder) -> Option<Nest> {

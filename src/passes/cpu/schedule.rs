@@ -3,11 +3,12 @@
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
 use super::cost::{Model, lanes_in_register};
-use super::{builder::Builder, lane_arrays, planner, rows};
+use super::{lane_arrays, planner, rows};
 use crate::analysis::work;
 use crate::apt::visit::{Substitution, Uses, each_stmt};
 use crate::apt::*;
 use crate::passes::Unit;
+use crate::passes::builder::Builder;
 use crate::source::Span;
 
 /// A last axis this narrow is a loop inside each lane, and an outer one this narrow leaves threads to the nests inside.

@@ -1,11 +1,11 @@
 //! Tiles a pattern that goes along the rows of one array and down the columns of another, so that it uses each cache
 //! line in full while it has it.
 
-use super::builder::{Builder, known_width, range_of};
 use crate::analysis::{Stride, Strides, cell_accesses};
 use crate::apt::visit::Uses;
 use crate::apt::*;
 use crate::passes::Unit;
+use crate::passes::builder::{Builder, known_width, range_of};
 
 /// Along the axis of the columns' cache lines, and along the last.
 const TILE: [i64; 2] = [32, 64];

@@ -1,6 +1,7 @@
 //! Builds the nests that kernels are made of.
 
-use crate::apt::visit::Substitution;
+use crate::analysis::Facts;
+use crate::apt::visit::{self, MapExpr, Rewriter, Substitution};
 use crate::apt::*;
 use crate::passes::Unit;
 use crate::source::Span;
@@ -11,16 +12,11 @@ pub const THREADS: i64 = 256;
 
 pub struct Builder<'b, 'u> {
     pub unit: &'b mut Unit<'u>,
+    /// Those before the statement that is being replaced.
+    pub facts: &'b mut Facts,
     pub span: Span,
     /// What the launches stand for.
     pub origins: Vec<Origin>,
-}
-
-/// The points of a box, numbered in row-major order.
-pub struct Numbering {
-    starts: Vec<Expr>,
-    widths: Vec<Expr>,
-    pub count: Expr,
 }
 
 pub fn store_tuple(tuples: &[Place], cell: &[Expr], values: Vec<Expr>) -> Block {
@@ -70,6 +66,40 @@ pub fn planned(mut launch: Stmt, plan: &Plan) -> Stmt {
         grid.plan = Some(plan.clone());
     }
     launch
+}
+
+pub fn of_kind(mut launch: Stmt, kind: Launch) -> Stmt {
+    if let StmtKind::Nest(nest) = &mut launch.kind
+        && let Threads::Grid(grid) = &mut nest.schedule.threads
+    {
+        grid.kind = kind;
+    }
+    launch
+}
+
+/// `expr` for a place where its subscripts are known to pass their checks.
+pub fn unchecked(mut expr: Expr) -> Expr {
+    let is_index = |own: &Expr| matches!(own.kind, ExprKind::Check(Check::Index, _)) && own.ty == Element::Long;
+    MapExpr(|own: Expr| if is_index(&own) { own.unchecked().clone().cast(Element::Long).guarded() } else { own })
+        .expr(&mut expr);
+    expr
+}
+
+/// `body` with the values in the stead of the variables that only name them. The declarations stay, for their checks.
+pub fn with_names_resolved(body: &Block) -> Block {
+    const LARGEST_VALUE: usize = 100;
+    let (mut body, mut names, assigned) = (body.clone(), Substitution::default(), visit::assigned(body));
+    for stmt in &mut body {
+        names.stmt(stmt);
+        if let StmtKind::Declare { data: name, init: Init::Scalar(value) } = &stmt.kind
+            && !assigned.contains(name)
+            && !value.reads(&|own| assigned.contains(&own))
+            && value.size() <= LARGEST_VALUE
+        {
+            names.values.insert(*name, value.clone());
+        }
+    }
+    body
 }
 
 pub fn only_if(condition: Expr, body: Block) -> Stmt {
@@ -203,40 +233,24 @@ impl Builder<'_, '_> {
 
     /// There is no launch if `blocks` is 0 or less.
     pub fn launch(&mut self, blocks: Expr, threads: i64, body: impl FnOnce(&mut Self, Expr) -> Block) -> Stmt {
-        let grid = Threads::Grid(Grid { threads: threads as u32, follows_data: false });
+        let grid = Threads::Grid(Grid { threads: threads as u32, kind: Launch::Plain });
         let nest = Nest { origins: self.origins.clone(), ..self.parallel("block", grid, blocks, body) };
         self.renewed(&[Stmt::nest(nest, self.span)]).remove(0)
     }
 
-    pub fn number(&mut self, axes: &[Axis], out: &mut Block) -> Numbering {
-        let starts = axes.iter().map(|axis| axis.start.clone()).collect();
-        Numbering { starts, ..self.number_box(axes.iter().map(Axis::width).collect(), out) }
+    /// Whether all `tests` hold. None of them can fault.
+    pub fn all(&self, tests: impl IntoIterator<Item = Expr>) -> Expr {
+        let tests: Vec<_> = tests.into_iter().filter(|test| test.as_const() != Some(1)).collect();
+        let never = tests.iter().find(|test| test.as_const().is_some()).cloned();
+        never.or(tests.into_iter().reduce(Expr::and)).unwrap_or(Expr::boolean(true, self.span))
     }
 
-    /// A box that starts at zero.
-    pub fn number_box(&mut self, widths: Vec<Expr>, out: &mut Block) -> Numbering {
-        let widths: Vec<_> = widths.into_iter().map(|width| self.bind("width", width.at_least(0), out)).collect();
-        let count = widths.iter().fold(self.long(1), |count, width| count * width.clone());
-        Numbering { starts: vec![self.long(0); widths.len()], widths, count: self.bind("points", count, out) }
-    }
-
-    pub fn number_fixed(&mut self, widths: &[i64]) -> Numbering {
-        self.number_box(widths.iter().map(|&width| self.long(width)).collect(), &mut Vec::new())
-    }
-
-    /// The indices of the point of this number.
-    pub fn coordinates(&mut self, numbering: &Numbering, number: Expr, out: &mut Block) -> Vec<Expr> {
-        // A GPU divides 32 bits several times as fast as 64.
-        let is_short = numbering.widths.len() > 1 && numbering.count.as_integer().is_some_and(|count| count < 1 << 32);
-        let ty = if is_short { Element::UInt32 } else { Element::Long };
-        let (mut rest, mut offsets) = (self.bind("number", number.cast(ty), out), Vec::new());
-        for width in numbering.widths[1..].iter().rev() {
-            let width = width.clone().at_least(1).cast(ty);
-            offsets.push(self.bind("offset", rest.clone().binary(BinaryOp::Rem, width.clone()), out));
-            rest = self.bind("rest", rest / width, out);
-        }
-        let offsets = [rest].into_iter().chain(offsets.into_iter().rev());
-        numbering.starts.iter().zip(offsets).map(|(start, offset)| start.clone() + offset.cast(Element::Long)).collect()
+    /// Evaluates `value` ahead of the program, so only where `condition` holds and its checks pass.
+    pub fn value_or_zero(&mut self, condition: Option<Expr>, value: Expr, out: &mut Block) -> Expr {
+        let variable = self.variable("fetched", Expr::constant(value.ty, 0, self.span), out);
+        let is_safe = self.all(condition.into_iter().chain([unchecked(value.passes_checks())]));
+        out.push(only_if(is_safe, vec![Stmt::assign(variable, unchecked(value))]));
+        self.load(variable)
     }
 
     /// A copy of the body of `nest` for one point.

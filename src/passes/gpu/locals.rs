@@ -1,12 +1,16 @@
-//! The arrays that each iteration declares for itself. Small ones of known shape are on the thread's stack, and each
-//! other one is a row of an array in device memory that has a row for every thread.
+//! The arrays that each iteration declares for itself. Small ones are on its thread's stack or in its team's shared
+//! memory, and each other one is a row of an array in device memory that has a row for every worker.
 
-use super::builder::Builder;
-use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, replace_stmts};
+use super::builder::*;
+use super::flat::Worker;
+use crate::apt::visit::{Access, EachPlace, Rewriter, Substitution, Uses, Visitor, each_stmt, replace_stmts};
 use crate::apt::*;
 
 /// The driver reserves a thread's stack for every thread that the device can hold.
 pub const STACK_BYTES: i64 = 4 << 10;
+/// For the arrays of all teams of a block.
+const SHARED_BYTES: i64 = Grid::UNSIZED_SHARED_BYTES;
+const WARP_BYTES: i64 = SHARED_BYTES / (THREADS / WARP);
 
 pub struct Spilled {
     array: DataId,
@@ -14,26 +18,62 @@ pub struct Spilled {
     extents: Vec<Expr>,
 }
 
-fn arrays<'a>(block: &'a Block, data: &DataTable) -> Vec<(DataId, &'a Stmt)> {
+fn arrays<'a>(block: &'a [Stmt], data: &DataTable) -> Vec<(DataId, &'a Stmt)> {
     let mut found = Vec::new();
     each_stmt(block, &mut |stmt| found.extend(stmt.declared().filter(|&own| data[own].is_array()).zip(Some(stmt))));
     found
 }
 
+/// Those that a team declares, and not each of its threads in a pattern.
+fn arrays_of_team<'a>(block: &'a Block, data: &DataTable) -> Vec<(DataId, &'a Stmt)> {
+    let of_stmt = |stmt: &'a Stmt| match stmt.blocks() {
+        _ if stmt.is_parallel() => Vec::new(),
+        blocks if blocks.is_empty() => arrays(std::slice::from_ref(stmt), data),
+        blocks => blocks.into_iter().flat_map(|inner| arrays_of_team(inner, data)).collect(),
+    };
+    block.iter().flat_map(of_stmt).collect()
+}
+
 /// Of the arrays that `block` declares, if all have known shapes.
-pub fn total_bytes(block: &Block, data: &DataTable) -> Option<i64> {
+pub fn total_bytes(block: &[Stmt], data: &DataTable) -> Option<i64> {
     arrays(block, data).into_iter().try_fold(0i64, |total, (array, _)| total.checked_add(data[array].bytes()?))
 }
 
-/// The arrays that do not fit the stack, or `None` if one of them cannot be planned for before the nest.
-pub fn spilled(nest: &Nest, data: &DataTable) -> Option<Vec<Spilled>> {
-    let (inside, mut room, mut spilled) = (Uses::of_iteration(nest), STACK_BYTES, Vec::new());
-    for (array, stmt) in arrays(&nest.body, data) {
-        if let Some(bytes) = data[array].bytes().filter(|&bytes| bytes <= room) {
-            room -= bytes;
-            continue;
+/// The arrays that do not fit beside a `worker`, or `None` if one of them cannot be planned for before the nest.
+/// A warp gets only a nest for which [`fit_a_warp`] holds.
+pub fn spilled(nest: &Nest, worker: Worker, data: &DataTable) -> Option<Vec<Spilled>> {
+    let (declared, mut room) = match worker {
+        Worker::Thread => (arrays(&nest.body, data), STACK_BYTES),
+        Worker::Warp => (arrays_of_team(&nest.body, data), WARP_BYTES),
+        Worker::Block => (arrays_of_team(&nest.body, data), SHARED_BYTES),
+    };
+    let mut spilled = Vec::new();
+    for &(array, stmt) in &declared {
+        match data[array].bytes().filter(|&bytes| bytes <= room) {
+            Some(bytes) => room -= bytes,
+            None if worker == Worker::Warp && declared.len() == 1 => {}
+            None => spilled.push(Spilled::of(array, stmt, nest)?),
         }
+    }
+    Some(spilled)
+}
+
+/// Whether the arrays of a point fit into a warp's part of the shared memory.
+pub fn fit_a_warp(nest: &Nest, data: &DataTable) -> Expr {
+    let span = nest.axes[0].end.span;
+    let bytes = |(array, stmt)| match data[array].bytes() {
+        Some(bytes) => Expr::long(bytes.min(SHARED_BYTES), span),
+        None => Spilled::of(array, stmt, nest)
+            .map_or(Expr::long(SHARED_BYTES, span), |own| own.bytes(data).at_most(SHARED_BYTES)),
+    };
+    let total = arrays_of_team(&nest.body, data).into_iter().map(bytes).fold(Expr::long(0, span), |all, own| all + own);
+    up_to(total, Expr::long(WARP_BYTES, span))
+}
+
+impl Spilled {
+    fn of(array: DataId, stmt: &Stmt, nest: &Nest) -> Option<Self> {
         let StmtKind::Declare { init: Init::Array { extents, fill: None }, .. } = &stmt.kind else { return None };
+        let inside = Uses::of_iteration(nest);
         let fixed = |extent: &Expr| {
             let unchecked = if extent.is_check() { &extent.operands()[0] } else { extent };
             inside.is_invariant(unchecked).then(|| unchecked.clone().cast(Element::Long).at_least(0))
@@ -43,33 +83,66 @@ pub fn spilled(nest: &Nest, data: &DataTable) -> Option<Vec<Spilled>> {
             StmtKind::Sweep(sweep) => sweep.swaps.as_flattened().contains(&array),
             _ => false,
         };
-        if nest.body.iter().any(|stmt| stmt.any(&swaps)) {
-            return None;
-        }
-        spilled.push(Spilled { array, extents: extents.iter().map(fixed).collect::<Option<_>>()? });
+        let extents = extents.iter().map(fixed).collect::<Option<_>>()?;
+        (!nest.body.iter().any(|stmt| stmt.any(&swaps))).then_some(Self { array, extents })
     }
-    Some(spilled)
-}
 
-impl Spilled {
     pub fn bytes(&self, data: &DataTable) -> Expr {
         let size = self.extents[0].like(data[self.array].element.size() as i64);
         self.extents.iter().fold(size, |bytes, extent| bytes.at_most(1 << 30) * extent.clone().at_most(1 << 30))
     }
 }
 
+/// Whether `block` uses `array` only cell by cell.
+pub fn is_used_by_cells(array: DataId, block: &Block, data: &DataTable) -> bool {
+    let mut by_cells = true;
+    EachPlace(|place: &Place, _| by_cells &= place.data != array || data.shape_of(place).is_empty()).block(block);
+    by_cells
+}
+
+/// Sends the accesses to an array to one of many whose cells are interleaved.
+struct Interleave<'a> {
+    array: DataId,
+    all: DataId,
+    own: &'a Expr,
+}
+
+impl Rewriter for Interleave<'_> {
+    fn place(&mut self, place: &mut Place, access: Access) {
+        let is_ours = place.data == self.array;
+        self.walk_place(place, access);
+        place.subscripts.extend(is_ours.then(|| self.own.clone()));
+    }
+
+    fn data(&mut self, data: &mut DataId, _: Option<Access>) {
+        *data = if *data == self.array { self.all } else { *data };
+    }
+}
+
 impl Builder<'_, '_> {
-    /// Declares rows for so many `threads` in `out`, and makes `nest` use the row of `thread`.
-    pub fn spill(&mut self, spilled: Spilled, nest: &mut Nest, threads: &Expr, thread: &Expr, out: &mut Block) {
+    /// Declares rows for so many `workers` in `out`, and makes `nest` use the row of `own`.
+    pub fn spill(
+        &mut self,
+        spilled: Spilled,
+        nest: &mut Nest,
+        worker: Worker,
+        [workers, own]: [&Expr; 2],
+        out: &mut Block,
+    ) {
         let Spilled { array, extents } = spilled;
         let Data { name, element, .. } = self.unit.data[array].clone();
-        let rows = self.array(&name, element, [vec![threads.clone()], extents].concat(), None, out);
         replace_stmts(&mut nest.body, &mut |stmt, out| match stmt.kind {
             StmtKind::Declare { data, init: Init::Array { extents, .. } } if data == array => {
                 extents.into_iter().filter(Expr::can_fault).for_each(|check| _ = self.bind("extent", check, out));
             }
             _ => out.push(stmt),
         });
-        Substitution::renaming(array, rows.at([thread.clone()])).block(&mut nest.body);
+        // The threads of a warp are then at neighbouring cells.
+        if worker == Worker::Thread && is_used_by_cells(array, &nest.body, self.unit.data) {
+            let all = self.array(&name, element, [extents, vec![workers.clone()]].concat(), None, out).data;
+            return Interleave { array, all, own }.block(&mut nest.body);
+        }
+        let rows = self.array(&name, element, [vec![workers.clone()], extents].concat(), None, out);
+        Substitution::renaming(array, rows.at([own.clone()])).block(&mut nest.body);
     }
 }

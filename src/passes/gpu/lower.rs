@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::builder::*;
-use super::one_block::{has_marked_nest, is_small_update, origins};
-use crate::analysis::{Footprint, accumulations};
+use super::flat::Worker;
+use super::small_updates::is_small_update;
+use crate::analysis::{Facts, FlowRewriter, Footprint, accumulations};
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, each_stmt_mut};
 use crate::apt::*;
 use crate::passes::Unit;
@@ -19,61 +20,95 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
             shared.extend(Uses::of_stmt(stmt).arrays(unit.data));
         }
     });
-    Lowering { shared: &shared, between_launches: false }.block(body, unit);
+    let later = unit.function.parameters.iter().copied().collect();
+    Lowering { unit, facts: Facts::unguarded(), shared, between_launches: false, later }.block(body);
 }
 
-#[derive(Clone, Copy)]
-struct Lowering<'a> {
+struct Lowering<'a, 'u> {
+    unit: &'a mut Unit<'u>,
+    facts: Facts,
     /// The arrays that the function's kernels use.
-    shared: &'a BTreeSet<DataId>,
+    shared: BTreeSet<DataId>,
     /// The innermost loop around has launches.
     between_launches: bool,
+    /// If the current statement holds a sweep, what may be read after it.
+    later: BTreeSet<DataId>,
 }
 
-impl Lowering<'_> {
-    fn block(self, block: &mut Block, unit: &mut Unit) {
-        let mut rest = std::mem::take(block).into_iter().peekable();
-        while let Some(stmt) = rest.next() {
-            let (optimise, data) = (unit.options.optimise, &*unit.data);
-            let is_update = |stmt: &Stmt| optimise && self.between_launches && is_small_update(stmt, self.shared, data);
-            if is_update(&stmt) {
-                let (span, more) = (stmt.span, std::iter::from_fn(|| rest.next_if(is_update)).take(MOST_UPDATES - 1));
-                let updates = [stmt].into_iter().chain(more).collect();
-                block.push(Builder { unit, span, origins: Vec::new() }.small_updates(updates));
-                continue;
-            }
-            let mut builder = Builder { unit, span: stmt.span, origins: origins(&stmt) };
-            match stmt.kind {
-                StmtKind::Nest(nest) if is_marked(&nest) => builder.lower(*nest, block),
-                _ if optimise && stmt.repeats() && has_marked_nest(&stmt) => {
-                    let is_narrow = builder.is_narrow(&stmt).unwrap_or(Expr::boolean(false, stmt.span));
-                    block.extend(builder.choose_form(
-                        is_narrow,
-                        |b| b.in_one_block(&stmt),
-                        |b| self.on_host(stmt.clone(), b),
-                    ));
+impl FlowRewriter for Lowering<'_, '_> {
+    fn facts(&mut self) -> &mut Facts {
+        &mut self.facts
+    }
+}
+
+impl Rewriter for Lowering<'_, '_> {
+    fn block(&mut self, block: &mut Block) {
+        let mut rest = std::collections::VecDeque::from(std::mem::take(block));
+        while let Some(stmt) = rest.pop_front() {
+            let (optimise, data, span) = (self.unit.options.optimise, &*self.unit.data, stmt.span);
+            let is_update =
+                |stmt: &&Stmt| optimise && self.between_launches && is_small_update(stmt, &self.shared, data);
+            if is_update(&&stmt) {
+                let more = rest.iter().take(MOST_UPDATES - 1).take_while(is_update).count();
+                let updates: Block = [stmt].into_iter().chain(rest.drain(..more)).collect();
+                updates.iter().for_each(|update| self.facts.skip(update));
+                block.push(self.builder(&updates, span).small_updates(updates));
+            } else if let Some(nest) = stmt.as_nest().filter(|nest| is_marked(nest)) {
+                self.builder(std::slice::from_ref(&stmt), span).lower(nest.clone(), block);
+                self.facts.skip(&stmt);
+            } else if stmt.as_launch().is_some() {
+                self.facts.skip(&stmt);
+                block.push(stmt);
+            } else {
+                let outer = stmt.any(&|own| matches!(own.kind, StmtKind::Sweep(_))).then(|| self.later.clone());
+                if outer.is_some() {
+                    self.later.extend(Uses::of(rest.make_contiguous()).read);
                 }
-                _ => block.extend(self.on_host(stmt, &mut builder)),
+                self.on_host(stmt, block);
+                self.later = outer.unwrap_or(std::mem::take(&mut self.later));
             }
         }
     }
 
+    fn expr(&mut self, expr: &mut Expr) {
+        self.flow_expr(expr);
+    }
+}
+
+impl<'u> Lowering<'_, 'u> {
+    /// For launches that stand for the marked nests in `stmts`.
+    fn builder(&mut self, stmts: &[Stmt], span: crate::source::Span) -> Builder<'_, 'u> {
+        let mut origins = Vec::new();
+        each_stmt(stmts, &mut |stmt| {
+            origins
+                .extend(stmt.as_nest().filter(|nest| is_marked(nest)).into_iter().flat_map(|nest| nest.origins.clone()))
+        });
+        Builder { unit: self.unit, facts: &mut self.facts, span, origins }
+    }
+
     /// A statement that the host runs, with launches inside.
-    fn on_host(mut self, mut stmt: Stmt, builder: &mut Builder) -> Block {
-        let mut out = Vec::new();
+    fn on_host(&mut self, mut stmt: Stmt, out: &mut Block) {
         if let StmtKind::Sweep(sweep) = &mut stmt.kind {
+            let later = self.later.clone();
+            let mut builder = self.builder(&sweep.stages, stmt.span);
             match builder.plan_time_tiles(sweep) {
-                Ok(plan) => sweep.time.start = builder.time_tiles(&plan, &mut out),
-                Err(reason) => builder.remark(format!("a launch for each step of its loop, because {reason}")),
+                Ok(plan) => sweep.time = builder.time_tiles(&plan, &later, out),
+                Err(reason) => builder.remark(format!("its steps are not tiled in time, because {reason}")),
             }
+            if sweep.time.start == sweep.time.end {
+                return self.facts.skip(&stmt);
+            }
+        } else if stmt.repeats() && stmt.any(&|own| matches!(own.kind, StmtKind::Sweep(_))) {
+            self.later.extend(stmt.blocks().into_iter().flat_map(|inner| Uses::of(inner).read));
         }
         open_sweep(&mut stmt);
+        let outer = self.between_launches;
         if stmt.repeats() {
             self.between_launches = stmt.blocks().into_iter().flatten().any(|inner| inner.any(&is_for_device));
         }
-        stmt.blocks_mut().into_iter().for_each(|inner| self.block(inner, builder.unit));
+        self.flow_stmt(&mut stmt);
+        self.between_launches = outer;
         out.push(stmt);
-        out
     }
 }
 
@@ -95,8 +130,8 @@ impl Builder<'_, '_> {
         nest.schedule = Schedule::default();
         each_stmt_mut(&mut nest.body, &mut open_sweep);
         self.find_overwritten(&mut nest);
-        nest.fix_bounds(self.unit.data, out);
         if nest.order == Order::Scan {
+            nest.fix_bounds(self.unit.data, out);
             return self.scan(nest, out);
         }
         let mut results = Vec::new();
@@ -109,8 +144,21 @@ impl Builder<'_, '_> {
             Substitution::renaming(target.data, cell.clone()).block(&mut nest.body);
             results.push(Stmt::assign(target, self.load(cell)));
         }
-        let tiled = self.unit.options.optimise.then(|| self.as_stencil(&nest).or_else(|| self.as_product(&nest)));
-        out.extend(tiled.flatten().unwrap_or_else(|| self.by_rows(&nest)));
+        let is_wavefront = nest.plan.take().is_some();
+        let may_split = self.unit.options.optimise && !is_wavefront;
+        let interior = may_split.then(|| self.interior(&nest, out)).flatten();
+        nest.fix_bounds(self.unit.data, out);
+        let mut kernels =
+            if is_wavefront { Some(self.flat(&nest, Worker::Block)) } else { self.with_exact_bins(&nest) };
+        if may_split && kernels.is_none() {
+            kernels = (self.as_stencil(&nest, interior.as_ref()))
+                .or_else(|| self.as_transpose(&nest))
+                .or_else(|| self.as_columns(&nest));
+        }
+        out.extend(kernels.unwrap_or_else(|| {
+            let nest = self.choosing_interior(&nest, interior.as_ref());
+            self.by_rows(&nest)
+        }));
         out.append(&mut results);
     }
 }

@@ -5,6 +5,7 @@ use super::builder::*;
 use super::planner;
 use super::unroll::weight;
 use super::window::{WINDOW_THREADS, Windows};
+use crate::analysis::Facts;
 use crate::apt::visit::{Access, Rewriter};
 use crate::apt::*;
 use crate::passes::Unit;
@@ -35,7 +36,7 @@ fn admits(block: &Block, stages: &[Link], unit: &Unit) -> bool {
 fn tile(block: &Block, stages: &[Link], temporaries: &Temporaries, unit: &mut Unit) -> Stmt {
     let origins = stages.iter().rev().flat_map(|stage| stage.nest(block).origins.clone()).collect();
     let (mut out, end) = (Vec::new(), unit.cite(stages[0].nest(block)));
-    let b = &mut Builder { unit, span: block[stages[0].position].span, origins };
+    let b = &mut Builder { unit, facts: &mut Facts::unguarded(), span: block[stages[0].position].span, origins };
     let mut nests: Vec<_> = stages.iter().map(|stage| stage.nest(block).clone()).collect();
     b.find_overwritten(&mut nests[0]);
     nests.iter_mut().rev().for_each(|nest| nest.fix_bounds(b.unit.data, &mut out));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::flat::Worker;
 use super::locals::{self, STACK_BYTES};
 use crate::analysis::{Footprint, work};
 use crate::apt::visit::{self, each_stmt_mut};
@@ -83,7 +84,9 @@ impl Placer<'_> {
             "it is small, and inside a pattern that runs there"
         } else if calls.iter().any(|call| call.stack_bytes.is_none_or(|bytes| bytes > STACK_BYTES)) {
             "it calls a function that returns an array, or has arrays that are large or sized at run time"
-        } else if locals::spilled(nest, data).is_none_or(|spilled| nest.order == Order::Scan && !spilled.is_empty()) {
+        } else if locals::spilled(nest, Worker::Thread, data)
+            .is_none_or(|spilled| nest.order == Order::Scan && !spilled.is_empty())
+        {
             "its iterations have arrays of their own, for which the device cannot plan"
         } else if recursions().any(|call| call.stack_bytes != Some(0)) {
             "its recursion has frames that are too large for the device"

@@ -42,9 +42,10 @@ impl Reporter<'_> {
             let needed = || self.names(stmt, &[Need::Read, Need::Update]);
             if let Some((nest, grid)) = stmt.as_launch() {
                 let blocks = nest.axes[0].end.as_integer().map_or(String::new(), |blocks| format!("{blocks} x "));
-                let mut text = format!("launch of {blocks}{} threads", grid.threads);
+                let launch = if grid.kind == Launch::Cooperative { "cooperative launch of up to" } else { "launch of" };
+                let mut text = format!("{launch} {blocks}{} threads", grid.threads);
                 text.extend(nest.axes[0].end.as_const().is_none().then_some(" a block"));
-                text.extend(grid.follows_data.then_some(", if its arrays are on the device"));
+                text.extend((grid.kind == Launch::FollowsData).then_some(", if its arrays are on the device"));
                 text.extend(needed().map(|names| format!("; sends what the device lacks of {names}")));
                 text.extend(
                     self.names(stmt, &[Need::Update, Need::Replace]).map(|names| format!("; leaves {names} there")),

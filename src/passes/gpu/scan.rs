@@ -1,5 +1,7 @@
-//! A scan in two launches. Each block has a stretch of the points. The first launch finds the total of each stretch,
-//! and in the second a block combines the totals before its own and scans its stretch from there, tile by tile.
+//! A scan in one pass. Each block scans a tile in shared memory, publishes its total, and combines those of the tiles
+//! before it. To keep that short, tiles come in groups, and the last of each publishes all that comes before the next.
+//!
+//! A block always waits for the same totals and combines them in the same way, so every run gives the same bits.
 
 use super::builder::*;
 use super::sharing;
@@ -8,6 +10,8 @@ use crate::apt::*;
 
 /// A thread scans this many neighbours in shared memory by itself, if there is room for them.
 const LONGEST_RUN: i64 = 8;
+/// In tiles. A thread waits for one total at most.
+const GROUP: i64 = THREADS - 1;
 
 struct Scan {
     nest: Nest,
@@ -17,57 +21,107 @@ struct Scan {
     run: i64,
 }
 
+struct Published {
+    totals: Vec<Place>,
+    /// Which of them are there.
+    flags: Place,
+}
+
 impl Builder<'_, '_> {
     pub fn scan(&mut self, mut nest: Nest, out: &mut Block) {
-        self.remark("on the device, in two passes, with warp shuffles inside each tile");
+        self.remark("on the device, in one pass, with warp shuffles inside each tile");
         sharing::make_plain(&mut nest.body, self.unit.data, |_| true);
         let (running, position) = running_value(&nest, self.unit.data).expect("the verifier has checked");
         let (gpu, bytes) = (self.unit.gpu(), running.combiner.elements().map(|ty| ty.size() as i64).sum::<i64>());
         // Beside its run, a thread has a spare cell and one for what comes before it.
-        let room = gpu.shared_bytes / bytes / THREADS - 3;
+        let room = gpu.shared_bytes / bytes / THREADS - 4;
         let scan = Scan { nest, running, position, run: LONGEST_RUN.min(1 << room.ilog2()) };
         let (Accumulation { combiner, targets, .. }, tile) = (&scan.running, scan.run * THREADS);
         let Axis { start, end, .. } = scan.nest.axes[0].clone();
-        let width = self.bind("width", scan.nest.axes[0].width().at_least(0), out);
-        let stretch = self.bind("stretch", width.clone().pieces(tile * gpu.filling_blocks).at_least(1) * tile, out);
-        let blocks = self.bind("blocks", (width + stretch.clone() - 1) / stretch.clone(), out);
-        let totals = self.tuples("totals", combiner, &[gpu.filling_blocks], out);
+        let tiles = self.bind("tiles", scan.nest.axes[0].width().at_least(0).pieces(tile), out);
+        let is_chained = tiles.as_integer().is_none_or(|tiles| tiles > 1);
+        // A group's slots have what comes before it, and then the total of each tile.
+        let slots = tiles.clone() + tiles.clone() / GROUP + 2;
+        let published = is_chained.then(|| {
+            let totals =
+                combiner.elements().map(|ty| self.array("totals", ty, vec![slots.clone()], None, out)).collect();
+            Published {
+                totals,
+                flags: self.array("ready", Element::Int, vec![slots], Some(self.long(0).cast(Element::Int)), out),
+            }
+        });
         let last: Vec<_> =
             self.load_tuple(targets, &[]).into_iter().map(|value| self.cell("last", value, out)).collect();
-
-        // No block needs the total of the last stretch.
-        out.push(self.launch(blocks.clone() - 1, THREADS, |b, block| {
+        let launch = self.launch(tiles.clone(), THREADS, |b, number| {
             let mut body = Vec::new();
-            let total = b.variables("total", combiner.neutral(b.span), &mut body);
-            let mut part = totalling_part(&scan.nest, position);
-            scan.running.redirect(&mut part.body, &total.iter().map(|own| own.data).collect::<Vec<_>>());
-            let first = b.bind("first", start.clone() + block.clone() * stretch.clone(), &mut body);
-            body.push(b.among(Team::Thread, stretch.clone(), |b, offset| b.point(&part, vec![first + offset])));
-            [body, store_tuple(&totals, &[block], b.load_tuple(&total, &[]))].concat()
-        }));
-        let launch = self.launch(blocks.clone(), THREADS, |b, block| {
-            let mut body = Vec::new();
-            let carry = b.variables("carry", b.load_tuple(targets, &[]), &mut body);
-            body.push(b.among(Team::Thread, block.clone(), |b, earlier| {
-                vec![combine(combiner, &carry, b.load_tuple(&totals, &[earlier]))]
-            }));
-            let first = b.bind("first", start + block.clone() * stretch.clone(), &mut body);
-            let own = b.bind("own", (end - first.clone()).min(stretch), &mut body);
-            body.extend(b.repeat("tile", own.clone().pieces(tile), |b, number| {
-                b.scan_tile(&scan, &carry, first + number.clone() * tile, (own - number * tile).at_most(tile))
-            }));
-            body.push(only_if(up_to(blocks, block + 1), store_tuple(&last, &[], b.load_tuple(&carry, &[]))));
-            body
+            let first = b.bind("first", start + number.clone() * tile, &mut body);
+            let count = b.bind("count", (end - first.clone()).at_most(tile), &mut body);
+            let carry = b.variables("carry", combiner.neutral(b.span), &mut body);
+            let before_tile = |b: &mut Self, out: &mut Block| {
+                let total = b.load_tuple(&carry, &[]);
+                let before = match &published {
+                    Some(published) => b.look_back(&scan, published, &number, &total, out),
+                    None => b.load_tuple(targets, &[]),
+                };
+                let after = combiner.merge(&before, &total, b.unit.data, out);
+                out.push(only_if(up_to(tiles, number.clone() + 1), store_tuple(&last, &[], after)));
+                before
+            };
+            [body, b.scan_tile(&scan, &carry, first, count, before_tile)].concat()
         });
-        out.push(overwriting(launch, &scan.nest));
+        out.push(overwriting(of_kind(launch, if is_chained { Launch::Chained } else { Launch::Plain }), &scan.nest));
         out.extend(store_tuple(targets, &[], self.load_tuple(&last, &[])));
     }
 
-    /// Runs `count` points from `first` on, and moves `carry` past them.
-    fn scan_tile(&mut self, scan: &Scan, carry: &[Place], first: Expr, count: Expr) -> Block {
+    /// Publishes the `total` of the tile of this `number`, and gives the running value before it.
+    fn look_back(
+        &mut self,
+        scan: &Scan,
+        published: &Published,
+        number: &Expr,
+        total: &[Expr],
+        out: &mut Block,
+    ) -> Vec<Expr> {
+        let (Accumulation { combiner, targets, .. }, Published { totals, flags }) = (&scan.running, published);
+        let (zero, span) = (self.long(0).cast(Element::Int), self.span);
+        let publish = |slot: Expr, values: Vec<Expr>| {
+            let ready = Combine::operation(flags.clone().at([slot.clone()]), BinaryOp::Or, zero.like(1));
+            [store_tuple(totals, &[slot], values), vec![Stmt::combine(ready)]].concat()
+        };
+        let base = self.bind("base", number.clone() / GROUP * (GROUP + 1), out);
+        let own = self.bind("own", number.clone().binary(BinaryOp::Rem, self.long(GROUP)) + 1, out);
+        out.extend(publish(base.clone() + own.clone(), total.to_vec()));
+        let is_first_group = below(number.clone(), self.long(GROUP));
+        let starts = self.load_tuple(targets, &[]).into_iter().zip(combiner.neutral(span));
+        let before = self.variables(
+            "before",
+            starts.map(|(start, none)| is_first_group.clone().select(start, none)).collect(),
+            out,
+        );
+        out.push(self.among(Team::Thread, own.clone(), |b, earlier| {
+            let slot = base.clone() + earlier;
+            let value = b.load(flags.clone().at([slot.clone()])).binary(BinaryOp::Eq, zero.clone());
+            let wait = StmtKind::WhileLoop { condition: Condition { calls: Vec::new(), value }, body: Vec::new() };
+            let add = combine(combiner, &before, b.load_tuple(totals, std::slice::from_ref(&slot)));
+            vec![only_if(below(b.long(0), slot), vec![Stmt::new(wait, span), add])]
+        }));
+        let (before, mut hand_on) = (self.load_tuple(&before, &[]), Vec::new());
+        let after = combiner.merge(&before, total, self.unit.data, &mut hand_on);
+        out.push(only_if(up_to(self.long(GROUP), own), [hand_on, publish(base + (GROUP + 1), after)].concat()));
+        before
+    }
+
+    /// Runs `count` points from `first` on. Once `carry` has their total, `before_tile` gives the running value before them.
+    fn scan_tile(
+        &mut self,
+        scan: &Scan,
+        carry: &[Place],
+        first: Expr,
+        count: Expr,
+        before_tile: impl FnOnce(&mut Self, &mut Block) -> Vec<Expr>,
+    ) -> Block {
         let (&Scan { ref nest, running: Accumulation { ref combiner, ref targets, .. }, position, run }, mut out) =
             (scan, Vec::new());
-        let (first, count) = (self.bind("first", first, &mut out), self.bind("count", count, &mut out));
         // The spare column puts the runs of a warp's threads into different banks.
         let runs = self.tuples("runs", combiner, &[THREADS, run + 1], &mut out);
         let before = self.tuples("before", combiner, &[THREADS + 1], &mut out);
@@ -99,10 +153,12 @@ impl Builder<'_, '_> {
             across.order = Order::Scan;
         }
         out.push(across);
+        let before_tile = before_tile(self, &mut out);
         out.push(self.among(Team::Thread, count, |b, offset| {
             let (mut finish, mut step) = (nest.clone(), Vec::new());
             let (earlier, own) = (b.load_tuple(&before, &[offset.clone() / run]), b.load_tuple(&runs, &cell(&offset)));
-            let values = combiner.merge(&earlier, &own, b.unit.data, &mut step);
+            let in_tile = combiner.merge(&earlier, &own, b.unit.data, &mut step);
+            let values = combiner.merge(&before_tile, &in_tile, b.unit.data, &mut step);
             step.extend(targets.iter().zip(values).map(|(running, value)| Stmt::declare(running.data, value)));
             finish.body.splice(position..=position, step);
             b.point(&finish, vec![first + offset])

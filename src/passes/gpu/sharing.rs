@@ -8,7 +8,7 @@ use crate::apt::*;
 pub enum Sharing {
     /// All combine into the same scalars or cells.
     Reduction,
-    /// A histogram whose updates are instructions, and give one result in any order.
+    /// A histogram whose updates are atomic, and give one result in any order.
     Atomic,
     /// Any other histogram. Each thread needs bins of its own for the result to be the same in every run.
     Private,
@@ -26,7 +26,9 @@ impl Sharing {
 
 pub fn is_atomic(combiner: &Combiner) -> bool {
     let element = combiner.accumulators[0].element;
-    combiner.as_operation().is_some_and(|op| element.is_integer() && element.size() >= 4 && op != BinaryOp::Mul)
+    combiner
+        .as_operation()
+        .is_some_and(|op| element.size() >= 4 && (element.is_integer() || matches!(op, BinaryOp::Min | BinaryOp::Max)))
 }
 
 /// Makes plain assignments of each `Combine` into an array that one thread has to itself.

@@ -2,25 +2,55 @@
 //! flight together, and LLVM merges neighbouring accesses into one of up to 16 bytes.
 
 use super::builder::*;
-use crate::analysis::{Footprint, Reference};
-use crate::apt::visit::{self, EachExpr, Rewriter, Touches, Uses, Visitor};
+use super::runs::Runs;
+use crate::apt::visit::{self, EachExpr, MapExpr, Rewriter, Substitution, Touches, Uses, Visitor, replace_stmts};
 use crate::apt::*;
+use crate::passes::builder::known_width;
 
-/// For bodies of up to so many nodes, so many points.
-const POINTS_BY_WEIGHT: [(usize, i64); 2] = [(80, 8), (240, 4)];
+/// For bodies of up to so many nodes, a thread takes the planner's points divided by this.
+const SHARES_BY_WEIGHT: [(usize, i64); 2] = [(80, 1), (240, 2)];
+/// Of loops that are written out, in nodes.
+const LARGEST_WRITTEN_OUT: i64 = 4000;
 /// What an elementary function counts as.
 const MATHS_WEIGHT: usize = 60;
 
-#[derive(Clone, Copy)]
 pub struct Unrolling {
     /// For each thread, in a full tile.
     pub points: i64,
-    /// So many of them are neighbours.
-    pub run: i64,
+    pub runs: Runs,
 }
 
 impl Unrolling {
-    pub const NONE: Self = Self { points: 1, run: 1 };
+    pub const NONE: Self = Self { points: 1, runs: Runs::NONE };
+}
+
+/// Puts their iterations in the stead of the short loops and patterns in `body`.
+pub fn write_out_short_loops(body: &mut Block, data: &mut DataTable) {
+    replace_stmts(body, &mut |stmt, out| {
+        let Some(nest) = stmt.as_nest().filter(|nest| !nest.body.iter().any(Stmt::jumps_out)) else {
+            return out.push(stmt);
+        };
+        let (inside, size) = (Uses::of_stmt(&stmt), visit::size(&nest.body) as i64);
+        let width = |axis: &Axis| known_width(axis).filter(|_| inside.has_fixed_bounds(axis)).map(|width| width.max(0));
+        let widths = nest.axes.iter().map(width).collect::<Option<Vec<_>>>();
+        let Some(widths) =
+            widths.filter(|own| own.iter().fold(size + 1, |all, &own| all.saturating_mul(own)) <= LARGEST_WRITTEN_OUT)
+        else {
+            return out.push(stmt);
+        };
+        for number in 0..widths.iter().product() {
+            let index = |(position, axis): (usize, &Axis)| {
+                (
+                    axis.index,
+                    axis.start.clone() + number / widths[position + 1..].iter().product::<i64>() % widths[position],
+                )
+            };
+            let values = nest.axes.iter().enumerate().map(index).collect();
+            let mut round = Substitution { values, ..Substitution::renewing(data) }.copy_of(&nest.body);
+            MapExpr(Expr::refold).block(&mut round);
+            out.append(&mut round);
+        }
+    });
 }
 
 /// The size of a body that has no loop, call or array of its own.
@@ -35,39 +65,24 @@ pub fn weight(body: &Block) -> Option<usize> {
 }
 
 impl Builder<'_, '_> {
-    pub fn unrolling(&self, nest: &Nest, count: &Expr) -> Unrolling {
-        let weight = weight(&nest.body).unwrap_or(usize::MAX);
-        let fills_tiles = |points: i64| count.as_integer().is_none_or(|count| count >= 2 * points * THREADS);
-        let suits = |&&(most, points): &&(usize, i64)| weight <= most && fills_tiles(points);
-        let Some(&(_, points)) = POINTS_BY_WEIGHT.iter().find(suits) else { return Unrolling::NONE };
-        let (footprint, last, data) = (Footprint::of(nest), nest.axes.len() - 1, &*self.unit.data);
-        let moves = |own: &&Reference| own.subscripts.iter().flatten().any(|subscript| subscript.factors[last] != 0);
-        let streams: Vec<_> = footprint.references.iter().filter(moves).collect();
-        let narrowest = streams.iter().map(|own| data[own.data].element.size() as i64).min();
-        let run = narrowest.map_or(1, |size| (self.unit.gpu().access_bytes / size).min(points));
-        let divides = |number: Option<i64>| number.is_some_and(|number| number % run == 0);
-        // A parameter may be a row of another array, and so start anywhere.
-        let is_aligned = |own: &&Reference| {
-            let (shape, offset) =
-                (&data[own.data].shape, own.subscripts.last().and_then(|own| own.as_ref()?.offset_along(last)));
-            divides(offset.zip(nest.axes[last].start.as_integer()).map(|(offset, start)| offset + start))
-                && own.subscripts.len() == shape.len()
-                && (shape.len() == 1 || divides(shape[shape.len() - 1]))
-                && !self.unit.function.parameters.contains(&own.data)
-        };
-        let runs_stay_in_rows = last == 0 || divides(nest.axes[last].width().as_integer());
-        Unrolling { points, run: if runs_stay_in_rows && streams.iter().all(is_aligned) { run } else { 1 } }
+    pub fn unrolling(&mut self, nest: &Nest) -> Unrolling {
+        let (weight, count) = (weight(&nest.body).unwrap_or(usize::MAX), nest.points().as_integer());
+        let choices = SHARES_BY_WEIGHT.into_iter().filter(|&(most, _)| weight <= most);
+        let mut choices = choices.map(|(_, share)| self.unit.gpu().points / share);
+        match choices.find(|&points| points > 1 && count.is_none_or(|count| count >= 2 * points * THREADS)) {
+            Some(points) => Unrolling { points, runs: self.runs(nest, points) },
+            None => Unrolling::NONE,
+        }
     }
 
-    /// The body of the independent `nest` for each of `points`.
-    pub fn loads_first(&mut self, nest: &Nest, points: Vec<Vec<Expr>>) -> Block {
+    /// The `bodies` of independent points, one after another.
+    pub fn stores_last(&mut self, bodies: Vec<Block>, loads_first: bool) -> Block {
         let (mut loads, mut work, mut stores) = (Vec::new(), Vec::new(), Vec::new());
-        for indices in points {
-            let body = self.point(nest, indices);
+        for body in bodies {
             let (uses, mut written) = (Uses::of(&body), Vec::new());
             for (position, mut stmt) in body.iter().cloned().enumerate() {
                 let own = Uses::of_stmt(&stmt).written;
-                if stmt.blocks().is_empty() {
+                if loads_first && stmt.blocks().is_empty() {
                     EarlyLoads { data: self.unit.data, uses: &uses, written: &written, loads: &mut loads }
                         .stmt(&mut stmt);
                 }

@@ -13,6 +13,8 @@ struct Window {
     copy: Place,
     /// The cell of the array that the copy starts at.
     corner: Vec<Expr>,
+    /// If it holds only so many values of the first subscript at once.
+    ring: Option<i64>,
 }
 
 /// As a rewriter, it sends the references to each array to its window.
@@ -23,12 +25,30 @@ impl Windows {
     pub fn declare(&mut self, b: &mut Builder, array: DataId, corner: &[Expr], size: &[i64], out: &mut Block) {
         let Data { name, element, .. } = b.unit.data[array].clone();
         let copy = b.array(&name, element, size.iter().map(|&size| b.long(size)).collect(), None, out);
-        self.0.insert(array, Window { copy, corner: corner.to_vec() });
+        self.0.insert(array, Window { copy, corner: corner.to_vec(), ring: None });
+    }
+
+    pub fn declare_ring(
+        &mut self,
+        b: &mut Builder,
+        array: DataId,
+        corner: &[Expr],
+        size: &[i64],
+        ring: i64,
+        out: &mut Block,
+    ) {
+        self.declare(b, array, corner, &[&[ring], &size[1..]].concat(), out);
+        self.0.entry(array).and_modify(|window| window.ring = Some(ring));
     }
 
     pub fn cell(&self, array: DataId, cell: &[Expr]) -> Place {
-        let Window { copy, corner } = &self.0[&array];
-        copy.clone().at(cell.iter().zip(corner).map(|(at, corner)| at.clone() - corner.clone()))
+        let Window { copy, corner, ring } = &self.0[&array];
+        let mut offsets = Vec::from_iter(cell.iter().zip(corner).map(|(at, corner)| at.clone() - corner.clone()));
+        if let Some(ring) = ring {
+            let plane = offsets[0].take().cast(Element::UInt32);
+            offsets[0] = plane.clone().binary(BinaryOp::Rem, plane.like(*ring)).cast(Element::Long);
+        }
+        copy.clone().at(offsets)
     }
 }
 

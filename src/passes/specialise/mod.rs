@@ -12,7 +12,7 @@ use self::interior::Interior;
 pub use self::space::{Cut, Space, conjuncts};
 use self::walk::Walk;
 use crate::analysis::Facts;
-use crate::apt::visit::{Rewriter, Uses};
+use crate::apt::visit::{EachExpr, Rewriter, Uses, Visitor};
 use crate::apt::*;
 use crate::source::Span;
 
@@ -36,6 +36,21 @@ pub enum Assume {
     CertainChecks,
     /// Also those under conditions, which may be all that keeps them from failing.
     AllChecks,
+}
+
+/// Whether an integer is compared, clamped or wrapped, and whether one is wrapped.
+pub fn borders(body: &Block) -> (bool, bool) {
+    use BinaryOp::*;
+    let (mut has_any, mut wraps) = (false, false);
+    EachExpr(|expr: &Expr| {
+        if let (ExprKind::Binary(op, _), [left, _]) = (&expr.kind, expr.operands()) {
+            has_any |= left.ty.is_signed() && (op.compares() || matches!(op, Min | Max | Rem | And));
+            wraps |= left.ty.is_signed() && *op == Rem;
+        }
+        has_any |= expr.ty.is_signed() && matches!(expr.kind, ExprKind::Unary(UnaryOp::Abs, _));
+    })
+    .block(body);
+    (has_any, wraps)
 }
 
 /// The nest without the checks that a test before it can stand for.

@@ -56,7 +56,7 @@ pub struct Surroundings<'a> {
     /// The arrays that nothing else reads or writes.
     pub private: &'a BTreeSet<DataId>,
     pub before: &'a Contents,
-    /// Whether patches in every round, and copies of parameters, are cheap. On a GPU each is a launch.
+    /// Whether patches in every round, and copies of parameters, are cheap. In a net they are not.
     pub may_patch: bool,
 }
 

@@ -139,8 +139,8 @@ impl Rewriter for Stepper<'_, '_> {
 }
 
 impl Stepper<'_, '_> {
-    fn is_for_cpu(&self) -> bool {
-        matches!(self.unit.options.machine, Machine::Cpu(_))
+    fn is_for_net(&self) -> bool {
+        matches!(self.unit.options.machine, Machine::InteractionNet)
     }
 
     /// The facts are those after the loop, which also hold inside it of what it does not change.
@@ -148,7 +148,7 @@ impl Stepper<'_, '_> {
         let uses = &Uses::of_stmt(&stmt);
         let Some(body) = loop_body(&mut stmt).map(std::mem::take) else { return out.push(stmt) };
         let tested = &Uses::of_stmt(&stmt).arrays(self.unit.data).collect();
-        let around = Surroundings { uses, tested, private, before, may_patch: self.is_for_cpu() };
+        let around = Surroundings { uses, tested, private, before, may_patch: !self.is_for_net() };
         *loop_body(&mut stmt).expect("it is a loop") = body.clone();
         match self.tile(&stmt, &body, &around) {
             Ok(tiled) => return out.extend(tiled),
@@ -179,7 +179,7 @@ impl Stepper<'_, '_> {
 
     /// What stands for the loop if it becomes a sweep.
     fn tile(&mut self, stmt: &Stmt, body: &Block, around: &Surroundings) -> Result<Block, Refusal> {
-        let (is_for_cpu, span) = (self.is_for_cpu(), stmt.span);
+        let (is_for_net, span) = (self.is_for_net(), stmt.span);
         let is_large = |nest: &Nest| nest.points().as_integer().is_none_or(|points| points >= FEWEST_POINTS);
         let steps = stmt.as_nest().and_then(|nest| nest.axes[0].width().as_integer());
         if !body.iter().filter_map(Stmt::as_nest).any(is_large)
@@ -195,7 +195,7 @@ impl Stepper<'_, '_> {
             return Err(Refusal::Convergence);
         }
         let Counted { mut before, scratch, nest, is_inspected } =
-            control::separate(stmt, around.uses, is_for_cpu, self.unit)?;
+            control::separate(stmt, around.uses, !is_for_net, self.unit)?;
         let uses = &Uses::of_iteration(&nest);
         // The start of a `for` may write arrays.
         let mut contents = around.before.clone();
@@ -211,7 +211,7 @@ impl Stepper<'_, '_> {
         }
         let swapped: BTreeSet<_> = swaps.as_flattened().iter().collect();
         let is_placed = stages.iter().flat_map(|stage| &stage.positions).any(Option::is_some);
-        if !is_for_cpu && (is_placed || swapped.len() < 2 * swaps.len()) {
+        if is_for_net && (is_placed || swapped.len() < 2 * swaps.len()) {
             return Err(Refusal::Statement);
         }
         let (time, percentages) = (nest.axes[0].clone(), [100; 2]);
@@ -219,7 +219,7 @@ impl Stepper<'_, '_> {
         skew::skew(&mut sweep, &mut stages, &mut self.facts)?;
         // A nest with loops that uses whole rows, such as a product, gains more from being blocked by itself.
         let has_loops = stages.iter().flat_map(|stage| &stage.nest.body).any(|stmt| stmt.any(&Stmt::repeats));
-        if sweep.reach.contains(&None) && (has_loops || !is_for_cpu) || sweep.interior.is_some() && !is_for_cpu {
+        if sweep.reach.contains(&None) && (has_loops || is_for_net) || sweep.interior.is_some() && is_for_net {
             return Err(Refusal::Far);
         }
         if let Some(Stage { nest, .. }) = stages.iter().find(|stage| !stage.nest.origins.is_empty()) {

@@ -17,7 +17,9 @@ struct Finder<'a, 'u> {
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
     // Elsewhere the snapshot may have to stay a copy.
-    if matches!(unit.options.machine, Machine::Cpu(_)) && body.iter().any(|stmt| stmt.any(&super::may_be_time_loop)) {
+    if matches!(unit.options.machine, Machine::Cpu(_) | Machine::Gpu(_))
+        && body.iter().any(|stmt| stmt.any(&super::may_be_time_loop))
+    {
         Finder { unit, facts: Facts::unguarded() }.block(body);
     }
 }

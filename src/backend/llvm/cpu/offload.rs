@@ -53,7 +53,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         let (on_host, done) = (ir.block("on_host"), ir.block("launched"));
         let is_set = |word| ir.compare(Int::NE, word, ir.long(0));
         ir.proceed_if(ir.compare(Int::SGT, blocks, ir.long(0)), done);
-        if grid.follows_data {
+        if grid.kind == Launch::FollowsData {
             let answers = regions.values().fold(ir.long(0), |answers, (place, need)| {
                 let region = [self.view(place).for_runtime(ir), ir.long(*need as i64)];
                 ir.op(Op::Or, answers, self.ask_runtime("aptc_is_on_device", ir.long_ty(), &region))
@@ -84,7 +84,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             ir.jump(done);
         }
         ir.enter(on_host);
-        if may_give_up || grid.follows_data {
+        if may_give_up || grid.kind == Launch::FollowsData {
             self.stmt(&Stmt::nest(Nest { schedule: Schedule::default(), ..nest.clone() }, stmt.span));
         }
         ir.fall_into(done);

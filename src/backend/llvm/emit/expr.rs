@@ -31,7 +31,13 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                     value => self.lanewise([value], |[value]| ir.convert(value, operand.ty, expr.ty)),
                 }
             }
-            ExprKind::Guarded(subscript) => self.expr(subscript),
+            ExprKind::Alignment(Alignment::Offset, cell) => {
+                let ExprKind::Load(place) = &cell.kind else { unreachable!("it asks about a cell") };
+                let address = self.view(place).origin;
+                let bytes = self.address_remainder(address, 16);
+                Value::Uniform(ir.op(Op::UDiv, bytes, ir.long(cell.ty.size() as i64)))
+            }
+            ExprKind::Guarded(subscript) | ExprKind::Alignment(_, subscript) => self.expr(subscript),
             ExprKind::Unary(op, operand) => {
                 let value = self.expr(operand);
                 self.lanewise([value], |[value]| ir.unary(*op, operand.ty, value))

@@ -64,6 +64,11 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         self.store(&variable.into(), Value::Uniform(value));
     }
 
+    /// `bytes` is a power of two.
+    pub(super) fn address_remainder(&self, address: Val<'c>, bytes: u8) -> Val<'c> {
+        self.ir.op(Op::And, self.ir.cast(Op::PtrToInt, address, self.ir.long_ty()), self.ir.long(i64::from(bytes) - 1))
+    }
+
     pub(super) fn address(&mut self, place: &Place) -> Address<'c> {
         let subscripts: Vec<_> = place.subscripts.iter().map(|subscript| self.expr(subscript)).collect();
         let (ir, array) = (self.ir, self.array(place.data));
@@ -85,6 +90,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
         }
         let first = array.offset(ir, first);
+        if let Some(ExprKind::Alignment(Alignment::Known(bytes), _)) = place.subscripts.last().map(|own| &own.kind) {
+            let is_aligned = ir.compare(inkwell::IntPredicate::EQ, self.address_remainder(first, *bytes), ir.long(0));
+            ir.call_intrinsic("llvm.assume", &[], &[is_aligned]);
+        }
         // Widening a mask to a long contiguous run costs more than the gather.
         let is_run = SHUFFLED_STRIDES.contains(&stride) && (stride <= 2 || self.mask().is_none());
         if varying.is_none() && is_run {

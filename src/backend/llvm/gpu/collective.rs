@@ -1,14 +1,11 @@
 //! What threads do together: barriers, reductions and scans by warp shuffles, and atomic updates.
 //! Reductions and scans combine in a fixed pattern, so they give the same bits in every run.
 
-use inkwell::types::BasicType;
-use inkwell::values::BasicValue;
-use inkwell::{AddressSpace, AtomicOrdering, AtomicRMWBinOp as Atomic};
+use inkwell::{AtomicOrdering, AtomicRMWBinOp as Atomic};
 
 use super::*;
 
 const WARP: u32 = Team::Warp.threads();
-const SHARED_SPACE: u16 = 3;
 
 impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
     fn int(&self, value: i64) -> Val<'c> {
@@ -24,17 +21,6 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         if last.is_none_or(|callee| callee.get_name().to_bytes() != name.as_bytes()) {
             self.ir.call_intrinsic(name, &[], &[self.int(operand)]);
         }
-    }
-
-    pub(super) fn shared_memory(&self, element: Element, cells: u32) -> Val<'c> {
-        // LLVM may widen a load to the whole aligned vector around it.
-        let cells = cells.max(1).next_multiple_of(ARRAY_ALIGNMENT as u32 / element.size() as u32);
-        let ty = self.ir.cell_ty(element).array_type(cells);
-        let global = self.ir.module.add_global(ty, Some(AddressSpace::from(SHARED_SPACE)), "shared");
-        global.set_linkage(Linkage::Internal);
-        global.set_initializer(&ty.get_undef());
-        global.set_alignment(ARRAY_ALIGNMENT as u32);
-        self.ir.cast(Op::AddrSpaceCast, global.as_basic_value_enum(), self.ir.pointer_ty())
     }
 
     /// `mode` is PTX's: `bfly`, `up` or `idx`.
@@ -116,7 +102,12 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     pub(super) fn atomically(&mut self, combine: &Combine) {
         let (place, op, value) = combine.as_operation().expect("a histogram has one operation");
-        let operation = match (op, value.ty.is_signed()) {
+        let (cell, ty, value) = (self.view(place).origin, value.ty, self.scalar(value));
+        if self.platform.block.kind == Some(Launch::Chained) {
+            self.fence();
+        }
+        let operation = match (op, ty.is_signed()) {
+            _ if ty.is_real() || op == BinaryOp::Mul => return self.compare_and_swap(cell, op, ty, value),
             (BinaryOp::Add, _) => Atomic::Add,
             (BinaryOp::And, _) => Atomic::And,
             (BinaryOp::Or, _) => Atomic::Or,
@@ -127,8 +118,27 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             (BinaryOp::Max, false) => Atomic::UMax,
             _ => unreachable!("the passes leave only what an instruction can do"),
         };
-        let (cell, value) = (self.view(place).origin.into_pointer_value(), self.scalar(value).into_int_value());
+        let (cell, value) = (cell.into_pointer_value(), value.into_int_value());
         let update = self.ir.builder.build_atomicrmw(operation, cell, value, AtomicOrdering::Monotonic);
         update.expect("an integer of 32 or 64 bits can be updated atomically");
+    }
+
+    /// For an operation that has no atomic instruction.
+    fn compare_and_swap(&self, cell: Val<'c>, op: BinaryOp, ty: Element, value: Val<'c>) {
+        let ir = self.ir;
+        let word = ir.ty(if ty.size() == 4 { Element::Int } else { Element::Long });
+        let (head, after, order) = (ir.block("exchange"), ir.block("exchanged"), AtomicOrdering::Monotonic);
+        let guess = ir.slot(ir.load_volatile(word, cell));
+        ir.fall_into(head);
+        let old = ir.load(word, guess);
+        let new = ir.binary(op, ty, ir.of_bits(ir.resize(old, ir.long_ty(), false), ty), value);
+        let new = ir.resize(ir.to_bits(new, ty), word, false);
+        ir.proceed_if(ir.compare(Int::NE, old, new), after);
+        let exchange = ir.builder.build_cmpxchg(cell.into_pointer_value(), old, new, order, order);
+        let found = exchange.and_then(|pair| ir.builder.build_extract_value(pair, 0, ""));
+        let found = found.expect("a word can be exchanged");
+        ir.store(guess, found);
+        ir.branch(ir.compare(Int::EQ, found, old), after, head);
+        ir.enter(after);
     }
 }

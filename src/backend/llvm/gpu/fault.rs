@@ -4,7 +4,6 @@
 use aptc_runtime::gpu::{DEPTH_WORD, GAVE_UP};
 use inkwell::AtomicOrdering::Monotonic;
 use inkwell::basic_block::BasicBlock;
-use inkwell::values::BasicValue;
 
 use super::*;
 
@@ -21,6 +20,7 @@ pub fn has_data_dependent_control(grid: &Nest, data: &DataTable) -> bool {
     let (mut from_memory, mut found) = (visit::assigned(&grid.body), false);
     let is_by_threads =
         |stmt: &Stmt| stmt.as_nest().is_some_and(|nest| nest.schedule.threads == Threads::Among(Team::Thread));
+    let is_chained = matches!(grid.schedule.threads, Threads::Grid(Grid { kind: Launch::Chained, .. }));
     let mut in_threads = HashSet::new();
     each_stmt(&grid.body, &mut |stmt| {
         let is_loaded = |expr: &Expr| expr.reads(&|own| data[own].is_array() || from_memory.contains(&own));
@@ -33,6 +33,7 @@ pub fn has_data_dependent_control(grid: &Nest, data: &DataTable) -> bool {
             StmtKind::Branch(cases) if !in_threads.contains(&std::ptr::from_ref(stmt)) => {
                 found |= cases.iter().flat_map(|case| &case.condition).any(is_loaded)
             }
+            _ if grid::awaited(stmt).is_some() && is_chained => {}
             StmtKind::WhileLoop { .. } | StmtKind::ForLoop { .. } | StmtKind::Call(_) => found = true,
             _ => {}
         }
@@ -94,8 +95,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     pub(super) fn leave_after_fault(&mut self) {
         let (ir, fine) = (self.ir, self.ir.block(""));
-        let what = ir.load(ir.long_ty(), self.status());
-        what.as_instruction_value().and_then(|load| load.set_volatile(true).ok()).expect("a load can be volatile");
+        let what = ir.load_volatile(ir.long_ty(), self.status());
         ir.proceed_if(ir.compare(Int::NE, what, ir.long(0)), fine);
         self.exit();
         ir.enter(fine);

@@ -1,9 +1,12 @@
 //! Code for the GPU: a kernel for each nest that is scheduled as a grid, and the functions that kernels call.
 
+mod barriers;
 mod collective;
 mod fault;
+mod grid;
 mod machine;
 mod remainder;
+mod shared;
 mod stack;
 mod team;
 
@@ -39,15 +42,22 @@ pub struct Gpu<'a, 'c> {
     /// Of the current function.
     failing: Option<fault::FailureBlock<'c>>,
     block: team::BlockState<'c>,
+    /// In a cooperative kernel, outside of its launches.
+    grid: Option<grid::GridState<'c>>,
+    pool: Option<shared::Pool<'c>>,
 }
 
 /// The launches of a program, in the order that gives the kernels their numbers.
 pub fn launches(program: &Program) -> Vec<&Stmt> {
-    let mut found = Vec::new();
-    for function in &program.functions {
-        each_stmt(&function.body, &mut |stmt| found.extend(stmt.as_launch().map(|_| stmt)));
+    fn outermost(stmt: &Stmt) -> Vec<&Stmt> {
+        let inner = || stmt.blocks().into_iter().flatten().flat_map(outermost).collect();
+        stmt.as_launch().map_or_else(inner, |_| vec![stmt])
     }
-    found
+    program.functions.iter().flat_map(|function| &function.body).flat_map(outermost).collect()
+}
+
+fn may_fail(grid: &Nest) -> bool {
+    grid.body.iter().any(|stmt| can_fault(stmt) || stmt.calls())
 }
 
 /// What a kernel takes: a word for each scalar, and for each array its address and unknown extents. Lifted constants
@@ -82,6 +92,8 @@ pub fn compile(program: &Program, sources: &Sources, machine: &GpuMachine, flags
         recursing,
         failing: None,
         block: Default::default(),
+        grid: None,
+        pool: None,
     };
     let mut emitter = Emitter::new(&ir, program, flags, gpu);
     emitter.platform.functions = called.iter().map(|&id| (id, emitter.declare_function(id))).collect();
@@ -104,7 +116,13 @@ impl<'c> Platform<'c> for Gpu<'_, 'c> {
     }
 
     fn statement(emitter: &mut Emitter<'_, 'c, Self>, stmt: &Stmt) -> bool {
-        if emitter.as_team(stmt) {
+        if emitter.platform.grid.is_some() {
+            return emitter.as_grid(stmt);
+        } else if emitter.as_team(stmt) {
+            return true;
+        } else if let Some(cell) = grid::awaited(stmt).filter(|_| emitter.platform.block.kind == Some(Launch::Chained))
+        {
+            emitter.wait_for(cell);
             return true;
         }
         match &stmt.kind {
@@ -167,10 +185,10 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         kernel.set_call_conventions(PTX_KERNEL_CONVENTION);
         let size = ir.context.create_string_attribute("nvvm.reqntid", &grid.threads.to_string());
         kernel.add_attribute(AttributeLoc::Function, size);
-        let can_fault = nest.body.iter().any(can_fault) || stmt.any(&|stmt| stmt.callee().is_some());
-        let data_dependent_control = fault::has_data_dependent_control(nest, &program.data);
+        let (can_fault, is_cooperative) = (may_fail(nest), grid.kind == Launch::Cooperative);
+        let (counts, written) = (is_cooperative || grid.kind == Launch::Chained, Uses::of(&nest.body).written);
         self.define(kernel, &nest.body, |emitter| {
-            emitter.enter_block(nest, grid.threads, can_fault && data_dependent_control);
+            emitter.enter_block(nest, grid.threads, grid.kind);
             let fetch = |(&ty, word)| ir.load(ty, ir.word(emitter.status(), word));
             let mut words = kernel.get_params();
             words.splice(direct.len().., extra.iter().zip(FIRST_EXTRA_WORD..).map(fetch));
@@ -181,7 +199,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
                     words[position] = ir.of_bits(words[position], program.data[data].element);
                 } else if position < direct.len() {
                     // LLVM moves accesses to a `noalias` array across barriers.
-                    if !emitter.is_exchanged(data) {
+                    if !(emitter.is_exchanged(data) || is_cooperative && written.contains(&data)) {
                         ir.mark(kernel, place, "noalias");
                     }
                     if !borrowed.contains(&data) {
@@ -193,28 +211,30 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             }
             let reals = constants.iter().zip(&words[position..]).map(|(constant, &bits)| ir.of_bits(bits, constant.ty));
             emitter.receive_constants(&constants, &mut { reals });
-            ir.mark(kernel, AttributeLoc::Param(direct.len() as u32), "noalias");
-            emitter.prepare_to_fail();
-            if data_dependent_control {
-                emitter.leave_after_fault();
+            if !counts {
+                ir.mark(kernel, AttributeLoc::Param(direct.len() as u32), "noalias");
             }
-            let block = emitter.special_register("ctaid.x", nest.axes[0].end.as_integer().unwrap_or(i32::MAX.into()));
-            emitter.bind(nest.axes[0].index, Value::Uniform(ir.resize(block, ir.long_ty(), false)));
-            emitter.block(&nest.body);
+            emitter.prepare_to_fail();
+            match grid.kind {
+                Launch::Cooperative => {
+                    emitter.leave_after_fault();
+                    emitter.cooperate(&nest.body, grid.threads, can_fault);
+                }
+                Launch::Chained => {
+                    let ticket = emitter.take_ticket();
+                    emitter.run_block(nest, ticket);
+                }
+                Launch::Plain | Launch::FollowsData => {
+                    let blocks = nest.axes[0].end.as_integer().unwrap_or(i32::MAX.into());
+                    emitter
+                        .run_block(nest, ir.resize(emitter.special_register("ctaid.x", blocks), ir.long_ty(), false));
+                }
+            }
             ir.finish(None);
         });
         let recurses = stmt.any(&|stmt| stmt.callee().is_some_and(|id| self.platform.recursing[id.0 as usize]));
         let location = self.platform.sources.locate(stmt.span);
-        Entry {
-            name,
-            location,
-            threads: grid.threads,
-            can_fault,
-            recurses,
-            counts: false,
-            is_cooperative: false,
-            words: types.len(),
-        }
+        Entry { name, location, threads: grid.threads, can_fault, recurses, counts, is_cooperative, words: types.len() }
     }
 
     /// An `Int` that is known to be below `end`.

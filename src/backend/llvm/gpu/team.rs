@@ -16,6 +16,9 @@ pub struct BlockState<'c> {
     common: HashSet<DataId>,
     /// Those of them through which values may pass between threads.
     exchanged: HashSet<DataId>,
+    /// Those that it declares, and that are in registers.
+    private: HashSet<DataId>,
+    pub(super) kind: Option<Launch>,
     /// Threads look for a fault whenever they have worked apart, and all leave if there is one.
     watches: bool,
     /// In a scan, each running value with a variable for its value after the nest.
@@ -40,14 +43,25 @@ fn count_users(block: &[Stmt], weight: usize, users: &mut HashMap<DataId, usize>
 }
 
 impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
-    pub(super) fn enter_block(&mut self, grid: &Nest, threads: u32, watches: bool) {
+    pub(super) fn enter_block(&mut self, grid: &Nest, threads: u32, kind: Launch) {
         let (uses, mut users) = (Uses::of(&grid.body), HashMap::new());
         count_users(&grid.body, 1, &mut users);
         let common: HashSet<_> = uses.all.into_iter().filter(|&data| self.program.data[data].is_array()).collect();
         let exchanged = uses.written.into_iter().filter(|data| common.contains(data) && users[data] > 1).collect();
         let thread = Some(self.special_register("tid.x", threads.into()));
+        let watches = may_fail(grid) && fault::has_data_dependent_control(grid, &self.program.data);
+        let (private, kind, scan) = (shared::private_arrays(grid, threads, &self.program.data), Some(kind), Vec::new());
         self.platform.block =
-            BlockState { threads, team: threads, thread, common, exchanged, watches, scan: Vec::new() };
+            BlockState { threads, team: threads, thread, common, exchanged, private, kind, watches, scan };
+    }
+
+    /// Runs the body of `grid`, which has been entered, as the block of this number.
+    pub(super) fn run_block(&mut self, grid: &Nest, number: Val<'c>) {
+        if fault::has_data_dependent_control(grid, &self.program.data) {
+            self.leave_after_fault();
+        }
+        self.bind(grid.axes[0].index, Value::Uniform(number));
+        self.block(&grid.body);
     }
 
     pub(super) fn is_common(&self, data: DataId) -> bool {
@@ -72,7 +86,7 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     /// Emits the statement if more than one thread has a part in it.
     pub(super) fn as_team(&mut self, stmt: &Stmt) -> bool {
-        let BlockState { team, ref scan, .. } = self.platform.block;
+        let BlockState { threads, team, ref scan, .. } = self.platform.block;
         let stored = match &stmt.kind {
             StmtKind::Assign { place, .. } => Some(place.data),
             _ => stmt.as_combine().map(|combine| combine.places[0].data),
@@ -82,6 +96,9 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
                 self.scan(combine)
             }
             _ if team <= 1 => return false,
+            StmtKind::Declare { data, .. } if self.platform.block.private.contains(data) && team == threads => {
+                self.declare_private(*data)
+            }
             StmtKind::Declare { data, init } if self.program.data[*data].is_array() => self.declare_shared(*data, init),
             StmtKind::Nest(nest) => {
                 let Threads::Among(member) = nest.schedule.threads else { return false };
@@ -129,7 +146,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
             Init::Array { extents, .. } => extents.iter().map(|extent| self.scalar(extent)).collect(),
             _ => self.extents_from(data, |_| unreachable!("a list has a known shape")),
         };
-        let cells = (declared.bytes().unwrap_or(Grid::UNSIZED_SHARED_BYTES) as usize / declared.element.size()) as u32;
+        let bytes = declared.bytes().unwrap_or(Grid::UNSIZED_SHARED_BYTES / i64::from(threads / team));
+        let cells = (bytes as usize / declared.element.size()) as u32;
         let all = self.shared_memory(declared.element, cells * (threads / team));
         let first = ir.op(Op::Mul, ir.resize(self.rank(team, threads), ir.long_ty(), false), ir.long(cells.into()));
         self.bind_array(data, ir.offset(ir.cell_ty(declared.element), all, first), extents);

@@ -1,10 +1,10 @@
 //! The micro-kernel: a few rows by a few vectors of sums, in registers, over the terms of one block.
 
 use super::Product;
-use super::region::Constraint;
 use crate::apt::visit::{self, Substitution};
 use crate::apt::*;
-use crate::passes::cpu::builder::{Builder, Range, when};
+use crate::passes::builder::{Builder, Range, when};
+use crate::passes::contractions::Constraint;
 
 /// A `Float` sum adds up this many terms at a time, so that none goes through too many roundings.
 const FLOAT_TERMS: i64 = 128;
@@ -136,7 +136,7 @@ impl Product {
             step = vec![when(inside, step)];
         }
         let operands = |side: usize, lane: Expr, builder: &mut Builder, body: &mut Block| {
-            let load = |(operand, panel): (&super::operands::Operand, &Place)| {
+            let load = |(operand, panel): (&crate::passes::contractions::Operand, &Place)| {
                 let value = builder.load(panel.clone().at([position_value.clone(), lane.clone()]));
                 (operand.variable, builder.bind("operand", value, body))
             };

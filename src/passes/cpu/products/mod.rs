@@ -1,26 +1,18 @@
-//! Blocks contractions: nests in which each cell runs a loop over values of its row and values of its column. Matrix
-//! products are such, also batched, transposed or triangular, and so are convolutions and tables of distances.
+//! Blocks [contractions](crate::passes::contractions) for the caches and the vector registers.
 //!
 //! The scheme is that of Goto and van de Geijn. Both operands are packed into panels that stay in the caches, and a
 //! micro-kernel keeps a few rows by a few vectors of sums in registers. Each cell takes its terms in their order.
 
 mod kernel;
-mod operands;
 mod packing;
-mod region;
-mod shape;
 mod tiles;
 
-use self::operands::Operands;
-use self::shape::{Shape, has_loop};
-use super::builder::Builder;
 use crate::analysis::{Facts, FlowRewriter, accumulations};
-use crate::apt::visit::{self, Rewriter, Uses};
+use crate::apt::visit::{self, Rewriter};
 use crate::apt::*;
+use crate::passes::builder::Builder;
+use crate::passes::contractions::{Contraction, Operands, Shape, has_loop};
 use crate::passes::{Unit, fallback};
-
-/// In nodes.
-const LARGEST_BODY: usize = 1000;
 
 /// A contraction, and how it is to be blocked.
 struct Product {
@@ -73,26 +65,13 @@ impl Rewriter for Blocker<'_, '_> {
 
 impl Blocker<'_, '_> {
     fn blocked(&mut self, stmt: &Stmt) -> Result<Stmt, Option<&'static str>> {
-        let nest = stmt.as_nest().filter(|nest| nest.order == Order::Independent).ok_or(None)?;
-        if visit::size(&nest.body) > LARGEST_BODY {
-            return Err(None);
-        }
-        let (exact, unit) = (region::exact_comparisons(stmt, &mut self.facts), &mut *self.unit);
-        let shape = Shape::of(nest, &exact, stmt.span, unit.data).map_err(|why| why.filter(|_| has_two_sides(nest)))?;
-        let operands = Operands::of(&shape, &Uses::of_iteration(nest), unit.data)?;
-        let constraints = || shape.cell_constraints.iter().chain(&shape.term_constraints);
-        let is_cut = |axes: &[Axis]| constraints().any(|own| axes.iter().any(|axis| own.factor(axis.index) != 0));
-        let lacks_term = |own: &region::Constraint| own.factor(shape.terms[0].index) == 0;
-        if [&operands.rows, &shape.terms].into_iter().any(|axes| axes.len() > 1 && is_cut(axes))
-            || shape.term_constraints.iter().any(lacks_term)
-        {
-            return Err(Some("its guard is no triangle or band"));
-        }
+        let (nest, unit) = (stmt.as_nest().ok_or(None)?, &mut *self.unit);
+        let Contraction { shape, operands } = Contraction::of(stmt, &mut self.facts, unit.data)?;
         let shared = accumulations(nest, unit.data);
         if !shared.iter().all(|own| own.is_in_variables()) {
             return Err(Some("its cells go into a histogram"));
         }
-        let is_symmetric = constraints().next().is_none() && operands.is_symmetric(unit.data);
+        let is_symmetric = shape.constraints().next().is_none() && operands.is_symmetric(unit.data);
         let elements = operands.sides.iter().flatten().map(|operand| operand.value.ty);
         let sums = operands.accumulators.iter().map(|own| unit.data[own.variable].element);
         let widest = elements.chain(sums).map(Element::size).max().unwrap_or(0);
@@ -129,17 +108,6 @@ impl Blocker<'_, '_> {
         });
         Ok(blocked)
     }
-}
-
-/// Whether a loop in `nest` has a load that ignores the last axis and one that ignores the axis before it.
-fn has_two_sides(nest: &Nest) -> bool {
-    let [.., row, column] = &nest.axes[..] else { return false };
-    let loops: Vec<_> = nest.body.iter().filter(|stmt| has_loop(stmt)).cloned().collect();
-    let accesses = crate::analysis::cell_accesses(&loops);
-    let reads = |place: &Place, axis: &Axis| place.subscripts.iter().any(|own| own.reads(&|data| data == axis.index));
-    [(row, column), (column, row)]
-        .iter()
-        .all(|(own, other)| accesses.iter().any(|(place, _)| reads(place, own) && !reads(place, other)))
 }
 
 impl Product {

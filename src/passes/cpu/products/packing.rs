@@ -1,10 +1,10 @@
 //! Copies a block of an operand into panels, in the order in which the micro-kernel reads it.
 
 use super::Product;
-use super::operands::Operand;
 use crate::analysis::{Stride, Strides, cell_accesses};
 use crate::apt::*;
-use crate::passes::cpu::builder::{Builder, Range, range_of, when, width};
+use crate::passes::builder::{Builder, Range, range_of, when, width};
+use crate::passes::contractions::Operand;
 
 /// So many rows are read side by side, so that each panel gets several cache lines at a time.
 const STREAMS: i64 = 8;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::Product;
 use super::kernel::Site;
-use super::operands::NARROWEST;
-use super::region::Constraint;
 use crate::apt::visit::Substitution;
 use crate::apt::*;
-use crate::passes::cpu::builder::{Builder, Range, ceiling, range_of, when, width};
+use crate::passes::builder::{Builder, Range, ceiling, range_of, when, width};
+use crate::passes::contractions::Constraint;
+use crate::passes::contractions::NARROWEST;
 
 /// With fewer terms in all, packing does not pay.
 const FEWEST_TERMS: i64 = 1 << 11;
@@ -265,7 +265,7 @@ impl Product {
         };
         let mut out: Block = sums.iter().map(clear).collect();
         out.push(self.each_cell(rows, columns, sums, builder, |cells, builder| {
-            let store = |(cell, own): (Place, &super::operands::Accumulator)| {
+            let store = |(cell, own): (Place, &crate::passes::contractions::Accumulator)| {
                 let element = builder.data[cell.data].element;
                 Stmt::assign(cell, builder.load(own.variable).cast(element))
             };
@@ -277,7 +277,7 @@ impl Product {
     /// Runs the cells of a block with their finished sums.
     fn finish(&self, rows: &Range, columns: &Range, sums: &[Place], builder: &mut Builder) -> Block {
         let finished = |cells: Vec<Place>, builder: &Builder| {
-            let load = |(cell, own): (Place, &super::operands::Accumulator)| {
+            let load = |(cell, own): (Place, &crate::passes::contractions::Accumulator)| {
                 Stmt::assign(own.variable, builder.load(cell).cast(builder.data[own.variable].element))
             };
             cells.into_iter().zip(&self.operands.accumulators).map(load).collect::<Block>()

@@ -3,7 +3,7 @@
 
 use super::*;
 use crate::analysis::Footprint;
-use crate::passes::cpu::builder::{are_same_range, ceiling, range_of};
+use crate::passes::builder::{are_same_range, ceiling, range_of};
 use crate::source::Span;
 
 const MOST_CHUNKS: i64 = 64;

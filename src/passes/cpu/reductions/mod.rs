@@ -4,13 +4,13 @@
 mod chunks;
 mod tiles;
 
-use super::builder::{Builder, Range, known_width};
 use crate::analysis::{
     Facts, FlowRewriter, Stride, Strides, accumulations, accumulations_in, cell_accesses, walks_columns,
 };
 use crate::apt::visit::{self, Rewriter, Substitution, Uses};
 use crate::apt::*;
 use crate::passes::Unit;
+use crate::passes::builder::{Builder, Range, known_width};
 
 /// So many rows go into a vector of sums before it is stored again. The prefetcher follows as many streams.
 const ROWS: i64 = 8;

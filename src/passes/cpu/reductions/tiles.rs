@@ -2,7 +2,7 @@
 //! piece to the next become arrays over the tile.
 
 use super::*;
-use crate::passes::cpu::builder::range_of;
+use crate::passes::builder::range_of;
 
 /// A task has at least this many rounds, and there are at least as many tasks if it can.
 const ROUNDS_PER_TASK: i64 = 1 << 15;

@@ -3,7 +3,7 @@
 use crate::analysis::{Facts, FlowVisitor};
 use crate::apt::visit::{MapExpr, Rewriter, Substitution, Visitor};
 use crate::apt::*;
-use crate::passes::cpu::builder::Range;
+use crate::passes::builder::Range;
 use crate::source::Span;
 
 /// Sums of a few values up to this size cannot overflow.

@@ -2,7 +2,8 @@
 //!
 //! Each row is skewed against the one before until no dependence points left. The tiles on an antidiagonal are then
 //! independent and go to the threads. Where a cell waits long for its left neighbour, a tile takes turns among a few
-//! rows, so that the processor works on several chains at once. Each cell is computed from the same values as in order.
+//! rows, so that the processor works on several chains at once. On a GPU a block takes a tile, and each of its threads a
+//! row. Each cell is computed from the same values as in order.
 
 use std::iter::once;
 
@@ -150,9 +151,9 @@ struct Skew {
 }
 
 /// `None` unless cells depend both on their own row and on others, at distances that a skew can straighten.
-fn skew(nest: &Nest, data: &DataTable) -> Option<Skew> {
+fn skew(nest: &Nest, always_interleaves: bool, data: &DataTable) -> Option<Skew> {
     let footprint = Footprint::of(nest);
-    let (mut backward, mut crosses_rows, mut follows_row, mut is_slow) = (Vec::new(), false, false, false);
+    let (mut backward, mut crosses_rows, mut follows_row, mut is_slow) = (Vec::new(), false, false, always_interleaves);
     for array in footprint.arrays() {
         let writes = footprint.to(array).filter(|own| own.writes());
         if writes.clone().count() * footprint.to(array).count() > MOST_PAIRS {
@@ -206,6 +207,8 @@ impl Skewer<'_, '_> {
         let inside = Uses::of_iteration(&nest);
         if nest.body.iter().any(|own| own.jumps_out() || own.any(&is_long) || own.calls())
             || self.unit.effects.is_visible(stmt)
+            || self.unit.is_for_gpu()
+                && (self.in_parallel_nest || inside.declared.iter().any(|&own| self.unit.data[own].is_array()))
             || !nest.axes.iter().all(|axis| inside.has_fixed_bounds(axis))
             || !combine_variables(&mut nest, self.unit.data)
         {
@@ -229,8 +232,8 @@ impl Skewer<'_, '_> {
             }
         }
         let planes: Vec<_> = nest.axes.drain(..nest.axes.len() - 2).collect();
-        let (skew, points) = (skew(&nest, self.unit.data)?, nest.points().as_integer());
-        let least_shared = LEAST_SHARED_WORK / typical_work(&nest);
+        let (skew, points) = (skew(&nest, self.unit.is_for_gpu(), self.unit.data)?, nest.points().as_integer());
+        let least_shared = if self.unit.is_for_gpu() { 0 } else { LEAST_SHARED_WORK / typical_work(&nest) };
         let least_shared =
             (!self.in_parallel_nest && points.is_none_or(|own| own >= least_shared)).then_some(least_shared);
         if orders_faults && may_fail_in_several_places(&nest.body, self.unit.effects)
@@ -239,14 +242,18 @@ impl Skewer<'_, '_> {
         {
             return None;
         }
-        let steps = [
-            least_shared.map(|points| format!("from {points} points on, its tiles go to all threads")),
-            skew.interleaves.then(|| format!("{INTERLEAVED_ROWS} rows take turns")),
-        ];
+        let gpu_tile = self.unit.is_for_gpu().then(super::gpu::wavefront_tile);
+        let steps = match gpu_tile {
+            Some(tile) => [Some(format!("a block takes a tile of {}, and a thread a row", show_size(&tile))), None],
+            None => [
+                least_shared.map(|points| format!("from {points} points on, its tiles go to all threads")),
+                skew.interleaves.then(|| format!("{INTERLEAVED_ROWS} rows take turns")),
+            ],
+        };
         let remark = format!("runs as a wavefront: {}", steps.into_iter().flatten().collect::<Vec<_>>().join("; "));
         spans.into_iter().for_each(|span| self.unit.reword(span, IN_ORDER, "the loop is not parallel, because "));
         self.unit.remark(&nest, remark);
-        let tiled = Tiler { builder: Builder { data: self.unit.data, span }, skew }.waves(nest, least_shared);
+        let tiled = Tiler { builder: Builder { data: self.unit.data, span }, skew, gpu_tile }.waves(nest, least_shared);
         let around = |body, axis| vec![Stmt::nest(Nest::new(vec![axis], body, Order::Loop, Vec::new()), span)];
         let tiled = planes.into_iter().rev().fold(tiled, around);
         Some(match condition.as_const() {
@@ -260,6 +267,8 @@ impl Skewer<'_, '_> {
 struct Tiler<'a> {
     builder: Builder<'a>,
     skew: Skew,
+    /// On a GPU, the rows and columns of a tile.
+    gpu_tile: Option<[i64; 2]>,
 }
 
 impl Tiler<'_> {
@@ -273,14 +282,22 @@ impl Tiler<'_> {
             out.extend(self.tile(nest, [zero.clone(), rows], [zero, skewed], &columns));
             return out;
         };
-        let is_shared = nest.points().binary(BinaryOp::Ge, zero.like(least_shared));
+        let is_shared = if least_shared == 0 {
+            Expr::boolean(true, zero.span)
+        } else {
+            nest.points().binary(BinaryOp::Ge, zero.like(least_shared))
+        };
+        let (gpu_tile, split) = (self.gpu_tile, self.gpu_tile.unwrap_or([TILE_ROWS, NARROWEST_TILE]));
         let mut size = |tile: Expr, all: &Expr| {
             let size =
                 self.builder.data.bind("size", is_shared.clone().select(tile, all.clone().at_least(1)), &mut out);
             (size.clone(), self.builder.data.bind("tiles", (all.clone() + size.clone() - 1) / size, &mut out))
         };
-        let (height, bands) = size(zero.like(TILE_ROWS), &rows);
-        let (width, blocks) = size((columns.clone() / TILES_ACROSS).at_least(NARROWEST_TILE), &skewed);
+        let (height, bands) = size(zero.like(split[0]), &rows);
+        let (width, blocks) = size(
+            if gpu_tile.is_some() { zero.like(split[1]) } else { (columns.clone() / TILES_ACROSS).at_least(split[1]) },
+            &skewed,
+        );
         let ((wave_index, wave), (band_index, band), mut body) =
             (self.builder.index("wave"), self.builder.index("band"), Vec::new());
         let top = self.builder.data.bind("top", band.clone() * height.clone(), &mut body);
@@ -293,10 +310,14 @@ impl Tiler<'_> {
         let start = (passed.at_least(0) / pace.clone()).max(wave.clone() - blocks.clone() + 1);
         let end = ((wave.clone() + 1) * width / pace + 1).min(wave + 1).min(bands.clone());
         body.extend(self.tile(nest, [top, bottom], [left, right], &columns));
-        let unroll = vec![if self.skew.interleaves { INTERLEAVED_ROWS } else { 1 }, 1];
-        let plan = Plan { split: vec![TILE_ROWS, NARROWEST_TILE], skew: self.skew.columns, unroll, ..Plan::default() };
+        let unroll = vec![if self.skew.interleaves && gpu_tile.is_none() { INTERLEAVED_ROWS } else { 1 }, 1];
+        let plan = Plan { split: split.to_vec(), skew: self.skew.columns, unroll, ..Plan::default() };
         let tiles = Nest::new(vec![Axis { index: band_index, start, end }], body, Order::Independent, origins);
-        let tiles = Nest { plan: Some(plan), schedule: Schedule { threads: Threads::ByPoint, lanes: 0 }, ..tiles };
+        let tiles = Nest {
+            plan: Some(plan),
+            schedule: Schedule { threads: if gpu_tile.is_some() { Threads::One } else { Threads::ByPoint }, lanes: 0 },
+            ..tiles
+        };
         out.push(self.builder.counted(
             wave_index,
             [zero, bands + blocks - 1],
@@ -320,16 +341,19 @@ impl Tiler<'_> {
                 vec![self.builder.counted(column_index, along(&row, &row), body)],
             )];
         }
+        let row_after = |column: Expr| column.binary(BinaryOp::Shr, row.like(skew.ilog2().into())) + 1;
+        let rows = |first: &Expr, end: &Expr| {
+            [first.clone().max(row_after(column.clone() - columns.clone())), end.clone().min(row_after(column.clone()))]
+        };
+        if self.gpu_tile.is_some() {
+            let diagonal = self.builder.independent(row_index, rows(&top, &bottom), body);
+            return vec![self.builder.counted(column_index, along(&top, &(bottom - 1)), vec![diagonal])];
+        }
         let ((group_index, group), mut turns) = (self.builder.index("group"), Vec::new());
         let first = self.builder.data.bind("first", top.clone() + group * INTERLEAVED_ROWS, &mut turns);
         let end = self.builder.data.bind("end", (first.clone() + INTERLEAVED_ROWS).min(bottom.clone()), &mut turns);
-        let row_after = |column: Expr| column.binary(BinaryOp::Shr, row.like(skew.ilog2().into())) + 1;
-        let rows = [first.clone().max(row_after(column.clone() - columns.clone())), end.clone().min(row_after(column))];
-        turns.push(self.builder.counted(
-            column_index,
-            along(&first, &(end - 1)),
-            vec![self.builder.counted(row_index, rows, body)],
-        ));
+        let in_turn = self.builder.counted(row_index, rows(&first, &end), body);
+        turns.push(self.builder.counted(column_index, along(&first, &(end - 1)), vec![in_turn]));
         vec![self.builder.counted(group_index, [row.like(0), (bottom - top).pieces(INTERLEAVED_ROWS)], turns)]
     }
 }

@@ -3,7 +3,7 @@
 use super::region::{Constraint, Region};
 use crate::apt::visit::{self, Rewriter, Substitution, Uses};
 use crate::apt::*;
-use crate::passes::cpu::builder::{known_width, when};
+use crate::passes::builder::{known_width, when};
 use crate::passes::flatten::merged_reduction;
 use crate::passes::forget_origins;
 use crate::source::Span;
@@ -155,10 +155,13 @@ impl Shape {
         Ok(shape)
     }
 
+    pub fn constraints(&self) -> impl Iterator<Item = &Constraint> {
+        self.cell_constraints.iter().chain(&self.term_constraints)
+    }
+
     fn drop_unit_axes(&mut self) {
-        let constraints = || self.cell_constraints.iter().chain(&self.term_constraints);
         let is_unit =
-            |axis: &Axis| known_width(axis) == Some(1) && constraints().all(|own| own.factor(axis.index) == 0);
+            |axis: &Axis| known_width(axis) == Some(1) && self.constraints().all(|own| own.factor(axis.index) == 0);
         let (units, cells): (Vec<_>, _) = self.cells.iter().cloned().partition(is_unit);
         let values = units.into_iter().map(|axis| (axis.index, axis.start)).collect();
         let mut substitution = Substitution { values, ..Substitution::default() };

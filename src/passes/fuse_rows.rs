@@ -12,6 +12,7 @@ use crate::passes::{self, Unit, forget_origins};
 
 /// With fewer rows the threads would idle, and with shorter ones the lanes.
 const FEWEST_ROWS: i64 = 16;
+const FEWEST_ROWS_ON_GPU: i64 = 256;
 const SHORTEST_ROW: i64 = 16;
 /// Fewer cells stay in the cache anyway.
 const FEWEST_CELLS: i64 = 1 << 15;
@@ -57,7 +58,8 @@ impl Rewriter for Fuser<'_, '_> {
 fn replace(block: &mut Block, Range { start, end }: Range<usize>, depth: usize, unit: &mut Unit) -> Option<usize> {
     let (members, declarations): (Block, Block) =
         block[start..end].iter().cloned().partition(|stmt| stmt.as_nest().is_some());
-    let (condition, touches) = (suits(&members, depth)?, Touches::of(block));
+    let (condition, touches) =
+        (suits(&members, depth, if unit.is_for_gpu() { FEWEST_ROWS_ON_GPU } else { FEWEST_ROWS })?, Touches::of(block));
     // The arrays that only the members use are declared anew in each version.
     let own = Touches::of(&members);
     let is_temporary = |stmt: &Stmt| match &stmt.kind {
@@ -105,7 +107,13 @@ fn group(stmts: &[Stmt], facts: &mut Facts, unit: &Unit) -> Option<(usize, usize
         let is_tiled = |stmt: &Stmt| {
             stmt.as_nest().is_some_and(|inner| inner.plan.is_some() || walks_columns(nest, inner, unit.data))
         };
+        // A team of threads takes a row, and would have to wait for a loop in order.
+        let is_in_order =
+            |stmt: &Stmt| stmt.repeats() && stmt.as_nest().is_none_or(|inner| inner.order != Order::Independent);
+        let suits_gpu =
+            || nest.schedule.threads == Threads::ByWork && !nest.body.iter().any(|stmt| stmt.any(&is_in_order));
         let fits = nest.axes.iter().all(is_fixed)
+            && (!unit.is_for_gpu() || suits_gpu())
             && (nest.axes.len() > 1 || has_loop(nest))
             && !nest.body.iter().any(|stmt| stmt.any(&is_tiled))
             && unit.effects.is_pure(stmt)
@@ -148,7 +156,7 @@ fn group(stmts: &[Stmt], facts: &mut Facts, unit: &Unit) -> Option<(usize, usize
 }
 
 /// Whether the sizes suit fusion. `None` if they are known not to.
-fn suits(members: &[Stmt], depth: usize) -> Option<Expr> {
+fn suits(members: &[Stmt], depth: usize, fewest_rows: i64) -> Option<Expr> {
     let nests = || members.iter().filter_map(Stmt::as_nest);
     let points = |axes: &[Axis]| Nest::new(axes.to_vec(), Vec::new(), Order::Independent, Vec::new()).points();
     let rows = points(&nests().next()?.axes[..depth]);
@@ -157,7 +165,7 @@ fn suits(members: &[Stmt], depth: usize) -> Option<Expr> {
     let length = lengths.map(points).reduce(Expr::max)?;
     let at_least = |count: Expr, least| count.clone().binary(BinaryOp::Ge, count.like(least));
     let cells = rows.clone().at_most(FEWEST_CELLS) * length.clone().at_most(FEWEST_CELLS);
-    let tests = [at_least(rows, FEWEST_ROWS), at_least(length, SHORTEST_ROW), at_least(cells, FEWEST_CELLS)];
+    let tests = [at_least(rows, fewest_rows), at_least(length, SHORTEST_ROW), at_least(cells, FEWEST_CELLS)];
     tests.iter().all(|test| test.as_const() != Some(0)).then(|| tests.into_iter().reduce(Expr::and))?
 }
 
@@ -201,7 +209,8 @@ fn fuse(members: &[Stmt], depth: usize, temporaries: &[Stmt], builder: &mut Buil
     }
     rows.block(&mut body);
     let origins = nests().flat_map(|nest| nest.origins.clone()).collect();
-    builder.renewed(Stmt::nest(Nest::new(axes, body, Order::Independent, origins), builder.span))
+    let schedule = nests().next().expect("a group has members").schedule;
+    builder.renewed(Stmt::nest(Nest { schedule, ..Nest::new(axes, body, Order::Independent, origins) }, builder.span))
 }
 
 /// Sends the accesses to temporaries to the rows that stand for them.

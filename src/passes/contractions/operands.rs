@@ -7,7 +7,7 @@ use super::shape::Shape;
 use crate::analysis::accumulations_in;
 use crate::apt::visit::{self, EachExpr, MapExpr, Rewriter, Substitution, Uses, Visitor};
 use crate::apt::*;
-use crate::passes::cpu::builder::known_width;
+use crate::passes::builder::known_width;
 
 /// Each takes a register, or a load in every step.
 const MOST_OPERANDS: usize = 3;
@@ -215,7 +215,8 @@ fn divides_unchecked(expr: &Expr) -> bool {
     divides(expr) && !expr.operands()[1].is_check()
 }
 
-fn check_subscripts(value: &mut Expr, data: &DataTable) {
+/// Gives a check to each subscript that has none.
+pub fn check_subscripts(value: &mut Expr, data: &DataTable) {
     MapExpr(|mut expr: Expr| {
         if let ExprKind::Load(Place { data: array, subscripts }) = &mut expr.kind {
             for (dimension, own) in subscripts.iter_mut().enumerate() {
