@@ -279,6 +279,7 @@ impl<'a> Printer<'a> {
             ExprKind::Alignment(Alignment::Known(bytes), subscript) => {
                 format!("aligned{bytes}({})", self.expr(subscript))
             }
+            ExprKind::IsOnGpu => "is_on_gpu".to_owned(),
             ExprKind::Extent(array, dimension) => format!("#{}{}", self.name(*array), "[0]".repeat(*dimension)),
             ExprKind::Cast(inner) | ExprKind::Narrow(inner) => format!("{}({})", expr.ty, self.expr(inner)),
             ExprKind::Guarded(_) => call("guarded".to_owned()),

@@ -26,6 +26,8 @@ pub enum ExprKind {
     Load(Place),
     /// The extent of an array in a dimension, as a `Long`.
     Extent(DataId, usize),
+    /// Whether the program is compiled for a GPU. The library asks that, and the first pass answers.
+    IsOnGpu,
     /// What only kernels ask or are told about the address of a cell.
     Alignment(Alignment, Box<Expr>),
     Cast(Box<Expr>),
@@ -80,7 +82,7 @@ impl Place {
 impl Expr {
     pub fn operands(&self) -> &[Expr] {
         match &self.kind {
-            ExprKind::Const(_) | ExprKind::Extent(..) => &[],
+            ExprKind::Const(_) | ExprKind::Extent(..) | ExprKind::IsOnGpu => &[],
             ExprKind::Load(place) => &place.subscripts,
             ExprKind::Alignment(_, operand)
             | ExprKind::Cast(operand)
@@ -95,7 +97,7 @@ impl Expr {
 
     pub fn operands_mut(&mut self) -> &mut [Expr] {
         match &mut self.kind {
-            ExprKind::Const(_) | ExprKind::Extent(..) => &mut [],
+            ExprKind::Const(_) | ExprKind::Extent(..) | ExprKind::IsOnGpu => &mut [],
             ExprKind::Load(place) => &mut place.subscripts,
             ExprKind::Alignment(_, operand)
             | ExprKind::Cast(operand)

@@ -249,6 +249,7 @@ impl Visitor for Verifier<'_> {
         let typed = match &expr.kind {
             ExprKind::Const(_) => true,
             ExprKind::Load(place) => self.type_of(place) == (expr.ty, 0),
+            ExprKind::IsOnGpu => expr.ty == Element::Bool,
             ExprKind::Alignment(..) => expr.ty == Element::Long,
             ExprKind::Extent(array, dimension) => *dimension < self.program.data[*array].shape.len(),
             ExprKind::Cast(_) => types[0] != Element::String && expr.ty != Element::String,

@@ -12,6 +12,7 @@ impl Interpreter<'_> {
                 self.load(place.data, position)
             }
             ExprKind::Extent(array, dimension) => self.whole(*array).shape()[*dimension] as u64,
+            ExprKind::IsOnGpu => 0,
             ExprKind::Alignment(..) => unreachable!("only kernels have it"),
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) | ExprKind::Guarded(operand) => {
                 value::cast(operand.ty, expr.ty, self.expr(operand)?)

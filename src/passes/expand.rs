@@ -2,13 +2,17 @@
 //! Snapshots of aliased arguments and the copy after a dp's step become statements, which later passes may remove.
 
 use super::Context;
-use crate::apt::visit::replace_stmts;
+use crate::apt::visit::{MapExpr, Rewriter, replace_stmts};
 use crate::apt::*;
+use crate::machine::Machine;
 
-pub fn run(program: &mut Program, _: &Context) {
+pub fn run(program: &mut Program, context: &Context) {
+    let is_on_gpu = matches!(context.options.machine, Machine::Gpu(_));
     let kinds: Vec<_> = program.functions.iter().map(|function| function.kind).collect();
     let Program { functions, data, .. } = program;
     for function in functions {
+        let answer = |own: Expr| if own.kind == ExprKind::IsOnGpu { Expr::boolean(is_on_gpu, own.span) } else { own };
+        MapExpr(answer).block(&mut function.body);
         replace_stmts(&mut function.body, &mut |stmt, out| match stmt.kind {
             StmtKind::ParallelCall(call) => expand_call(kinds[call.function.0 as usize], *call, stmt.span, data, out),
             _ => out.push(stmt),

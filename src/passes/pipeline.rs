@@ -136,6 +136,7 @@ const CPU: &[Pass] = &[
 const GPU: &[Pass] = &[
     SINK,
     WAVEFRONTS,
+    Pass::optional("compact-filters", &[Planned], gpu::compaction::run),
     Pass::whole("place", &[Planned], gpu::place::run),
     Pass::optional("block-products", &[Planned], gpu::products::run),
     FUSE_ROWS,

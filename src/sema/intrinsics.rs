@@ -1,5 +1,5 @@
 //! The functions that only the library may call. They do what the language cannot say: work on any number of axes,
-//! and ask about types.
+//! and ask about types and the target.
 
 use super::arrays::{Border, Fold};
 use super::*;
@@ -15,6 +15,9 @@ impl Checker<'_> {
         let types: Vec<_> = given.iter().map(|own| self.type_of_value(&own.value)).collect();
         let int = |value: usize| Value::Scalar(Expr::constant(Element::Int, value as u64, span));
         let truth = |value: bool| Value::Scalar(Expr::boolean(value, span));
+        if name == "_is_on_gpu" {
+            return Some(Value::Scalar(Expr { kind: ExprKind::IsOnGpu, ty: Element::Bool, span }));
+        }
         let mut rest = given.into_iter();
         let first = rest.next()?;
         let view = match name {

@@ -22,7 +22,7 @@ impl Lowering<'_> {
                 self.load(&spot)
             }
             ExprKind::Extent(array, dimension) => self.scope.get(Slot::Extent(*array, *dimension)),
-            ExprKind::Alignment(..) => unreachable!("only kernels have it"),
+            ExprKind::IsOnGpu | ExprKind::Alignment(..) => unreachable!("the passes for a net leave none"),
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) | ExprKind::Guarded(operand) => {
                 let value = self.expr(operand);
                 self.net.cast(operand.ty, expr.ty, value)

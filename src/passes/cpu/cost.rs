@@ -175,6 +175,7 @@ fn weight(expr: &Expr) -> f64 {
     match &expr.kind {
         ExprKind::Const(_)
         | ExprKind::Extent(..)
+        | ExprKind::IsOnGpu
         | ExprKind::Alignment(..)
         | ExprKind::Narrow(_)
         | ExprKind::Guarded(_) => 0.0,

@@ -58,8 +58,13 @@ impl Tiling {
 
 impl Builder<'_, '_> {
     pub fn flat(&mut self, nest: &Nest, worker: Worker) -> Block {
+        self.flat_as(nest, worker, self.unit.options.optimise)
+    }
+
+    pub fn flat_as(&mut self, nest: &Nest, worker: Worker, may_unroll: bool) -> Block {
         let accumulators = accumulations(nest, self.unit.data);
-        let kernel = |b: &mut Self, in_shared| b.flat_kernel(nest.clone(), worker, &accumulators, in_shared);
+        let kernel =
+            |b: &mut Self, in_shared| b.flat_kernel(nest.clone(), worker, &accumulators, in_shared, may_unroll);
         // The threads' arrays are allocated before the launch, also those in code that never runs.
         let Some(spilled) = locals::spilled(nest, worker, self.unit.data) else { return self.on_host(nest) };
         let sizes = spilled.iter().map(|own| up_to(own.bytes(self.unit.data), self.long(LARGEST_SPILL)));
@@ -67,7 +72,14 @@ impl Builder<'_, '_> {
         self.choose(fit, |b| b.by_size_of_bins(nest, &accumulators, kernel), |b| b.on_host(nest))
     }
 
-    fn flat_kernel(&mut self, mut nest: Nest, worker: Worker, accumulators: &[Accumulation], in_shared: bool) -> Block {
+    fn flat_kernel(
+        &mut self,
+        mut nest: Nest,
+        worker: Worker,
+        accumulators: &[Accumulation],
+        in_shared: bool,
+        may_unroll: bool,
+    ) -> Block {
         let mut out = Vec::new();
         let spilled = locals::spilled(&nest, worker, self.unit.data).expect("the caller has checked");
         let private: Vec<_> = accumulators.iter().filter(|own| Sharing::of(own) == Sharing::Private).collect();
@@ -84,7 +96,7 @@ impl Builder<'_, '_> {
             (Worker::Thread, Some(points)) => (points.clamp(WARP, THREADS) as u64).next_power_of_two() as i64,
             _ => THREADS,
         };
-        let may_unroll = self.unit.options.optimise && worker == Worker::Thread && row.is_none();
+        let may_unroll = may_unroll && worker == Worker::Thread && row.is_none();
         let unrolling = if may_unroll { self.unrolling(&nest) } else { Unrolling::NONE };
         let mut axes = nest.axes.clone();
         let last = axes.last_mut().expect("a nest has an axis");

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::builder::*;
 use super::flat::Worker;
-use super::small_updates::is_small_update;
+use super::small_updates::{is_small_update, long_axes};
 use crate::analysis::{Facts, FlowRewriter, Footprint, accumulations};
 use crate::apt::visit::{Rewriter, Substitution, Uses, each_stmt, each_stmt_mut};
 use crate::apt::*;
 use crate::passes::Unit;
 
 /// In one launch.
-const MOST_UPDATES: usize = 8;
+const MOST_UPDATES: usize = 12;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
     let mut shared = BTreeSet::new();
@@ -21,7 +21,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
         }
     });
     let later = unit.function.parameters.iter().copied().collect();
-    Lowering { unit, facts: Facts::unguarded(), shared, between_launches: false, later }.block(body);
+    Lowering { unit, facts: Facts::unguarded(), shared, rank_of_steps: None, later }.block(body);
 }
 
 struct Lowering<'a, 'u> {
@@ -29,8 +29,8 @@ struct Lowering<'a, 'u> {
     facts: Facts,
     /// The arrays that the function's kernels use.
     shared: BTreeSet<DataId>,
-    /// The innermost loop around has launches.
-    between_launches: bool,
+    /// If the innermost loop around has launches, the most long axes that one of them has.
+    rank_of_steps: Option<usize>,
     /// If the current statement holds a sweep, what may be read after it.
     later: BTreeSet<DataId>,
 }
@@ -46,13 +46,13 @@ impl Rewriter for Lowering<'_, '_> {
         let mut rest = std::collections::VecDeque::from(std::mem::take(block));
         while let Some(stmt) = rest.pop_front() {
             let (optimise, data, span) = (self.unit.options.optimise, &*self.unit.data, stmt.span);
-            let is_update =
-                |stmt: &&Stmt| optimise && self.between_launches && is_small_update(stmt, &self.shared, data);
+            let rank = self.rank_of_steps.filter(|_| optimise);
+            let is_update = |stmt: &&Stmt| rank.is_some_and(|rank| is_small_update(stmt, rank, &self.shared, data));
             if is_update(&&stmt) {
                 let more = rest.iter().take(MOST_UPDATES - 1).take_while(is_update).count();
                 let updates: Block = [stmt].into_iter().chain(rest.drain(..more)).collect();
                 updates.iter().for_each(|update| self.facts.skip(update));
-                block.push(self.builder(&updates, span).small_updates(updates));
+                block.extend(self.builder(&updates, span).small_updates(updates));
             } else if let Some(nest) = stmt.as_nest().filter(|nest| is_marked(nest)) {
                 self.builder(std::slice::from_ref(&stmt), span).lower(nest.clone(), block);
                 self.facts.skip(&stmt);
@@ -88,7 +88,12 @@ impl<'u> Lowering<'_, 'u> {
 
     /// A statement that the host runs, with launches inside.
     fn on_host(&mut self, mut stmt: Stmt, out: &mut Block) {
-        if let StmtKind::Sweep(sweep) = &mut stmt.kind {
+        if let Some(nest) = with_steps_inside(&stmt) {
+            let mut builder = self.builder(std::slice::from_ref(&stmt), stmt.span);
+            builder.remark("each point goes through all steps of its loop by itself");
+            builder.lower(nest, out);
+            return self.facts.skip(&stmt);
+        } else if let StmtKind::Sweep(sweep) = &mut stmt.kind {
             let later = self.later.clone();
             let mut builder = self.builder(&sweep.stages, stmt.span);
             match builder.plan_time_tiles(sweep) {
@@ -102,14 +107,29 @@ impl<'u> Lowering<'_, 'u> {
             self.later.extend(stmt.blocks().into_iter().flat_map(|inner| Uses::of(inner).read));
         }
         open_sweep(&mut stmt);
-        let outer = self.between_launches;
+        let outer = self.rank_of_steps;
         if stmt.repeats() {
-            self.between_launches = stmt.blocks().into_iter().flatten().any(|inner| inner.any(&is_for_device));
+            self.rank_of_steps = None;
+            each_stmt(std::slice::from_ref(&stmt), &mut |inner| {
+                let rank = inner.as_nest().filter(|_| is_for_device(inner)).map(long_axes);
+                self.rank_of_steps = self.rank_of_steps.max(rank);
+            });
         }
         self.flow_stmt(&mut stmt);
-        self.between_launches = outer;
+        self.rank_of_steps = outer;
         out.push(stmt);
     }
+}
+
+/// A sweep of one stage, whose points need nothing of one another, as a nest around its loop.
+fn with_steps_inside(stmt: &Stmt) -> Option<Nest> {
+    let StmtKind::Sweep(sweep) = &stmt.kind else { return None };
+    let [stage] = &sweep.stages[..] else { return None };
+    let nest = stage.as_nest().filter(|nest| is_marked(nest) && !stage.calls())?;
+    let steps = Nest::new(vec![sweep.time.clone()], nest.body.clone(), Order::Loop, Vec::new());
+    let are_apart = sweep.swaps.is_empty() && sweep.interior.is_none() && sweep.reach.iter().all(|&own| own == Some(0));
+    let has_fixed_steps = Uses::of_stmt(stmt).has_fixed_bounds(&sweep.time);
+    (are_apart && has_fixed_steps).then(|| Nest { body: vec![Stmt::nest(steps, stmt.span)], ..nest.clone() })
 }
 
 fn is_for_device(stmt: &Stmt) -> bool {

@@ -5,6 +5,7 @@
 
 mod builder;
 mod columns;
+pub mod compaction;
 pub mod cooperative;
 mod exact_bins;
 mod flat;

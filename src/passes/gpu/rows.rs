@@ -22,6 +22,8 @@ struct Inside {
     /// A thread for each outer point would access memory with a stride.
     is_strided: bool,
     has_patterns: bool,
+    /// Only a block can run one.
+    has_scans: bool,
 }
 
 /// The iterations of `inner`, or if `is_fixed` does not hold of them the extent of an array that it goes along.
@@ -44,12 +46,19 @@ pub fn likely_points(inner: &Nest, is_fixed: &dyn Fn(&Expr) -> bool, data: &Data
 impl Builder<'_, '_> {
     pub fn by_rows(&mut self, nest: &Nest) -> Block {
         let by_threads = |b: &mut Self| b.flat(nest, Worker::Thread);
-        let Some(Inside { width, is_strided, has_patterns }) = self.inside(nest) else { return by_threads(self) };
+        let Some(Inside { width, is_strided, has_patterns, has_scans }) = self.inside(nest) else {
+            return by_threads(self);
+        };
         let has_at_least = |cells: i64| up_to(self.long(cells), width.clone());
         let has_fewer = |points: i64| below(nest.points(), self.long(points));
         let outgrows_warps = locals::fit_a_warp(nest, self.unit.data).unary(UnaryOp::Not).and(has_at_least(WARP));
         let is_long = Expr::boolean(has_patterns, self.span).and(has_at_least(4 * THREADS)).and(has_fewer(FILLS_WARPS));
         let suits_warps = has_at_least(WARP).and(Expr::boolean(is_strided, self.span).or(has_fewer(FILLS_THREADS)));
+        if has_scans {
+            let suits_blocks =
+                has_at_least(THREADS / 2).and(Expr::boolean(is_strided, self.span).or(has_fewer(FILLS_THREADS)));
+            return self.choose_form(suits_blocks, |b| b.flat(nest, Worker::Block), by_threads);
+        }
         self.choose_form(
             outgrows_warps.or(is_long),
             |b| b.flat(nest, Worker::Block),
@@ -60,7 +69,7 @@ impl Builder<'_, '_> {
     /// Whether several threads can run `inner` together.
     fn can_share(&self, inner: &Nest) -> bool {
         let is_shareable = |own: &Accumulation| own.is_in_variables() || sharing::is_atomic(&own.combiner);
-        inner.order == Order::Independent
+        inner.is_parallel()
             && accumulations(inner, self.unit.data).iter().all(is_shareable)
             && locals::total_bytes(&inner.body, self.unit.data).is_some_and(|bytes| bytes <= locals::STACK_BYTES)
     }
@@ -110,7 +119,9 @@ impl Builder<'_, '_> {
             widths.extend(points.map(|points| if is_packed { points / nest.points().at_least(1) } else { points }));
         });
         let width = widths.into_iter().reduce(Expr::max).filter(|_| shares_all)?;
-        Some(Inside { width, is_strided: is_strided && !is_coalesced, has_patterns })
+        let has_scans =
+            nest.body.iter().any(|stmt| stmt.any(&|own| own.as_nest().is_some_and(|own| own.order == Order::Scan)));
+        Some(Inside { width, is_strided: is_strided && !is_coalesced, has_patterns, has_scans })
     }
 
     /// Deals the outermost patterns in `body` to the threads of the team that runs it.
@@ -124,6 +135,7 @@ impl Builder<'_, '_> {
     fn spread_patterns(&mut self, block: &mut Block) {
         for mut stmt in std::mem::take(block) {
             match stmt.kind {
+                StmtKind::Nest(nest) if nest.order == Order::Scan => self.scan_in_block(*nest, block),
                 StmtKind::Nest(nest) if nest.is_parallel() => self.spread(*nest, block),
                 _ => {
                     stmt.blocks_mut().into_iter().for_each(|inner| self.spread_patterns(inner));

@@ -73,6 +73,33 @@ impl Builder<'_, '_> {
         out.extend(store_tuple(targets, &[], self.load_tuple(&last, &[])));
     }
 
+    /// For a scan inside a point that a block runs. Each thread takes a point of a tile.
+    pub fn scan_in_block(&mut self, mut nest: Nest, out: &mut Block) {
+        nest.fix_bounds(self.unit.data, out);
+        let (running, position) = running_value(&nest, self.unit.data).expect("the verifier has checked");
+        let Axis { start, end, .. } = nest.axes[0].clone();
+        out.extend(self.repeat("tile", nest.axes[0].width().pieces(THREADS), |b, tile| {
+            let mut across = b.among(Team::Thread, b.long(THREADS), |b, thread| {
+                let mut body = Vec::new();
+                let index = b.bind("index", start + tile * THREADS + thread, &mut body);
+                let own = b.variables("term", running.combiner.neutral(b.span), &mut body);
+                let (mut part, mut rest) = (totalling_part(&nest, position), nest.clone());
+                let Some(StmtKind::Combine(step)) = part.body.pop().map(|stmt| stmt.kind) else {
+                    unreachable!("it ends so")
+                };
+                part.body.extend(store_tuple(&own, &[], step.values));
+                rest.body.remove(position);
+                let [part, rest] = [part, rest]
+                    .map(|own| only_if(below(index.clone(), end.clone()), b.point(&own, vec![index.clone()])));
+                [body, vec![part, Stmt::combine(running.add(b.load_tuple(&own, &[]))), rest]].concat()
+            });
+            if let StmtKind::Nest(across) = &mut across.kind {
+                across.order = Order::Scan;
+            }
+            vec![across]
+        }));
+    }
+
     /// Publishes the `total` of the tile of this `number`, and gives the running value before it.
     fn look_back(
         &mut self,

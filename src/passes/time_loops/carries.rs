@@ -70,7 +70,7 @@ pub fn copy(to: DataId, from: DataId, span: Span) -> Stmt {
     Stmt::new(StmtKind::Copy { to: to.into(), from: from.into() }, span)
 }
 
-fn as_copy(stmt: &Stmt, unit: &Unit) -> Option<[DataId; 2]> {
+pub fn as_copy(stmt: &Stmt, unit: &Unit) -> Option<[DataId; 2]> {
     let StmtKind::Copy { to, from } = &stmt.kind else { return None };
     is_worth_a_swap(to, from, unit).then_some([to.data, from.data])
 }

@@ -111,7 +111,12 @@ impl Rewriter for Stepper<'_, '_> {
         let outer = self.contents.clone();
         for mut stmt in std::mem::take(block) {
             let uses = Uses::of_stmt(&stmt);
-            if may_be_time_loop(&stmt) {
+            let parameters = self.parameters_of_inner_loops(&stmt);
+            if !parameters.is_empty() {
+                let (span, runs) = (stmt.span, stmt.as_nest().and_then(|_| entry_test(&stmt)));
+                let runs = runs.unwrap_or(Expr::boolean(true, span));
+                stmt = Stmt::branch(runs, with_own_storage(&parameters, vec![stmt], span, self.unit.data), Vec::new());
+            } else if may_be_time_loop(&stmt) {
                 let inside = accesses(std::slice::from_ref(&stmt)).into_iter();
                 let private = inside.filter(|(own, count)| self.accesses.get(own) == Some(count)).map(|(own, _)| own);
                 let (private, before) = (private.collect(), self.contents.clone());
@@ -139,6 +144,21 @@ impl Rewriter for Stepper<'_, '_> {
 }
 
 impl Stepper<'_, '_> {
+    /// The parameters that a loop inside the loop `stmt` would like to swap. On a GPU they get storage of their
+    /// own once, and not in each round.
+    fn parameters_of_inner_loops(&self, stmt: &Stmt) -> BTreeSet<DataId> {
+        let mut arrays = BTreeSet::new();
+        if self.unit.is_for_gpu() && stmt.repeats() && !stmt.is_parallel() && !stmt.returns() {
+            let mut note = |inner: &Stmt| {
+                let body = inner.blocks().into_iter().flatten().filter(|_| may_be_time_loop(inner));
+                arrays.extend(body.flat_map(|own| carries::as_copy(own, self.unit)).flatten());
+            };
+            stmt.blocks().into_iter().for_each(|block| visit::each_stmt(block, &mut note));
+        }
+        arrays.retain(|array| self.unit.function.parameters.contains(array));
+        arrays
+    }
+
     fn is_for_net(&self) -> bool {
         matches!(self.unit.options.machine, Machine::InteractionNet)
     }
@@ -231,7 +251,9 @@ impl Stepper<'_, '_> {
 
         carries.remark(self.unit);
         for stage in stages {
-            self.unit.remark(&stage.nest, "tiled in time: a tile goes through many steps while it is in the cache");
+            if !self.unit.is_for_gpu() {
+                self.unit.remark(&stage.nest, "tiled in time: a tile goes through many steps while it is in the cache");
+            }
             sweep.stages.push(Stmt::nest(stage.nest, stage.span));
         }
         let mut steps = scratch;

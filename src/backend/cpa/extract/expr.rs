@@ -26,6 +26,7 @@ impl Machine<'_> {
             ExprKind::Const(bits) => Ok(Value::Known(*bits)),
             ExprKind::Load(place) => self.load(place, span),
             ExprKind::Extent(array, dimension) => Ok(self.whole(*array).extents()[*dimension].clone()),
+            ExprKind::IsOnGpu => Ok(Value::Known(0)),
             ExprKind::Alignment(..) => unreachable!("only kernels have it"),
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) | ExprKind::Guarded(operand) => {
                 let value = self.expr(operand)?;

@@ -18,6 +18,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let ir = self.ir;
         match &expr.kind {
             ExprKind::Const(bits) => Value::Uniform(self.constant(expr, *bits)),
+            ExprKind::IsOnGpu => unreachable!("the first pass has answered"),
             ExprKind::Load(place) => self.load(place),
             ExprKind::Extent(array, dimension) => Value::Uniform(self.array(*array).dimensions[*dimension].extent),
             ExprKind::Cast(operand) | ExprKind::Narrow(operand) => {

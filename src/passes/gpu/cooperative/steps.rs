@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashSet};
 use super::bounds::Bounds;
 use super::*;
 use crate::analysis::transfers;
-use crate::apt::visit::Access;
 use crate::passes::copies::have_one_shape;
 use crate::passes::gpu::rows::likely_points;
 use crate::passes::gpu::{locals, sharing};
@@ -91,7 +90,10 @@ impl Steps {
             if !by_cells || block.iter().any(|stmt| stmt.any(&is_swapped)) {
                 return Err(Some("the sizes of its arrays change from round to round"));
             }
-            Enlarge(&own.enlarged).block(block);
+            for (&array, (larger, extents)) in &own.enlarged {
+                locals::with_extents(array, extents, block);
+                Substitution::renaming(array, *larger).block(block);
+            }
         }
         let Converter { b, mut scalars, arrays, largest, blocks, rounds_in_order, .. } = own;
         let [largest, blocks, rounds] = [largest, blocks, rounds_in_order]
@@ -184,7 +186,14 @@ impl Converter<'_, '_, '_> {
                         }
                         None => [own.has_others, path.has_others] = [path.has_others || condition.is_some(); 2],
                     }
-                    *body = self.block(std::mem::take(body), &own)?;
+                    *body = match self.block(std::mem::take(body), &own) {
+                        // The host then runs the loop for the sizes that lead here.
+                        Err(_) if !own.has_others && own.fixed.as_const().is_none() => {
+                            self.rounds_in_order.push(self.if_reached(self.b.long(i64::MAX), &own));
+                            Vec::new()
+                        }
+                        converted => converted?,
+                    };
                 }
                 return Ok(());
             }
@@ -332,23 +341,5 @@ impl Converter<'_, '_, '_> {
         let own =
             likely_points(stmt.as_nest()?, &|own| self.is_fixed(own) && inside.is_invariant(own), self.b.unit.data)?;
         Some(own.at_most(1 << 30) * inner.at_most(1 << 30))
-    }
-}
-
-/// Sends the uses of arrays to the larger ones that hold them.
-struct Enlarge<'a>(&'a BTreeMap<DataId, (DataId, Vec<Expr>)>);
-
-impl Rewriter for Enlarge<'_> {
-    fn expr(&mut self, expr: &mut Expr) {
-        match expr.kind {
-            ExprKind::Extent(array, dimension) if self.0.contains_key(&array) => {
-                *expr = self.0[&array].1[dimension].clone()
-            }
-            _ => self.walk_expr(expr),
-        }
-    }
-
-    fn data(&mut self, data: &mut DataId, _: Option<Access>) {
-        *data = self.0.get(data).map_or(*data, |(larger, _)| *larger);
     }
 }
