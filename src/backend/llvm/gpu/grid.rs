@@ -6,6 +6,7 @@ use aptc_runtime::gpu::COUNTER_WORD;
 use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 
 use super::*;
+use crate::backend::llvm::emit::Variable;
 
 /// Of a cooperative kernel.
 pub struct GridState<'c> {
@@ -119,10 +120,41 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         ir.proceed_if(ir.compare(Int::SLT, block, end), after);
         self.reuse_shared_memory();
         self.enter_block(nest, threads, kind);
+        let variables = self.hide_integers(nest);
         self.run_block(nest, block);
+        self.frame.variables.extend(variables);
+        self.platform.block.thread = None;
         self.barrier(threads);
         ir.store(counter, ir.op(Op::Add, block, self.long_register("nctaid.x")));
         ir.jump(head);
         ir.enter(after);
+    }
+
+    /// The same integer of 32 or 64 bits, of which LLVM knows nothing.
+    fn hidden(&self, value: Val<'c>) -> Val<'c> {
+        let (ir, is_long) = (self.ir, value.get_type() == self.ir.long_ty());
+        let (text, operands) = if is_long { ("mov.b64 $0, $1;", "=l,l") } else { ("mov.b32 $0, $1;", "=r,r") };
+        let ty = ir.function_ty(Some(value.get_type()), [value.get_type()]);
+        let copy = ir.context.create_inline_asm(ty, text.into(), operands.into(), true, false, None, false);
+        let call = ir.builder.build_indirect_call(ty, copy, &[value.into()], "").expect("the types fit");
+        call.try_as_basic_value().unwrap_basic()
+    }
+
+    /// LLVM would compute the addresses of all launches before the loop, and run out of registers to keep them in.
+    /// So each launch gets copies of the thread's number and of the sizes. Gives the variables as they were.
+    fn hide_integers(&mut self, nest: &Nest) -> Vec<(DataId, Variable<'c>)> {
+        let thread = self.hidden(self.special_register("tid.x", self.platform.block.threads.into()));
+        self.platform.block.thread = Some(thread);
+        let mut variables = Vec::new();
+        for data in parameters(nest) {
+            let Data { element, ref shape, .. } = self.program.data[data];
+            if shape.contains(&None) || shape.is_empty() && element.is_integer() && element.size() >= 4 {
+                variables.push((data, self.frame.variables[&data].clone()));
+                let mut passed = self.capture(data);
+                passed.iter_mut().filter(|own| own.is_int_value()).for_each(|own| *own = self.hidden(*own));
+                self.receive(data, &mut passed.into_iter());
+            }
+        }
+        variables
     }
 }

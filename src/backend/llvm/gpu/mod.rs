@@ -22,12 +22,13 @@ pub use machine::GpuMachine;
 
 use super::emit::{Descriptor, Emitter, Failure, Flags, Platform, Value};
 use super::ir::{Ir, Op, Val};
-use crate::apt::visit::{Uses, can_fault, each_stmt};
+use crate::apt::visit::{EachExpr, Uses, Visitor, can_fault, each_stmt};
 use crate::apt::*;
 use crate::source::{Sources, Span};
 
 /// From this many on, launches with equal code share a kernel, and so a name in a profile.
 const MANY_KERNELS: usize = 48;
+const THREADS_WITH_128_REGISTERS: u32 = 512;
 const PTX_KERNEL_CONVENTION: u32 = 71;
 /// What the address of a whole array is a multiple of, as far as it matters to loads and stores.
 const ARRAY_ALIGNMENT: u64 = 16;
@@ -54,6 +55,22 @@ pub fn launches(program: &Program) -> Vec<&Stmt> {
         stmt.as_launch().map_or_else(inner, |_| vec![stmt])
     }
     program.functions.iter().flat_map(|function| &function.body).flat_map(outermost).collect()
+}
+
+/// For a kernel that needs many registers, the blocks that have to fit on a multiprocessor. Left to itself, the
+/// assembler spills registers to fit more.
+fn fewest_resident_blocks(nest: &Nest, grid: Grid) -> Option<u32> {
+    if grid.kind == Launch::Cooperative || nest.plan.as_ref().is_some_and(|plan| plan.stage && !plan.unroll.is_empty())
+    {
+        return Some(1);
+    }
+    let mut calls_routines = false;
+    EachExpr(|expr: &Expr| {
+        let divides = matches!(expr.kind, ExprKind::Binary(BinaryOp::Div, ..));
+        calls_routines |= (divides || expr.is_costly_function()) && expr.ty == Element::Double;
+    })
+    .block(&nest.body);
+    calls_routines.then(|| (THREADS_WITH_128_REGISTERS / grid.threads).max(1))
 }
 
 fn may_fail(grid: &Nest) -> bool {
@@ -185,6 +202,10 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         kernel.set_call_conventions(PTX_KERNEL_CONVENTION);
         let size = ir.context.create_string_attribute("nvvm.reqntid", &grid.threads.to_string());
         kernel.add_attribute(AttributeLoc::Function, size);
+        if let Some(blocks) = fewest_resident_blocks(nest, grid) {
+            let blocks = ir.context.create_string_attribute("nvvm.minctasm", &blocks.to_string());
+            kernel.add_attribute(AttributeLoc::Function, blocks);
+        }
         let (can_fault, is_cooperative) = (may_fail(nest), grid.kind == Launch::Cooperative);
         let (counts, written) = (is_cooperative || grid.kind == Launch::Chained, Uses::of(&nest.body).written);
         self.define(kernel, &nest.body, |emitter| {

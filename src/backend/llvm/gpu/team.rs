@@ -11,6 +11,8 @@ pub struct BlockState<'c> {
     pub(super) threads: u32,
     /// The threads that run the current statement as one: those of the block or of a warp. Outside kernels it is 0.
     pub(super) team: u32,
+    /// What stands for the thread's number, in a launch inside a cooperative kernel.
+    pub(super) thread: Option<Val<'c>>,
     /// The arrays that more than one thread can reach.
     common: HashSet<DataId>,
     /// Those of them through which values may pass between threads.
@@ -49,7 +51,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
         let exchanged = uses.written.into_iter().filter(|data| common.contains(data) && users[data] > 1).collect();
         let watches = may_fail(grid) && fault::has_data_dependent_control(grid, &self.program.data);
         let (private, kind, scan) = (shared::private_arrays(grid, threads, &self.program.data), Some(kind), Vec::new());
-        self.platform.block = BlockState { threads, team: threads, common, exchanged, private, kind, watches, scan };
+        self.platform.block =
+            BlockState { threads, team: threads, thread: None, common, exchanged, private, kind, watches, scan };
     }
 
     /// Runs the body of `grid`, which has been entered, as the block of this number.
@@ -71,7 +74,8 @@ impl<'c> Emitter<'_, 'c, Gpu<'_, 'c>> {
 
     /// The number of this thread's group of `size` threads, within its group of `within`. An `Int`.
     pub(super) fn rank(&self, size: u32, within: u32) -> Val<'c> {
-        let (ir, thread) = (self.ir, self.special_register("tid.x", self.platform.block.threads.into()));
+        let BlockState { thread, threads, .. } = self.platform.block;
+        let (ir, thread) = (self.ir, thread.unwrap_or_else(|| self.special_register("tid.x", threads.into())));
         let inside = ir.op(Op::URem, thread, ir.constant_like(thread, within.into()));
         ir.op(Op::UDiv, inside, ir.constant_like(thread, size.into()))
     }

@@ -78,14 +78,17 @@ fn launches(stmt: &Stmt) -> Vec<&Nest> {
 }
 
 /// Whether the host reads, in `stmt`, one of the `arrays`.
-fn host_reads(stmt: &Stmt, arrays: &BTreeSet<DataId>) -> bool {
-    if stmt.as_launch().is_some() || matches!(stmt.kind, StmtKind::Copy { .. } | StmtKind::Swap(..)) {
+fn host_reads(stmt: &Stmt, arrays: &BTreeSet<DataId>, is_left_out: &dyn Fn(&Stmt) -> bool) -> bool {
+    if is_left_out(stmt)
+        || stmt.as_launch().is_some()
+        || matches!(stmt.kind, StmtKind::Copy { .. } | StmtKind::Swap(..))
+    {
         return false;
     }
     let mut header = stmt.clone();
     header.blocks_mut().into_iter().for_each(Vec::clear);
     !Uses::of_stmt(&header).read.is_disjoint(arrays)
-        || stmt.blocks().into_iter().flatten().any(|own| host_reads(own, arrays))
+        || stmt.blocks().into_iter().flatten().any(|own| host_reads(own, arrays, is_left_out))
 }
 
 /// A loop, with what its rounds do apart from what counts them.
@@ -101,10 +104,14 @@ impl Builder<'_, '_> {
         let (uses, inner) = (Uses::of_stmt(stmt), launches(stmt));
         let on_device =
             inner.iter().flat_map(|nest| visit::assigned(&nest.body)).filter(|&own| self.unit.data[own].is_array());
-        let waits = host_reads(stmt, &on_device.collect());
+        let on_device = on_device.collect();
+        let waits = host_reads(stmt, &on_device, &|_| false);
+        // Beside long launches, it is enough that the loops inside become kernels.
+        let is_inner_loop = |own: &Stmt| !std::ptr::eq(own, stmt) && own.repeats() && has_launch(own);
+        let waits_itself = host_reads(stmt, &on_device, &is_inner_loop);
         let is_long = |plan: &Plan| plan.stage && (plan.skew > 0 || !plan.unroll.is_empty());
         let is_short = stmt.as_nest().is_some_and(|nest| self.facts.range(&nest.axes[0].width()).1 < FEWEST_ROUNDS);
-        if is_short || !waits && inner.iter().flat_map(|nest| &nest.plan).any(is_long) {
+        if is_short || !waits_itself && inner.iter().flat_map(|nest| &nest.plan).any(is_long) {
             return Err(None);
         } else if stmt.any(&Stmt::needs_host)
             || uses.all.iter().chain(&uses.declared).any(|&own| self.unit.data[own].element == Element::String)

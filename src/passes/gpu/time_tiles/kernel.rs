@@ -71,8 +71,8 @@ impl Builder<'_, '_> {
                 vec![only_if(b.all(is_needed), vec![Stmt::assign(windows.cell(field, &cell), b.load(source))])]
             }));
         }
-        out.extend(self.repeat("period", self.long(tiling.periods) - skipped.clone(), |b, number| {
-            let (mut body, period) = (Vec::new(), number.clone() + skipped);
+        let mut take_period = |b: &mut Self, period: Expr| {
+            let (mut body, number) = (Vec::new(), period.clone() - skipped.clone());
             let mut margins = margins(period.clone());
             for (position, stage) in tiling.stages.iter().enumerate() {
                 margins.iter_mut().enumerate().for_each(|(axis, margin)| *margin = margin.take() + stage.radius(axis));
@@ -87,7 +87,7 @@ impl Builder<'_, '_> {
                     Part { bounds: bounds(&stage.nest.axes), margins: margins.clone(), plane },
                     |b, cell| {
                         let mut body = b.point(&stage.nest, cell);
-                        Substitution { values: [(tiling.time.index, time)].into(), ..Substitution::default() }
+                        Substitution { values: [(tiling.time.index, time.clone())].into(), ..Substitution::default() }
                             .block(&mut body);
                         crate::passes::gpu::sharing::make_plain(&mut body, b.unit.data, |_| true);
                         windows.block(&mut body);
@@ -96,7 +96,15 @@ impl Builder<'_, '_> {
                 ));
             }
             body
-        }));
+        };
+        if front.is_some() {
+            for period in 0..tiling.periods {
+                out.push(only_if(up_to(skipped.clone(), self.long(period)), take_period(self, self.long(period))));
+            }
+        } else {
+            let count = self.long(tiling.periods) - skipped.clone();
+            out.extend(self.repeat("period", count, |b, number| take_period(b, number + skipped.clone())));
+        }
         for (&field, renewed) in
             tiling.fields.iter().filter(|(field, renewed)| renewed.is_none() || tile.later.contains(field))
         {
@@ -106,7 +114,7 @@ impl Builder<'_, '_> {
             let target = Place::from(tile.storage.get(&field).map_or(field, |[_, spare]| *spare));
             let stores =
                 self.in_part(tile, Part { bounds, margins: margins(self.long(tiling.periods)), plane }, |b, cell| {
-                    vec![Stmt::assign(target.at(cell.clone()), b.load(windows.cell(field, &cell)))]
+                    vec![Stmt::assign(target.clone().at(cell.clone()), b.load(windows.cell(field, &cell)))]
                 });
             out.push(only_if(
                 self.all(renewed.is_some().then(|| up_to(tile.left.clone(), self.long(tiling.periods)))),
@@ -121,7 +129,7 @@ impl Builder<'_, '_> {
         &mut self,
         tile: &Tile,
         Part { bounds, margins, plane }: Part,
-        body: impl FnOnce(&mut Self, Vec<Expr>) -> Block,
+        mut body: impl FnMut(&mut Self, Vec<Expr>) -> Block,
     ) -> Block {
         let (mut out, mut limits, split) = (Vec::new(), Vec::new(), &tile.tiling.plan.split);
         for (axis, ([start, end], margin)) in bounds.into_iter().zip(margins).enumerate() {
@@ -135,15 +143,28 @@ impl Builder<'_, '_> {
         };
         let fixed = Vec::from_iter(plane);
         let cells = self.number_fixed(&split[fixed.len()..]);
-        let work = self.among(Team::Thread, cells.count.clone(), |b, number| {
+        let mut at_cell = |b: &mut Self, number: Expr, is_in_plane: Expr| {
             let mut work = Vec::new();
             let own = b.coordinates(&cells, number, &mut work);
-            let is_inside = b.all(own.iter().zip(&limits[fixed.len()..]).map(is_within));
+            let is_inside = b.all(own.iter().zip(&limits[fixed.len()..]).map(is_within).chain([is_in_plane]));
             let cell =
                 fixed.iter().chain(&own).zip(&tile.corner).map(|(at, corner)| corner.clone() + at.clone()).collect();
             work.push(only_if(is_inside, body(b, cell)));
             work
-        });
+        };
+        let count: i64 = split[fixed.len()..].iter().product();
+        let work = match fixed.is_empty() {
+            true => self.among(Team::Thread, cells.count.clone(), |b, number| at_cell(b, number, b.all([]))),
+            // A thread has the same few cells in each plane. Written out, their addresses are found only once.
+            false => self.among(Team::Thread, self.long(THREADS), |b, thread| {
+                let each = |first: i64| {
+                    let is_in_plane =
+                        b.all((first + THREADS > count).then(|| below(thread.clone(), b.long(count - first))));
+                    at_cell(b, thread.clone() + first, is_in_plane)
+                };
+                (0..count).step_by(THREADS as usize).flat_map(each).collect()
+            }),
+        };
         out.push(only_if(self.all(fixed.iter().zip(&limits).map(is_within)), vec![work]));
         out
     }
