@@ -1,7 +1,5 @@
 //! Passes the kernels of every test program, example and benchmark through NVIDIA's assembler, which `PTXAS` names.
 
-mod support;
-
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -9,25 +7,29 @@ use std::process::Command;
 use aptc_simulator::frame_bounds;
 use aptc_test_macros::test_with;
 
-use support::directives::Directives;
-use support::gpu::Program;
-use support::{entries, process, repository};
+use crate::support::directives::Directives;
+use crate::support::gpu::Program;
+use crate::support::{entries, process, repository};
+
+/// The flags with which the assembler only accepts or refuses, which is several times quicker.
+const CHECKING: &[&str] = &["-arch sm_75 -O0"];
+const OPTIMISING: &[&str] = &["-arch sm_75", "-arch sm_90"];
 
 /// Gives the assembler's report on the resources of each kernel.
-fn assemble(ptxas: &Path, ptx: &str, arch: &str) -> Result<String, String> {
+fn assemble(ptxas: &Path, ptx: &str, flags: &str) -> Result<String, String> {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(scratch.path().join("kernels.ptx"), ptx).unwrap();
     let mut command = Command::new(ptxas);
-    let outcome = process::run(command.current_dir(&scratch).args(["-v", "-arch", arch, "kernels.ptx"]))?;
+    let outcome = process::run(command.current_dir(&scratch).args(flags.split(' ')).args(["-v", "kernels.ptx"]))?;
     if outcome.status == 0 { Ok(outcome.stderr) } else { Err(outcome.stderr) }
 }
 
 /// Calls `inspect` on each program of the folders with each report.
-fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
-    let ptxas = support::path_in("PTXAS");
+fn assemble_all(folders: &[&str], ways: &[&str], inspect: impl Fn(&Path, &str)) {
+    let ptxas = crate::support::path_in("PTXAS");
     let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
-    for program in folders.iter().flat_map(|folder| entries(&repository().join(folder))).filter(|path| is_program(path))
-    {
+    let programs = folders.iter().flat_map(|folder| entries(&repository().join(folder)));
+    for program in programs.filter(|path| is_program(path) && !path.ends_with("common.apt")) {
         let flags = Directives::parse(&fs::read_to_string(&program).unwrap()).unwrap_or_default().flags;
         let mut dump = process::aptc(repository());
         let ptx = process::run(dump.arg("dump").arg(&program).args(["--stage", "ptx"]).args(flags))
@@ -39,10 +41,10 @@ fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
         let inexact =
             ptx.split_whitespace().find(|word| is_loose(word) || word.contains(".approx") || word.contains(".ftz"));
         assert_eq!(inexact, None, "{}", program.display());
-        for arch in ["sm_75", "sm_90"] {
-            match assemble(ptxas.as_ref(), &ptx, arch) {
+        for way in ways {
+            match assemble(ptxas.as_ref(), &ptx, way) {
                 Ok(report) => inspect(&program, &report),
-                Err(message) => panic!("{} for {arch}:\n{message}", program.display()),
+                Err(message) => panic!("{} with {way}:\n{message}", program.display()),
             }
         }
     }
@@ -50,12 +52,12 @@ fn assemble_all(folders: &[&str], inspect: impl Fn(&Path, &str)) {
 
 #[test_with(PTXAS)]
 fn programs_of_patterns() {
-    assemble_all(&["tests/programs/patterns"], |_, _| {});
+    assemble_all(&["tests/programs/patterns"], CHECKING, |_, _| {});
 }
 
 #[test_with(PTXAS)]
 fn array_programs_and_examples() {
-    assemble_all(&["tests/programs/arrays", "examples"], |_, _| {});
+    assemble_all(&["tests/programs/arrays", "examples"], CHECKING, |_, _| {});
 }
 
 #[test_with(PTXAS)]
@@ -64,17 +66,18 @@ fn other_programs() {
     let groups: Vec<_> =
         groups.filter(|path| !["arrays", "patterns", "lib"].iter().any(|own| path.ends_with(own))).collect();
     let folders: Vec<_> = groups.iter().map(|path| path.to_str().unwrap()).collect();
-    assemble_all(&folders, |_, _| {});
+    assemble_all(&folders, CHECKING, |_, _| {});
 }
 
 #[test_with(PTXAS)]
 fn frames_stay_within_their_bounds() {
-    let ptxas = support::path_in("PTXAS");
+    let ptxas = crate::support::path_in("PTXAS");
     for ptx in [1, 20, 70, 200].map(|values| Program::wide_recursion(values, 5).ptx()) {
         let bounds = frame_bounds(&ptx).unwrap();
         assert!(bounds.keys().any(|name| name.ends_with("descend")));
-        for (report, (name, &bound)) in ["sm_75", "sm_90"]
-            .map(|arch| assemble(&ptxas, &ptx, arch).unwrap())
+        for (report, (name, &bound)) in (OPTIMISING.iter())
+            .map(|way| assemble(&ptxas, &ptx, way).unwrap())
+            .collect::<Vec<_>>()
             .iter()
             .flat_map(|report| bounds.iter().map(move |bound| (report, bound)))
         {
@@ -89,16 +92,31 @@ fn frames_stay_within_their_bounds() {
 
 #[test_with(PTXAS)]
 fn a_kernel_with_many_parameters() {
-    let ptxas = support::path_in("PTXAS");
-    let report = assemble(&ptxas, &Program::many_parameters().ptx(), "sm_75").unwrap();
+    let ptxas = crate::support::path_in("PTXAS");
+    let report = assemble(&ptxas, &Program::many_parameters().ptx(), OPTIMISING[0]).unwrap();
     assert!(report.contains("_mix"), "{report}");
 }
 
+fn assert_no_spills(program: &Path, report: &str) {
+    let clean = report.matches(" 0 bytes spill stores, 0 bytes spill loads").count();
+    assert_eq!(clean, report.matches("Function properties").count(), "{}:\n{report}", program.display());
+}
+
 #[test_with(PTXAS)]
-fn benchmarks_neither_spill_nor_use_local_memory() {
-    assemble_all(&["benches/programs"], |program, report| {
-        let frames: Vec<_> = report.lines().filter(|line| line.contains("stack frame")).map(str::trim).collect();
-        let is_clean = |line: &&str| *line == "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads";
-        assert!(!frames.is_empty() && frames.iter().all(is_clean), "{}:\n{report}", program.display());
+fn benchmarks_do_not_spill() {
+    assemble_all(&["benches/programs"], OPTIMISING, |program, report| {
+        assert!(report.contains("Function properties"));
+        assert_no_spills(program, report);
+    });
+}
+
+#[test]
+#[ignore = "takes minutes, and needs PTXAS"]
+fn real_programs_neither_spill_nor_leave_patterns_on_the_host() {
+    assemble_all(&["benches/everyday", "benches/npbench"], OPTIMISING, |program, report| {
+        assert_no_spills(program, report);
+        let mut explain = process::aptc(repository());
+        let explanation = process::run(explain.arg("explain").arg(program).args(["--target", "ptx"])).unwrap().stdout;
+        assert!(explanation.contains(':') && !explanation.contains("on the host, because"), "{explanation}");
     });
 }

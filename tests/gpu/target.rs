@@ -1,12 +1,10 @@
 //! The command line of `--target ptx`, its errors, and the paths that only this target has.
 
-mod support;
-
 use std::fs;
 use std::process::Command;
 
-use support::gpu::{Program, kernels_of};
-use support::process;
+use crate::support::gpu::{Program, kernels_of};
+use crate::support::process;
 
 const SQUARES: &str = "squares {
     map square() : [Long] o { o[INDEX] = INDEX * INDEX }
@@ -220,7 +218,7 @@ fn assert_fault(source: &str, kernel_form: &str, message: &str) {
 
 #[test]
 fn a_failed_check_in_a_loop_of_steps_is_reported() {
-    for (side, kernel_form) in [(200, "steps of its loop in each launch"), (20, "one launch of one block")] {
+    for (side, kernel_form) in [(200, "steps of its loop in each launch"), (20, "one cooperative kernel")] {
         let source = format!(
             "steps {{
                 stencil step([[Int]] g, [Int] table) : [[Int]] o {{
@@ -285,4 +283,70 @@ fn a_fault_comes_before_a_later_exit_or_fault_of_the_host() {
         );
         assert_fault(&source, "on the device", "index 3 is out of bounds");
     }
+}
+
+#[test]
+fn a_loop_of_thousands_of_rounds_goes_on_in_further_launches() {
+    let program = Program::new(
+        "long {
+            seq main() : Void {
+                var u, rounds = [1, 2, 3, 4, arg_count()], 0
+                var v = [for i in 0:40 => u[i % 5]]
+                while v[0] < 4200 {
+                    v = flip(v) * 0 + v + 1
+                    rounds++
+                }
+                print({rounds} \" \" {v[39]})
+            }
+        }",
+    );
+    assert!(program.explanation().contains("one cooperative kernel"));
+    let outcome = program.aptc("run", "--target ptx --device sim", &[]);
+    assert_eq!(outcome.success().unwrap(), "4199 4199\n");
+}
+
+#[test]
+fn a_failed_check_stops_the_blocks_that_wait_for_others() {
+    let scan = "sums {
+        include \"check\"
+        seq main() : Void {
+            var at = abs(ints(at_run_time(30000), 1)) % 3
+            var table = [4, 5, 6]
+            at[9000] = 7
+            var totals = cumsum(table[at]) // fails
+            print({totals[-1]})
+        }
+    }";
+    assert_fault(scan, "scan", "index 7 is out of bounds");
+    let rounds = "rounds {
+        include \"check\"
+        seq main() : Void {
+            var at = abs(ints(at_run_time(3000), 1)) % 3
+            var next = [1, 2, 3, 4, 9]
+            while min(at) < 100 {
+                at = next[at] // fails
+            }
+            print({at[0]})
+        }
+    }";
+    assert_fault(rounds, "one cooperative kernel", "index 9 is out of bounds");
+}
+
+#[test]
+fn the_planners_numbers_can_be_set() {
+    let program = Program::new(SQUARES);
+    let explanation = program.aptc("explain", "--target ptx --gpu-plan blocks=2,points=1", &[]).success().unwrap();
+    assert_ne!(explanation, program.explanation());
+    let run = |plan| program.aptc("run", &format!("--target ptx --device sim --gpu-plan {plan}"), &[]);
+    assert_eq!(run("blocks=2,points=1").success().unwrap(), SQUARES_OUTPUT);
+    for (plan, message) in [("speed=4", "product-tile"), ("points=3", "power of two"), ("points", "NAME=NUMBER")] {
+        let outcome = run(plan);
+        assert!(outcome.status == 2 && outcome.stderr.contains(message), "{plan}: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_parameter_is_read_sixteen_bytes_at_a_time() {
+    let ptx = Program::new("scale { export seq twice(Float[n, m] x) : Float[n, m] { return 2 * x } }").ptx();
+    assert!(ptx.contains("ld.global.nc.v4.b32") && ptx.contains("st.global.v4.b32"), "{ptx}");
 }

@@ -1,8 +1,6 @@
 //! The tiled kernels against the interpreter, at sizes around their tiles that only the run knows.
 
-mod support;
-
-use support::gpu::Program;
+use crate::support::gpu::Program;
 
 /// Each size is a run with those arguments. `kernel_form` shows that the kernel in question is in the program.
 fn assert_agrees(source: &str, kernel_form: &str, sizes: &[&str]) {

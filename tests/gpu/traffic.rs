@@ -1,9 +1,7 @@
 //! What the simulator counts for the benchmark programs at reduced sizes, and for the transfers of small programs.
 //! Each run also looks for races and is compared with the interpreter. `--nocapture` shows the figures.
 
-mod support;
-
-use support::gpu::{Program, bytes_moved, kernels_of};
+use crate::support::gpu::{Program, bytes_moved, kernels_of};
 
 const N: u64 = 200_003;
 const TOLERANCE: Option<f64> = Some(1e-4);
@@ -35,8 +33,8 @@ fn a_fused_chain_reads_its_input_once() {
 }
 
 #[test]
-fn a_scan_reads_twice_and_writes_once() {
-    assert_traffic("prefix_sum", &[("N", N)], &["running_total"], 3 * 8 * N, 1.05);
+fn a_scan_reads_and_writes_once() {
+    assert_traffic("prefix_sum", &[("N", N)], &["running_total"], 2 * 8 * N, 1.05);
 }
 
 #[test]
