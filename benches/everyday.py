@@ -19,7 +19,7 @@ from harness.programs import BENCHES, DOUBLE_TOLERANCE, FLOAT_TOLERANCE, LONG_FL
 from harness.table import markdown_table, milliseconds
 from harness.threads import restart_with
 from harness.trial import Timing
-from peers.everyday_inputs import ARGUMENTS, SIZES
+from peers.everyday_inputs import EXPORTS, SIZES, arguments_of
 
 SOURCES = BENCHES / "everyday"
 # A program with a `main` times three calls in each run.
@@ -39,7 +39,7 @@ class Row:
 
 
 def parse_options() -> argparse.Namespace:
-    names = [*ARGUMENTS, *SIZES]
+    names = [*EXPORTS, *SIZES]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("programs", nargs="*", help=f"default: {' '.join(names)}")
@@ -92,7 +92,7 @@ def compare(name: str, options: argparse.Namespace, scratch: Path) -> Row:
     kept = cache / f"{name}.pickle"
     if options.only_aptc and not kept.exists():
         raise BenchmarkError(f"{cache} has no time of its peer")
-    aptc, arguments = options.aptc.resolve(), ARGUMENTS[name]() if name in ARGUMENTS else []
+    aptc, arguments = options.aptc.resolve(), arguments_of(name) if name in EXPORTS else []
     peers = pickle.loads(kept.read_bytes()) if options.only_aptc else time_peers(name, arguments, cache)
     compile_seconds, ours = (
         time_main(aptc, name, scratch) if name in SIZES else time_export(aptc, name, arguments, scratch)
@@ -118,7 +118,7 @@ def markdown(rows: list[Row], is_side_by_side: bool) -> str:
         for row in rows
     ]
     paragraphs = [markdown_table(heading, cells)]
-    if kernels := [row for row in rows if row.name in ARGUMENTS]:
+    if kernels := [row for row in rows if row.name in EXPORTS]:
         worst = min(kernels, key=lambda row: row.speedup)
         mean = geometric_mean(row.speedup for row in kernels)
         paragraphs.append(

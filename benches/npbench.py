@@ -128,7 +128,7 @@ def main() -> int:
     ours = theirs = 0
     passes = dict.fromkeys(options.checks, 0)
     for name in options.kernels:
-        kernel, benchmark = Kernel(name), Benchmark(checkout, name)
+        kernel, benchmark = Kernel.of_npbench(name), Benchmark(checkout, name)
         lines = our_lines(kernel.source), numpy_lines(benchmark.numpy_source)
         ours, theirs = ours + lines[0], theirs + lines[1]
         row, timing = [name, *map(str, lines)], ""

@@ -15,8 +15,9 @@ from harness.programs import BENCHES
 
 KERNELS = BENCHES / "npbench"
 
-SIGNATURE = re.compile(r"export seq \w+\((.*?)\)\s*:(.*?)\{", re.DOTALL)
-DECLARATION = re.compile(r"(inout\s+)?(\w+)(?:\[(.*?)\])?(?:\s+\w+)?", re.DOTALL)
+SIGNATURE = re.compile(r"export seq (\w+)\((.*?)\)\s*:(.*?)\{", re.DOTALL)
+# An array is `Double[n, m]` or `[[Double]]`.
+DECLARATION = re.compile(r"(inout\s+)?(\[*)(\w+)\]*(?:\[(.*?)\])?(?:\s+\w+)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,18 @@ class Run:
 
 
 class Kernel:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.source = KERNELS / f"{name}.apt"
+    def __init__(self, source: Path) -> None:
+        self.name, self.source = source.stem, source
         signature = SIGNATURE.search(self.source.read_text())
         if not signature:
             raise BenchmarkError(f"{self.source} has no `export seq`")
-        self.parameters = _types(signature[1])
-        self._results = [result for result in _types(signature[2]) if result.element != "Void"]
+        self.function_name = signature[1]
+        self.parameters = _types(signature[2])
+        self.results = [result for result in _types(signature[3]) if result.element != "Void"]
+
+    @classmethod
+    def of_npbench(cls, name: str) -> "Kernel":
+        return cls(KERNELS / f"{name}.apt")
 
     def run(self, aptc: Path, target: str, arguments: list[Array], repeats: int) -> Run:
         with tempfile.TemporaryDirectory() as directory:
@@ -59,7 +64,7 @@ class Kernel:
             with np.load(scratch / "out.npz") as archive:
                 return Run(
                     after=[archive.get(f"a{number}", argument) for number, argument in enumerate(arguments)],
-                    results=[archive[f"r{number}"] for number in range(len(self._results))],
+                    results=[archive[f"r{number}"] for number in range(len(self.results))],
                     seconds=min(map(int, times)) / 1e9,
                     launches=_launches(counts),
                 )
@@ -73,8 +78,8 @@ class Kernel:
             arguments.append(f"a{number}" if parameter.rank else f"a{number}[0]")
             if parameter.inout:
                 outputs.append(f"a{number}")
-        results = [f"r{number}" for number in range(len(self._results))]
-        call = f"{self.name}({', '.join(arguments)})"
+        results = [f"r{number}" for number in range(len(self.results))]
+        call = f"{self.function_name}({', '.join(arguments)})"
         items = " ".join(f'"{name}" {{{name}}}' for name in outputs + results)
         body = [
             *reads,
@@ -89,8 +94,8 @@ class Kernel:
 
 def _types(declarations: str) -> list[Type]:
     return [
-        Type(element, len(extents.split(",")) if extents else 0, bool(inout))
-        for inout, element, extents in DECLARATION.findall(declarations)
+        Type(element, len(extents.split(",")) if extents else len(brackets), bool(inout))
+        for inout, brackets, element, extents in DECLARATION.findall(declarations)
     ]
 
 

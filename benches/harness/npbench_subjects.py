@@ -25,7 +25,7 @@ class Subjects:
     def __init__(self, cache: KernelCache) -> None:
         self.cache, self.benchmark, self.values = cache, cache.benchmark, cache.inputs()
         # npbench.py checks that NumPy changes no other argument.
-        types = zip(self.benchmark.our_parameters, Kernel(self.benchmark.name).parameters, strict=True)
+        types = zip(self.benchmark.our_parameters, Kernel.of_npbench(self.benchmark.name).parameters, strict=True)
         self._changed = [name for name, parameter in types if parameter.inout]
 
     def aptc(self, folder: Path) -> Subject:

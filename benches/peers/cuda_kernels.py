@@ -1,13 +1,10 @@
 """Benchmarks in plain CUDA C++, compiled through CuPy: a thread for each cell, and a launch for each step."""
 
 import math
-from typing import Any
 
-import cupy
 import numpy as np
-from numpy.typing import DTypeLike
 
-from peers.gpu_protocol import Kernel, serve
+from peers.gpu_frameworks import Call, Framework, Tensor
 from peers.inputs import Array, uniform
 
 SOURCE = r"""
@@ -31,65 +28,40 @@ extern "C" __global__ void diffuse(const float *__restrict__ u, float *out, int 
         + 0.1f * (u[at - 1] + u[at + 1] + u[at - columns] + u[at + columns] + u[at - plane] + u[at + plane]);
 }
 """
-DeviceArray = Any
-RawKernel = Any
 BLOCKS = {1: (256,), 2: (32, 8), 3: (32, 8, 1)}
 
 
-def given(dtype: DTypeLike, seed: int, *shape: int) -> DeviceArray:
-    return cupy.asarray(uniform(dtype, seed, -1, 1, *shape))
-
-
-def launch(kernel: RawKernel, *arrays: DeviceArray) -> DeviceArray:
-    """Passes the arrays and the extents of the last, which it gives back."""
-    shape = arrays[-1].shape
-    block = BLOCKS[len(shape)]
+def _launches(on: Framework, name: str, inputs: list[Array], buffers: list[Array], count: int) -> Call:
+    """The first launch reads the inputs and each later one the last result, so every run gives the same."""
+    kernel, shape = on.xp.RawKernel(SOURCE, name), inputs[0].shape
+    block, extents = BLOCKS[len(shape)], [np.int32(extent) for extent in shape]
     grid = tuple(math.ceil(extent / threads) for extent, threads in zip(reversed(shape), block, strict=True))
-    kernel(grid, block, (*arrays, *map(np.int32, shape)))
-    return arrays[-1]
+    targets = [on.send(buffer) for buffer in buffers]
+
+    def run(*sources: Tensor) -> Tensor:
+        for number in range(count):
+            target = targets[number % 2]
+            kernel(grid, block, (*sources, target, *extents))
+            sources = (target,)
+        return sources[0]
+
+    return on.formula(run, *inputs)
 
 
-def triad(n: int) -> Kernel:
-    kernel, arrays = cupy.RawKernel(SOURCE, "triad"), [given(np.float64, 1, n), given(np.float64, 2, n), cupy.empty(n)]
-    return lambda: launch(kernel, *arrays)
+def triad(on: Framework, n: int) -> Call:
+    return _launches(on, "triad", [uniform(np.float64, seed, -1, 1, n) for seed in (1, 2)], [np.zeros(n)], 1)
 
 
-def stencil_step(rows: int, columns: int) -> Kernel:
-    kernel, grid = cupy.RawKernel(SOURCE, "relax"), given(np.float64, 1, rows, columns)
-    out = cupy.zeros_like(grid)
-    return lambda: launch(kernel, grid, out)
+def stencil_step(on: Framework, rows: int, columns: int) -> Call:
+    grid = uniform(np.float64, 1, -1, 1, rows, columns)
+    return _launches(on, "relax", [grid], [np.zeros_like(grid)], 1)
 
 
-def stepped(name: str, start: DeviceArray, steps: int) -> Kernel:
-    """The first step reads `start`, so each run gives the same."""
-    step, buffers = cupy.RawKernel(SOURCE, name), [start.copy(), start.copy()]
-
-    def kernel() -> DeviceArray:
-        now = start
-        for number in range(steps):
-            now = launch(step, now, buffers[number % 2])
-        return now
-
-    return kernel
+def jacobi_2d(on: Framework, rows: int, columns: int, steps: int) -> Call:
+    grid = uniform(np.float64, 1, -1, 1, rows, columns)
+    return _launches(on, "relax", [grid], [grid, grid], steps)
 
 
-def jacobi_2d(rows: int, columns: int, steps: int) -> Kernel:
-    return stepped("relax", given(np.float64, 1, rows, columns), steps)
-
-
-def heat_3d(planes: int, rows: int, columns: int, steps: int) -> Kernel:
-    return stepped("diffuse", given(np.float32, 1, planes, rows, columns), steps)
-
-
-def timed(kernel: Kernel) -> tuple[float, Array]:
-    start, end = cupy.cuda.Event(), cupy.cuda.Event()
-    start.record()
-    result = kernel()
-    end.record()
-    end.synchronize()
-    return cupy.cuda.get_elapsed_time(start, end), cupy.asnumpy(result)
-
-
-if __name__ == "__main__":
-    programs: list[Any] = [triad, stencil_step, jacobi_2d, heat_3d]
-    serve({own.__name__: own for own in programs}, timed, cupy.cuda.is_available())
+def heat_3d(on: Framework, planes: int, rows: int, columns: int, steps: int) -> Call:
+    grid = uniform(np.float32, 1, -1, 1, planes, rows, columns)
+    return _launches(on, "diffuse", [grid], [grid, grid], steps)

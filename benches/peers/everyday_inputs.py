@@ -22,39 +22,48 @@ def _integers(low: int, high: int, *shape: int) -> Array:
     return np.random.default_rng(high).integers(low, high, shape, np.int32)
 
 
-def _cavity_flow() -> list[Any]:
-    n = 201
+def _cavity_flow(n: int, steps: int, iterations: int) -> list[Any]:
     spacing = 2 / (n - 1)
     # The fluid is stirred a little, so that every term counts from the first step.
     u, v, p = (0.01 * _random(seed, n, n) for seed in (1, 2, 3))
-    return [100, 20, u, v, p, 0.1 / (n - 1) ** 2, spacing, spacing, 1.0, 0.1]
+    return [steps, iterations, u, v, p, 0.1 / (n - 1) ** 2, spacing, spacing, 1.0, 0.1]
 
 
-def _cholesky() -> list[Any]:
-    a = _random(1, 900, 900)
-    return [a + a.T + 2 * len(a) * np.eye(len(a))]
+def _cholesky(n: int) -> list[Any]:
+    a = _random(1, n, n)
+    return [a + a.T + 2 * n * np.eye(n)]
 
 
-def _spmv() -> list[Any]:
-    n = entries = 262_144
+def _spmv(n: int, entries: int) -> list[Any]:
     starts = np.searchsorted(np.sort(_integers(0, n, entries)), np.arange(n + 1)).astype(np.int32)
     return [starts, _integers(0, n - 1, entries), _random(1, entries), _random(2, n)]
 
 
-ARGUMENTS: dict[str, Callable[[], list[Any]]] = {
-    "adi": lambda: [50, _random(1, 500, 500)],
-    "atax": lambda: [_random(1, 20_000, 25_000), _random(2, 25_000)],
-    "cavity_flow": _cavity_flow,
-    "cholesky": _cholesky,
-    "fdtd_2d": lambda: [*(_random(seed, 800, 900) for seed in (1, 2, 3)), _random(4, 150)],
-    "floyd_warshall": lambda: [_integers(1, 1000, 850, 850)],
-    "nussinov": lambda: [_integers(0, 4, 200)],
-    "seidel_2d": lambda: [40, _random(1, 200, 200)],
-    "softmax": lambda: [np.random.default_rng(1).random((64, 16, 448, 448), np.float32)],
-    "spmv": _spmv,
-    "stockham_fft": lambda: [_random(1, 2**21, 2)],
-    "syrk": lambda: [1.5, 1.2, _random(1, 600, 600), _random(2, 600, 500)],
+def _fdtd_2d(rows: int, columns: int, steps: int) -> list[Any]:
+    return [*(_random(seed, rows, columns) for seed in (1, 2, 3)), _random(4, steps)]
+
+
+# For each exported kernel, what makes its arguments, and the sizes that this takes.
+EXPORTS: dict[str, tuple[Callable[..., list[Any]], list[int]]] = {
+    "adi": (lambda steps, n: [steps, _random(1, n, n)], [50, 500]),
+    "atax": (lambda m, n: [_random(1, m, n), _random(2, n)], [20_000, 25_000]),
+    "cavity_flow": (_cavity_flow, [201, 100, 20]),
+    "cholesky": (_cholesky, [900]),
+    "fdtd_2d": (_fdtd_2d, [800, 900, 150]),
+    "floyd_warshall": (lambda n: [_integers(1, 1000, n, n)], [850]),
+    "nussinov": (lambda n: [_integers(0, 4, n)], [200]),
+    "seidel_2d": (lambda sweeps, n: [sweeps, _random(1, n, n)], [40, 200]),
+    "softmax": (lambda *shape: [np.random.default_rng(1).random(shape, np.float32)], [64, 16, 448, 448]),
+    "spmv": (_spmv, [262_144, 262_144]),
+    "stockham_fft": (lambda n: [_random(1, n, 2)], [2**21]),
+    "syrk": (lambda n, m: [1.5, 1.2, _random(1, n, n), _random(2, n, m)], [600, 500]),
 }
+
+
+def arguments_of(name: str, largest_size: int | None = None) -> list[Any]:
+    make, sizes = EXPORTS[name]
+    return make(*(min(size, largest_size or size) for size in sizes))
+
 
 # What the programs with a `main` get on their command lines.
 SIZES = {"columns": [500_000, 50], "gemm": [1200], "window": [3000], "seismic": [200, 10]}
