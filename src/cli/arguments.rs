@@ -39,7 +39,7 @@ pub enum Command {
     Dump(Dump),
     /// Say, line by line, what each pattern runs over and what the optimiser did with it
     #[command(after_help = "Example: aptc explain heat.apt")]
-    Explain(Compile),
+    Explain(Explain),
     /// Time a program or an exported function, with warm-up and spread
     #[command(after_help = "Examples: aptc bench heat.apt -- heat.png 161\n          \
                             aptc bench gemm.apt --export product -- a=1000x1000 b=b.npy alpha=1.5")]
@@ -121,6 +121,14 @@ pub struct Compile {
     /// For --target ptx: other numbers for the planner, as in points=4,blocks=2048
     #[arg(long, value_name = "NAME=NUMBER,..", value_parser = crate::machine::Gpu::with_plan)]
     pub gpu_plan: Option<crate::machine::Gpu>,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    pub compile: Compile,
+    #[command(flatten)]
+    pub mcc: mcc::BuildOptions,
 }
 
 #[derive(Args)]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use aptc_sleptsov::formats::mcc::{self, write_vector};
 use aptc_sleptsov::formats::{self, ReadError, msn};
-use aptc_sleptsov::{self as sleptsov, Fault, Firing, Matrices, Slot, Stop, UNBOUNDED_COPIES};
+use aptc_sleptsov::{BigInt, Fault, Marking, Matrices, Runner, Slot, Stop, UNBOUNDED_COPIES};
 
 use super::{Device, Failure, sn};
 
@@ -52,13 +52,23 @@ enum Interruption {
 pub fn vm(Vm { debug, max_steps, device }: Vm) -> Result<i32, Failure> {
     let bytes = read_input()?;
     let file = mcc::read_file(&bytes).map_err(located(&bytes))?;
-    let limit = if max_steps == -1 { u64::MAX } else { max_steps.max(0) as u64 };
-    let mut vm = sn::open(&file.net, device)?;
+    let limit = (max_steps != -1).then(|| BigInt::from(max_steps.max(0)));
+    let mut runner = sn::open(&file.net, device)?;
     let mut printer = Printer { out: BufWriter::new(io::stdout().lock()), debug, matrices: &file.matrices };
-    if printer.run(&mut *vm, limit).map_err(Failure::surroundings)? == Stop::Limit {
-        sn::note(&format!("the net has not halted: the limit of {limit} steps is reached"));
+    match printer.run(&mut runner, limit.as_ref()).map_err(Failure::surroundings)? {
+        Some(Stop::Endless) => {
+            return Err(Failure::surroundings("the net never halts: it is in a loop that is proven to go on for ever"));
+        }
+        Some(Stop::Limit) => {
+            sn::note(&format!("the net has not halted: the limit of {} steps is reached", max_steps.max(0)))
+        }
+        _ => {}
     }
     Ok(0)
+}
+
+fn all_tokens(marking: Marking) -> Vec<BigInt> {
+    (0..marking.clipped.len() as u32).map(|place| marking.tokens(place)).collect()
 }
 
 struct Printer<'m, W> {
@@ -68,37 +78,39 @@ struct Printer<'m, W> {
 }
 
 impl<W: Write> Printer<'_, W> {
-    fn run(&mut self, vm: &mut dyn sleptsov::Vm, limit: u64) -> Result<Stop, Interruption> {
+    fn run(&mut self, runner: &mut Runner, limit: Option<&BigInt>) -> Result<Option<Stop>, Interruption> {
         if self.debug > 0 {
-            writeln!(self.out, "{} {} {}", vm.marking().len(), self.matrices.columns, self.matrices.rows)?;
+            writeln!(self.out, "{} {} {}", runner.marking().clipped.len(), self.matrices.columns, self.matrices.rows)?;
         }
         self.net()?;
-        self.marking("initial mu", vm.marking())?;
+        self.marking("initial mu", runner.marking())?;
         self.out.flush()?;
         let start = Instant::now();
-        while self.debug > 0 && vm.steps() < limit {
-            writeln!(self.out, "sn-vm step k={}", vm.steps())?;
-            let before = (self.debug > 1).then(|| vm.marking().to_vec());
-            let firing = vm.step()?;
-            before.iter().try_for_each(|marking| self.work_matrix(marking, firing))?;
-            let Some(Firing { transition, copies }) = firing else { break };
+        while self.debug > 0 && limit.is_none_or(|limit| runner.steps() < *limit) {
+            writeln!(self.out, "sn-vm step k={}", runner.steps())?;
+            let before = (self.debug > 1).then(|| all_tokens(runner.marking()));
+            let firing = runner.step()?;
+            before.iter().try_for_each(|marking| self.work_matrix(marking, firing.clone()))?;
+            let Some((transition, copies)) = firing else { break };
             writeln!(self.out, "fire {transition} in {copies} copies")?;
-            self.marking("mu", vm.marking())?;
+            self.marking("mu", runner.marking())?;
             self.net()?;
         }
-        let stop = sn::advance(vm, limit)?;
-        writeln!(self.out, "it took {:.6} s.", start.elapsed().as_secs_f64())?;
-        self.marking("final mu", vm.marking())?;
+        let stop = sn::advance(runner, limit, &sn::Interruption::default())?;
+        if stop != Some(Stop::Endless) {
+            writeln!(self.out, "it took {:.6} s.", start.elapsed().as_secs_f64())?;
+            self.marking("final mu", runner.marking())?;
+        }
         self.out.flush()?;
         Ok(stop)
     }
 
-    fn marking(&mut self, title: &str, marking: &[u64]) -> io::Result<()> {
+    fn marking(&mut self, title: &str, marking: Marking) -> io::Result<()> {
         writeln!(self.out, "{title}:")?;
-        write_vector(marking, &mut self.out)
+        write_vector(&all_tokens(marking), &mut self.out)
     }
 
-    fn matrix(&mut self, title: &str, cells: &[i64]) -> io::Result<()> {
+    fn matrix(&mut self, title: &str, cells: &[impl std::fmt::Display]) -> io::Result<()> {
         writeln!(self.out, "{title}:")?;
         for row in cells.chunks(self.matrices.columns) {
             row.iter().try_for_each(|cell| write!(self.out, "{cell:10} "))?;
@@ -119,18 +131,19 @@ impl<W: Write> Printer<'_, W> {
 
     /// What the other VM's three phases leave: the copies that each arc allows, then each column's least in its first
     /// cell, then the choice in the first two cells.
-    fn work_matrix(&mut self, marking: &[u64], firing: Option<Firing>) -> io::Result<()> {
+    fn work_matrix(&mut self, marking: &[BigInt], firing: Option<(u32, BigInt)>) -> io::Result<()> {
         let allowed = |&Slot { index, value }: &Slot| match value {
-            1.. => marking[index as usize] as i64 / value,
-            ..=-1 if marking[index as usize] > 0 => 0,
-            _ => UNBOUNDED_COPIES as i64,
+            1.. => &marking[index as usize] / value,
+            ..=-1 if marking[index as usize] > BigInt::ZERO => BigInt::ZERO,
+            _ => UNBOUNDED_COPIES.into(),
         };
         let (mut cells, columns) =
             (self.matrices.inputs.iter().map(allowed).collect::<Vec<_>>(), self.matrices.columns);
         self.matrix("y#1", &cells)?;
-        (columns..cells.len()).for_each(|cell| cells[cell % columns] = cells[cell % columns].min(cells[cell]));
+        (columns..cells.len())
+            .for_each(|cell| cells[cell % columns] = (&cells[cell % columns]).min(&cells[cell]).clone());
         self.matrix("y#2", &cells)?;
-        let choice = firing.map_or([0, 0], |firing| [firing.transition.into(), firing.copies as i64]);
+        let choice = firing.map(|(transition, copies)| [transition.into(), copies]).unwrap_or_default();
         cells.iter_mut().zip(choice).for_each(|(cell, number)| *cell = number);
         self.matrix("y#3", &cells)
     }

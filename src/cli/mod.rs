@@ -97,7 +97,7 @@ fn execute(command: Command) -> Result<i32, Failure> {
         Command::Test(arguments) => test::execute(arguments),
         Command::Build(build) => self::build(build),
         Command::Dump(dump) => self::dump(dump),
-        Command::Explain(compile) => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
+        Command::Explain(arguments) => explain(arguments),
         Command::Bench(arguments) => measure::bench::execute(arguments),
         Command::Tune(arguments) => measure::tune::execute(arguments),
         Command::Fmt(arguments) => fmt::execute(arguments),
@@ -125,7 +125,16 @@ fn only_for<T: Default + PartialEq>(owner: Target, options: &T, target: Target) 
     Err(Failure::usage(format!("an option that was given goes with --target {owner}; see --help")))
 }
 
+fn explain(Explain { compile, mcc: options }: Explain) -> Result<i32, Failure> {
+    only_for(Target::Mcc, &options, compile.target)?;
+    match compile.target {
+        Target::Mcc => mcc::explain(&compile, &options),
+        _ => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
+    }
+}
+
 fn run(run: Run) -> Result<i32, Failure> {
+    sn::refuse_net(&run.compile.input.file)?;
     let target = run.compile.target;
     only_for(Target::Mcc, &run.mcc, target)?;
     only_for(Target::Inet, &run.inet, target)?;

@@ -13,7 +13,7 @@ use aptc_runtime::gpu::Device as _;
 use aptc_simulator::{SimOptions, Simulator};
 use aptc_sleptsov::cpu::Machine;
 use aptc_sleptsov::formats::Format;
-use aptc_sleptsov::{Subject, Vm as _};
+use aptc_sleptsov::{Acceleration, Runner, Subject};
 
 use crate::support::{entries, process, repository};
 
@@ -73,7 +73,7 @@ pub const SLEPTSOV: Reader = Reader {
     samples: || {
         let mut samples = files(&["tests/sleptsov/nets", "examples/nets"], &["ndr", "hsn", "lsn", "net"]);
         let model = Format::Net.read(&fs::read(repository().join("examples/nets/times.net")).unwrap()).unwrap();
-        for ending in ["mcc", "msn", "lsn"] {
+        for ending in ["mcc", "msn", "lsn", "pnml"] {
             samples.push(Sample { ending, bytes: Format::named(ending).unwrap().write(&model).unwrap().into() });
         }
         samples.push(compiled("mcc", "emit-mcc p.apt"));
@@ -85,15 +85,15 @@ pub const SLEPTSOV: Reader = Reader {
         if !model.substitutions.is_empty() {
             return Ok("it has subnets".into());
         }
-        for format in [Format::Mcc, Format::Lsn, Format::Net] {
+        for format in [Format::Mcc, Format::Lsn, Format::Net, Format::Pnml] {
             if let Ok(text) = format.write(&model) {
                 format.read(text.as_bytes()).expect("what is written can be read");
             }
         }
         let subject = Subject::new(model)?;
-        let mut machine = Machine::new(subject.net());
-        let end = machine.run(300);
-        subject.interface.iter().for_each(|interface| drop(interface.values(machine.marking())));
+        let mut machine = Runner::new(subject.net(), Box::new(Machine::new(subject.net())), Acceleration::Always);
+        let end = machine.run(Some(&300.into()));
+        subject.interface().iter().for_each(|interface| drop(interface.values(machine.marking().clipped)));
         Ok(format!("{end:?}"))
     },
 };

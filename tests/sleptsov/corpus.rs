@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use aptc_sleptsov::formats::{self, Format};
+use aptc_sleptsov::formats::{Format, Hierarchy, Timing};
 use aptc_test_macros::test_with;
 use serde_json::{Map, Value};
 
@@ -50,7 +50,8 @@ fn is_long(row: &Row) -> bool {
 fn every_row_holds_on_the_cpu() {
     let (folder, rows) = corpus();
     for row in &rows {
-        let engines = ["auto", "interpreter", "graph"].into_iter().chain(is_long(row).then_some("native"));
+        let engines =
+            ["auto", "accelerator", "interpreter", "graph"].into_iter().chain(is_long(row).then_some("native"));
         engines.for_each(|engine| check(&folder, row, ["--engine", engine]));
     }
 }
@@ -72,9 +73,10 @@ fn the_long_rows_hold_in_the_simulator() {
 fn every_net_round_trips() {
     let (folder, rows) = corpus();
     for path in rows.iter().map(|row| folder.join(&row.file)) {
-        let (model, _) = formats::load(&path, Format::of(&path).unwrap(), &[folder.join(LIBRARY)]).unwrap();
+        let format = Format::of(&path).unwrap();
+        let model = Hierarchy::load(&path, format, &[folder.join(LIBRARY)], Timing::Refuse).unwrap().link();
         let dense = (model.net.transitions.len() < 2000).then_some(Format::Msn);
-        for format in [Format::Mcc, Format::Lsn, Format::Net].into_iter().chain(dense) {
+        for format in [Format::Mcc, Format::Lsn, Format::Net, Format::Pnml].into_iter().chain(dense) {
             let again = format.read(format.write(&model).unwrap().as_bytes()).unwrap();
             assert!(runnable(again) == runnable(model.clone()), "{} as {format:?}", path.display());
         }

@@ -1,5 +1,6 @@
 //! Sleptsov nets: formats, machines and commands. `naive` is the judge of what a net does.
 
+mod acceleration;
 mod commands;
 mod corpus;
 mod drop_in;

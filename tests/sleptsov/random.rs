@@ -93,6 +93,111 @@ pub fn program(rng: &mut Rng, states: usize) -> String {
     text(rng, columns, &marking)
 }
 
+/// Writes a counter machine with nested loops, state by state.
+struct Nest<'r> {
+    rng: &'r mut Rng,
+    columns: Vec<Column>,
+    marking: Vec<u64>,
+    /// The place of the state that is being written. It rests at one token.
+    state: usize,
+}
+
+impl Nest<'_> {
+    fn place(&mut self, tokens: u64) -> usize {
+        self.marking.push(tokens);
+        self.marking.len() - 1
+    }
+
+    fn rule(&mut self, mut inputs: Slots, outputs: Slots) {
+        inputs.push((self.state, -1));
+        self.columns.push(Column { inputs, outputs });
+    }
+
+    fn exit(&mut self, to: usize, mut inputs: Slots, mut outputs: Slots) {
+        inputs.push((to, 1));
+        outputs.push((self.state, 1));
+        self.rule(inputs, outputs);
+    }
+
+    fn go_on(&mut self, outputs: Slots) {
+        let next = self.place(1);
+        self.exit(next, Vec::new(), outputs);
+        self.state = next;
+    }
+
+    /// Adds `from / unit` to `to`, and keeps `from`.
+    fn add(&mut self, from: usize, unit: i64, to: usize) {
+        let spare = self.place(0);
+        self.rule(vec![(from, unit)], vec![(spare, unit), (to, 1)]);
+        self.go_on(Vec::new());
+        self.rule(vec![(spare, 1)], vec![(from, 1)]);
+        self.go_on(Vec::new());
+    }
+
+    fn block(&mut self, depth: u32, counters: &[usize]) {
+        (0..self.rng.usize(1..3)).for_each(|_| self.statement(depth, counters));
+    }
+
+    fn statement(&mut self, depth: u32, counters: &[usize]) {
+        let register = self.rng.usize(..REGISTERS);
+        let known = self.rng.choice(counters).copied().filter(|_| self.rng.bool());
+        let other = known.unwrap_or((register + self.rng.usize(1..REGISTERS)) % REGISTERS);
+        let (unit, amount) = ([1, 1, 1, 2, 3, 7][self.rng.usize(..6)], self.rng.i64(1..30));
+        match self.rng.u32(..if depth == 0 { 7 } else { 14 }) {
+            0..3 => self.go_on(vec![(register, unit)]),
+            3 | 4 => self.add(other, unit, register),
+            5 => {
+                let mut inputs = vec![(register, unit)];
+                inputs.extend((self.rng.u32(..3) == 0).then_some((other, 1)));
+                let outputs = Vec::from_iter(self.rng.bool().then_some(((register + 1) % REGISTERS, 1)));
+                self.rule(inputs, outputs);
+                self.go_on(Vec::new());
+            }
+            6 | 7 => {
+                let [inside, after] = [(); 2].map(|()| self.place(1));
+                let test = if self.rng.u32(..3) == 0 { -1 } else { amount };
+                let given_back = Vec::from_iter((test > 0 && self.rng.bool()).then_some((other, test)));
+                self.exit(inside, vec![(other, test)], given_back);
+                self.exit(after, Vec::new(), Vec::new());
+                self.state = inside;
+                self.block(depth.saturating_sub(1), counters);
+                self.exit(after, Vec::new(), Vec::new());
+                self.state = after;
+            }
+            _ => self.repeat(depth - 1, counters, other, unit, amount),
+        }
+    }
+
+    /// A loop that counts down by `unit`, from a constant or from `other`.
+    fn repeat(&mut self, depth: u32, counters: &[usize], other: usize, unit: i64, amount: i64) {
+        let [counter, inside, after] = [0, 1, 1].map(|tokens| self.place(tokens));
+        if self.rng.bool() {
+            self.go_on(vec![(counter, amount * unit)])
+        } else {
+            self.add(other, 1, counter)
+        }
+        let head = self.state;
+        self.exit(inside, vec![(counter, unit)], Vec::new());
+        self.rule(vec![(counter, 1)], Vec::new());
+        self.exit(after, Vec::new(), Vec::new());
+        self.state = inside;
+        self.block(depth, &[counters, &[counter]].concat());
+        self.exit(head, Vec::new(), Vec::new());
+        self.state = after;
+    }
+}
+
+/// Loops in loops, with counts that are constant or vary, and with branches, sums and quotients in them.
+pub fn loops(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let marking = (0..REGISTERS).map(|_| rng.u64(..60)).chain([0]).collect();
+    let mut nest = Nest { rng: &mut rng, columns: Vec::new(), marking, state: REGISTERS };
+    let (depth, rounds) = (nest.rng.u32(..4), nest.rng.i64(20..400));
+    nest.repeat(depth, &[], 0, 1, rounds);
+    let Nest { columns, marking, .. } = nest;
+    text(&mut rng, columns, &marking)
+}
+
 pub fn net(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let states = rng.usize(2..12);

@@ -1,7 +1,9 @@
 //! A net whose transitions stand in the order in which they are tried.
 
-/// More tokens than this in a place are an overflow.
+/// The most tokens of a place in a file or a plain VM.
 pub const MOST_TOKENS: u64 = i64::MAX as u64;
+/// The most bits of a place's tokens in the accelerator.
+pub const MOST_BITS: u64 = 1 << 16;
 /// The copies in which a transition without a regular input fires.
 pub const UNBOUNDED_COPIES: u64 = i32::MAX as u64;
 

@@ -1,20 +1,22 @@
 //! What a run has come to, as text and as JSON.
 
-use std::fmt::Write as _;
+use std::fmt::Display;
 
-use serde::ser::SerializeMap as _;
-use serde::{Serialize, Serializer};
+use num_bigint::BigInt;
 use serde_json::{Map, Value};
 
 use super::formats::printable;
 use super::interface::{Console, Halt};
-use super::{Assignments, Overflow, Stop, Subject};
+use super::snapshot::{HALTED, INTERRUPTED, PENDING, STOPPED};
+use super::{Assignments, Fault, Marking, Stop, Subject};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum End {
     /// With the exit status of a compiled program, or 0.
     Halted(i32),
     Limit,
+    Interrupted,
+    Endless,
     Fault(String),
 }
 
@@ -33,16 +35,24 @@ pub enum Next {
 }
 
 impl<'s> Follower<'s> {
-    pub fn new(subject: &'s Subject) -> Self {
-        Self { subject, console: subject.interface.as_ref().map(|interface| interface.console()), output: Vec::new() }
+    /// `pending` is that of the run from which this one goes on.
+    pub fn new(subject: &'s Subject, pending: Option<Vec<u64>>) -> Self {
+        let console = subject.interface().map(|interface| interface.console().with_pending(pending));
+        Self { subject, console, output: Vec::new() }
     }
 
-    pub fn on_stop(&mut self, outcome: Result<Stop, Overflow>, marking: &[u64]) -> Next {
+    /// The outcome is `None` if the run has been interrupted.
+    pub fn on_stop(&mut self, outcome: Result<Option<Stop>, Fault>, marking: &[u64]) -> Next {
         Next::End(match (outcome, &mut self.console) {
-            (Err(overflow), _) => End::Fault(self.subject.describe(overflow)),
-            (Ok(Stop::Limit), _) => End::Limit,
-            (Ok(Stop::Halted), None) => End::Halted(0),
-            (Ok(Stop::Halted), Some(console)) => match console.on_halt(marking, &mut self.output) {
+            (Err(fault), _) => End::Fault(self.subject.describe(&fault)),
+            (Ok(None), _) => End::Interrupted,
+            (Ok(Some(Stop::Limit)), _) => End::Limit,
+            (Ok(Some(Stop::Endless)), console) => {
+                console.iter_mut().for_each(|console| drop(console.read_output(marking, &mut self.output)));
+                End::Endless
+            }
+            (Ok(Some(Stop::Halted)), None) => End::Halted(0),
+            (Ok(Some(Stop::Halted)), Some(console)) => match console.on_halt(marking, &mut self.output) {
                 Halt::Resume(assignments) => return Next::Set(assignments),
                 Halt::Exit(status) => End::Halted(status),
                 Halt::Fault(fault) => End::Fault(fault.describe()),
@@ -50,90 +60,113 @@ impl<'s> Follower<'s> {
         })
     }
 
-    pub fn report<'m>(self, end: End, steps: u64, marking: &'m [u64]) -> Report<'m>
+    pub fn report<'m>(self, end: End, steps: Option<BigInt>, marking: Marking<'m>) -> Report<'m>
     where
         's: 'm,
     {
-        Report { subject: self.subject, end, steps, marking, output: self.output, seconds: None }
+        let (subject, pending) = (self.subject, self.console.and_then(Console::into_pending));
+        Report {
+            subject,
+            is_endless: end == End::Endless,
+            end,
+            steps,
+            marking,
+            pending,
+            output: self.output,
+            seconds: None,
+        }
     }
 }
 
 pub struct Report<'m> {
     subject: &'m Subject,
     pub end: End,
-    pub steps: u64,
-    marking: &'m [u64],
+    /// Not every VM tells them.
+    pub steps: Option<BigInt>,
+    marking: Marking<'m>,
+    pending: Option<Vec<u64>>,
     pub output: Vec<u8>,
     pub seconds: Option<f64>,
+    /// It is proven never to halt, although a limit may have stopped it.
+    pub is_endless: bool,
 }
 
 impl Report<'_> {
-    /// Those of the file itself, and not of its subnets.
-    fn marked_places(&self) -> impl Iterator<Item = (std::borrow::Cow<'_, str>, u64)> {
-        let own = self.marking[..self.subject.ordered.model.own_places].iter().zip(0..);
-        own.filter(|&(&tokens, _)| tokens > 0).map(|(&tokens, place)| (self.subject.places().of(place), tokens))
+    /// The marked ones among `places`, by name.
+    fn marked(&self, places: std::ops::Range<usize>) -> impl Iterator<Item = (std::borrow::Cow<'_, str>, BigInt)> {
+        let marked = places.filter(|&place| self.marking.clipped[place] > 0).map(|place| place as u32);
+        marked.map(|place| (self.subject.places().of(place), self.marking.tokens(place)))
+    }
+
+    fn own_places(&self) -> usize {
+        self.subject.ordered.model.own_places
     }
 
     fn values(&self) -> Option<Map<String, Value>> {
         let has_halted = matches!(self.end, End::Halted(_));
-        self.subject.interface.as_ref().map(|it| if has_halted { it.values(self.marking) } else { Map::new() })
+        self.subject.interface().map(|it| if has_halted { it.values(self.marking.clipped) } else { Map::new() })
     }
 
     /// How the run has ended, on one line.
     pub fn summary(&self) -> String {
-        let steps = format!("{} {}", self.steps, if self.steps == 1 { "step" } else { "steps" });
+        let steps = |before: &str| match &self.steps {
+            Some(steps) => format!("{before} {steps} {}", if *steps == BigInt::ONE { "step" } else { "steps" }),
+            None => before.split(' ').next().unwrap_or_default().to_owned(),
+        };
         match &self.end {
-            End::Halted(0) => format!("halted after {steps}"),
-            End::Halted(status) => format!("halted after {steps} with status {status}"),
-            End::Limit => format!("stopped at the limit of {steps}"),
+            End::Halted(0) => steps(HALTED),
+            End::Halted(status) => format!("{} with status {status}", steps(HALTED)),
+            End::Limit => steps(STOPPED),
+            End::Interrupted => steps(INTERRUPTED),
+            End::Endless => steps("never halts, as proven after"),
             End::Fault(message) => format!("error: {}", printable(&message.replace("\n ", ""))),
         }
     }
 
-    /// `NAME=V` for each result of a compiled net, or else for each marked place.
+    /// `NAME=V` for each result of a compiled net, or else for each marked place. After an interruption, all that a
+    /// later run needs to go on.
     pub fn results(&self) -> String {
-        let mut line = String::new();
-        let mut add = |name: &str, value: &dyn std::fmt::Display| {
-            let _ = write!(line, "{}{}={value}", if line.is_empty() { "" } else { " " }, printable(name));
-        };
+        fn line(pairs: impl Iterator<Item = (impl AsRef<str>, impl Display)>) -> String {
+            pairs.map(|(name, value)| format!("{}={value}", printable(name.as_ref()))).collect::<Vec<_>>().join(" ")
+        }
         match (self.values(), &self.end) {
-            (_, End::Fault(_)) => {}
-            (Some(values), _) => values.iter().for_each(|(name, value)| add(name, value)),
-            (None, _) => self.marked_places().for_each(|(name, tokens)| add(&name, &tokens)),
-        }
-        line
-    }
-
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("its keys are strings")
-    }
-}
-
-struct Marking<'r>(&'r Report<'r>);
-
-impl Serialize for Marking<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.marked_places())
-    }
-}
-
-impl Serialize for Report<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_map(None)?;
-        object.serialize_entry("steps", &self.steps)?;
-        object.serialize_entry("halted", &matches!(self.end, End::Halted(_)))?;
-        self.seconds.iter().try_for_each(|seconds| object.serialize_entry("seconds", seconds))?;
-        if let Some(values) = self.values() {
-            object.serialize_entry("values", &values)?;
-            object.serialize_entry("output", &String::from_utf8_lossy(&self.output))?;
-            if let End::Halted(status) = self.end {
-                object.serialize_entry("status", &status)?;
+            (_, End::Fault(_)) => String::new(),
+            (_, End::Interrupted) => {
+                let words =
+                    |words: &Vec<u64>| words.iter().fold(format!("\n{PENDING}"), |line, word| format!("{line} {word}"));
+                line(self.marked(0..self.marking.clipped.len())) + &self.pending.as_ref().map(words).unwrap_or_default()
             }
+            (Some(values), _) => line(values.iter()),
+            (None, _) => line(self.marked(0..self.own_places())),
         }
-        match &self.end {
-            End::Fault(message) => object.serialize_entry("error", message)?,
-            _ => object.serialize_entry("marking", &Marking(self))?,
+    }
+
+    /// It is put together here, since serde_json has no integers beyond 128 bits.
+    pub fn to_json(&self) -> String {
+        fn object(members: impl IntoIterator<Item = (impl AsRef<str>, impl Display)>) -> String {
+            let members = members.into_iter().map(|(key, value)| format!("{}:{value}", Value::from(key.as_ref())));
+            format!("{{{}}}", members.collect::<Vec<_>>().join(","))
         }
-        object.end()
+        let (has_halted, places) = (matches!(self.end, End::Halted(_)), self.marking.clipped.len());
+        let mut members = Vec::from_iter(self.steps.as_ref().map(|steps| ("steps", steps.to_string())));
+        let mut add = |key, value: Option<Value>| members.extend(value.map(|value| (key, value.to_string())));
+        add("halted", Some(has_halted.into()));
+        add("endless", self.is_endless.then(|| true.into()));
+        add("interrupted", (self.end == End::Interrupted).then(|| true.into()));
+        add("seconds", self.seconds.map(Value::from));
+        if let Some(values) = self.values() {
+            add("values", Some(values.into()));
+            add("output", Some(String::from_utf8_lossy(&self.output).into()));
+            add("status", if let End::Halted(status) = self.end { Some(status.into()) } else { None });
+            add("pending", self.pending.clone().map(Value::from));
+        }
+        if let End::Fault(message) = &self.end {
+            add("error", Some(message.as_str().into()));
+        } else {
+            members.push(("marking", object(self.marked(0..self.own_places()))));
+            let has_inner = !has_halted && self.own_places() < places;
+            members.extend(has_inner.then(|| ("inner", object(self.marked(self.own_places()..places)))));
+        }
+        object(members)
     }
 }

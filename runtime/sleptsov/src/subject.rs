@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::formats::{Model, Names, Ordered, quoted};
 use super::interface::Interface;
-use super::{MOST_TOKENS, Net, Overflow};
+use super::{Fault, MOST_BITS, MOST_TOKENS, Net, Overflow};
 use aptc_base::element::Element;
 use aptc_base::number::parse_cell;
 
@@ -15,15 +15,16 @@ pub type Assignments = Vec<(u32, u64)>;
 
 pub struct Subject {
     pub ordered: Ordered,
-    /// Of a net that aptc has compiled.
-    pub interface: Option<Interface>,
     numbers: OnceLock<FxHashMap<String, u32>>,
 }
 
 impl Subject {
     pub fn new(model: Model) -> Result<Self, String> {
-        let interface = Interface::read(&model.trailer, model.net.marking.len())?;
-        Ok(Self { ordered: model.ordered()?, interface, numbers: OnceLock::new() })
+        Ok(Self { ordered: model.ordered()?, numbers: OnceLock::new() })
+    }
+
+    pub fn interface(&self) -> Option<&Interface> {
+        self.ordered.model.interface.as_ref()
     }
 
     pub fn net(&self) -> &Net {
@@ -37,7 +38,7 @@ impl Subject {
     fn place(&self, name: &str) -> Result<u32, String> {
         let (count, missing) = (self.net().marking.len() as u32, || format!("there is no place {}", quoted(name)));
         match self.places() {
-            &Names::CountedFrom(first) => {
+            &(Names::CountedFrom(first) | Names::Labelled(first, _)) => {
                 let place = name.parse::<u32>().ok().and_then(|number| number.checked_sub(first));
                 let numbered = || format!("{}: they are numbers from {first} to {}", missing(), first + count - 1);
                 place.filter(|&place| place < count).ok_or_else(numbered)
@@ -55,7 +56,8 @@ impl Subject {
 
     /// `name` is a place, or an input of a compiled net, for which commas separate the cells of `value`.
     pub fn assign(&self, name: &str, value: &str) -> Result<Assignments, String> {
-        match (self.place(name), &self.interface) {
+        match (self.place(name), self.interface()) {
+            (Ok(_), Some(interface)) if interface.has_input(name) => interface.assign(name, value),
             (Ok(place), _) => Ok(vec![(place, tokens(value)?)]),
             (Err(_), Some(interface)) => interface.assign(name, value),
             (Err(message), None) => Err(message),
@@ -63,10 +65,20 @@ impl Subject {
     }
 
     /// With the names that the file uses.
-    pub fn describe(&self, Overflow { transition, place, step }: Overflow) -> String {
-        let (transition, place) =
-            (quoted(&*self.ordered.transition_name(transition)), quoted(&*self.places().of(place)));
-        format!("overflow in step {step}: transition {transition} would put more than 2^63 - 1 tokens in place {place}")
+    pub fn describe(&self, fault: &Fault) -> String {
+        let named = |place| quoted(&*self.places().label(place));
+        match *fault {
+            Fault::Overflow(Overflow { transition, place, step }) => {
+                let (transition, place) = (quoted(&*self.ordered.transition_name(transition)), named(place));
+                format!(
+                    "overflow in step {step}: transition {transition} would put more than 2^63 - 1 tokens in place {place}"
+                )
+            }
+            Fault::TooLarge(place) => {
+                format!("overflow: place {} would hold 2^{MOST_BITS} tokens or more", named(place))
+            }
+            Fault::Device(_) => fault.to_string(),
+        }
     }
 }
 

@@ -2,12 +2,16 @@
 
 use aptc_gpu::DeviceError;
 
+use crate::MOST_BITS;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// Nothing can fire, whether or not the limit allows another step.
     Halted,
     /// A transition could fire, but the limit is reached.
     Limit,
+    /// The run has no limit, and is proven never to halt. Only the accelerator finds that out.
+    Endless,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,16 +28,18 @@ pub struct Overflow {
 pub enum Fault {
     #[error(transparent)]
     Overflow(#[from] Overflow),
+    #[error("overflow: place {0} would hold 2^{MOST_BITS} tokens or more")]
+    TooLarge(u32),
     #[error("{0}")]
     Device(String),
 }
 
 impl Fault {
     /// Tells an overflow, which ends only its own run, from a failure of the device.
-    pub fn of_device(outcome: Result<Stop, Self>) -> Result<Result<Stop, Overflow>, Self> {
+    pub fn of_device<T>(outcome: Result<T, Self>) -> Result<Result<T, Self>, Self> {
         match outcome {
-            Err(Self::Overflow(overflow)) => Ok(Err(overflow)),
-            other => other.map(Ok),
+            Err(failure @ Self::Device(_)) => Err(failure),
+            own => Ok(own),
         }
     }
 }
@@ -59,15 +65,18 @@ pub struct Firing {
     pub copies: u64,
 }
 
-/// A net in the course of a run.
+/// A net in the course of a run, on a plain VM: one that makes every step, on 63 bits.
 pub trait Vm {
-    /// It has no meaning after a fault.
+    /// After an overflow, it is the one before that step on the CPU, and has no meaning on a GPU.
     fn marking(&self) -> &[u64];
 
     fn steps(&self) -> u64;
 
     /// `tokens` is at most [`super::MOST_TOKENS`].
     fn set(&mut self, place: u32, tokens: u64);
+
+    /// Begins another run from the net's own marking, with all that the earlier ones have learnt and compiled.
+    fn restart(&mut self);
 
     /// Makes one step, unless the run has halted.
     fn step(&mut self) -> Result<Option<Firing>, Fault>;

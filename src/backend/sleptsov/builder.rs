@@ -7,6 +7,7 @@ use aptc_sleptsov::interface::digits;
 use super::code::*;
 use super::sum::{Interval, Sum, Term, bit_length, ones};
 use crate::apt::{BinaryOp, Element};
+use crate::source::Span;
 
 /// Names a routine that all uses of an operation share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,7 +126,26 @@ impl Builder {
     pub fn enter(&mut self, label: Label) -> bool {
         self.jump(label);
         self.current = self.is_reached[label.0].then_some(label);
+        self.mark_source();
         self.is_reachable()
+    }
+
+    /// Attributes what is written next to `span`, if that is part of the user's files. Gives the span before.
+    pub fn at(&mut self, span: Span) -> Span {
+        let before = self.code.span;
+        if span != before && span != Span::default() && !span.is_in_library() {
+            self.code.span = span;
+            self.mark_source();
+        }
+        before
+    }
+
+    fn mark_source(&mut self) {
+        if let Some(Label(label)) = self.current {
+            let ops = &mut self.code.blocks[label].ops;
+            ops.pop_if(|op| matches!(op, Op::At(_)));
+            ops.push(Op::At(self.code.span));
+        }
     }
 
     pub fn end(&mut self, end: End) {
@@ -257,6 +277,7 @@ impl Builder {
 
     pub fn begin(&mut self, RoutineId(routine): RoutineId) {
         self.current = self.code.routines[routine].entry;
+        self.mark_source();
     }
 
     pub fn call(&mut self, signature: &Signature, arguments: &[Sum], stack: Option<BankId>) -> Vec<Sum> {

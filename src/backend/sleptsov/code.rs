@@ -4,6 +4,10 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
+use crate::source::Span;
+
 /// The most tokens that a place of the existing machines holds.
 pub const MOST: u64 = i32::MAX as u64;
 
@@ -57,6 +61,8 @@ pub enum Op {
     /// Applies the first rule that it can, until there is none.
     Rewrite(Vec<Rule>),
     Call(Call),
+    /// Does nothing. What follows in its block comes from this part of the source.
+    At(Span),
 }
 
 impl Op {
@@ -74,7 +80,7 @@ impl Op {
             Self::Add { parts, .. } => parts.iter().flat_map(|part| &part.to).for_each(|arc| action(arc.0)),
             Self::Rewrite(rules) => rules.iter().flat_map(|rule| &rule.outputs).for_each(|arc| action(arc.0)),
             Self::Offset(register, _) => action(*register),
-            Self::Define(_) | Self::Call(_) => {}
+            Self::Define(_) | Self::Call(_) | Self::At(_) => {}
         }
     }
 }
@@ -142,6 +148,8 @@ pub struct Routine {
     pub link: Register,
     /// It uses no pinned register.
     pub is_pure: bool,
+    /// Its name, if it is a function of the program.
+    pub function: Option<String>,
 }
 
 /// One digit's way into and out of a bank.
@@ -152,6 +160,29 @@ pub struct Lane {
     pub outgoing: Register,
     /// What it holds, after a load.
     pub copy: Register,
+}
+
+/// What the cells of a bank are called.
+#[derive(Clone, Debug, Default)]
+pub struct Title {
+    pub name: Option<String>,
+    pub extents: Vec<usize>,
+    /// For each digit of a cell. Any further ones are numbered.
+    pub suffixes: Vec<&'static str>,
+}
+
+impl Title {
+    pub fn plain(name: &str) -> Self {
+        Self { name: Some(name.into()), extents: Vec::new(), suffixes: vec![""] }
+    }
+
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("array")
+    }
+
+    pub fn suffix(&self, digit: usize) -> String {
+        self.suffixes.get(digit).map_or_else(|| format!("_{digit}"), |&suffix| suffix.into())
+    }
 }
 
 /// Cells of equally many registers, and the routine that reaches one by its number.
@@ -167,6 +198,9 @@ pub struct Bank {
     pub signals: Option<[Register; 2]>,
     /// The first free cell of a heap, a stack or a buffer.
     pub top: Register,
+    pub title: Title,
+    /// The routine that declares its one array.
+    pub owner: Option<RoutineId>,
 }
 
 impl Bank {
@@ -203,6 +237,12 @@ pub struct Code {
     /// The first is the program, which nothing calls.
     pub routines: Vec<Routine>,
     pub banks: Vec<Bank>,
+    /// The part of the source that is being lowered, and for each register the one that has made it.
+    pub span: Span,
+    pub spans: Vec<Span>,
+    pub names: FxHashMap<Register, String>,
+    /// For each spare place, the register that waits in it.
+    pub homes: FxHashMap<Register, Register>,
 }
 
 impl Code {
@@ -210,6 +250,7 @@ impl Code {
         let first = self.roles.len();
         self.roles.resize(first + count, role);
         self.marking.resize(first + count, 0);
+        self.spans.resize(first + count, self.span);
         first as Register..(first + count) as Register
     }
 
@@ -223,16 +264,18 @@ impl Code {
 
     pub fn routine(&mut self, entry: Option<Label>, takes: Vec<Register>, gives: Vec<Register>) -> RoutineId {
         let link = self.register(Role::Variable);
-        self.routines.push(Routine { entry, takes, gives, link, is_pure: false });
+        self.names.insert(link, "caller".into());
+        self.routines.push(Routine { entry, takes, gives, link, is_pure: false, function: None });
         RoutineId(self.routines.len() - 1)
     }
 
     /// A bank without cells or lanes.
-    pub fn bank(&mut self, is_read: bool) -> BankId {
+    pub fn bank(&mut self, is_read: bool, title: Title) -> BankId {
         let (routine, address) = (self.routine(None, Vec::new(), Vec::new()), self.register(Role::Variable));
         let signals = is_read.then(|| [(); 2].map(|()| self.register(Role::Variable)));
         let top = self.register(Role::Pinned);
-        self.banks.push(Bank { cells: 0, registers: 0..0, lanes: Vec::new(), routine, address, signals, top });
+        let (registers, lanes) = (0..0, Vec::new());
+        self.banks.push(Bank { cells: 0, registers, lanes, routine, address, signals, top, title, owner: None });
         BankId(self.banks.len() - 1)
     }
 

@@ -12,10 +12,14 @@ mod refusals;
 mod shrink;
 mod sum;
 
+use std::collections::BTreeMap;
+
 use aptc_sleptsov::Net;
+use aptc_sleptsov::formats::Model;
 use aptc_sleptsov::interface::Interface;
 pub use refusals::refusals;
 
+use self::code::Code;
 use crate::apt::{Element, FunctionId, Program};
 use crate::diagnostic::Diagnostic;
 use crate::source::Sources;
@@ -24,7 +28,7 @@ use crate::source::Sources;
 pub const MOST_STORAGE: u32 = 1 << 21;
 
 /// The room that a net has for what only its run knows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Capacity {
     /// Open calls of one recursion.
     pub depth: u32,
@@ -36,14 +40,59 @@ pub struct Capacity {
     pub arguments: u32,
 }
 
-/// The net for `root` of a program that has no [`refusals`] and has been through the passes.
+/// What becomes of a function that is called from one place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Functions {
+    Inlined,
+    /// It stays a routine, and can be a subnet.
+    Kept,
+}
+
+/// A program that only has to be laid out as a net.
+#[derive(Clone)]
+pub struct Compiled {
+    code: Code,
+    /// With registers for places.
+    pub interface: Interface,
+    /// No more words go to the output buffer, or else `u64::MAX`.
+    pub most_words: u64,
+}
+
+/// For `root` of a program that has no [`refusals`] and has been through the passes.
 pub fn compile(
     program: &Program,
     root: FunctionId,
     sources: &Sources,
     capacity: &Capacity,
-) -> Result<(Net, Interface), Box<Diagnostic>> {
-    let (mut code, mut interface) = lower::lower(program, root, sources, capacity)?;
-    shrink::finish(&mut code);
-    Ok((net::assemble(code, &mut interface), interface))
+    functions: Functions,
+) -> Result<Compiled, Box<Diagnostic>> {
+    let mut compiled = lower::lower(program, root, sources, capacity, functions)?;
+    shrink::finish(&mut compiled.code);
+    Ok(compiled)
+}
+
+impl Compiled {
+    pub fn into_net(mut self) -> (Net, Interface) {
+        (net::assemble(&mut self.code, &mut self.interface).net, self.interface)
+    }
+
+    /// The same net, with names.
+    pub fn into_model(mut self, sources: &Sources) -> Model {
+        let model = net::assemble(&mut self.code, &mut self.interface).into_model(&self.code, sources);
+        Model { interface: Some(self.interface), ..model }
+    }
+
+    /// A net with a subnet for each function that was kept, and the files of those, whose names start with `stem`.
+    pub fn into_hierarchy(self, sources: &Sources, stem: &str) -> (Model, Vec<(String, Model)>) {
+        net::subnets::assemble(self.code, self.interface, sources, stem)
+    }
+
+    /// For each file and line, its places and its transitions.
+    pub fn sizes(mut self, sources: &Sources) -> BTreeMap<(u32, usize), [usize; 2]> {
+        let (net, mut sizes) = (net::assemble(&mut self.code, &mut self.interface), BTreeMap::<_, [usize; 2]>::new());
+        for (kind, spans) in [net.place_spans, net.transition_spans].into_iter().enumerate() {
+            spans.into_iter().for_each(|span| sizes.entry((span.file, sources.line(span))).or_default()[kind] += 1);
+        }
+        sizes
+    }
 }

@@ -3,12 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use aptc_sleptsov::formats::printable;
-use aptc_sleptsov::{Assignments, Subject, cpu};
+use aptc_sleptsov::{Acceleration, BigInt, cpu};
 use clap::ValueEnum;
 
 use super::Source;
-use crate::cli::{self, Failure};
+use crate::cli;
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -16,12 +15,15 @@ pub struct Run {
     pub(super) source: Source,
     #[arg(long, value_enum, default_value_t = Device::Cpu)]
     pub device: Device,
-    /// Stop after this many steps
-    #[arg(long, value_name = "N")]
-    max_steps: Option<u64>,
+    /// Stop after this many steps, those before --resume included
+    #[arg(long, value_name = "N", value_parser = natural)]
+    pub max_steps: Option<BigInt>,
+    /// Go on from what an earlier run has printed at Ctrl-C or at --max-steps, or from another VM's marking
+    #[arg(long, value_name = "FILE", conflicts_with = "batch")]
+    pub resume: Option<PathBuf>,
     /// Give a place its tokens, or an input of a compiled net its value; an array is a=1,2,3,4
     #[arg(long, value_name = "NAME=V")]
-    set: Vec<String>,
+    pub set: Vec<String>,
     /// Make a run for each line of a file: NAME=V words, a row below a header of names, or a whole marking
     #[arg(long, value_name = "FILE")]
     pub batch: Option<PathBuf>,
@@ -50,8 +52,12 @@ pub enum Device {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Engine {
-    /// Each of the others in turn, as the run gets longer
+    /// The plain VM, and the accelerator where that pays or numbers pass 63 bits
     Auto,
+    /// Take all rounds of a loop at once, and look for loops from the first step on
+    Accelerator,
+    /// Make every step: with each of the engines below in turn, as the run gets longer
+    Plain,
     /// Test only the transitions that a step may have enabled
     Interpreter,
     /// Follow the net's control flow
@@ -69,26 +75,18 @@ impl Run {
         }
     }
 
-    pub fn engine(&self) -> cpu::Engine {
+    pub fn engine(&self) -> (cpu::Engine, Acceleration) {
         match self.engine {
-            Engine::Auto => cpu::Engine::Auto,
-            Engine::Interpreter => cpu::Engine::Interpreter,
-            Engine::Graph => cpu::Engine::Graph,
-            Engine::Native => cpu::Engine::Native,
+            Engine::Auto => (cpu::Engine::Auto, Acceleration::Auto),
+            Engine::Accelerator => (cpu::Engine::Auto, Acceleration::Always),
+            Engine::Plain => (cpu::Engine::Auto, Acceleration::Never),
+            Engine::Interpreter => (cpu::Engine::Interpreter, Acceleration::Never),
+            Engine::Graph => (cpu::Engine::Graph, Acceleration::Never),
+            Engine::Native => (cpu::Engine::Native, Acceleration::Never),
         }
     }
+}
 
-    pub fn limit(&self) -> u64 {
-        self.max_steps.unwrap_or(u64::MAX)
-    }
-
-    pub fn assignments(&self, subject: &Subject) -> Result<Assignments, Failure> {
-        let mut all = Assignments::new();
-        for text in &self.set {
-            let refuse = |why: &str| Failure::usage(format!("--set {}: {why}", printable(text)));
-            let (name, value) = text.rsplit_once('=').ok_or_else(|| refuse("expected NAME=VALUE"))?;
-            all.extend(subject.assign(name.trim(), value).map_err(|why| refuse(&why))?);
-        }
-        Ok(all)
-    }
+fn natural(text: &str) -> Result<BigInt, &'static str> {
+    text.parse().ok().filter(|number| *number >= BigInt::ZERO).ok_or("expected a whole number from 0 on, in digits")
 }

@@ -96,7 +96,7 @@ impl<'n> Interpreter<'n> {
         false
     }
 
-    /// Gives the copies, or the lowest place that overflows.
+    /// Gives the copies, or else the lowest place that would overflow, and then changes nothing.
     #[inline]
     pub fn fire(&mut self, number: usize, marking: &mut [u64]) -> Result<u64, u32> {
         let transition = &self.transitions[number];
@@ -111,14 +111,27 @@ impl<'n> Interpreter<'n> {
         let mut overflowing = u32::MAX;
         for arc in &transition.outputs {
             let place = arc.place as usize;
-            let tokens = marking[place].saturating_add(copies.saturating_mul(arc.weight));
-            if tokens > MOST_TOKENS {
+            let tokens = u128::from(marking[place]) + u128::from(copies) * u128::from(arc.weight);
+            if tokens > MOST_TOKENS.into() {
                 overflowing = overflowing.min(arc.place);
             }
-            marking[place] = tokens;
+            marking[place] = tokens as u64;
             self.is_data[place] |= tokens > 1;
             self.wake(place, FOR_TOKENS);
         }
-        if overflowing == u32::MAX { Ok(copies) } else { Err(overflowing) }
+        if overflowing == u32::MAX {
+            return Ok(copies);
+        }
+        self.undo(transition, copies, marking);
+        Err(overflowing)
+    }
+
+    #[cold]
+    fn undo(&mut self, transition: &Transition, copies: u64, marking: &mut [u64]) {
+        for (place, taken, given) in transition.exchanges() {
+            let tokens = &mut marking[place as usize];
+            *tokens = tokens.wrapping_add(copies.wrapping_mul(taken.wrapping_sub(given)));
+        }
+        self.wake_all();
     }
 }

@@ -3,8 +3,8 @@
 
 mod action;
 mod graph;
-mod interpreter;
-mod lowest;
+pub(crate) mod interpreter;
+pub(crate) mod lowest;
 pub mod native;
 mod open;
 mod places;
@@ -36,7 +36,6 @@ pub struct Machine<'n> {
     net: &'n Net,
     marking: Vec<u64>,
     steps: u64,
-    overflow: Option<Overflow>,
     interpreter: Interpreter<'n>,
     route: Option<Route<'n>>,
     engine: Engine,
@@ -59,7 +58,6 @@ impl<'n> Machine<'n> {
             net,
             marking: net.marking.clone(),
             steps: 0,
-            overflow: None,
             interpreter: Interpreter::new(net),
             route: None,
             engine,
@@ -73,17 +71,6 @@ impl<'n> Machine<'n> {
         machine
     }
 
-    /// Begins another run from the net's own marking, with all that the earlier ones have learnt and compiled.
-    pub fn restart(&mut self) {
-        self.marking.copy_from_slice(&self.net.marking);
-        self.earlier_steps += std::mem::take(&mut self.steps);
-        self.overflow = None;
-        match &mut self.route {
-            Some(route) => route.arm = None,
-            None => self.interpreter.wake_all(),
-        }
-    }
-
     /// Of all its runs, those in native code included.
     pub fn graph_steps(&self) -> u64 {
         self.earlier_steps + self.steps - self.interpreted_steps
@@ -92,8 +79,7 @@ impl<'n> Machine<'n> {
     #[inline]
     fn fire(&mut self, transition: usize) -> Result<u64, Overflow> {
         let fired = self.interpreter.fire(transition, &mut self.marking);
-        let overflow = |place| Overflow { transition: transition as u32, place, step: self.steps + 1 };
-        let copies = fired.map_err(|place| *self.overflow.insert(overflow(place)))?;
+        let copies = fired.map_err(|place| Overflow { transition: transition as u32, place, step: self.steps + 1 })?;
         self.steps += 1;
         self.interpreted_steps += 1;
         Ok(copies)
@@ -165,8 +151,16 @@ impl Vm for Machine<'_> {
         }
     }
 
+    fn restart(&mut self) {
+        self.marking.copy_from_slice(&self.net.marking);
+        self.earlier_steps += std::mem::take(&mut self.steps);
+        match &mut self.route {
+            Some(route) => route.arm = None,
+            None => self.interpreter.wake_all(),
+        }
+    }
+
     fn step(&mut self) -> Result<Option<Firing>, Fault> {
-        self.overflow.map_or(Ok(()), Err)?;
         if self.route.is_some() {
             self.leave_graph(Bailout::Unprofitable);
         }
@@ -175,7 +169,6 @@ impl Vm for Machine<'_> {
     }
 
     fn run(&mut self, limit: u64) -> Result<Stop, Fault> {
-        self.overflow.map_or(Ok(()), Err)?;
         loop {
             if let Some(stop) = self.interpret(limit)? {
                 return Ok(stop);

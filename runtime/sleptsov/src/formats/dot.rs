@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::{Model, Names, printable};
+use super::{Condition, Model, Names, printable};
 
 fn label(names: &Names, letter: char, index: u32) -> String {
     let letter = if let Names::CountedFrom(_) = names { letter.to_string() } else { String::new() };
     // Graphviz also expands entities in a label.
-    letter + &printable(&names.of(index)).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+    letter + &printable(&names.label(index)).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
 }
 
 pub fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
@@ -29,6 +29,10 @@ pub fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
             .outputs
             .iter()
             .try_for_each(|arc| writeln!(out, "  t{index} -> p{}{};", arc.place, weight(arc.weight)))?;
+    }
+    for Condition { transition, place, threshold, is_test } in &model.conditions {
+        let head = if *is_test { "dot" } else { "odot" };
+        writeln!(out, "  p{place} -> t{transition} [arrowhead={head}, label=\"{threshold}\"];")?;
     }
     for (upper, lower) in model.priorities.iter().flatten() {
         writeln!(out, "  t{upper} -> t{lower} [style=dashed, constraint=false];")?;

@@ -2,9 +2,7 @@
 //!
 //! Control places are inverted here: they rest at one token, and control is where one is empty.
 
-use rustc_hash::FxHashSet;
-
-use super::{Model, Names, ReadError, Role, Substitution};
+use super::{Condition, Model, ReadError, Role, Substitution};
 use crate::{Arc, Transition};
 
 /// The most places, transitions or arcs that passing one mapped place adds.
@@ -34,19 +32,13 @@ pub fn link<'s>(mut model: Model, subnets: impl Iterator<Item = &'s Model>) -> M
     if model.substitutions.is_empty() {
         return model;
     }
+    let substituted: rustc_hash::FxHashSet<_> = model.substitutions.iter().map(|one| one.transition).collect();
+    model.conditions.retain(|condition| !substituted.contains(&condition.transition));
     for (substitution, subnet) in std::mem::take(&mut model.substitutions).iter().zip(subnets) {
         Linker(&mut model).substitute(substitution, subnet);
     }
-    name_the_rest(&mut model.places, 'p', model.net.marking.len());
-    name_the_rest(&mut model.transitions, 't', model.net.transitions.len());
+    model.name_the_rest();
     model
-}
-
-fn name_the_rest(names: &mut Names, letter: char, count: usize) {
-    let Names::Given(names) = names else { return };
-    let taken: FxHashSet<_> = names.iter().cloned().collect();
-    let fresh = (names.len()..).map(|number| format!("{letter}{number}")).filter(|name| !taken.contains(name));
-    names.extend(fresh.take(count - names.len()));
 }
 
 struct Linker<'m>(&'m mut Model);
@@ -90,7 +82,7 @@ impl Linker<'_> {
 
     /// Adds the subnet with its first transition as `replaced`, and gives the number of its first place.
     fn embed(&mut self, subnet: &Model, replaced: u32) -> u32 {
-        let Model { net, priorities, .. } = &mut *self.0;
+        let Model { net, priorities, conditions, .. } = &mut *self.0;
         let (first_place, first_fresh) = (net.marking.len() as u32, net.transitions.len() as u32);
         net.marking.extend(&subnet.net.marking);
         let mut transitions = subnet.net.transitions.iter().cloned().map(|mut transition| {
@@ -102,6 +94,9 @@ impl Linker<'_> {
         let number = |index: u32| if index == 0 { replaced } else { first_fresh + index - 1 };
         let pairs = subnet.priority_pairs().into_iter().map(|(upper, lower)| (number(upper), number(lower)));
         priorities.get_or_insert_default().extend(pairs);
+        let moved =
+            |one: &Condition| Condition { transition: number(one.transition), place: first_place + one.place, ..*one };
+        conditions.extend(subnet.conditions.iter().map(moved));
         first_place
     }
 

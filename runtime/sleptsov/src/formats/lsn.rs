@@ -7,7 +7,7 @@ use logos::Lexer;
 use rustc_hash::FxHashSet;
 
 use super::numbers::{Token, integer, node_count, tokens};
-use super::{Mapping, Model, Names, ReadError, Role, Substitution, printable};
+use super::{Mapping, Model, ReadError, Role, Substitution, printable};
 use crate::{Arc, Net, Transition};
 
 /// The places or transitions that a header may claim beyond one for each byte of the file.
@@ -172,6 +172,25 @@ fn read_substitution(records: &mut Records, which: impl Display, net: &Net) -> R
     Ok(Substitution { transition, file: String::from_utf8_lossy(name).into(), mappings, offset })
 }
 
+pub fn extension(model: &Model) -> &'static str {
+    if model.substitutions.is_empty() { "lsn" } else { "hsn" }
+}
+
+/// A name in a form that can be part of a subnet's file.
+pub fn as_word(name: &str) -> String {
+    name.replace(|one: char| one.is_whitespace() || one.is_control() || ";/".contains(one), "_")
+}
+
+/// Whether `bytes` hold the same net as `text`, which has been written as LSN or HSN. Comments do not count.
+pub fn is_same(bytes: &[u8], text: &str) -> bool {
+    let canonical = |bytes: &[u8]| {
+        let (mut model, mut out) = (read(bytes).ok()?, Vec::new());
+        model.net.transitions.iter_mut().try_for_each(Transition::merge_parallel_arcs).ok()?;
+        write(&model, &mut out).ok().map(|()| out)
+    };
+    canonical(bytes).is_some_and(|own| Some(own) == canonical(text.as_bytes()))
+}
+
 /// Writes the dialect with five fields.
 pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
     model.refuse_inhibiting_inputs("LSN")?;
@@ -180,7 +199,8 @@ pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
     // Where most places have no arc, listing them all shows the reader that the header is honest.
     let lists_all = marking.len() > arcs + MOST_UNMENTIONED;
     let marked: Vec<_> = (1..).zip(marking).filter(|&(_, &tokens)| tokens > 0 || lists_all).collect();
-    writeln!(out, "; m n k l nst\n{} {} {arcs} {} 0\n; arcs", marking.len(), transitions.len(), marked.len())?;
+    let (places, count, substitutions) = (marking.len(), transitions.len(), model.substitutions.len());
+    writeln!(out, "; m n k l nst\n{places} {count} {arcs} {} {substitutions}\n; arcs", marked.len())?;
     for (transition, number) in transitions.iter().zip(1..) {
         transition.inputs.iter().try_for_each(|arc| writeln!(out, "{} {number} {}", arc.place + 1, arc.weight))?;
         transition.inhibitors.iter().try_for_each(|place| writeln!(out, "{} {number} -1", place + 1))?;
@@ -189,8 +209,20 @@ pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
     priorities.iter().try_for_each(|(upper, lower)| writeln!(out, "-{} -{} 0", upper + 1, lower + 1))?;
     writeln!(out, "; marking")?;
     marked.iter().try_for_each(|(place, tokens)| writeln!(out, "{place} {tokens}"))?;
+    for Substitution { transition, file, mappings, .. } in &model.substitutions {
+        writeln!(out, "; substitution\n{} {} {file}", transition + 1, mappings.len())?;
+        for Mapping { role, place, subnet_place, .. } in mappings {
+            let (own, theirs) = match role {
+                Role::Input => ("", ""),
+                Role::Output => ("", "-"),
+                Role::Start => ("-", ""),
+                Role::Finish => ("-", "-"),
+            };
+            writeln!(out, "{own}{} {theirs}{subnet_place}", place + 1)?;
+        }
+    }
     for (what, names) in [("places", &model.places), ("transitions", &model.transitions)] {
-        if let Names::Given(names) = names {
+        if let Some(names) = names.given() {
             writeln!(out, "; Table of {what}\n; no name")?;
             names.iter().zip(1..).try_for_each(|(name, number)| writeln!(out, "; {number} {}", printable(name)))?;
         }

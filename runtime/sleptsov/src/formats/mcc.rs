@@ -120,7 +120,8 @@ pub fn write_permutation(origins: &[u32], out: &mut impl Write) -> io::Result<()
 
 pub(super) fn write_ordered(Ordered { model, origins }: &Ordered, out: &mut Vec<u8>) -> io::Result<()> {
     write(&model.net, out)?;
-    if model.priorities.is_none() {
+    // An interface follows the marking at once.
+    if model.priorities.is_none() || model.interface.is_some() {
         let trailer = model.trailer.trim_ascii_start();
         return if trailer.is_empty() { Ok(()) } else { out.write_all(&[b"\n", trailer].concat()) };
     }

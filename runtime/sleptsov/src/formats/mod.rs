@@ -1,6 +1,9 @@
-//! The files that hold nets. Each reader takes bytes and does no I/O; [`load`] reads a file with its subnets.
+//! The files that hold nets. Each reader takes bytes and does no I/O; a [`Hierarchy`] reads a file with its subnets.
 
+mod annex;
+mod conditions;
 mod dot;
+mod header;
 mod link;
 mod load;
 pub mod lsn;
@@ -9,13 +12,15 @@ mod model;
 pub mod msn;
 pub mod ndr;
 mod numbers;
+mod pnml;
 mod priority;
 mod tina;
 pub mod tina_net;
 
 use std::path::Path;
 
-pub use load::{load, read_to_end};
+pub use conditions::Condition;
+pub use load::{Hierarchy, read_to_end};
 pub use model::{Mapping, Model, Names, Ordered, Role, Substitution};
 
 /// The most places, and the most transitions, of a net.
@@ -27,11 +32,22 @@ pub const MOST_ARCS: usize = 1 << 26;
 pub enum Format {
     Mcc,
     Msn,
-    /// Both dialects, and HSN.
+    /// Both dialects. Reading either of these two takes both, and only HSN is written without linking.
     Lsn,
+    Hsn,
     Ndr,
     Net,
+    Pnml,
     Dot,
+    /// For the Sleptsov net machine of the Arduino IDE.
+    Header,
+}
+
+/// What becomes of time intervals and stopwatch arcs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    Refuse,
+    Drop,
 }
 
 impl Format {
@@ -39,7 +55,10 @@ impl Format {
         Some(match name.to_ascii_lowercase().as_str() {
             "mcc" => Self::Mcc,
             "msn" => Self::Msn,
-            "lsn" | "hsn" | "txt" => Self::Lsn,
+            "lsn" | "txt" => Self::Lsn,
+            "hsn" => Self::Hsn,
+            "pnml" => Self::Pnml,
+            "h" => Self::Header,
             "ndr" => Self::Ndr,
             "net" => Self::Net,
             "dot" | "gv" => Self::Dot,
@@ -53,31 +72,63 @@ impl Format {
 
     /// The model's substitutions are not linked.
     pub fn read(self, bytes: &[u8]) -> Result<Model, ReadError> {
-        match self {
-            Self::Mcc => mcc::read_model(bytes),
-            Self::Msn => msn::read(bytes),
-            Self::Lsn => lsn::read(bytes),
-            Self::Ndr => ndr::read(bytes),
-            Self::Net => tina_net::read(bytes),
-            Self::Dot => Err(ReadError::at(0, "DOT is written for drawing, and cannot be read back")),
-        }
+        self.read_with(bytes, Timing::Refuse)
     }
 
+    pub fn read_with(self, bytes: &[u8], timing: Timing) -> Result<Model, ReadError> {
+        let commented = |model, sign| Model { trailer: annex::from_comments(bytes, sign), ..model };
+        let mut model = match self {
+            Self::Mcc => mcc::read_model(bytes)?,
+            Self::Msn => msn::read(bytes)?,
+            Self::Lsn | Self::Hsn => commented(lsn::read(bytes)?, b';'),
+            Self::Ndr => ndr::read(bytes, timing)?,
+            Self::Net => commented(tina_net::read(bytes, timing)?, b'#'),
+            Self::Pnml => pnml::read(bytes, timing)?,
+            Self::Dot => return Err(ReadError::at(0, "DOT is written for drawing, and cannot be read back")),
+            Self::Header => {
+                return Err(ReadError::at(0, "a C header cannot be read back; give the net that it was made from"));
+            }
+        };
+        let mark = crate::interface::MARK[1..].as_bytes();
+        let start = || bytes.windows(mark.len()).position(|window| window == mark).map_or(0, |at| at.saturating_sub(1));
+        model.adopt_interface().map_err(|why| ReadError::at(start(), why))?;
+        Ok(model)
+    }
+
+    /// Only HSN takes a model that is not linked.
     pub fn write(self, model: &Model) -> Result<String, String> {
         let ordered = model.clone().ordered()?;
-        if model.net.transitions.is_empty() && matches!(self, Self::Mcc | Self::Msn | Self::Lsn) {
+        if model.net.transitions.is_empty() && !matches!(self, Self::Net | Self::Pnml | Self::Dot) {
             return Err("the net has no transition, and this format needs one".into());
         }
-        let mut out = Vec::new();
+        let (mut out, plain) = (Vec::new(), || model.clone().without_conditions());
+        let commented = |interface: Option<String>, sign| interface.map(|text| annex::as_comments(&text, sign));
         let written = match self {
-            Self::Mcc => mcc::write_ordered(&ordered, &mut out),
-            Self::Msn => msn::write(model, &mut out),
-            Self::Lsn => lsn::write(model, &mut out),
-            Self::Net => tina_net::write(model, &mut out),
-            Self::Dot => dot::write(model, &mut out),
+            Self::Mcc => mcc::write_ordered(&ordered, &mut out)
+                .map(|()| ordered.model.interface_with_names(Some(&ordered.origins))),
+            Self::Msn => msn::write(&plain(), &mut out).map(|()| ordered.model.interface_with_names(None)),
+            Self::Lsn | Self::Hsn => {
+                lsn::write(&plain(), &mut out).map(|()| commented(ordered.model.interface_with_names(None), ';'))
+            }
+            Self::Net => tina_net::write(model, &mut out).map(|()| commented(model.interface_beside_names(), '#')),
+            Self::Pnml => pnml::write(model, model.interface_beside_names().as_deref(), &mut out).map(|()| None),
+            Self::Dot => dot::write(model, &mut out).map(|()| None),
+            Self::Header => header::write(&ordered, &mut out).map(|()| None),
             Self::Ndr => return Err("a drawing is not written".into()),
         };
-        written.map(|()| String::from_utf8_lossy(&out).into_owned()).map_err(|error| error.to_string())
+        let interface = written.map_err(|error| error.to_string())?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&out).into_owned() + &interface)
+    }
+
+    /// `text` with a remark before it, if the format allows one there.
+    pub fn with_remark(self, text: String, remark: &str) -> String {
+        match self {
+            Self::Mcc | Self::Msn => text,
+            Self::Lsn | Self::Hsn => format!("; {remark}\n{text}"),
+            Self::Ndr | Self::Net => format!("# {remark}\n{text}"),
+            Self::Dot | Self::Header => format!("// {remark}\n{text}"),
+            Self::Pnml => text.replacen('\n', &format!("\n<!-- {remark} -->\n"), 1),
+        }
     }
 }
 

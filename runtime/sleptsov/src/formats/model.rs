@@ -2,27 +2,56 @@
 
 use std::borrow::Cow;
 
-use super::priority;
+use rustc_hash::FxHashSet;
+
+use super::{Condition, priority};
 use crate::Net;
+use crate::interface::Interface;
 
 /// What a file calls its places or its transitions.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Names {
     CountedFrom(u32),
+    /// Known by their numbers, but shown with the names that a compiled net's interface has for them.
+    Labelled(u32, Vec<String>),
     Given(Vec<String>),
 }
 
 impl Names {
     pub fn of(&self, index: u32) -> Cow<'_, str> {
         match self {
-            Self::CountedFrom(first) => (first + index).to_string().into(),
+            Self::CountedFrom(first) | Self::Labelled(first, _) => (first + index).to_string().into(),
             Self::Given(names) => names[index as usize].as_str().into(),
         }
     }
 
+    pub fn given(&self) -> Option<&[String]> {
+        match self {
+            Self::CountedFrom(_) => None,
+            Self::Labelled(_, names) | Self::Given(names) => Some(names),
+        }
+    }
+
+    /// Its name, or else its number.
+    pub fn label(&self, index: u32) -> Cow<'_, str> {
+        self.given().map_or_else(|| self.of(index), |names| names[index as usize].as_str().into())
+    }
+
     /// Its name, or `letter` and its number from 0, as Tina has it.
     pub(super) fn lettered(&self, letter: char, index: u32) -> Cow<'_, str> {
-        if let Self::Given(_) = self { self.of(index) } else { format!("{letter}{index}").into() }
+        if self.given().is_some() { self.label(index) } else { format!("{letter}{index}").into() }
+    }
+
+    pub(super) fn permuted(&self, origins: &[u32]) -> Self {
+        let permuted = |names: &[String]| origins.iter().map(|&origin| names[origin as usize].clone()).collect();
+        self.given().map_or_else(|| self.clone(), |names| Self::Given(permuted(names)))
+    }
+
+    fn extend_to(&mut self, count: usize, letter: char) {
+        let (Self::Labelled(_, names) | Self::Given(names)) = self else { return };
+        let taken: FxHashSet<_> = names.iter().cloned().collect();
+        let fresh = (names.len()..).map(|number| format!("{letter}{number}")).filter(|name| !taken.contains(name));
+        names.extend(fresh.take(count - names.len()));
     }
 }
 
@@ -60,10 +89,13 @@ pub struct Model {
     pub priorities: Option<Vec<(u32, u32)>>,
     pub places: Names,
     pub transitions: Names,
-    /// The places that the file itself declares. Those of its subnets come after them.
+    /// The places that the file itself declares. Those of its subnets and its conditions come after them.
     pub own_places: usize,
     pub substitutions: Vec<Substitution>,
-    /// What follows the marking in MCC.
+    pub conditions: Vec<Condition>,
+    /// Of a net that aptc has compiled.
+    pub interface: Option<Interface>,
+    /// What else follows the marking in MCC.
     pub trailer: Vec<u8>,
 }
 
@@ -84,7 +116,23 @@ impl Model {
     pub(super) fn counted(net: Net, priorities: Option<Vec<(u32, u32)>>, first: u32) -> Self {
         let (places, transitions) = (Names::CountedFrom(first), Names::CountedFrom(first));
         let (own_places, substitutions, trailer) = (net.marking.len(), Vec::new(), Vec::new());
-        Self { net, priorities, places, transitions, own_places, substitutions, trailer }
+        Self {
+            net,
+            priorities,
+            places,
+            transitions,
+            own_places,
+            substitutions,
+            conditions: Vec::new(),
+            interface: None,
+            trailer,
+        }
+    }
+
+    /// Gives names to the places and transitions that have been added, if the others have names.
+    pub(super) fn name_the_rest(&mut self) {
+        self.places.extend_to(self.net.marking.len(), 'p');
+        self.transitions.extend_to(self.net.transitions.len(), 't');
     }
 
     /// In ascending order, and each once.
@@ -98,6 +146,7 @@ impl Model {
 
     /// Fails if the priorities form a cycle.
     pub fn ordered(mut self) -> Result<Ordered, String> {
+        self = self.without_conditions();
         let pairs = self.priorities.as_deref().unwrap_or_default();
         let origins = priority::order(self.net.transitions.len(), pairs).map_err(|cycle| {
             const SHOWN: usize = 20;
@@ -114,7 +163,7 @@ impl Model {
     /// For the formats that have one entry from a place to a transition.
     pub(super) fn refuse_inhibiting_inputs(&self, format: &str) -> std::io::Result<()> {
         for (transition, index) in self.net.transitions.iter().zip(0..) {
-            let inhibitors: rustc_hash::FxHashSet<_> = transition.inhibitors.iter().collect();
+            let inhibitors: FxHashSet<_> = transition.inhibitors.iter().collect();
             if let Some(arc) = transition.inputs.iter().find(|arc| inhibitors.contains(&arc.place)) {
                 let (place, transition) = (self.places.of(arc.place), self.transitions.of(index));
                 return Err(std::io::Error::other(format!(
@@ -129,6 +178,6 @@ impl Model {
 impl Ordered {
     /// What the file calls a transition of the ordered net.
     pub fn transition_name(&self, transition: u32) -> Cow<'_, str> {
-        self.model.transitions.of(self.origins[transition as usize])
+        self.model.transitions.label(self.origins[transition as usize])
     }
 }

@@ -36,14 +36,43 @@ pub fn read(bytes: &[u8]) -> Result<Model, ReadError> {
         transitions[transition as usize].outputs.push(Arc { place, weight: value as u64 });
     }
     let priorities = priorities.into_iter().map(|(upper, lower, _)| (upper, lower)).collect();
-    Ok(Model::counted(Net { marking, transitions }, Some(priorities), 0))
+    let is_interface = numbers.rest().trim_ascii_start().starts_with(crate::interface::MARK.as_bytes());
+    let trailer = if is_interface { numbers.rest().to_vec() } else { Vec::new() };
+    Ok(Model { trailer, ..Model::counted(Net { marking, transitions }, Some(priorities), 0) })
 }
 
-pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
-    model.refuse_inhibiting_inputs("MSN")?;
+pub(super) struct Matrix {
+    rows: u32,
+    columns: u32,
+    entries: Vec<Entry>,
+}
+
+impl Matrix {
+    /// With a text before each row, one after each cell, and one after each row.
+    pub fn write(mut self, [start, separator, end]: [&str; 3], out: &mut Vec<u8>) -> io::Result<()> {
+        self.entries.sort_unstable();
+        let mut entries = self.entries.into_iter().peekable();
+        for row in 0..self.rows {
+            out.extend(start.bytes());
+            for column in 0..self.columns {
+                match entries.next_if(|entry| (entry.0, entry.1) == (row, column)) {
+                    Some((.., value)) => write!(out, "{value}")?,
+                    None => out.push(b'0'),
+                }
+                out.extend(separator.bytes());
+            }
+            out.extend(end.bytes());
+        }
+        Ok(())
+    }
+}
+
+/// Those of the inputs, the outputs and the priorities.
+pub(super) fn matrices(model: &Model, format: &str) -> io::Result<[Matrix; 3]> {
+    model.refuse_inhibiting_inputs(format)?;
     let (places, count) = (model.net.marking.len(), model.net.transitions.len());
     if (2 * places + count) * count > 4 * MOST_CELLS {
-        let why = format!("{places} places and {count} transitions are too many for MSN's dense matrices; write LSN");
+        let why = format!("{places} places and {count} transitions are too many for the dense matrices of {format}");
         return Err(io::Error::other(why));
     }
     let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
@@ -54,19 +83,14 @@ pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
         outputs.extend(transition.outputs.iter().map(entry));
     }
     let priorities = model.priority_pairs().into_iter().map(|(upper, lower)| (upper, lower, 1)).collect();
-    writeln!(out, "{places} {count}\n")?;
-    for (rows, mut entries) in [(places, inputs), (places, outputs), (count, priorities)] {
-        entries.sort_unstable();
-        let mut entries = entries.into_iter().peekable();
-        for row in 0..rows as u32 {
-            for column in 0..count as u32 {
-                match entries.next_if(|entry: &Entry| (entry.0, entry.1) == (row, column)) {
-                    Some((.., value)) => write!(out, "{value} ")?,
-                    None => out.extend(b"0 "),
-                }
-            }
-            writeln!(out)?;
-        }
+    let matrix = |(rows, entries)| Matrix { rows: rows as u32, columns: count as u32, entries };
+    Ok([(places, inputs), (places, outputs), (count, priorities)].map(matrix))
+}
+
+pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
+    writeln!(out, "{} {}\n", model.net.marking.len(), model.net.transitions.len())?;
+    for matrix in matrices(model, "MSN")? {
+        matrix.write(["", " ", "\n"], out)?;
         writeln!(out)?;
     }
     write_vector(&model.net.marking, out)

@@ -3,7 +3,7 @@
 use logos::Logos;
 
 use super::tina::{Draft, Label, TIMED, Word};
-use super::{Model, ReadError, quoted};
+use super::{Model, ReadError, Timing, quoted};
 
 #[derive(Logos, Clone, Copy, PartialEq)]
 #[logos(utf8 = false, skip br"[ \t\x0b\x0c]+", skip(br"(?-u:#[^\r\n]*)", allow_greedy = true))]
@@ -17,7 +17,7 @@ enum Token {
 
 const ANCHORS: [&[u8]; 9] = [b"n", b"s", b"e", b"w", b"ne", b"nw", b"se", b"sw", b"c"];
 
-pub fn read(bytes: &[u8]) -> Result<Model, ReadError> {
+pub fn read(bytes: &[u8], timing: Timing) -> Result<Model, ReadError> {
     let mut lexer = super::lexer::<Token>(bytes);
     let (mut draft, mut fields, mut labels) = (Draft::default(), Vec::new(), Vec::new());
     loop {
@@ -28,7 +28,7 @@ pub fn read(bytes: &[u8]) -> Result<Model, ReadError> {
             Some(Err(())) => return Err(ReadError::at(word.offset, "this `{` is not closed")),
             Some(Ok(Token::LineEnd)) | None => {
                 if let Some((kind, fields)) = fields.split_first() {
-                    record(&mut draft, *kind, fields, &mut labels)?;
+                    record(&mut draft, *kind, fields, &mut labels, timing)?;
                 }
                 fields.clear();
             }
@@ -50,6 +50,7 @@ fn record<'b>(
     kind: Word,
     fields: &[Word<'b>],
     labels: &mut Vec<(u32, Word<'b>)>,
+    timing: Timing,
 ) -> Result<(), ReadError> {
     let malformed = |form| Err(ReadError::at(kind.offset, format!("expected `{form}`")));
     let complete = fields.last().is_some_and(is_anchor);
@@ -62,7 +63,7 @@ fn record<'b>(
         }
         (b"t", &[_, _, name, earliest, latest, _] | &[_, _, name, _, earliest, latest, _, _, _]) if complete => {
             refuse_second_declaration(draft, name)?;
-            if (earliest.text, latest.text) != (b"0", b"w") {
+            if timing == Timing::Refuse && (earliest.text, latest.text) != (b"0", b"w") {
                 return Err(ReadError::at(earliest.offset, TIMED));
             }
             let transition = draft.transition(name)?;
@@ -70,7 +71,7 @@ fn record<'b>(
             Ok(())
         }
         (b"e", &[from, to, weight, _] | &[from, _, _, to, _, _, weight, _]) if complete => {
-            edge(draft, from, to, weight)
+            edge(draft, from, to, weight, timing)
         }
         (b"p", _) => malformed("p X Y NAME TOKENS ANCHOR [LABEL ANCHOR]"),
         (b"t", _) => malformed("t X Y NAME 0 w ANCHOR` or `t X Y NAME ANCHOR 0 w ANCHOR LABEL ANCHOR"),
@@ -88,13 +89,13 @@ fn refuse_second_declaration(draft: &Draft, name: Word) -> Result<(), ReadError>
     }
 }
 
-fn edge(draft: &mut Draft, from: Word, to: Word, weight: Word) -> Result<(), ReadError> {
+fn edge(draft: &mut Draft, from: Word, to: Word, weight: Word, timing: Timing) -> Result<(), ReadError> {
     let node = |name| (draft.places.find(name), draft.transitions.find(name));
     let label = || {
         let (sign, text) = weight.text.split_at(weight.text.iter().take_while(|byte| b"?!-".contains(byte)).count());
         match sign {
             b"" | b"?" | b"?-" | b"!" | b"!-" if !text.is_empty() => {
-                Label::new(sign, Word { text, offset: weight.offset + sign.len() })
+                Label::new(sign, Word { text, offset: weight.offset + sign.len() }, timing)
             }
             _ => Err(weight.is_not("a weight")),
         }

@@ -1,8 +1,8 @@
-//! What Tina's two formats share: names, numbers, and a net that grows declaration by declaration.
+//! What Tina's two formats share, and PNML in part: names, numbers, and a net that grows declaration by declaration.
 
 use rustc_hash::FxHashMap;
 
-use super::{MOST_NODES, Mapping, Model, Names, ReadError, Role, Substitution, quoted};
+use super::{Condition, MOST_NODES, Mapping, Model, Names, ReadError, Role, Substitution, Timing, quoted};
 use crate::{Arc, MOST_TOKENS, Net, Transition};
 
 /// A piece of the file.
@@ -45,26 +45,34 @@ impl Word<'_> {
 #[derive(Clone, Copy)]
 pub enum Label {
     Weight(u64),
-    Inhibitor,
+    /// Fewer tokens than this.
+    Inhibitor(u64),
+    /// At least this many.
+    Test(u64),
+    /// It bears only on time, which is dropped.
+    Stopwatch,
 }
 
 impl Label {
     /// `sign` is what stands before the number.
-    pub fn new(sign: &[u8], number: Word) -> Result<Self, ReadError> {
-        let refuse = |what| Err(ReadError::at(number.offset - sign.len(), format!("a Sleptsov net has no {what}")));
-        match (sign, number.number("a weight")?) {
-            (_, 0) => refuse("arcs of weight 0"),
-            (b"" | b"*", weight) => Ok(Self::Weight(weight)),
-            (b"?-", 1) => Ok(Self::Inhibitor),
-            (b"?-", _) => refuse("inhibitor arcs with a threshold above 1"),
-            (b"?", _) => refuse("test arcs"),
-            _ => refuse("stopwatch arcs"),
+    pub fn new(sign: &[u8], number: Word, timing: Timing) -> Result<Self, ReadError> {
+        Self::of(sign, number.number("a weight")?, timing).map_err(|why| ReadError::at(number.offset - sign.len(), why))
+    }
+
+    pub fn of(sign: &[u8], weight: u64, timing: Timing) -> Result<Self, &'static str> {
+        match sign {
+            _ if weight == 0 => Err("a Sleptsov net has no arcs of weight 0"),
+            b"" | b"*" => Ok(Self::Weight(weight)),
+            b"?-" => Ok(Self::Inhibitor(weight)),
+            b"?" => Ok(Self::Test(weight)),
+            _ if timing == Timing::Drop => Ok(Self::Stopwatch),
+            _ => Err("a Sleptsov net has no stopwatch arcs; --untimed drops them"),
         }
     }
 }
 
 const SUBSTITUTION: &[u8] = b"{*HSN(";
-pub const TIMED: &str = "a Sleptsov net has no time intervals other than [0,w[";
+pub const TIMED: &str = "a Sleptsov net has no time intervals other than [0,w[; --untimed drops them";
 
 /// Numbers names in the order in which they come.
 #[derive(Default)]
@@ -101,7 +109,8 @@ pub struct Draft {
     /// Where each transition is first mentioned.
     offsets: Vec<usize>,
     pub priorities: Vec<(u32, u32)>,
-    pub substitutions: Vec<Substitution>,
+    substitutions: Vec<Substitution>,
+    conditions: Vec<Condition>,
 }
 
 impl Draft {
@@ -119,16 +128,28 @@ impl Draft {
     }
 
     pub fn add_input(&mut self, place: u32, transition: u32, label: Label) {
-        let transition = &mut self.net.transitions[transition as usize];
+        let own = &mut self.net.transitions[transition as usize];
         match label {
-            Label::Weight(weight) => transition.inputs.push(Arc { place, weight }),
-            Label::Inhibitor => transition.inhibitors.push(place),
+            Label::Weight(weight) => own.inputs.push(Arc { place, weight }),
+            Label::Inhibitor(1) => own.inhibitors.push(place),
+            Label::Inhibitor(threshold) => {
+                self.conditions.push(Condition { transition, place, threshold, is_test: false })
+            }
+            Label::Test(threshold) => self.conditions.push(Condition { transition, place, threshold, is_test: true }),
+            Label::Stopwatch => {}
         }
+    }
+
+    pub fn renumber_places(&mut self, numbers: &[u32]) {
+        let joined = self.net.transitions.iter_mut().flat_map(Transition::places_mut);
+        let mapped = self.substitutions.iter_mut().flat_map(|one| &mut one.mappings).map(|mapping| &mut mapping.place);
+        let tested = self.conditions.iter_mut().map(|condition| &mut condition.place);
+        joined.chain(mapped).chain(tested).for_each(|place| *place = numbers[*place as usize]);
     }
 
     pub fn add_output(&mut self, transition: u32, place: u32, label: Label, offset: usize) -> Result<(), ReadError> {
         let Label::Weight(weight) = label else {
-            return Err(ReadError::at(offset, "an inhibitor arc leads from a place to a transition"));
+            return Err(ReadError::at(offset, "an inhibitor or test arc leads from a place to a transition"));
         };
         self.net.transitions[transition as usize].outputs.push(Arc { place, weight });
         Ok(())
@@ -155,7 +176,7 @@ impl Draft {
         }
         let (places, transitions) = (Names::Given(self.places.names), Names::Given(self.transitions.names));
         let counted = Model::counted(self.net, Some(self.priorities), 0);
-        Ok(Model { places, transitions, substitutions: self.substitutions, ..counted })
+        Ok(Model { places, transitions, substitutions: self.substitutions, conditions: self.conditions, ..counted })
     }
 }
 

@@ -1,12 +1,13 @@
 //! Tina's textual format: declarations that accumulate, each begun by a keyword.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use logos::{Lexer, Logos};
 
 use super::tina::{Draft, Label, TIMED, Word};
-use super::{MOST_ARCS, Model, ReadError};
-use crate::{Arc, Transition};
+use super::{Condition, MOST_ARCS, Model, ReadError, Timing, quoted};
+use crate::Arc;
 
 #[derive(Logos, Clone, Copy, PartialEq)]
 #[logos(utf8 = false, skip br"[ \t\x0b\x0c\r\n]+", skip(br"(?-u:#[^\r\n]*)", allow_greedy = true))]
@@ -31,22 +32,33 @@ struct Reader<'b> {
     draft: Draft,
     /// Whether each place has a `pl` line.
     declared: Vec<bool>,
-    labels: Vec<(u32, Word<'b>)>,
+    /// Names of transitions or places, each with a label. The last for a name counts.
+    labels: Vec<[Word<'b>; 2]>,
+    timing: Timing,
 }
 
-pub fn read(bytes: &[u8]) -> Result<Model, ReadError> {
+pub fn read(bytes: &[u8], timing: Timing) -> Result<Model, ReadError> {
     let mut lexer = super::lexer(bytes);
-    let mut reader =
-        Reader { token: lexer.next(), lexer, draft: Draft::default(), declared: Vec::new(), labels: Vec::new() };
+    let mut reader = Reader {
+        token: lexer.next(),
+        lexer,
+        draft: Draft::default(),
+        declared: Vec::new(),
+        labels: Vec::new(),
+        timing,
+    };
     while reader.token.is_some() {
         match reader.expect(Token::Keyword, "a declaration: tr, pl, pr, net, nt or lb")?.text {
             b"tr" => reader.transition()?,
             b"pl" => reader.place()?,
             b"pr" => reader.priorities()?,
+            b"lb" => reader.label_line()?,
             keyword => reader.annotation(keyword)?,
         }
     }
-    reader.draft.substitute(&reader.labels)?;
+    let labels = reader.labels.iter().filter_map(|&[name, label]| Some((reader.draft.transitions.find(name)?, label)));
+    let last_labels: BTreeMap<_, _> = labels.collect();
+    reader.draft.substitute(&Vec::from_iter(last_labels))?;
     if reader.declared.iter().filter(|&&declared| declared).count() < reader.draft.net.marking.len() {
         number_places_by_name(&mut reader.draft);
     }
@@ -85,7 +97,7 @@ impl<'b> Reader<'b> {
         for before_arrow in [true, false] {
             while let Some(name) = self.take(Token::Name) {
                 let label = match self.take(Token::ArcSign) {
-                    Some(sign) => Label::new(sign.text, self.expect(Token::Name, "a weight")?)?,
+                    Some(sign) => Label::new(sign.text, self.expect(Token::Name, "a weight")?, self.timing)?,
                     None => Label::Weight(1),
                 };
                 add(&mut self.draft, name, label, before_arrow)?;
@@ -100,8 +112,9 @@ impl<'b> Reader<'b> {
     fn transition(&mut self) -> Result<(), ReadError> {
         let name = self.expect(Token::Name, "the name of a transition")?;
         let (transition, label) = (self.draft.transition(name)?, self.label()?);
-        self.labels.extend(label.map(|label| (transition, label)));
+        self.labels.extend(label.map(|label| [name, label]));
         if let Some(interval) = self.take(Token::Interval)
+            && self.timing == Timing::Refuse
             && !interval.text.iter().filter(|&&byte| byte != b' ').eq(b"[0,w[")
         {
             return Err(ReadError::at(interval.offset, TIMED));
@@ -163,9 +176,15 @@ impl<'b> Reader<'b> {
         Ok(())
     }
 
-    /// The net's name, a note or a label, none of which bears on a run.
+    fn label_line(&mut self) -> Result<(), ReadError> {
+        let labelled = [self.expect(Token::Name, "a name")?, self.expect(Token::Name, "a label")?];
+        self.labels.push(labelled);
+        Ok(())
+    }
+
+    /// The net's name or a note, neither of which bears on a run.
     fn annotation(&mut self, keyword: &[u8]) -> Result<(), ReadError> {
-        let names = if keyword == b"nt" { 3 } else { 1 + usize::from(keyword == b"lb") };
+        let names = if keyword == b"nt" { 3 } else { 1 };
         (0..names).try_for_each(|_| self.expect(Token::Name, "a name").map(|_| ()))
     }
 }
@@ -180,9 +199,7 @@ fn number_places_by_name(draft: &mut Draft) {
     order.iter().zip(0..).for_each(|(&old, new)| moved_to[old] = new);
     draft.net.marking = order.iter().map(|&old| draft.net.marking[old]).collect();
     draft.places.names = order.iter().map(|&old| std::mem::take(&mut draft.places.names[old])).collect();
-    let joined = draft.net.transitions.iter_mut().flat_map(Transition::places_mut);
-    let mapped = draft.substitutions.iter_mut().flat_map(|one| &mut one.mappings).map(|mapping| &mut mapping.place);
-    joined.chain(mapped).for_each(|place| *place = moved_to[*place as usize]);
+    draft.renumber_places(&moved_to);
 }
 
 fn spelt(name: &str) -> String {
@@ -195,6 +212,15 @@ fn spelt(name: &str) -> String {
 
 /// Declares every place first, which keeps their order.
 pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
+    for names in [&model.places, &model.transitions].into_iter().filter_map(|names| names.given()) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+            return Err(io::Error::other(format!("the name {} is used twice", quoted(name))));
+        }
+    }
+    let mut conditions = model.conditions.clone();
+    conditions.sort_by_key(|condition| condition.transition);
+    let mut conditions = conditions.into_iter().peekable();
     let place = |index| spelt(&model.places.lettered('p', index));
     let transition = |index| spelt(&model.transitions.lettered('t', index));
     let arcs = |arcs: &[Arc], out: &mut Vec<u8>| {
@@ -214,6 +240,11 @@ pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
         write!(out, "tr {}", transition(index))?;
         arcs(&one.inputs, out)?;
         one.inhibitors.iter().try_for_each(|&inhibitor| write!(out, " {}?-1", place(inhibitor)))?;
+        while let Some(Condition { place: tested, threshold, is_test, .. }) =
+            conditions.next_if(|it| it.transition == index)
+        {
+            write!(out, " {}?{}{threshold}", place(tested), if is_test { "" } else { "-" })?;
+        }
         write!(out, " ->")?;
         arcs(&one.outputs, out)?;
         writeln!(out)?;

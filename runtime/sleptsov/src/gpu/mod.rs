@@ -37,6 +37,10 @@ impl Vm for Machine<'_> {
         self.0.set(0, place, tokens);
     }
 
+    fn restart(&mut self) {
+        self.0.restart(1);
+    }
+
     fn step(&mut self) -> Result<Option<Firing>, Fault> {
         let before = self.steps();
         self.run(before + 1)?;

@@ -35,16 +35,15 @@ pub struct Console<'a> {
     arguments: Option<&'a [String]>,
     /// By the number of the print and the position of the item.
     described: HashMap<(usize, usize), Format>,
-    /// The start of a line that did not fit the buffer.
-    words: Vec<u64>,
-    has_halted: bool,
+    /// Once the buffer has been emptied, the start of a line that did not fit it.
+    pending: Option<Vec<u64>>,
 }
 
 impl Interface {
     pub fn console(&self) -> Console<'_> {
         // The compiler and `Interface::read` have refused any that is wrong.
         let described = self.output.parse_descriptions().unwrap_or_default();
-        Console { interface: self, arguments: None, described, words: Vec::new(), has_halted: false }
+        Console { interface: self, arguments: None, described, pending: None }
     }
 
     /// The site that has failed, with its value and bound.
@@ -68,38 +67,51 @@ impl<'a> Console<'a> {
         Self { arguments: Some(arguments), ..self }
     }
 
-    /// Appends to `out` the lines that have been printed since the last halt.
-    pub fn on_halt(&mut self, marking: &[u64], out: &mut Vec<u8>) -> Halt {
-        let Interface { output, finished, status, .. } = self.interface;
-        let tokens = |place: &u32| marking[*place as usize];
-        if !std::mem::replace(&mut self.has_halted, true) {
-            self.words.extend(output.fixed.iter().map(tokens));
-        }
+    pub fn with_pending(self, pending: Option<Vec<u64>>) -> Self {
+        Self { pending, ..self }
+    }
+
+    pub fn into_pending(self) -> Option<Vec<u64>> {
+        self.pending
+    }
+
+    /// Appends to `out` the lines that have been printed since the last halt, and gives the words of the next so far.
+    pub fn read_output(&mut self, marking: &[u64], out: &mut Vec<u8>) -> Vec<u64> {
+        let (output, tokens) = (&self.interface.output, |place: &u32| marking[*place as usize]);
+        let mut words = self.pending.as_mut().map_or_else(|| output.fixed.iter().map(tokens).collect(), std::mem::take);
         if let Some(buffer) = &output.buffer {
-            self.words.extend(buffer.words.iter().take(tokens(&buffer.length) as usize).map(tokens));
+            words.extend(buffer.words.iter().take(tokens(&buffer.length) as usize).map(tokens));
         }
-        let mut unread = &self.words[..];
+        let mut unread = &words[..];
         while let Some((line, rest)) = self.line(unread) {
             out.extend(line.bytes());
             unread = rest;
         }
-        self.words.drain(..self.words.len() - unread.len());
+        words.drain(..words.len() - unread.len());
+        words
+    }
+
+    /// Appends to `out` the lines that have been printed since the last halt.
+    pub fn on_halt(&mut self, marking: &[u64], out: &mut Vec<u8>) -> Halt {
+        let Interface { output, finished, status, .. } = self.interface;
+        let (unread, tokens) = (self.read_output(marking, out), |place: &u32| marking[*place as usize]);
+        let stopped = |message: String| Halt::Fault(Fault { message, location: None, bad_input: false });
         if let Some((site, value, bound)) = self.interface.failure(marking) {
             let (message, location) = (self.describe(site, value, bound), Some(site.location.clone()));
             return Halt::Fault(Fault { message, location, bad_input: false });
         }
         match &output.buffer {
             _ if tokens(finished) > 0 => Halt::Exit(digits::read(Element::Int, status, marking) as i32),
-            Some(buffer)
-                if tokens(&buffer.length) == buffer.words.len().max(1) as u64 && tokens(&buffer.resume) == 0 =>
-            {
+            Some(buffer) if tokens(&buffer.length) == buffer.words.len().max(1) as u64 => {
+                // A subnet cannot wait for its buffer to be read, and marks `resume` itself.
+                if tokens(&buffer.resume) > 0 {
+                    return stopped(buffer.describe_overrun());
+                }
+                self.pending = Some(unread);
                 let emptied = buffer.words.iter().chain([&buffer.length]).map(|&place| (place, 0));
                 Halt::Resume(emptied.chain([(buffer.resume, 1)]).collect())
             }
-            _ => {
-                let message = "the net has halted before the end of its program".to_owned();
-                Halt::Fault(Fault { message, location: None, bad_input: false })
-            }
+            _ => stopped("the net has halted before the end of its program".to_owned()),
         }
     }
 

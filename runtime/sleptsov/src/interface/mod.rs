@@ -12,6 +12,7 @@ pub use console::{Console, Halt, Shortage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use self::trailer::MARK;
 use self::trailer::by_name;
 use aptc_base::element::Element;
 use aptc_base::fault::Check;
@@ -20,7 +21,7 @@ use aptc_base::number::parse_cell;
 use aptc_base::scalar::{normalise, to_integer};
 
 /// The input that stands for the arguments of a `main`.
-const ARGUMENTS: &str = "args";
+pub const ARGUMENTS: &str = "args";
 /// The tokens in [`Interface::finished`] after the program's last statement, and after a call of `exit`.
 pub const RETURNED: u64 = 1;
 pub const EXITED: u64 = 2;
@@ -36,6 +37,21 @@ pub struct Interface {
     pub status: Vec<u32>,
     pub output: Output,
     pub faults: Option<Faults>,
+    /// Only in a file. A model has them among its own.
+    #[serde(default, skip_serializing_if = "NodeNames::is_empty")]
+    pub names: NodeNames,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NodeNames {
+    pub places: Vec<String>,
+    pub transitions: Vec<String>,
+}
+
+impl NodeNames {
+    fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
 }
 
 /// A scalar or an array with a name.
@@ -119,6 +135,15 @@ pub struct Buffer {
     pub resume: u32,
 }
 
+impl Buffer {
+    pub fn describe_overrun(&self) -> String {
+        let words = self.words.len();
+        format!(
+            "the run is cut short: its output has filled the net's {words} words; emit the net with a larger --buffer"
+        )
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Faults {
     /// Holds the number of the site that failed, from 1.
@@ -200,6 +225,10 @@ impl Interface {
         self.inputs.iter().map(|port| (port.name.as_str(), port.cells()))
     }
 
+    pub fn has_input(&self, name: &str) -> bool {
+        self.inputs().any(|(own, _)| own.eq_ignore_ascii_case(name)) || name == ARGUMENTS && self.arguments.is_some()
+    }
+
     /// The places and tokens that give an input the values in `text`, which commas separate.
     pub fn assign(&self, name: &str, text: &str) -> Result<Vec<(u32, u64)>, String> {
         let texts: Vec<_> = text.split_terminator(',').map(str::trim).collect();
@@ -237,9 +266,15 @@ impl Interface {
         results.map(|port| (port.name.clone(), port.value(marking))).collect()
     }
 
+    pub(crate) fn last_place(&mut self) -> u32 {
+        let mut last = 0;
+        self.each_place(|place| last = last.max(*place));
+        last
+    }
+
     /// Calls `action` on every mention of a place.
     pub fn each_place(&mut self, action: impl FnMut(&mut u32)) {
-        let Self { inputs, results, arguments, finished, status, output, faults } = self;
+        let Self { inputs, results, arguments, finished, status, output, faults, names: _ } = self;
         let mut places = vec![finished];
         places.extend(inputs.iter_mut().chain(results).flat_map(|port| &mut port.places));
         places.extend(status.iter_mut().chain(&mut output.fixed));

@@ -1,10 +1,8 @@
 //! An interface as text: a line with a version, then one JSON object.
 
-use std::io;
-
 use super::{Interface, Port, digits};
 
-const MARK: &str = "# aptc interface ";
+pub const MARK: &str = "# aptc interface ";
 const VERSION: &str = "1";
 /// The language's limit, which also bounds the nesting of a result.
 const MOST_DIMENSIONS: usize = 16;
@@ -18,13 +16,12 @@ impl Interface {
             let version = String::from_utf8_lossy(version);
             return Err(format!("the interface has version {version:.20}, and this aptc reads version {VERSION}"));
         }
-        let damaged = |why: String| format!("the interface after the marking is damaged: {why}");
+        let damaged = |why: String| format!("the interface is damaged: {why}");
         let first = serde_json::Deserializer::from_slice(object).into_iter::<Self>().next();
         let mut interface =
             first.ok_or("it is empty".to_owned()).map_err(damaged)?.map_err(|e| damaged(e.to_string()))?;
         interface.output.parse_descriptions().map_err(damaged)?;
-        let mut greatest = 0;
-        interface.each_place(|place| greatest = greatest.max(*place));
+        let greatest = interface.last_place();
         if greatest as usize >= places {
             return Err(damaged(format!("it names place {greatest}, and the net has {places}")));
         }
@@ -34,10 +31,8 @@ impl Interface {
         }
     }
 
-    pub fn write(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        writeln!(out, "{MARK}{VERSION}")?;
-        serde_json::to_writer(&mut *out, self)?;
-        writeln!(out)
+    pub fn to_text(&self) -> String {
+        format!("{MARK}{VERSION}\n{}\n", serde_json::to_string(self).expect("its keys are strings"))
     }
 }
 

@@ -8,10 +8,7 @@ use aptc_sleptsov::interface::Cause;
 use super::faults::Finding;
 use super::*;
 use crate::backend::sleptsov::MOST_STORAGE;
-use crate::backend::sleptsov::code::{BankId, Op, Register};
-
-/// A longer run of cells is filled or copied by a loop.
-const MOST_UNROLLED_CELLS: usize = 256;
+use crate::backend::sleptsov::code::{BankId, Op, Register, Title};
 
 /// An array, a sub-array or a cell.
 #[derive(Clone)]
@@ -52,7 +49,7 @@ struct Heap {
 pub struct Memory {
     heaps: BTreeMap<Element, Heap>,
     /// The places of all cells so far.
-    places: u64,
+    pub places: u64,
 }
 
 fn digits_of(element: Element) -> usize {
@@ -67,8 +64,8 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn new_bank(&mut self, lanes: usize) -> BankId {
-        let bank = self.builder.code.bank(true);
+    pub(super) fn new_bank(&mut self, lanes: usize, title: Title) -> BankId {
+        let bank = self.builder.code.bank(true, title);
         self.builder.code.widen(bank, lanes);
         bank
     }
@@ -80,7 +77,9 @@ impl Lowerer<'_> {
             return self.refuse(&format!("arrays and stacks that need more than {MOST_STORAGE} places in all"), span);
         }
         self.memory.places += places as u64;
+        let outer = self.builder.at(span);
         self.builder.code.furnish(bank, cells as u32);
+        self.builder.at(outer);
     }
 
     pub(super) fn furnish_heaps(&mut self) {
@@ -91,7 +90,7 @@ impl Lowerer<'_> {
 
     pub(super) fn heap(&mut self, element: Element, span: Span) -> BankId {
         if !self.memory.heaps.contains_key(&element) {
-            let bank = self.new_bank(digits_of(element));
+            let bank = self.new_bank(digits_of(element), naming::title(&format!("heap_{element}"), element, &[]));
             self.memory.heaps.insert(element, Heap { bank, cells: 0, span });
         }
         self.memory.heaps[&element].bank
@@ -120,7 +119,9 @@ impl Lowerer<'_> {
             self.frame.tops.insert(element, top);
             return view;
         }
-        let (mut strides, mut cells, bank) = (Vec::new(), 1, self.new_bank(digits_of(element)));
+        let (mut strides, mut cells) = (Vec::new(), 1);
+        let bank = self.new_bank(digits_of(element), naming::title("", element, &extents));
+        self.builder.code.banks[bank.0].owner = Some(self.frame.routine);
         for extent in extents.iter().rev() {
             strides.insert(0, Sum::from(cells));
             cells = (cells * extent.constant).min(MOST.into());
@@ -196,7 +197,7 @@ impl Lowerer<'_> {
     }
 
     fn is_short(&self, view: &View) -> bool {
-        self.places_of(view).is_some_and(|places| places.len() <= MOST_UNROLLED_CELLS * digits_of(view.element))
+        self.places_of(view).is_some_and(|places| self.should_unroll_cells(places.len() / digits_of(view.element)))
     }
 
     fn point_at(&mut self, cell: &View) {

@@ -7,7 +7,7 @@ use super::flow::Arm;
 use super::*;
 use crate::apt::visit::each_stmt;
 use crate::backend::sleptsov::builder::Signature;
-use crate::backend::sleptsov::code::BankId;
+use crate::backend::sleptsov::code::{BankId, Title};
 
 /// Up to this many operations, a function is also inlined for the sake of knowing its result's shape.
 const SMALL_NET: usize = 100_000;
@@ -125,7 +125,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn should_inline(&self, callee: FunctionId) -> bool {
-        let (body, is_only_call) = (&self.program[callee].body, self.calls.counts[callee.0 as usize] <= 1);
+        let (body, most_calls) = (&self.program[callee].body, usize::from(self.functions == Functions::Inlined));
+        let is_only_call = self.calls.counts[callee.0 as usize] <= most_calls;
         let returns_last = || {
             let mut returns = 0;
             each_stmt(body, &mut |stmt| returns += usize::from(matches!(stmt.kind, StmtKind::Return(Some(_)))));
@@ -225,7 +226,7 @@ impl Lowerer<'_> {
     fn stack(&mut self, callee: FunctionId) -> BankId {
         let Calls { graph, stacks, .. } = &mut self.calls;
         stacks.iter().find(|stack| graph.on_one_cycle(stack.0, callee)).map(|stack| stack.1).unwrap_or_else(|| {
-            stacks.push((callee, self.builder.code.bank(true)));
+            stacks.push((callee, self.builder.code.bank(true, Title::plain("stack"))));
             stacks[stacks.len() - 1].1
         })
     }
@@ -273,7 +274,10 @@ impl Lowerer<'_> {
             }
         };
         let passed: Vec<_> = numbers_of(&forms).into_iter().filter(is_passed).map(|form| form.range).collect();
+        let outer = self.builder.at(self.program[function].span);
         let instance = Instance { function, signature: self.builder.signature(&passed, &results), forms };
+        self.builder.at(outer);
+        self.builder.code.routines[instance.signature.routine.0].function = Some(self.program[function].name.clone());
         self.calls.instances.insert(key, instance.clone());
         self.calls.unwritten.push(instance.clone());
         instance
@@ -281,7 +285,8 @@ impl Lowerer<'_> {
 
     pub(super) fn write_routines(&mut self) {
         while let Some(Instance { function, signature, forms }) = self.calls.unwritten.pop() {
-            (self.frame, self.flow) = (Frame::new(function, u64::MAX), Flow::default());
+            (self.frame, self.flow) = (Frame::new(function, signature.routine, u64::MAX), Flow::default());
+            self.builder.at(self.program[function].span);
             self.builder.begin(signature.routine);
             // The parameters' registers are emptied at once, since a recursion fills them again.
             let mut passed = signature.parameters.iter();

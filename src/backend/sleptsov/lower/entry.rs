@@ -3,10 +3,11 @@
 use aptc_sleptsov::interface::{EXITED, Port, RETURNED};
 
 use super::*;
-use crate::backend::sleptsov::code::{Register, RoutineId};
+use crate::backend::sleptsov::code::Register;
 
 impl Lowerer<'_> {
     pub(super) fn entry(&mut self, root: FunctionId) {
+        self.builder.at(self.program[root].span);
         let (program, RoutineId(routine)) = (self.program, self.builder.signature(&[], &[]).routine);
         let Function { parameters, result, span, .. } = &program[root];
         self.builder.begin(RoutineId(routine));

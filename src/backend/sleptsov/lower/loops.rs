@@ -56,7 +56,9 @@ impl Lowerer<'_> {
         let after = self.builder.label();
         let round = |this: &mut Self, index: Sum| {
             this.flow.facts.forget(|data| data == axes[0].index);
-            this.values.insert(axes[0].index, Value::Number(index));
+            let index = Value::Number(index);
+            this.name(axes[0].index, &index);
+            this.values.insert(axes[0].index, index);
             if axes.len() == 1 { this.round(body, after) } else { this.axes(&axes[1..], &bounds[1..], body) }
         };
         let [start, end] = &bounds[0];

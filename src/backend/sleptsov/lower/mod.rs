@@ -8,6 +8,7 @@ mod facts;
 mod faults;
 mod flow;
 mod loops;
+mod naming;
 mod output;
 mod services;
 mod stmt;
@@ -24,10 +25,11 @@ use self::calls::{Calls, Returning};
 use self::flow::Flow;
 use self::output::Printer;
 use self::services::ArgumentPlaces;
+use self::unrolling::Unrolling;
 use super::builder::{Builder, Layout, Variable};
-use super::code::{Code, End, Label, MOST, Role};
+use super::code::{End, Label, MOST, Role, RoutineId};
 use super::sum::{Interval, Sum};
-use super::{Capacity, shrink};
+use super::{Capacity, Compiled, Functions, shrink};
 use crate::apt::*;
 use crate::backend::cannot_express;
 use crate::diagnostic::Diagnostic;
@@ -50,6 +52,7 @@ enum Value {
 /// The routine that is being written, with the functions that are inlined in it.
 struct Frame {
     function: FunctionId,
+    routine: RoutineId,
     /// The statement at hand runs no more often than this.
     runs: u64,
     /// For each element type, the first free cell of its heap. Blocks end in the order in which they begin, so this is
@@ -62,8 +65,8 @@ struct Frame {
 }
 
 impl Frame {
-    fn new(function: FunctionId, runs: u64) -> Self {
-        Self { function, runs, tops: BTreeMap::new(), loops: Vec::new(), returning: Vec::new() }
+    fn new(function: FunctionId, routine: RoutineId, runs: u64) -> Self {
+        Self { function, routine, runs, tops: BTreeMap::new(), loops: Vec::new(), returning: Vec::new() }
     }
 
     fn is_repeated(&self) -> bool {
@@ -75,6 +78,8 @@ struct Lowerer<'a> {
     program: &'a Program,
     sources: &'a Sources,
     capacity: &'a Capacity,
+    functions: Functions,
+    unrolling: Unrolling,
     assigned: HashSet<DataId>,
     builder: Builder,
     interface: Interface,
@@ -96,16 +101,19 @@ pub fn lower(
     root: FunctionId,
     sources: &Sources,
     capacity: &Capacity,
-) -> Result<(Code, Interface), Box<Diagnostic>> {
-    let mut lowerer = Lowerer {
+    functions: Functions,
+) -> Result<Compiled, Box<Diagnostic>> {
+    let lowerer = |unrolling| Lowerer {
         program,
         sources,
         capacity,
+        functions,
+        unrolling,
         assigned: program.functions.iter().flat_map(|function| visit::assigned(&function.body)).collect(),
         builder: Builder::default(),
         interface: Interface::default(),
         values: FxHashMap::default(),
-        frame: Frame::new(root, 1),
+        frame: Frame::new(root, RoutineId(0), 1),
         flow: Flow::default(),
         calls: Calls::new(program),
         memory: Memory::default(),
@@ -114,16 +122,9 @@ pub fn lower(
         host: Host::new(program.strings.clone(), Vec::new(), program.severity),
         error: None,
     };
-    lowerer.entry(root);
-    lowerer.write_routines();
-    lowerer.finish_output();
-    lowerer.finish_arguments();
-    lowerer.furnish_heaps();
-    if lowerer.error.is_none() {
-        shrink::prepare(&mut lowerer.builder.code);
-        lowerer.furnish_stacks();
-    }
-    lowerer.error.map_or(Ok((lowerer.builder.code, lowerer.interface)), |error| Err(error.into()))
+    let generous = lowerer(Unrolling::Generous).write(root);
+    let is_too_long = generous.builder.size > MOST_OPERATIONS && generous.error.is_some();
+    if is_too_long { lowerer(Unrolling::Modest).write(root) } else { generous }.finish()
 }
 
 /// A `String` is its number in a table.
@@ -136,6 +137,26 @@ fn width_of(element: Element) -> u32 {
 }
 
 impl Lowerer<'_> {
+    fn write(mut self, root: FunctionId) -> Self {
+        self.entry(root);
+        self.write_routines();
+        self
+    }
+
+    fn finish(mut self) -> Result<Compiled, Box<Diagnostic>> {
+        self.finish_output();
+        self.finish_arguments();
+        self.furnish_heaps();
+        if self.error.is_none() {
+            shrink::prepare(&mut self.builder.code);
+            self.furnish_stacks();
+            self.name_interface();
+        }
+        let compiled =
+            Compiled { code: self.builder.code, interface: self.interface, most_words: self.printer.most_words };
+        self.error.map_or(Ok(compiled), |error| Err(error.into()))
+    }
+
     fn refuse(&mut self, what: &str, span: Span) {
         self.error.get_or_insert_with(|| cannot_express("mcc", what, span));
         self.builder.end(End::Branch(Vec::new()));
@@ -157,6 +178,7 @@ impl Lowerer<'_> {
             Value::Array(view) => Value::Array(view.map(|number| self.builder.hold(number))),
             Value::Variable(_) | Value::Argument(_) => value,
         };
+        self.name(data, &value);
         self.values.insert(data, value);
     }
 

@@ -6,7 +6,7 @@ use aptc_sleptsov::interface::{Buffer, Item};
 
 use super::*;
 use crate::backend::sleptsov::builder::Signature;
-use crate::backend::sleptsov::code::{Case, Op};
+use crate::backend::sleptsov::code::{Case, Op, Title};
 
 /// A larger array is printed by a loop.
 const MOST_FIXED_PLACES: usize = 4096;
@@ -20,7 +20,7 @@ pub struct Printer {
     /// The routine that appends a word to the buffer, and the first print that needs it.
     append: Option<(Signature, Span)>,
     /// No more words go to the buffer.
-    most_words: u64,
+    pub most_words: u64,
 }
 
 impl Lowerer<'_> {
@@ -93,9 +93,11 @@ impl Lowerer<'_> {
             self.interface.output.strings = self.host.strings.iter().map(str::to_owned).collect();
         }
         let Some((Signature { routine, parameters, .. }, span)) = self.printer.append.take() else { return };
+        self.builder.at(span);
         let fitting =
             if self.printer.most_words <= MOST_WORDS_HELD { self.printer.most_words as u32 } else { USUAL_WORDS };
-        let (id, words) = (self.builder.code.bank(false), self.capacity.buffer.unwrap_or(fitting));
+        let (id, words) =
+            (self.builder.code.bank(false, Title::plain("output")), self.capacity.buffer.unwrap_or(fitting));
         self.builder.code.widen(id, 1);
         self.furnish(id, words.into(), span);
         let (bank, builder) = (self.builder.code.banks[id.0].clone(), &mut self.builder);

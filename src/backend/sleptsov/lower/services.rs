@@ -99,7 +99,7 @@ impl Lowerer<'_> {
 
     fn parse_argument(&mut self, index: &Sum, element: Element, span: Span) -> Sum {
         let bank = self.argument_places().parsed.get(&element).copied().unwrap_or_else(|| {
-            let bank = self.new_bank(digits::count(element) + 1);
+            let bank = self.new_bank(digits::count(element) + 1, naming::title("args", element, &[]));
             self.furnish(bank, self.capacity.arguments.into(), span);
             self.argument_places().parsed.insert(element, bank);
             bank

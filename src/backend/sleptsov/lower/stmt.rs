@@ -22,7 +22,9 @@ impl Lowerer<'_> {
             if !self.is_writing() {
                 return;
             }
+            let outer = self.builder.at(stmt.span);
             self.stmt(stmt);
+            self.builder.at(outer);
         }
     }
 

@@ -3,31 +3,52 @@
 //! A state is a place that rests at one token and is empty while the state is active. It inhibits the state's
 //! transitions without limiting how many copies of them fire, which a token of control would.
 
+mod names;
 mod schedule;
 mod states;
+pub mod subnets;
 
 use aptc_sleptsov::interface::Interface;
 use aptc_sleptsov::{Arc, Net, Transition};
 
+use self::schedule::Stops;
 use self::states::{Edge, Exit, State};
 use super::code::*;
+use crate::source::Span;
 
-/// Builds the net, and renumbers the places of `interface` to fit it.
-pub fn assemble(mut code: Code, interface: &mut Interface) -> Net {
-    let (mut states, starts) = schedule::schedule(&mut code);
-    states::merge_control_steps(&mut states);
-    let is_reached = states::reached(&states);
-    let first_state = code.marking.len();
-    let mut net = Assembler { transitions: Vec::new(), marking: code.marking, first_state };
-    net.marking.extend((0..states.len()).map(|state| u32::from(state > 0)));
-    for (number, State { rules, exits, .. }) in states.iter().enumerate().filter(|&(state, _)| is_reached[state]) {
-        rules.iter().for_each(|rule| net.transition(&[net.control(number)], &rule.inputs, &rule.outputs));
-        exits.iter().for_each(|exit| net.exit(number, exit));
-    }
-    let used = code.banks.iter().map(|bank| (bank, starts[bank.routine.0])).filter(|&(_, start)| is_reached[start]);
-    let turns: Vec<_> = used.map(|(bank, start)| (bank, net.bank(bank, start, &states[start]))).collect();
-    turns.into_iter().for_each(|(bank, writing)| net.turn(bank, writing));
-    net.compact(interface)
+/// A net, with where its places and transitions come from.
+pub struct Assembled {
+    pub net: Net,
+    /// `None` for a state.
+    registers: Vec<Option<Register>>,
+    pub place_spans: Vec<Span>,
+    pub transition_spans: Vec<Span>,
+}
+
+/// Builds the net from the blocks, which it uses up, and renumbers the places of `interface` to fit it.
+pub fn assemble(code: &mut Code, interface: &mut Interface) -> Assembled {
+    let spent = || Block { ops: Vec::new(), end: End::Branch(Vec::new()) };
+    let blocks = code.blocks.iter_mut().map(|block| std::mem::replace(block, spent())).enumerate().collect();
+    let (mut net, ports) = (Assembler::new(code, blocks, RoutineId(0), &Stops::default()), places_of(interface));
+    net.drop_dead_transitions(ports.iter().copied());
+    net.pad();
+    let (assembled, numbers) = net.compact(&ports);
+    interface.each_place(|place| *place = numbers[*place as usize]);
+    assembled
+}
+
+fn places_of(interface: &mut Interface) -> Vec<Register> {
+    let mut places = Vec::new();
+    interface.each_place(|place| places.push(*place));
+    places
+}
+
+/// The call of a subnet, between the places of two states.
+struct Site {
+    routine: RoutineId,
+    start: Register,
+    finish: Register,
+    span: Span,
 }
 
 struct Assembler {
@@ -35,20 +56,55 @@ struct Assembler {
     marking: Vec<u32>,
     /// The places from here on are states, or belong to a bank.
     first_state: usize,
+    sites: Vec<Site>,
+    /// Of what is being added.
+    span: Span,
+    place_spans: Vec<Span>,
+    transition_spans: Vec<Span>,
 }
 
 impl Assembler {
+    fn new(code: &mut Code, blocks: Vec<(usize, Block)>, top: RoutineId, stops: &Stops) -> Self {
+        let (mut states, starts) = schedule::schedule(code, blocks, top, stops);
+        states::merge_control_steps(&mut states);
+        let (is_reached, (transitions, sites, span, transition_spans)) = (states::reached(&states), Default::default());
+        let (marking, place_spans, first_state) = (code.marking.clone(), code.spans.clone(), code.marking.len());
+        let mut net = Self { transitions, marking, first_state, sites, span, place_spans, transition_spans };
+        net.marking.extend((0..states.len()).map(|state| u32::from(state > 0)));
+        net.place_spans.extend(states.iter().map(|state| state.rules.first().map_or(state.span, |rule| rule.1)));
+        for (number, state) in states.iter().enumerate().filter(|&(state, _)| is_reached[state]) {
+            for (rule, span) in &state.rules {
+                net.span = *span;
+                net.transition(&[net.control(number)], &rule.inputs, &rule.outputs);
+            }
+            net.span = state.span;
+            state.exits.iter().for_each(|exit| net.exit(number, exit));
+            if let Some((routine, end)) = state.subnet.zip(state.after_access) {
+                net.sites.push(Site {
+                    routine,
+                    start: net.control(number),
+                    finish: net.control(end),
+                    span: state.span,
+                });
+            }
+        }
+        let used = code.banks.iter().map(|bank| (bank, starts[bank.routine.0])).filter(|&(_, start)| is_reached[start]);
+        let turns: Vec<_> = used.map(|(bank, start)| (bank, net.bank(bank, start, &states[start]))).collect();
+        turns.into_iter().for_each(|(bank, writing)| net.turn(bank, writing));
+        net
+    }
+
     fn control(&self, state: usize) -> Register {
         (self.first_state + state) as Register
     }
 
     fn state(&mut self) -> usize {
-        self.marking.push(1);
-        self.marking.len() - 1 - self.first_state
+        self.place(1) as usize - self.first_state
     }
 
-    fn empty_place(&mut self) -> Register {
-        self.marking.push(0);
+    fn place(&mut self, tokens: u32) -> Register {
+        self.marking.push(tokens);
+        self.place_spans.push(self.span);
         self.marking.len() as Register - 1
     }
 
@@ -58,6 +114,7 @@ impl Assembler {
             arcs.extend(weights.iter().filter(|arc| arc.1 > 0).map(|&(place, weight)| Arc { place, weight }));
             arcs
         };
+        self.transition_spans.push(self.span);
         self.transitions.push(Transition {
             inputs: arcs(inputs),
             inhibitors: inhibitors.to_vec(),
@@ -79,7 +136,8 @@ impl Assembler {
     /// A tree of states leads to a cell's own. That empties the cell into the lanes, waits for [`Self::turn`], fills
     /// the cell from the lanes and leaves. Gives the place that is marked after the turn.
     fn bank(&mut self, bank: &Bank, start: usize, state: &State) -> Register {
-        let (end, writing) = (self.control(state.after_access.expect("a bank has an end")), self.empty_place());
+        self.span = state.span;
+        let (end, writing) = (self.control(state.after_access.expect("a bank has an end")), self.place(0));
         let (leaves, mut edges): (Vec<_>, _) = ((0..bank.cells).map(|_| self.state()).collect(), Vec::new());
         states::choose(start, &leaves, &mut || self.state(), &mut edges);
         for Edge { from, tokens, to } in edges {
@@ -104,6 +162,7 @@ impl Assembler {
 
     /// What all cells of a bank share. It has no state, and comes last, so that it fires only while a cell waits.
     fn turn(&mut self, bank: &Bank, writing: Register) {
+        self.span = self.place_spans[writing as usize];
         let Some([reading, exchanging]) = bank.signals else { return };
         self.transition(&[], &[(exchanging, 1), (reading, 1)], &[(writing, 1)]);
         for lane in &bank.lanes {
@@ -112,47 +171,60 @@ impl Assembler {
         self.transition(&[], &[(reading, 1)], &[(writing, 1)]);
     }
 
-    /// Drops the transitions that read a place which never has a token, and numbers the places that are left: those of
-    /// the interface first, from the inputs on.
-    fn compact(mut self, interface: &mut Interface) -> Net {
-        let mut is_marked: Vec<_> = self.marking.iter().map(|&tokens| tokens > 0).collect();
-        interface.each_place(|place| is_marked[*place as usize] = true);
-        self.drop_dead_transitions(&is_marked);
-        // Other machines fail on a net of one transition.
+    /// Other machines fail on a net of one transition.
+    fn pad(&mut self) {
         while self.transitions.len() < 2 {
-            let never = self.empty_place();
+            let never = self.place(0);
             self.transition(&[], &[(never, 1)], &[]);
         }
-        let (mut numbers, mut marking) = (vec![u32::MAX; self.marking.len()], Vec::new());
+    }
+
+    /// Numbers the places that are in use, `ports` first. Also gives the new number for each old one.
+    fn compact(mut self, ports: &[Register]) -> (Assembled, Vec<u32>) {
+        let (mut numbers, mut olds) = (vec![u32::MAX; self.marking.len()], Vec::new());
         let mut renumber = |place: &mut u32| {
             let number = &mut numbers[*place as usize];
             if *number == u32::MAX {
-                *number = marking.len() as u32;
-                marking.push(self.marking[*place as usize].into());
+                *number = olds.len() as u32;
+                olds.push(*place as usize);
             }
             *place = *number;
         };
-        interface.each_place(&mut renumber);
+        ports.iter().for_each(|&port| renumber(&mut { port }));
         for Transition { inputs, inhibitors, outputs } in &mut self.transitions {
             inhibitors
                 .iter_mut()
                 .chain(inputs.iter_mut().chain(outputs).map(|arc| &mut arc.place))
                 .for_each(&mut renumber);
         }
-        Net { marking, transitions: self.transitions }
+        let assembled = Assembled {
+            net: Net {
+                marking: olds.iter().map(|&old| self.marking[old].into()).collect(),
+                transitions: self.transitions,
+            },
+            registers: olds.iter().map(|&old| (old < self.first_state).then_some(old as Register)).collect(),
+            place_spans: olds.iter().map(|&old| self.place_spans[old]).collect(),
+            transition_spans: self.transition_spans,
+        };
+        (assembled, numbers)
     }
 
-    fn drop_dead_transitions(&mut self, is_marked: &[bool]) {
+    /// Drops the transitions that read a place which never has a token. The `ports` may get theirs from outside.
+    fn drop_dead_transitions(&mut self, ports: impl Iterator<Item = Register>) {
         /// Each round follows the empty places one transition further, and takes time linear in the net.
         const ROUNDS: usize = 8;
+        let mut is_marked: Vec<_> = self.marking.iter().map(|&tokens| tokens > 0).collect();
+        ports.for_each(|port| is_marked[port as usize] = true);
         for _ in 0..ROUNDS {
-            let mut is_filled = is_marked.to_vec();
+            let mut is_filled = is_marked.clone();
             for Transition { inputs, outputs, .. } in &self.transitions {
                 let fills = |output: &&Arc| inputs.iter().all(|input| input.place != output.place);
                 outputs.iter().filter(fills).for_each(|arc| is_filled[arc.place as usize] = true);
             }
-            let before = self.transitions.len();
-            self.transitions.retain(|transition| transition.inputs.iter().all(|arc| is_filled[arc.place as usize]));
+            let is_live = |transition: &Transition| transition.inputs.iter().all(|arc| is_filled[arc.place as usize]);
+            let (before, mut lives) = (self.transitions.len(), self.transitions.iter().map(is_live));
+            self.transition_spans.retain(|_| lives.next() == Some(true));
+            self.transitions.retain(is_live);
             if self.transitions.len() == before {
                 break;
             }

@@ -9,12 +9,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::states::{Exit, MOST_ARCS, State, choose};
 use crate::backend::sleptsov::code::*;
+use crate::source::Span;
 
-/// The states of a program, of which the first is active at the start, and for each routine the one that it starts in.
-pub fn schedule(code: &mut Code) -> (Vec<State>, Vec<usize>) {
-    let blocks = std::mem::take(&mut code.blocks);
+/// For each routine that is a subnet, the registers in which it may leave a sign that the program has stopped.
+pub type Stops = FxHashMap<usize, Vec<Register>>;
+
+/// The states of some blocks, of which the first leads to the routine `top`, and for each routine the one that it starts in.
+pub fn schedule(
+    code: &mut Code,
+    blocks: Vec<(usize, Block)>,
+    top: RoutineId,
+    stops: &Stops,
+) -> (Vec<State>, Vec<usize>) {
+    let (labels, span) = (code.blocks.len(), code.spans[code.routines[top.0].link as usize]);
     let mut scheduler = Scheduler {
-        states: vec![State::default(); FIRST_BLOCK + blocks.len()],
+        states: vec![State { span, ..State::default() }; FIRST_BLOCK + labels],
+        span,
+        stops,
         on_entry: FxHashMap::default(),
         routines: Vec::new(),
         spares: FxHashMap::default(),
@@ -23,17 +34,19 @@ pub fn schedule(code: &mut Code) -> (Vec<State>, Vec<usize>) {
         code,
     };
     for routine in 0..scheduler.code.routines.len() {
+        scheduler.span = scheduler.code.spans[scheduler.code.routines[routine].link as usize];
         let (end, entry) = (scheduler.state(), scheduler.code.routines[routine].entry);
         let start = entry.map_or_else(|| scheduler.state(), |Label(label)| FIRST_BLOCK + label);
         scheduler.states[start].after_access = entry.is_none().then_some(end);
         scheduler.routines.push(Calls { start, end, returns: Vec::new() });
     }
-    scheduler.states[0].exits.push(Exit::to(scheduler.routines[0].start));
-    blocks.into_iter().enumerate().for_each(|(label, block)| scheduler.block(FIRST_BLOCK + label, block));
+    scheduler.states[0].exits.push(Exit::to(scheduler.routines[top.0].start));
+    scheduler.routines[top.0].returns.extend((top.0 > 0).then_some(HALTED));
+    blocks.into_iter().for_each(|(label, block)| scheduler.block(FIRST_BLOCK + label, block));
     scheduler.finish()
 }
 
-const HALTED: usize = 1;
+pub const HALTED: usize = 1;
 const FIRST_BLOCK: usize = 2;
 
 struct Calls {
@@ -57,7 +70,7 @@ enum Step {
 #[derive(Default)]
 struct Open {
     state: usize,
-    steps: Vec<Step>,
+    steps: Vec<(Step, Span)>,
     emptied: FxHashSet<Register>,
     filled: FxHashSet<Register>,
     /// The step that has read a register, if it has not changed since.
@@ -74,11 +87,14 @@ struct Scheduler<'a> {
     /// The registers that are in a spare place.
     moved: BTreeMap<Register, Register>,
     open: Open,
+    /// Of the operation at hand.
+    span: Span,
+    stops: &'a Stops,
 }
 
 impl Scheduler<'_> {
     fn state(&mut self) -> usize {
-        self.states.push(State::default());
+        self.states.push(State { span: self.span, ..State::default() });
         self.states.len() - 1
     }
 
@@ -90,16 +106,16 @@ impl Scheduler<'_> {
     fn close(&mut self, exits: Vec<Exit>, next: usize) {
         let Open { state, steps, .. } = std::mem::replace(&mut self.open, Open { state: next, ..Open::default() });
         let rules = &mut self.states[state].rules;
-        for step in steps {
+        for (step, span) in steps {
             match step {
-                Step::Rule(rule) => rules.push(rule),
+                Step::Rule(rule) => rules.push((rule, span)),
                 Step::Read { place, parts, keep } => rules.extend(parts.into_iter().map(|Part { unit, mut to }| {
                     to.extend(keep.map(|keep| (keep, unit)));
-                    Rule { inputs: vec![(place, unit)], outputs: to }
+                    (Rule { inputs: vec![(place, unit)], outputs: to }, span)
                 })),
             }
         }
-        self.states[state].exits = exits;
+        (self.states[state].exits, self.states[state].span) = (exits, self.span);
     }
 
     fn advance(&mut self) {
@@ -126,8 +142,11 @@ impl Scheduler<'_> {
         let spares = self.spares.entry(register).or_default();
         let is_free = |place: &Register| !self.open.emptied.contains(place);
         [register].iter().chain(&*spares).copied().find(is_free).unwrap_or_else(|| {
-            spares.push(self.code.register(Role::Temporary));
-            spares[spares.len() - 1]
+            self.code.span = self.code.spans[register as usize];
+            let spare = self.code.register(Role::Temporary);
+            self.code.homes.insert(spare, register);
+            spares.push(spare);
+            spare
         })
     }
 
@@ -135,7 +154,7 @@ impl Scheduler<'_> {
         self.prepare_to_fill(&parts.iter().flat_map(|part| &part.to).map(|&(to, _)| to).collect::<Vec<_>>());
         parts.iter_mut().for_each(|part| self.relocate(&mut part.to));
         if let Some(Step::Read { parts: earlier, keep: kept, .. }) =
-            self.open.reads.get(&from).map(|&step| &mut self.open.steps[step])
+            self.open.reads.get(&from).map(|&step| &mut self.open.steps[step].0)
             && let Some(both) = joined(earlier, &parts)
         {
             *earlier = both;
@@ -146,7 +165,7 @@ impl Scheduler<'_> {
             let keep = keep.then(|| self.spare(from));
             self.open.filled.extend(keep);
             self.open.reads.insert(from, self.open.steps.len());
-            self.open.steps.push(Step::Read { place, parts, keep });
+            self.open.steps.push((Step::Read { place, parts, keep }, self.span));
             match keep.filter(|&spare| spare != from) {
                 Some(spare) => self.moved.insert(from, spare),
                 None => self.moved.remove(&from),
@@ -175,7 +194,7 @@ impl Scheduler<'_> {
             self.relocate(&mut rule.inputs);
             self.relocate(&mut rule.outputs);
             self.open.emptied.extend(rule.inputs.iter().map(|&(place, _)| place));
-            self.open.steps.push(Step::Rule(rule));
+            self.open.steps.push((Step::Rule(rule), self.span));
         }
     }
 
@@ -187,9 +206,12 @@ impl Scheduler<'_> {
         }
     }
 
-    fn call(&mut self, Call { routine: RoutineId(routine), takes, .. }: Call) {
+    fn call(&mut self, Call { routine: RoutineId(routine), takes, stack, .. }: Call) {
         let Routine { link, is_pure, .. } = self.code.routines[routine];
         self.send_home(|code, register| takes.contains(&register) || !is_pure && code.is_pinned(register));
+        if let Some(stops) = self.stops.get(&routine).filter(|_| stack.is_none()) {
+            return self.call_subnet(RoutineId(routine), &takes, stops);
+        }
         let back = self.state();
         let Calls { start, returns, .. } = &mut self.routines[routine];
         let mut exit = Exit::to(*start);
@@ -198,14 +220,27 @@ impl Scheduler<'_> {
         self.close(vec![exit], back);
     }
 
+    /// A subnet gets copies of its arguments, so the caller has to empty them.
+    fn call_subnet(&mut self, routine: RoutineId, takes: &[Register], stops: &[Register]) {
+        let [start, finish, back] = [(); 3].map(|()| self.state());
+        (self.states[start].after_access, self.states[start].subnet) = (Some(finish), Some(routine));
+        let stopping = stops.iter().map(|&stop| Exit { needs: [(stop, 1)].into(), ..Exit::to(HALTED) });
+        self.states[finish].exits = stopping.chain([Exit::to(back)]).collect();
+        self.close(vec![Exit::to(start)], back);
+        takes.iter().for_each(|&argument| self.add(argument, vec![Part { unit: 1, to: Vec::new() }], false));
+    }
+
     fn block(&mut self, state: usize, Block { ops, end }: Block) {
         self.open.state = state;
+        self.span =
+            ops.iter().find_map(|op| if let Op::At(span) = op { Some(*span) } else { None }).unwrap_or(self.span);
         for op in ops {
             match op {
                 Op::Add { from, parts, keep } => self.add(from, parts, keep),
                 Op::Offset(register, by) => self.offset(register, by),
                 Op::Rewrite(rules) => self.rewrite(rules),
                 Op::Call(call) => self.call(call),
+                Op::At(span) => self.span = span,
                 Op::Define(_) => unreachable!("dead registers have been emptied"),
             }
         }
@@ -228,6 +263,7 @@ impl Scheduler<'_> {
         let routines = std::mem::take(&mut self.routines);
         for (routine, Calls { end, returns, .. }) in routines.iter().enumerate() {
             let (link, mut edges) = (self.code.routines[routine].link, Vec::new());
+            self.span = self.states[*end].span;
             choose(*end, returns, &mut || self.state(), &mut edges);
             edges
                 .into_iter()
@@ -240,7 +276,11 @@ impl Scheduler<'_> {
                 // A state's own place is empty while it is active, so no exit can lead straight back.
                 if exit.target == state {
                     exit.target = detour;
-                    self.states.push(State { exits: vec![Exit::to(state)], ..State::default() });
+                    self.states.push(State {
+                        exits: vec![Exit::to(state)],
+                        span: self.states[state].span,
+                        ..State::default()
+                    });
                 }
             }
         }

@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::backend::sleptsov::code::{MOST, Register, Rule};
+use crate::backend::sleptsov::code::{MOST, Register, RoutineId, Rule};
+use crate::source::Span;
 
 /// Keeps the slots of an MCC column few, since every column has as many as the widest.
 pub const MOST_ARCS: usize = 6;
@@ -14,10 +15,13 @@ const FAN_OUT: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    pub rules: Vec<Rule>,
+    pub rules: Vec<(Rule, Span)>,
     pub exits: Vec<Exit>,
-    /// If the state starts an access to a bank, the one in which that ends.
+    /// Where its exits come from.
+    pub span: Span,
+    /// If the state starts an access to a bank or the call of a subnet, the one in which that ends.
     pub after_access: Option<usize>,
+    pub subnet: Option<RoutineId>,
 }
 
 #[derive(Clone, Debug)]

@@ -52,6 +52,7 @@ impl Copies {
     fn step(&mut self, op: &mut Op, roles: &[Role]) {
         let defined = self.defined.take();
         match op {
+            Op::At(_) => self.defined = defined,
             Op::Define(register) => {
                 self.changes(*register);
                 self.defined = Some(*register);

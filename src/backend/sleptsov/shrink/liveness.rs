@@ -95,7 +95,7 @@ impl<'a> Liveness<'a> {
             Op::Call(Call { routine, gives, .. }) if self.code.routines[routine.0].is_pure => {
                 gives.iter().any(|register| live.contains(register))
             }
-            Op::Define(_) | Op::Call(_) => true,
+            Op::Define(_) | Op::Call(_) | Op::At(_) => true,
         }
     }
 
@@ -104,7 +104,7 @@ impl<'a> Liveness<'a> {
             _ if !self.has_effect(op, live) => {}
             Op::Define(register) => _ = live.remove(register),
             Op::Add { from, .. } => self.revive([*from], live),
-            Op::Offset(..) => {}
+            Op::Offset(..) | Op::At(_) => {}
             Op::Rewrite(rules) => self.revive(inputs(rules), live),
             Op::Call(Call { takes, gives, .. }) => {
                 gives.iter().for_each(|register| _ = live.remove(register));
@@ -137,7 +137,7 @@ impl<'a> Liveness<'a> {
                 parts.iter_mut().for_each(|part| part.to.retain(|&(register, _)| is_needed(register)));
                 *keep = is_needed(*from);
             }
-            Op::Offset(..) => {}
+            Op::Offset(..) | Op::At(_) => {}
             Op::Rewrite(rules) => {
                 spent.extend(inputs(rules));
                 for Rule { outputs, .. } in rules.iter_mut() {

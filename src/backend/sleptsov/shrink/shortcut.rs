@@ -67,7 +67,7 @@ impl Onward {
                 rules.iter().flat_map(|rule| &rule.inputs).for_each(|&(register, _)| self.is_read(register));
                 rules.iter_mut().for_each(|rule| self.redirect(&mut rule.outputs));
             }
-            Op::Offset(_, 0..) => {}
+            Op::Offset(_, 0..) | Op::At(_) => {}
             Op::Offset(register, _) | Op::Define(register) => self.is_read(*register),
             Op::Call(_) => *self = Self::default(),
         }
