@@ -1,4 +1,7 @@
-"""Times the Sleptsov VM: beside vmzk3, engine by engine, on batches, and as files grow. See docs/sleptsov.md."""
+"""Times the Sleptsov VM: beside vmzk3, accelerated, engine by engine, on batches, and as files grow.
+
+See docs/sleptsov.md.
+"""
 
 import argparse
 import json
@@ -21,6 +24,22 @@ NETS = {
 LONG_NET = "SNCtools/mcc/d5.lsn.mcc"
 TIMES = REPOSITORY / "examples/nets/times.net"
 REPEATS = 5
+# Loops that never repeat with a constant change, so that the accelerator finds nothing.
+IRREGULAR = """irregular {
+    seq collatz(Int n) : Int {
+        var Int rounds = 0
+        for var Int start = 1; start < n; start++ {
+            var Long x = start
+            while x != 1 { x = x % 2 == 0 ? x / 2 : 3 * x + 1  rounds++ }
+        }
+        return rounds
+    }
+    seq squares(Int n) : Int {
+        var Int x = 1
+        for var Int i = 0; i < n; i++ { x = x * x + i }
+        return x
+    }
+}"""
 
 
 @dataclass(frozen=True)
@@ -70,7 +89,7 @@ def beside_vmzk3(aptc: Path, vmzk3: Path, nets: Path, scratch: Path) -> None:
     for name, file in NETS.items():
         net = scratch / f"{name}.mcc"
         timed([aptc, "sn", "convert", nets / file, net])
-        peer, own = best(run_vmzk3, vmzk3, net), best(run_aptc, aptc, net)
+        peer, own = best(run_vmzk3, vmzk3, net), best(run_aptc, aptc, net, "--engine=plain")
         insist_on_agreement(name, [peer, own])
         print(
             f"| {name} | {own.steps:,} | {peer.steps / peer.seconds:,.0f} | {own.steps / own.seconds:,.0f} "
@@ -79,10 +98,34 @@ def beside_vmzk3(aptc: Path, vmzk3: Path, nets: Path, scratch: Path) -> None:
         )
 
 
+def double_exponents(aptc: Path, nets: Path) -> None:
+    print("| Net | Result | Steps | Whole command |")
+    for level in range(5, 9):
+        run = best(run_aptc, aptc, nets / f"SNCtools/mcc/d{level}.lsn.mcc")
+        if max(run.marking.values()) != 2**2**level:
+            sys.exit(f"the result of d{level} is wrong")
+        print(f"| d{level} | 2^{2**level} | {run.steps:.4g} | {run.command_seconds:.2f} s |")
+
+
+def fruitless_acceleration(aptc: Path, scratch: Path) -> None:
+    source, net = scratch / "irregular.apt", scratch / "irregular.mcc"
+    source.write_text(IRREGULAR)
+    print("| Net | Steps | Plain | With the accelerator | Ratio |")
+    for entry in ("collatz", "squares"):
+        timed([aptc, "emit-mcc", source, "--entry", entry, "--set=n=2000000000", "-o", net])
+        for steps in (300_000, 3_000_000, 300_000_000):
+            # They take turns, so that a change in the machine's load hits both.
+            options = [f"--engine={engine}" for engine in ("plain", "auto") * REPEATS]
+            runs = [run_aptc(aptc, net, f"--max-steps={steps}", option) for option in options]
+            insist_on_agreement(entry, runs)
+            plain, auto = (min(run.seconds for run in runs[first::2]) for first in (0, 1))
+            print(f"| {entry} | {steps:,} | {1e3 * plain:.1f} ms | {1e3 * auto:.1f} ms | {auto / plain:.2f} |")
+
+
 def engines(aptc: Path, nets: Path) -> None:
     runs = {
         engine: run_aptc(aptc, nets / LONG_NET, "--max-steps=200000000", f"--engine={engine}")
-        for engine in ("interpreter", "graph", "auto")
+        for engine in ("interpreter", "graph", "plain")
     }
     insist_on_agreement(LONG_NET, list(runs.values()))
     for engine, run in runs.items():
@@ -129,9 +172,11 @@ def main() -> None:
         else:
             print("skipped vmzk3: that takes its executable and the folder of nets", file=sys.stderr)
         if nets:
+            double_exponents(aptc, nets)
             engines(aptc, nets)
         else:
-            print("skipped the engines: that takes the folder of nets", file=sys.stderr)
+            print("skipped the double exponents and the engines: that takes the folder of nets", file=sys.stderr)
+        fruitless_acceleration(aptc, Path(folder))
         batches(aptc, Path(folder))
         loading(aptc, Path(folder))
 

@@ -15,7 +15,8 @@ use std::time::{Duration, Instant};
 use support::{entries, process};
 
 const SIGINT: i32 = 2;
-const ENDLESS: &str = "p { seq main() : Int { var Int n = 1  while n > 0 { n = n % 7 + 1 }  return n } }";
+const ENDLESS: &str =
+    "p { seq main() : Int { var Long n = 1  while n != 0 { n = n * 6364136223846793005 + 1 }  return 1 } }";
 
 fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();

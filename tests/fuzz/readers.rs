@@ -71,7 +71,7 @@ pub const SLEPTSOV: Reader = Reader {
     name: "sleptsov",
     cost: 1,
     samples: || {
-        let mut samples = files(&["tests/sleptsov/nets", "examples/nets"], &["ndr", "hsn", "lsn", "net"]);
+        let mut samples = files(&["tests/sleptsov/nets", "examples/nets"], &["ndr", "hsn", "lsn", "net", "pnml"]);
         let model = Format::Net.read(&fs::read(repository().join("examples/nets/times.net")).unwrap()).unwrap();
         for ending in ["mcc", "msn", "lsn", "pnml"] {
             samples.push(Sample { ending, bytes: Format::named(ending).unwrap().write(&model).unwrap().into() });

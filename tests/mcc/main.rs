@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod commands;
+mod files;
 #[path = "../sleptsov/naive.rs"]
 mod naive;
 mod net;

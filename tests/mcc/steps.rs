@@ -66,6 +66,24 @@ fn the_others_take_steps_in_proportion_to_the_bits() {
 }
 
 #[test]
+fn a_cell_costs_the_same_in_a_long_array() {
+    let source = "m {
+        map line([Int] x) : [Int] o { o[INDEX] = 3 * x[INDEX] + 1 }
+        stencil grid([[Int]] x) : [[Int]] o { o[INDEX0][INDEX1] = 3 * x[INDEX0][INDEX1] + 1 }
+    }";
+    let [short, long, square] =
+        [("line", "100", 100), ("line", "1000", 1000), ("grid", "30x30", 900)].map(|(entry, shape, cells)| {
+            let (compiled, x) =
+                (Compiled::new(source, &format!("--entry {entry} --shape x={shape}")), Vec::from_iter(0..cells));
+            let run = compiled.run(&[&x]);
+            show(&format!("3x + 1 on {shape} cells"), &compiled, run.steps);
+            assert_eq!(run.values, x.iter().map(|x| 3 * x + 1).collect::<Vec<_>>());
+            run.steps as f64 / cells as f64
+        });
+    assert!(long.max(square) < short * 1.1, "{short} {long} {square}");
+}
+
+#[test]
 fn the_net_does_the_computing() {
     let counting = |rounds: u32| {
         let body = format!("var Int sum = 0 for var Int i = 0; i < {rounds}; i++ {{ sum += i * i }} return sum");

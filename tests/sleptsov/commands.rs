@@ -7,7 +7,7 @@ use crate::Folder;
 #[test]
 fn a_net_multiplies_on_every_device() {
     let folder = Folder::new();
-    for device in ["cpu", "sim"] {
+    for device in ["cpu --engine plain", "sim"] {
         assert_eq!(folder.json(&format!("times.net --device {device}"))["marking"]["product"], 1135 * 13864);
         let wide = folder.json(&format!("times.net --device {device} --set x=3000000019 --set y=1000000007"));
         assert_eq!(wide["marking"]["product"], 3_000_000_019_u64 * 1_000_000_007);
@@ -35,10 +35,38 @@ fn the_limit_is_told_apart_from_halting() {
 }
 
 #[test]
+fn numbers_grow_beyond_any_width() {
+    let (folder, x, y) = (Folder::new(), 9_000_000_000_000_000_001_u128, 5_000_000_000_000_000_003_u128);
+    let product = format!("{}", x * y);
+    let run = |options: &str| folder.aptc(&format!("sn run times.net --set x={x} --set y={y} {options}"));
+    assert!(run("").stdout.contains(&format!(" product={product} ")));
+    assert!(run("--json").stdout.contains(&format!("\"product\":{product},")));
+    assert!(run("--trace").stderr.contains(&format!(" product={product} ")));
+}
+
+#[test]
+fn a_run_that_never_ends_says_so() {
+    let folder = Folder::new();
+    folder.write("ring.net", "pl a (1)\ntr there a -> b sum*3\ntr back b -> a");
+    let endless = folder.aptc("sn run ring.net");
+    assert!(endless.status == 3 && endless.stdout.starts_with("never halts"), "{}", endless.stdout);
+    let zeros = "0".repeat(60);
+    let stopped = folder.aptc(&format!("sn run ring.net --max-steps 2{zeros}"));
+    assert!(stopped.stderr.contains("never ends"));
+    assert_eq!(stopped.success().unwrap(), format!("stopped at the limit of 2{zeros} steps\na=1 sum=3{zeros}\n"));
+    folder.write("runs", "a=0\na=1\na=0");
+    let batch = folder.aptc("sn run ring.net --batch runs --threads 1");
+    assert_eq!(
+        (batch.status, &*batch.stdout),
+        (3, "halted after 0 steps\nerror: the net never halts\nhalted after 0 steps\n")
+    );
+}
+
+#[test]
 fn a_long_run_gets_through_in_native_code() {
     let folder = Folder::new();
     folder.write("count.net", "pl left (50M)\npl a (1)\ntr down a left -> b\ntr up b -> a sum*3");
-    let run = folder.json("count.net");
+    let run = folder.json("count.net --engine plain");
     assert_eq!((&run["steps"], &run["marking"]), (&json!(100_000_000), &json!({"a": 1, "sum": 150_000_000})));
 }
 
@@ -92,7 +120,9 @@ fn an_overflow_ends_only_its_own_run() {
     let folder = Folder::new();
     folder.write("double.net", "tr t a -> b*2");
     folder.write("runs", "a=1\na=5000000000000000000\na=0");
-    for device in ["cpu", "sim"] {
+    let batch = folder.aptc("sn run double.net --batch runs").success().unwrap();
+    assert_eq!(batch, "halted after 1 step: b=2\nhalted after 1 step: b=10000000000000000000\nhalted after 0 steps\n");
+    for device in ["cpu --engine plain", "sim"] {
         let batch = folder.aptc(&format!("sn run double.net --batch runs --device {device}"));
         let overflow = "error: overflow in step 1: transition `t` would put more than 2^63 - 1 tokens in place `b`";
         assert_eq!(batch.stdout, format!("halted after 1 step: b=2\n{overflow}\nhalted after 0 steps\n"));
@@ -103,7 +133,7 @@ fn an_overflow_ends_only_its_own_run() {
 #[test]
 fn a_chain_of_conversions_keeps_the_result() {
     let folder = Folder::new();
-    for pair in ["times.net a.msn", "a.msn b.LSN", "b.LSN c.mcc", "c.mcc d.net", "d.net e --to mcc"] {
+    for pair in ["times.net a.msn", "a.msn b.LSN", "b.LSN c.mcc", "c.mcc d.net", "d.net d.pnml", "d.pnml e --to mcc"] {
         folder.aptc(&format!("sn convert {pair}")).success().unwrap();
     }
     assert_eq!(folder.json("e --from mcc")["marking"]["2"], 1135 * 13864);
@@ -123,6 +153,8 @@ fn mistakes_have_their_status_and_write_nothing() {
         ("run times.net --set x=-1", 2, "not `-1`"),
         ("run minus.lsn --set 0=1", 2, "numbers from 1 to 5"),
         ("run times.net --device sim --engine graph", 2, "--device cpu"),
+        ("run times.net --max-steps 1e9", 2, "in digits"),
+        ("convert times.net out.mcc --set z=1", 2, "there is no place `z`"),
         ("convert cycle.net kept.mcc", 1, "cycle: a > b > a"),
         ("convert times.net times.net", 2, "part of the net"),
         ("convert times.net out.xyz", 2, "--to"),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use aptc_sleptsov::BigInt;
 use aptc_sleptsov::formats::{Format, Hierarchy, Timing};
 use aptc_test_macros::test_with;
 use serde_json::{Map, Value};
@@ -53,6 +54,28 @@ fn every_row_holds_on_the_cpu() {
         let engines =
             ["auto", "accelerator", "interpreter", "graph"].into_iter().chain(is_long(row).then_some("native"));
         engines.for_each(|engine| check(&folder, row, ["--engine", engine]));
+    }
+}
+
+/// The net dN squares 2 N times. To square m takes m rounds of 3m + 2 steps and a test for zero of the level below, and
+/// one more such test. A level's own test takes as long as its squaring, and m² + 3 steps more.
+#[test_with(APTC_NETS)]
+fn the_double_exponents_run_to_their_end() {
+    let (mut test, mut number, mut steps) = (BigInt::from(7), BigInt::from(2), BigInt::ZERO);
+    for level in 1..=8 {
+        let squaring: BigInt = &number * (3 * &number + 2 + &test) + &test - 1;
+        number = number.pow(2);
+        (test, steps) = (&number + 3 + &squaring, steps + squaring);
+        if level >= 5 {
+            let mut command = process::aptc(&path_in("APTC_NETS"));
+            let outcome = process::run(command.args(["sn", "run", &format!("SNCtools/mcc/d{level}.lsn.mcc")]));
+            let printed = outcome.unwrap().success().unwrap();
+            assert!(
+                printed.starts_with(&format!("halted after {steps} steps\n"))
+                    && printed.ends_with(&format!("={number}\n")),
+                "{printed}"
+            );
+        }
     }
 }
 

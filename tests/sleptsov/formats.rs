@@ -18,7 +18,7 @@ pub fn runnable(model: Model) -> Net {
     net
 }
 
-fn refusal(format: Format, text: &str) -> String {
+pub fn refusal(format: Format, text: &str) -> String {
     match format.read(text.as_bytes()) {
         Ok(model) => model.ordered().err().unwrap_or_else(|| panic!("{text:?} is accepted")),
         Err(error) => error.locate("f", text.as_bytes()),
@@ -32,7 +32,7 @@ fn conversions_round_trip() {
         let text = random::net(seed);
         let (original, mut judge) = (Format::Mcc.read(text.as_bytes()).unwrap(), naive::Net::parse(&text));
         let outcome = judge.run(50);
-        for format in [Format::Mcc, Format::Msn, Format::Lsn, Format::Net] {
+        for format in [Format::Mcc, Format::Msn, Format::Lsn, Format::Net, Format::Pnml] {
             match format.write(&original) {
                 Ok(written) => {
                     let model = format.read(written.as_bytes()).unwrap();
@@ -116,13 +116,11 @@ fn bad_files_get_located_errors() {
         (Lsn, "1 1 1 0 0\n1 0 1", "f:2:3: there is no transition 0"),
         (Lsn, "1 1 1 0 0\n1 1 -2", "f:2:1: an arc is"),
         (Lsn, "1 1 2 0 0\n1 1 1\n1 1 -1", "f:3:1: place 1 and transition 1 are already joined"),
-        (Net, "tr t p?2 ->", "f:1:7: a Sleptsov net has no test arcs"),
-        (Net, "tr t p?-3 ->", "f:1:7: a Sleptsov net has no inhibitor arcs with a threshold above 1"),
+        (Net, "tr t -> p?2", "f:1:9: an inhibitor or test arc leads from a place"),
         (Net, "tr t p!1 ->", "f:1:7: a Sleptsov net has no stopwatch arcs"),
         (Net, "tr t [1,2] p ->", "f:1:6: a Sleptsov net has no time intervals"),
         (Net, "pl p (10E)", "f:1:7: expected a number within 2^63 - 1"),
         (Net, "pl p\npr top > a\npr a > b\npr c < b\npr c > a", "cycle: a > b > c > a"),
-        (Ndr, "p 1 1 p 0 n\nt 1 1 t 0 w n\ne p t ?2 n", "f:3:7: a Sleptsov net has no test arcs"),
         (Ndr, "p 1 1 p 0 n\ne p t 1 n", "f:2:5: expected a place or transition that is declared above"),
         (Ndr, "p 1 1 p 0 n\np 1 1 q 12", "f:2:1: expected `p X Y NAME TOKENS ANCHOR"),
     ] {
@@ -162,6 +160,50 @@ fn subnets_are_linked_by_the_places_that_the_mappings_name() {
         "tr t : {*HSN(minus.lsn i p4 1 i p1 2 o p0 3 s p2 4 f p3 5)}\ntr u p2*9 -> p0\npl p4 (9)\npl p1 (2)\npl p3 (1)",
     );
     assert_eq!(folder.json("call.net")["marking"], json!({"p0": 7, "p1": 2, "p2": 1, "p4": 9}));
+}
+
+#[test]
+fn the_last_label_of_a_transition_counts() {
+    let call = "{*HSN(minus.lsn i a 1 o b 3 s c 4 f d 5)}";
+    let subnets =
+        |labels: String| Format::Net.read(format!("tr t a b -> c d\n{labels}").as_bytes()).unwrap().substitutions.len();
+    assert_eq!(subnets(format!("lb t {call}")), 1);
+    assert_eq!(subnets(format!("lb t plain\ntr t : {call}\nlb t {call}\nlb a other")), 1);
+    assert_eq!(subnets(format!("tr t : {call}\ntr t : plain")), 0);
+    assert_eq!(subnets(format!("tr t : {call}\nlb t plain\nlb a {call}")), 0);
+}
+
+#[test]
+fn hsn_keeps_its_subnets_and_brings_them_along() {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("far")).unwrap();
+    for out in ["near.hsn", "far/away.hsn", "far/away.hsn"] {
+        folder.aptc(&format!("sn convert difference.ndr {out} --set a=5000")).success().unwrap();
+        assert!(folder.read(out).contains("\n1 5 minus.lsn\n1 1\n3 2\n4 -3\n-5 4\n-6 -5\n"), "{}", folder.read(out));
+        assert_eq!(folder.json(out)["marking"], json!({"1": 5000, "2": 1500, "3": 500, "5": 1}));
+    }
+    folder.write("far/minus.lsn", "1 1 0 0 0");
+    let refused = folder.aptc("sn convert difference.ndr far/other.hsn");
+    assert!(refused.status == 2 && !folder.path("far/other.hsn").exists(), "{}", refused.stderr);
+    assert_eq!(folder.read("far/minus.lsn"), "1 1 0 0 0");
+}
+
+#[test]
+fn a_c_compiler_finds_the_net_in_its_header() {
+    let folder = Folder::new();
+    folder.write("odd.net", "pl {a\\\\} (7)\ntr low {a\\\\} -> z*3\ntr high {a\\\\}*2 z?-1 -> y\npr high > low");
+    folder.aptc("sn convert odd.net sn.h").success().unwrap();
+    folder.write(
+        "show.c",
+        r#"#include <stdio.h>
+        #include "sn.h"
+        #define SHOW(array) for (unsigned i = 0; i < sizeof array / sizeof(int); i++) printf("%d ", ((int *)array)[i]); printf("| ");
+        int main(void) { printf("%d %d | ", m, n); SHOW(b) SHOW(d) SHOW(r) SHOW(mu) }"#,
+    );
+    let script = "cc -Wall -Wno-misleading-indentation -Werror show.c -o show && ./show";
+    let shown = crate::process::run(std::process::Command::new("sh").args(["-c", script]).current_dir(folder.path("")));
+    assert_eq!(shown.unwrap().success().unwrap(), "3 2 | 2 1 -1 0 0 0 | 0 0 0 3 1 0 | 0 1 0 0 | 7 0 0 | ");
+    assert!(folder.aptc("sn convert odd.net sn.h --set z=3000000000").stderr.contains("has 32 bits"));
 }
 
 #[test]

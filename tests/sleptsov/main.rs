@@ -2,13 +2,16 @@
 
 mod acceleration;
 mod commands;
+mod conditions;
 mod corpus;
 mod drop_in;
 mod engines;
 mod formats;
 mod kernels;
 mod naive;
+mod pnml;
 mod random;
+mod snapshots;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -74,6 +74,7 @@ impl<'s> Follower<'s> {
             pending,
             output: self.output,
             seconds: None,
+            leaps: None,
         }
     }
 }
@@ -87,6 +88,8 @@ pub struct Report<'m> {
     pending: Option<Vec<u64>>,
     pub output: Vec<u8>,
     pub seconds: Option<f64>,
+    /// How often the accelerator has taken the rounds of a loop at once.
+    pub leaps: Option<u64>,
     /// It is proven never to halt, although a limit may have stopped it.
     pub is_endless: bool,
 }
@@ -154,6 +157,7 @@ impl Report<'_> {
         add("endless", self.is_endless.then(|| true.into()));
         add("interrupted", (self.end == End::Interrupted).then(|| true.into()));
         add("seconds", self.seconds.map(Value::from));
+        add("leaps", self.leaps.map(Value::from));
         if let Some(values) = self.values() {
             add("values", Some(values.into()));
             add("output", Some(String::from_utf8_lossy(&self.output).into()));

@@ -40,12 +40,15 @@ pub struct Capacity {
     pub arguments: u32,
 }
 
-/// What becomes of a function that is called from one place.
+/// What a net is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Functions {
-    Inlined,
-    /// It stays a routine, and can be a subnet.
-    Kept,
+pub enum Purpose {
+    /// One run, for which unrolling a long loop would take more time than it saves.
+    Run,
+    /// A file, whose steps count.
+    File,
+    /// The same, with a subnet for each function, even if that is called from only one place.
+    Hierarchy,
 }
 
 /// A program that only has to be laid out as a net.
@@ -64,9 +67,9 @@ pub fn compile(
     root: FunctionId,
     sources: &Sources,
     capacity: &Capacity,
-    functions: Functions,
+    purpose: Purpose,
 ) -> Result<Compiled, Box<Diagnostic>> {
-    let mut compiled = lower::lower(program, root, sources, capacity, functions)?;
+    let mut compiled = lower::lower(program, root, sources, capacity, purpose)?;
     shrink::finish(&mut compiled.code);
     Ok(compiled)
 }
@@ -82,7 +85,7 @@ impl Compiled {
         Model { interface: Some(self.interface), ..model }
     }
 
-    /// A net with a subnet for each function that was kept, and the files of those, whose names start with `stem`.
+    /// A net with a subnet for each function, and the files of those, whose names start with `stem`.
     pub fn into_hierarchy(self, sources: &Sources, stem: &str) -> (Model, Vec<(String, Model)>) {
         net::subnets::assemble(self.code, self.interface, sources, stem)
     }

@@ -6,7 +6,7 @@ use aptc_sleptsov::formats::{Format, Model, lsn};
 
 use super::room::make_room;
 use super::{BuildOptions, Prepared};
-use crate::backend::sleptsov::Functions;
+use crate::backend::sleptsov::Purpose;
 use crate::bindings::MARK;
 use crate::cli::output::{check_replaceable, output_path};
 use crate::cli::{Compile, Failure, show, sn};
@@ -21,8 +21,8 @@ fn format_of(path: &Path) -> Result<Format, Failure> {
 /// To standard output, or to a file, which has a default name.
 pub fn write(compile: &Compile, file: Option<Option<PathBuf>>, options: &BuildOptions) -> Result<i32, Failure> {
     let format = file.iter().flatten().next().map_or(Ok(Format::Mcc), |path| format_of(path))?;
-    let functions = if format == Format::Hsn { Functions::Kept } else { Functions::Inlined };
-    let prepared = Prepared::new(compile, &options.roots(), functions)?;
+    let purpose = if format == Format::Hsn { Purpose::Hierarchy } else { Purpose::File };
+    let prepared = Prepared::new(compile, &options.roots(), purpose)?;
     let sources = &prepared.compilation.sources;
     let path = file.map(|named| output_path(named, &compile.input.file, ".mcc", sources)).transpose()?;
     let compiled = make_room(&prepared, options)?;

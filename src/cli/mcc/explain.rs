@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 
 use super::room::make_room;
 use super::{BuildOptions, Prepared};
-use crate::backend::sleptsov::{self, Functions};
+use crate::backend::sleptsov::{self, Purpose};
 use crate::cli::{Compile, Failure, compilation_from, show};
 
 /// The optimiser's remarks, and then the places and transitions of each line.
@@ -21,7 +21,7 @@ pub fn explain(compile: &Compile, options: &BuildOptions) -> Result<i32, Failure
     if let Some(obstacle) = obstacle {
         return show(&format!("There is no net: {obstacle}.\n"));
     }
-    let prepared = Prepared::of(compilation, compile, &roots, Functions::Inlined)?;
+    let prepared = Prepared::of(compilation, compile, &roots, Purpose::File)?;
     let sources = &prepared.compilation.sources;
     let (mut table, mut all) = (String::from("\n  places  transitions\n"), [0; 2]);
     for ((file, line), [places, transitions]) in make_room(&prepared, options)?.sizes(sources) {

@@ -13,7 +13,7 @@ pub use self::explain::explain;
 pub use self::run::run;
 use super::*;
 use crate::apt::{Element, FunctionId};
-use crate::backend::sleptsov::{self, Capacity, Compiled, Functions, MOST_STORAGE};
+use crate::backend::sleptsov::{self, Capacity, Compiled, MOST_STORAGE, Purpose};
 use crate::driver::Roots;
 use crate::machine::Machine;
 
@@ -125,7 +125,7 @@ impl RunOptions {
 struct Prepared {
     compilation: Compilation,
     root: FunctionId,
-    functions: Functions,
+    purpose: Purpose,
     format: MessageFormat,
 }
 
@@ -144,19 +144,14 @@ fn optimise_without_inlining(Compilation { program, sources, choices, .. }: &mut
 }
 
 impl Prepared {
-    fn new(compile: &Compile, roots: &Roots, functions: Functions) -> Result<Self, Failure> {
+    fn new(compile: &Compile, roots: &Roots, purpose: Purpose) -> Result<Self, Failure> {
         if compile.profile || compile.arch.is_some() {
             return Err(Failure::usage("--profile and --arch do not go with --target mcc"));
         }
-        Self::of(compilation_from(compile, roots)?, compile, roots, functions)
+        Self::of(compilation_from(compile, roots)?, compile, roots, purpose)
     }
 
-    fn of(
-        mut compilation: Compilation,
-        compile: &Compile,
-        roots: &Roots,
-        functions: Functions,
-    ) -> Result<Self, Failure> {
+    fn of(mut compilation: Compilation, compile: &Compile, roots: &Roots, purpose: Purpose) -> Result<Self, Failure> {
         let &Input { ref file, message_format: format } = &compile.input;
         let root = |program: &Program| {
             let hint = "`aptc emit-mcc --entry NAME` makes a net of one function";
@@ -167,15 +162,15 @@ impl Prepared {
         if !errors.is_empty() {
             return Err(refuse(&errors, &compilation.sources, format));
         }
-        match functions {
-            Functions::Inlined => compilation.optimise(None)?,
-            Functions::Kept => optimise_without_inlining(&mut compilation, compile),
+        match purpose {
+            Purpose::Run | Purpose::File => compilation.optimise(None)?,
+            Purpose::Hierarchy => optimise_without_inlining(&mut compilation, compile),
         }
-        Ok(Self { root: root(&compilation.program)?, compilation, functions, format })
+        Ok(Self { root: root(&compilation.program)?, compilation, purpose, format })
     }
 
     fn try_compile(&self, capacity: &Capacity) -> Result<Compiled, Box<Diagnostic>> {
-        sleptsov::compile(&self.compilation.program, self.root, &self.compilation.sources, capacity, self.functions)
+        sleptsov::compile(&self.compilation.program, self.root, &self.compilation.sources, capacity, self.purpose)
     }
 
     fn compile(&self, capacity: &Capacity) -> Result<Compiled, Failure> {

@@ -7,12 +7,12 @@ use aptc_sleptsov::Stop;
 use aptc_sleptsov::interface::{Halt, Shortage};
 
 use super::Prepared;
-use crate::backend::sleptsov::{Capacity, Compiled, Functions};
+use crate::backend::sleptsov::{Capacity, Compiled, Purpose};
 use crate::cli::{Device, Failure, Run, show, sn};
 
 /// A net that is short of room is compiled larger and started again. It repeats itself, so no output is shown twice.
 pub fn run(run: Run) -> Result<i32, Failure> {
-    let prepared = Prepared::new(&run.compile, &run.roots(), Functions::Inlined)?;
+    let prepared = Prepared::new(&run.compile, &run.roots(), Purpose::Run)?;
     let Run { device, mcc: options, arguments, .. } = run;
     let mut capacity = Capacity { arguments: arguments.len().max(1) as u32, ..options.capacity() };
     let (mut compiled, mut shown) = (prepared.compile(&capacity)?, 0);

@@ -62,6 +62,7 @@ fn run_once(run: &Run, subject: &Subject, mut assignments: Assignments) -> Resul
     };
     let mut report = follower.report(end, Some(runner.steps()), runner.marking());
     (report.seconds, report.is_endless) = (Some(start.elapsed().as_secs_f64()), runner.is_endless());
+    report.leaps = Some(runner.leaps());
     if let End::Fault(message) = &report.end {
         return Err(Failure::surroundings(message));
     }

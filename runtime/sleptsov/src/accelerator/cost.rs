@@ -1,4 +1,4 @@
-//! Estimates of the accelerator's work, in the time that the plain VM takes for a step at its fastest.
+//! Estimates of the accelerator's work, in units of about 2 ns: one or two steps of the plain VM in native code.
 
 use num_bigint::BigInt;
 

@@ -3,13 +3,16 @@
 //! A round adds `D(m)` to the marking `m`, where `D` is affine. Let `d1 = D(m)`, and let each further difference be what
 //! the one before it adds to `D`. If they come to 0, the marking after `k` rounds is `m + k d1 + C(k, 2) d2 + ...`. Each
 //! guard is then a polynomial in `k`, and the rounds go on for as long as all guards hold.
+//!
+//! A quotient that is not affine is one more unknown. It is computed when a leap starts, and guards keep it the same.
 
 use num_bigint::BigInt;
+use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive, Zero};
 use rustc_hash::FxHashSet;
 
 use super::cost;
-use super::form::{Change, Form};
+use super::form::{Change, Form, Point};
 use super::series::{Series, binomials};
 use crate::Transition;
 
@@ -22,6 +25,8 @@ pub struct Cycle {
     pub first: u32,
     /// Its firings, with one round of each inner loop.
     pub length: u64,
+    /// Forms with their divisors. Each may use the quotients before it.
+    pub quotients: Vec<(Form, BigInt)>,
     pub guards: Guards,
     /// The places whose tokens change, even if only for a while.
     pub touched: FxHashSet<u32>,
@@ -43,6 +48,7 @@ pub struct Leap {
     pub rounds: Option<BigInt>,
     /// Which of the naturals ends them.
     pub limiting: usize,
+    pub quotients: Vec<BigInt>,
     pub differences: Vec<Change>,
     /// Those of each round.
     pub steps: Series,
@@ -57,9 +63,9 @@ pub fn blockers<'a>(transition: &'a Transition, marking: &'a [BigInt]) -> impl I
 }
 
 /// A form from round to round, if it is whole in all.
-pub fn series(form: &Form, marking: &[BigInt], differences: &[Change]) -> Option<Series> {
+pub fn series(form: &Form, point: Point, differences: &[Change]) -> Option<Series> {
     let slopes = differences.iter().map(|difference| form.slope(difference));
-    [form.value(marking)].into_iter().chain(slopes).collect::<Option<_>>().map(Series)
+    [form.value(point)].into_iter().chain(slopes).collect::<Option<_>>().map(Series)
 }
 
 impl Cycle {
@@ -71,9 +77,16 @@ impl Cycle {
             marking[*place as usize] == *tokens
         };
         pinned.iter().all(holds).then_some(())?;
+        let mut quotients = Vec::new();
+        for (form, divisor) in &self.quotients {
+            *work += 2 * cost::of_form(form);
+            let dividend = form.value(Point { marking, quotients: &quotients }).filter(|value| !value.is_negative())?;
+            quotients.push(dividend.div_floor(divisor));
+        }
+        let point = Point { marking, quotients: &quotients };
         let holds = |form: &Form| {
             *work += cost::of_form(form);
-            form.value(marking).is_some_and(|value| !value.is_negative())
+            form.value(point).is_some_and(|value| !value.is_negative())
         };
         naturals.iter().all(holds).then_some(())?;
         let stands_by = |&number: &u32| {
@@ -84,28 +97,27 @@ impl Cycle {
 
         let forms = self.changes.iter().map(|(_, form)| form).chain(naturals).chain(wholes).chain([&self.steps]);
         *work += cost::LEAP + 3 * forms.map(cost::of_form).sum::<u64>();
-        let differences = self.differences(marking)?;
-        wholes.iter().try_for_each(|form| series(form, marking, &differences).map(drop))?;
-        let mut leap =
-            Leap { rounds: None, limiting: 0, steps: series(&self.steps, marking, &differences)?, differences };
+        let differences = self.differences(point)?;
+        wholes.iter().try_for_each(|form| series(form, point, &differences).map(drop))?;
+        let (steps, mut rounds, mut limiting) = (series(&self.steps, point, &differences)?, None, 0);
         for (number, form) in naturals.iter().enumerate() {
-            let rounds = series(form, marking, &leap.differences)?.concave_bound().natural_rounds();
-            if rounds.as_ref().is_some_and(|rounds| leap.rounds.as_ref().is_none_or(|least| rounds < least)) {
-                (leap.rounds, leap.limiting) = (rounds, number);
+            let own = series(form, point, &differences)?.concave_bound().natural_rounds();
+            if own.as_ref().is_some_and(|own| rounds.as_ref().is_none_or(|least| own < least)) {
+                (rounds, limiting) = (own, number);
             }
         }
-        if leap.differences.len() > 1 {
-            *work += cost::LEAP * leap.rounds.as_ref().map_or(0, BigInt::bits);
+        if differences.len() > 1 {
+            *work += cost::LEAP * rounds.as_ref().map_or(0, BigInt::bits);
         }
-        Some(leap)
+        Some(Leap { rounds, limiting, quotients, differences, steps })
     }
 
-    fn differences(&self, marking: &[BigInt]) -> Option<Vec<Change>> {
+    fn differences(&self, point: Point) -> Option<Vec<Change>> {
         let mut differences: Vec<Change> = Vec::new();
         while differences.len() <= MOST_DEGREE {
             let mut next = Change::default();
             for (place, form) in &self.changes {
-                let gain = differences.last().map_or_else(|| form.value(marking), |last| form.slope(last))?;
+                let gain = differences.last().map_or_else(|| form.value(point), |last| form.slope(last))?;
                 next.extend((!gain.is_zero()).then_some((*place, gain)));
             }
             if next.is_empty() {

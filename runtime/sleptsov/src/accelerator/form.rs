@@ -1,4 +1,4 @@
-//! Affine forms in the tokens that places hold at the start of a round.
+//! Affine forms in the tokens that places hold at the start of a round, and in quotients of such forms.
 
 use num_bigint::BigInt;
 use num_integer::Integer;
@@ -7,6 +7,24 @@ use rustc_hash::FxHashMap;
 
 /// What places gain. The others gain nothing.
 pub type Change = FxHashMap<u32, BigInt>;
+
+/// From here on, the numbers of places stand for a cycle's quotients.
+pub const FIRST_QUOTIENT: u32 = 1 << 31;
+
+/// What the unknowns of a form stand for. None is negative.
+#[derive(Clone, Copy)]
+pub struct Point<'a> {
+    pub marking: &'a [BigInt],
+    pub quotients: &'a [BigInt],
+}
+
+impl Point<'_> {
+    fn of(&self, place: u32) -> &BigInt {
+        place
+            .checked_sub(FIRST_QUOTIENT)
+            .map_or_else(|| &self.marking[place as usize], |at| &self.quotients[at as usize])
+    }
+}
 
 /// `(constant + sum of factor * tokens) / divisor`, in lowest terms. Wherever it is used, its value is whole.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -79,8 +97,8 @@ impl Form {
     }
 
     /// `None` if it is not whole.
-    pub fn value(&self, marking: &[BigInt]) -> Option<BigInt> {
-        let add = |sum, (place, factor): &(u32, BigInt)| sum + factor * &marking[*place as usize];
+    pub fn value(&self, point: Point) -> Option<BigInt> {
+        let add = |sum, (place, factor): &(u32, BigInt)| sum + factor * point.of(*place);
         self.whole(self.terms.iter().fold(self.constant.clone(), add))
     }
 

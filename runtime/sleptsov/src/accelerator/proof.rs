@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cost;
 use super::cycle::{Cycle, Guards, Leap, blockers, series};
-use super::form::{Change, Form};
+use super::form::{Change, FIRST_QUOTIENT, Form, Point};
 use super::history::Event;
 use crate::cpu::lowest::LowestSet;
 use crate::{Arc, Transition, UNBOUNDED_COPIES};
@@ -27,6 +27,8 @@ pub struct Proof<'a> {
     marking: Vec<BigInt>,
     forms: FxHashMap<u32, Form>,
     steps: Form,
+    /// For a form and a divisor, the unknown that stands for their quotient.
+    quotients: FxHashMap<(Form, BigInt), u32>,
     /// The least and the most tokens that a place may start with.
     ranges: FxHashMap<u32, (BigInt, Option<BigInt>)>,
     /// For the terms of each other inequality, its least constant.
@@ -70,6 +72,7 @@ impl<'a> Proof<'a> {
             marking,
             forms: FxHashMap::default(),
             steps: BigInt::ZERO.into(),
+            quotients: FxHashMap::default(),
             ranges: FxHashMap::default(),
             naturals: FxHashMap::default(),
             wholes: FxHashSet::default(),
@@ -180,16 +183,18 @@ impl<'a> Proof<'a> {
 
     /// `form / divisor`, rounded down, where `form` is `value` now. Either that or the remainder must stay the same.
     fn quotient(&mut self, form: Form, value: &BigInt, divisor: &BigInt) -> Form {
-        let (quotient, remainder) = value.div_mod_floor(divisor);
-        if form.slope(&self.direction).is_some_and(|slope| slope.is_multiple_of(divisor)) {
-            let exact = form.offset(&-remainder).over(divisor);
+        let exact = form.clone().offset(&-value.mod_floor(divisor)).over(divisor);
+        let keeps_remainder = |slope: BigInt| !slope.is_zero() && slope.is_multiple_of(divisor);
+        if exact.divisor.is_one() || form.slope(&self.direction).is_some_and(keeps_remainder) {
             self.require_whole(&exact);
             return exact;
         }
-        let least = value - remainder;
-        self.require_at_least(&form, &least);
-        self.require_at_most(&form, &(least + divisor - 1));
-        quotient.into()
+        let fresh = FIRST_QUOTIENT + self.quotients.len() as u32;
+        let quotient = Form::place(*self.quotients.entry((form.clone(), divisor.clone())).or_insert(fresh));
+        let remainder = form.plus(&quotient, &-divisor);
+        self.require_at_least(&remainder, &BigInt::ZERO);
+        self.require_at_most(&remainder, &(divisor - 1));
+        quotient
     }
 
     /// Requires that one of the `usable` places blocks a transition now. Gives that place, if it may yet change.
@@ -247,24 +252,39 @@ impl<'a> Proof<'a> {
         Some(())
     }
 
-    fn substitute(&mut self, form: &Form) -> Form {
-        form.substitute(|place| self.read(place))
+    /// A form of an inner cycle as one of this round, given the same for that cycle's quotients.
+    fn substitute(&mut self, form: &Form, quotients: &[Form]) -> Form {
+        self.work += cost::of_form(form);
+        form.substitute(|place| {
+            place.checked_sub(FIRST_QUOTIENT).map_or_else(|| self.read(place), |at| quotients[at as usize].clone())
+        })
+    }
+
+    fn point<'p>(&'p self, leap: &'p Leap) -> Point<'p> {
+        Point { marking: &self.marking, quotients: &leap.quotients }
     }
 
     /// All rounds of an inner loop. What one round changes is pinned, but their number need not be.
     fn leap(&mut self, inner: &Cycle) -> Option<()> {
         let leap = inner.leap(self.transitions, &self.marking, &mut self.work)?;
         let (rounds, Guards { pinned, naturals, wholes, bystanders }) = (leap.rounds.as_ref()?, &inner.guards);
+        let mut quotients = Vec::new();
+        for (form, divisor) in &inner.quotients {
+            let (value, form) = (form.value(self.point(&leap))?, self.substitute(form, &quotients));
+            let quotient = self.quotient(form, &value, divisor);
+            self.require_at_least(&quotient, &BigInt::ZERO);
+            quotients.push(quotient);
+        }
         for (place, tokens) in pinned {
             let form = self.read(*place);
             self.pin(&form, tokens);
         }
         for (place, change) in &inner.changes {
-            let change = self.substitute(change);
+            let change = self.substitute(change, &quotients);
             self.pin(&change, leap.differences.first().and_then(|first| first.get(place)).unwrap_or(&BigInt::ZERO));
         }
         for form in wholes {
-            let form = self.substitute(form);
+            let form = self.substitute(form, &quotients);
             self.require_whole(&form);
         }
         for number in bystanders {
@@ -272,10 +292,12 @@ impl<'a> Proof<'a> {
                 self.block(*number, |place| !inner.touched.contains(&place))?;
             }
         }
-        let (count, steps) = self.count_rounds(inner, &leap, rounds)?;
+        let (count, steps) = self.count_rounds(inner, &leap, rounds, &quotients)?;
         for form in naturals {
-            let (bound, first) =
-                (series(form, &self.marking, &leap.differences)?.concave_bound(), self.substitute(form));
+            let (bound, first) = (
+                series(form, self.point(&leap), &leap.differences)?.concave_bound(),
+                self.substitute(form, &quotients),
+            );
             let last = match &bound.0[..] {
                 [_, slope] => first.clone().offset(&-slope).plus(&count, slope),
                 _ => first.clone().offset(&(bound.at(&(rounds - 1)) - &bound.0[0])),
@@ -294,11 +316,18 @@ impl<'a> Proof<'a> {
     }
 
     /// The rounds of an inner loop, and the steps of them all. The rounds are a constant unless all are alike.
-    fn count_rounds(&mut self, inner: &Cycle, leap: &Leap, rounds: &BigInt) -> Option<(Form, Form)> {
-        let (each, steps_of_first) = (self.substitute(&inner.steps), &leap.steps.0[0]);
+    fn count_rounds(
+        &mut self,
+        inner: &Cycle,
+        leap: &Leap,
+        rounds: &BigInt,
+        quotients: &[Form],
+    ) -> Option<(Form, Form)> {
+        let (each, steps_of_first) = (self.substitute(&inner.steps, quotients), &leap.steps.0[0]);
         if leap.differences.len() == 1 && leap.steps.is_constant() {
             let limiting = &inner.guards.naturals[leap.limiting];
-            let (limit, form) = (series(limiting, &self.marking, &leap.differences)?, self.substitute(limiting));
+            let (limit, form) =
+                (series(limiting, self.point(leap), &leap.differences)?, self.substitute(limiting, quotients));
             let count = self.quotient(form, &limit.0[0], &-&limit.0[1]).offset(&BigInt::ONE);
             if each.is_constant() || self.varies(&count) {
                 self.pin(&each, steps_of_first);
@@ -319,7 +348,7 @@ impl<'a> Proof<'a> {
         let others = others.map(|(terms, constant)| self.settled(Form { terms, ..constant.into() }).into_inequality());
         let (mut naturals, mut pinned): (Vec<_>, Vec<_>) = (others.collect(), Vec::new());
         for (&place, (least, most)) in &self.ranges {
-            if most.as_ref() == Some(least) && !changed.contains(&place) {
+            if most.as_ref() == Some(least) && !changed.contains(&place) && place < FIRST_QUOTIENT {
                 pinned.push((place, least.clone()));
             } else {
                 naturals.push(Form::place(place).offset(&-least));
@@ -330,7 +359,10 @@ impl<'a> Proof<'a> {
         // A control place that holds a token tells best whether the net is in this loop.
         pinned.sort_by_key(|(place, tokens)| (tokens.is_zero(), *place));
         let wholes = self.wholes.iter().map(|form| self.settled(form.clone())).filter(|form| !form.divisor.is_one());
+        let mut quotients = Vec::from_iter(self.quotients.clone());
+        quotients.sort_by_key(|quotient| quotient.1);
         Cycle {
+            quotients: quotients.into_iter().map(|quotient| quotient.0).collect(),
             first: round[0].first(),
             length: round.iter().map(Event::length).fold(0, u64::saturating_add),
             guards: Guards {

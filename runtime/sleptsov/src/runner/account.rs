@@ -6,11 +6,11 @@
 use crate::accelerator::{Effort, cost};
 
 /// The plain VM makes this many steps for each that it grants.
-const SHARE: u64 = 40;
+const SHARE: u64 = 50;
 /// Of the plain VM, between two bursts. They double while the bursts do not pay.
 const LEAST_STEPS: u64 = 1 << 18;
 const MOST_STEPS: u64 = 1 << 32;
-const FIRST_CREDIT: i128 = 1 << 15;
+const FIRST_CREDIT: i128 = 1 << 14;
 /// The work without a gain that ends a burst, however much credit there is. Every 2^n-th burst may take 2^n times that.
 const PATIENCE: u64 = 1 << 18;
 
@@ -68,7 +68,7 @@ impl Account {
     pub fn settle(&mut self, &Effort { running, proving, steps }: &Effort, is_too_wide: bool) -> bool {
         self.grace = if is_too_wide { PATIENCE } else { self.grace.saturating_sub(running) };
         let is_needed = self.grace > 0;
-        let gain = i128::from(steps / 2) + if is_needed { i128::from(running + running / 8) } else { 0 };
+        let gain = i128::from(steps / 3) + if is_needed { i128::from(running + running / 8) } else { 0 };
         let profit = gain - i128::from(running) - i128::from(proving);
         (self.credit, self.profit) = (self.credit.saturating_add(profit), self.profit.saturating_add(profit));
         self.idle = (self.idle + i128::from(running) - gain).max(0);

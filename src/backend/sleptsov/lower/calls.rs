@@ -125,7 +125,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn should_inline(&self, callee: FunctionId) -> bool {
-        let (body, most_calls) = (&self.program[callee].body, usize::from(self.functions == Functions::Inlined));
+        let (body, most_calls) = (&self.program[callee].body, usize::from(self.purpose != Purpose::Hierarchy));
         let is_only_call = self.calls.counts[callee.0 as usize] <= most_calls;
         let returns_last = || {
             let mut returns = 0;

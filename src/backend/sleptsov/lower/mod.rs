@@ -29,7 +29,7 @@ use self::unrolling::Unrolling;
 use super::builder::{Builder, Layout, Variable};
 use super::code::{End, Label, MOST, Role, RoutineId};
 use super::sum::{Interval, Sum};
-use super::{Capacity, Compiled, Functions, shrink};
+use super::{Capacity, Compiled, Purpose, shrink};
 use crate::apt::*;
 use crate::backend::cannot_express;
 use crate::diagnostic::Diagnostic;
@@ -78,7 +78,7 @@ struct Lowerer<'a> {
     program: &'a Program,
     sources: &'a Sources,
     capacity: &'a Capacity,
-    functions: Functions,
+    purpose: Purpose,
     unrolling: Unrolling,
     assigned: HashSet<DataId>,
     builder: Builder,
@@ -101,13 +101,13 @@ pub fn lower(
     root: FunctionId,
     sources: &Sources,
     capacity: &Capacity,
-    functions: Functions,
+    purpose: Purpose,
 ) -> Result<Compiled, Box<Diagnostic>> {
     let lowerer = |unrolling| Lowerer {
         program,
         sources,
         capacity,
-        functions,
+        purpose,
         unrolling,
         assigned: program.functions.iter().flat_map(|function| visit::assigned(&function.body)).collect(),
         builder: Builder::default(),
@@ -122,9 +122,9 @@ pub fn lower(
         host: Host::new(program.strings.clone(), Vec::new(), program.severity),
         error: None,
     };
-    let generous = lowerer(Unrolling::Generous).write(root);
-    let is_too_long = generous.builder.size > MOST_OPERATIONS && generous.error.is_some();
-    if is_too_long { lowerer(Unrolling::Modest).write(root) } else { generous }.finish()
+    let first = lowerer(if purpose == Purpose::Run { Unrolling::Modest } else { Unrolling::Generous }).write(root);
+    let has_overreached = first.unrolling == Unrolling::Generous && first.builder.size > MOST_OPERATIONS;
+    if has_overreached { lowerer(Unrolling::Modest).write(root) } else { first }.finish()
 }
 
 /// A `String` is its number in a table.

@@ -2,7 +2,7 @@
 //! takes a dozen steps through its bank. So loops over cells are unrolled, and loops that only compute are not.
 //!
 //! The way to a cell takes about as many transitions as a short body does. A loop that passes once over an array is
-//! therefore unrolled however long it is: the net grows with its arrays either way.
+//! therefore unrolled even if it is long: the net grows with its arrays either way.
 
 use std::collections::BTreeSet;
 
@@ -16,8 +16,9 @@ const FEW_CELLS: usize = 256;
 const LARGE_NET: usize = 40_000;
 /// The nodes that a longer loop may become for each cell of its array. With more, the way to the cell matters little.
 const NODES_PER_CELL: i128 = 64;
-/// The operations that long loops may add in all, for each place of an array.
+/// The operations that long loops may add in all, for each place of an array, and at most.
 const OPERATIONS_PER_PLACE: i128 = 64;
+const HUGE_NET: i128 = 1 << 19;
 /// What a node counts as if it brings branches of its own, and a statement that rules unrolling out.
 const BRANCHING_NODE: i128 = 4;
 const FORBIDDING: i128 = 1 << 40;
@@ -25,7 +26,7 @@ const FORBIDDING: i128 = 1 << 40;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unrolling {
     Generous,
-    /// Only short loops, for a program that would otherwise have too many operations.
+    /// Only short loops.
     Modest,
 }
 
@@ -60,7 +61,7 @@ impl Lowerer<'_> {
 
     fn has_room_for(&self, nodes: i128) -> bool {
         let room = LARGE_NET as i128 + OPERATIONS_PER_PLACE * i128::from(self.memory.places);
-        self.unrolling == Unrolling::Generous && nodes <= room.min(MOST_OPERATIONS as i128) - self.builder.size as i128
+        self.unrolling == Unrolling::Generous && nodes <= room.min(HUGE_NET) - self.builder.size as i128
     }
 
     /// A guess at a bound of an inner loop.

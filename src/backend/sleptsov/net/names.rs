@@ -10,6 +10,8 @@ use super::Assembled;
 use crate::backend::sleptsov::code::{Bank, Code, Register};
 use crate::source::{Sources, Span};
 
+const TEMPORARY: &str = "tmp";
+
 /// Numbers a name from its second use on.
 #[derive(Default)]
 pub struct Unique {
@@ -81,18 +83,20 @@ impl<'a> Namer<'a> {
         }
         let named =
             self.code.names.get(&register).or(self.ways.get(&register)).cloned().or_else(|| self.cell(register));
-        named.unwrap_or_else(|| format!("tmp{}", self.line(self.code.spans[register as usize])))
+        named.unwrap_or_else(|| format!("{TEMPORARY}{}", self.line(self.code.spans[register as usize])))
     }
 }
 
-/// `next` or `test` if it leaves a state, and otherwise after the place that it fills or empties.
+/// `next` or `test` if it leaves a state, and otherwise after the variable that it fills or empties, if any.
 fn purpose(Transition { inputs, inhibitors, outputs }: &Transition, places: &[String]) -> String {
     let name = |place: u32| &places[place as usize];
     if outputs.iter().any(|arc| inhibitors.contains(&arc.place)) {
         return if inputs.len() > 1 { "test" } else { "next" }.into();
     }
     match outputs.iter().min_by_key(|arc| name(arc.place).contains('\'')) {
+        Some(arc) if name(arc.place).starts_with(TEMPORARY) => "move".into(),
         Some(arc) => name(arc.place).clone(),
+        None if name(inputs[0].place).starts_with(TEMPORARY) => "clear".into(),
         None => format!("clear_{}", name(inputs[0].place)),
     }
 }
