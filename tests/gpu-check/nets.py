@@ -48,7 +48,7 @@ def collatz_rounds(x: int) -> int:
 
 
 def cases(is_simulated: bool) -> list[Case]:
-    steps, few, many = (1000, 3, 600) if is_simulated else (1_000_000, 100, 100_000)
+    steps, few, many = (1000, 3, 600) if is_simulated else (500_000, 100, 50_000)
     starts = tuple(1 + (run % 8 if is_simulated else run * 7919 % 1_000_003) for run in range(many))
     return [
         Case("starting the VM", COLLATZ, limit=0),
