@@ -1,4 +1,4 @@
-//! Sleptsov nets: their file formats, and the machines that run them. docs/sleptsov.md describes both.
+//! Sleptsov nets: their file formats, and the machines that run them. docs/sleptsov.md leads to both.
 
 mod accelerator;
 pub mod batch;

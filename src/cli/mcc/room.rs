@@ -32,10 +32,8 @@ fn try_out(compiled: &Compiled, options: &BuildOptions) -> Result<Trial, Failure
     let mut runner = Runner::new(&net, Box::new(Machine::new(&net)), Acceleration::Auto);
     let (mut console, mut words, mut slices) = (interface.console(), 0, 0);
     while words <= MOST_WORDS && slices < MOST_STEPS / SLICE {
-        let Some(stop) = runner.advance(None, SLICE).map_err(Failure::surroundings)? else {
-            slices += 1;
-            continue;
-        };
+        slices += 1;
+        let Some(stop) = runner.advance(None, SLICE).map_err(Failure::surroundings)? else { continue };
         let marking = runner.marking().clipped;
         words += interface.output.buffer.as_ref().map_or(0, |buffer| marking[buffer.length as usize]);
         match (console.on_halt(marking, &mut Vec::new()), interface.shortage(marking)) {

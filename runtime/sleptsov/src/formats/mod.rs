@@ -89,7 +89,7 @@ impl Format {
                 return Err(ReadError::at(0, "a C header cannot be read back; give the net that it was made from"));
             }
         };
-        let mark = crate::interface::MARK[1..].as_bytes();
+        let mark = &crate::interface::MARK.as_bytes()[1..];
         let start = || bytes.windows(mark.len()).position(|window| window == mark).map_or(0, |at| at.saturating_sub(1));
         model.adopt_interface().map_err(|why| ReadError::at(start(), why))?;
         Ok(model)

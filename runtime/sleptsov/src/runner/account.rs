@@ -5,15 +5,18 @@
 
 use crate::accelerator::{Effort, cost};
 
-/// The plain VM makes this many steps for each that it grants.
-const SHARE: u64 = 50;
+/// The plain VM makes this many steps for each unit of work that it grants: at first, and from an interval on in which
+/// it is likely to run native code.
+const SHARE: u64 = 24;
+const LATER_SHARE: u64 = 100;
+const LONG_INTERVAL: u64 = 1 << 25;
 /// Of the plain VM, between two bursts. They double while the bursts do not pay.
 const LEAST_STEPS: u64 = 1 << 18;
 const MOST_STEPS: u64 = 1 << 32;
-const FIRST_CREDIT: i128 = 1 << 14;
 /// The work without a gain that ends a burst, however much credit there is. Every 2^n-th burst may take 2^n times that.
 const PATIENCE: u64 = 1 << 18;
 
+#[derive(Default)]
 pub struct Account {
     least_interval: u64,
     interval: u64,
@@ -32,23 +35,13 @@ pub struct Account {
 impl Account {
     /// For a net of so many places and transitions.
     pub fn new(nodes: usize) -> Self {
-        let interval = LEAST_STEPS + 2 * SHARE * cost::of_scan(nodes);
-        let (until_burst, credit) = (interval, FIRST_CREDIT);
-        Self {
-            least_interval: interval,
-            interval,
-            until_burst,
-            credit,
-            bursts: 0,
-            profit: 0,
-            idle: 0,
-            patience: 0,
-            grace: 0,
-        }
+        let interval = LEAST_STEPS + LATER_SHARE * cost::of_scan(nodes);
+        Self { least_interval: interval, interval, until_burst: interval, ..Self::default() }
     }
 
     pub fn begin_burst(&mut self) {
-        let grant = (self.interval - self.until_burst) / SHARE;
+        let grant =
+            (self.interval - self.until_burst) / if self.interval < LONG_INTERVAL { SHARE } else { LATER_SHARE };
         (self.credit, self.bursts) = (self.credit + i128::from(grant), self.bursts + 1);
         (self.profit, self.idle, self.patience) = (0, 0, grant.max(PATIENCE << self.bursts.trailing_zeros().min(20)));
     }
