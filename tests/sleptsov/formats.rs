@@ -233,6 +233,21 @@ fn subnets_that_multiply_are_refused_before_they_are_linked() {
 }
 
 #[test]
+fn the_names_of_an_interface_are_dropped_if_some_format_could_not_keep_them() {
+    let output = r#""output":{"formats":[],"strings":[],"fixed":[]}"#;
+    for (names, second) in
+        [(r#"["a","b"]"#, "b"), (r#"["a","a"]"#, "p1"), (r#"["a\n","b"]"#, "p1"), (r#"["","b"]"#, "p1")]
+    {
+        let names = format!(r#""names":{{"places":{names},"transitions":["t"]}}"#);
+        let interface = format!(r#"{{"inputs":[],"results":[],"finished":1,"status":[],{output},{names}}}"#);
+        let model = Format::Mcc.read(format!("2 1 1 0 1 1 1 5 0\n# aptc interface 1\n{interface}").as_bytes()).unwrap();
+        for format in [Format::Net, Format::Pnml] {
+            assert_eq!(format.read(format.write(&model).unwrap().as_bytes()).unwrap().places.of(1), second);
+        }
+    }
+}
+
+#[test]
 fn names_stay_text() {
     let model =
         Format::Net.read(b"pl {a\"];\\\\ \\}} (2)\npl {tr}\ntr {x\ny} {a\"];\\\\ \\}}*2 {tr}?-1 -> {tr}").unwrap();

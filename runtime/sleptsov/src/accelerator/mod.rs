@@ -8,6 +8,7 @@ pub mod cost;
 mod cycle;
 mod form;
 mod history;
+mod needs;
 mod proof;
 mod series;
 

@@ -13,6 +13,7 @@ use super::cost;
 use super::cycle::{Cycle, Guards, Leap, blockers, series};
 use super::form::{Change, FIRST_QUOTIENT, Form, Point};
 use super::history::Event;
+use super::needs::Needs;
 use crate::cpu::lowest::LowestSet;
 use crate::{Arc, Transition, UNBOUNDED_COPIES};
 
@@ -29,12 +30,7 @@ pub struct Proof<'a> {
     steps: Form,
     /// For a form and a divisor, the unknown that stands for their quotient.
     quotients: FxHashMap<(Form, BigInt), u32>,
-    /// The least and the most tokens that a place may start with.
-    ranges: FxHashMap<u32, (BigInt, Option<BigInt>)>,
-    /// For the terms of each other inequality, its least constant.
-    naturals: FxHashMap<Vec<(u32, BigInt)>, BigInt>,
-    wholes: FxHashSet<Form>,
-    bystanders: FxHashSet<u32>,
+    needs: Needs,
     /// The transitions without a blocker. The others sleep on the place that blocks them, until it is written.
     awake: LowestSet,
     sleepers: FxHashMap<u32, Vec<u32>>,
@@ -73,10 +69,7 @@ impl<'a> Proof<'a> {
             forms: FxHashMap::default(),
             steps: BigInt::ZERO.into(),
             quotients: FxHashMap::default(),
-            ranges: FxHashMap::default(),
-            naturals: FxHashMap::default(),
-            wholes: FxHashSet::default(),
-            bystanders: FxHashSet::default(),
+            needs: Needs::default(),
             awake: LowestSet::full(transitions.len()),
             sleepers: FxHashMap::default(),
         }
@@ -91,27 +84,15 @@ impl<'a> Proof<'a> {
                 Event::Firing { transition, copies } => self.fire(*transition, copies),
                 Event::Leap { cycle, .. } => self.leap(cycle),
             };
-            done.is_some() && self.work <= budget
+            done.is_some() && self.work + self.needs.work <= budget
         });
-        let (transitions, mut work) = (self.transitions, self.work);
+        let (transitions, mut work) = (self.transitions, self.work + self.needs.work);
         let cycle = is_done.then(|| self.finish(round));
         (cycle.filter(|cycle| cycle.leap(transitions, &start, &mut work).is_some()), work)
     }
 
-    fn pinned(&self, place: u32) -> Option<&BigInt> {
-        self.ranges.get(&place).and_then(|(least, most)| most.as_ref().filter(|&most| most == least))
-    }
-
-    /// Without the places that have been pinned since it was made.
-    fn settled(&self, form: Form) -> Form {
-        if form.terms.iter().all(|term| self.pinned(term.0).is_none()) {
-            return form;
-        }
-        form.substitute(|place| self.pinned(place).map_or_else(|| Form::place(place), |tokens| tokens.clone().into()))
-    }
-
     fn peek(&self, place: u32) -> Form {
-        self.settled(self.forms.get(&place).cloned().unwrap_or_else(|| Form::place(place)))
+        self.needs.settled(self.forms.get(&place).cloned().unwrap_or_else(|| Form::place(place)))
     }
 
     fn is_control(&self, place: u32) -> bool {
@@ -121,8 +102,7 @@ impl<'a> Proof<'a> {
     fn read(&mut self, place: u32) -> Form {
         if self.is_control(place) && !self.forms.contains_key(&place) {
             let tokens = self.marking[place as usize].clone();
-            self.ranges.insert(place, (tokens.clone(), Some(tokens.clone())));
-            self.forms.insert(place, tokens.into());
+            self.forms.insert(place, self.needs.pin(&Form::place(place), &tokens));
         }
         let form = self.peek(place);
         self.work += 3 * cost::of_form(&form);
@@ -137,46 +117,6 @@ impl<'a> Proof<'a> {
         self.sleepers.remove(&place).into_iter().flatten().for_each(|sleeper| self.awake.insert(sleeper as usize));
     }
 
-    fn require_natural(&mut self, form: Form) {
-        if form.is_natural() {
-            return;
-        }
-        self.work += 3 * cost::of_form(&form);
-        let Form { terms, constant, .. } = form.into_inequality();
-        match &terms[..] {
-            [(place, factor)] => {
-                let (least, most) = self.ranges.entry(*place).or_default();
-                if factor.is_positive() {
-                    *least = (-constant).max(std::mem::take(least));
-                } else if most.as_ref().is_none_or(|most| constant < *most) {
-                    *most = Some(constant);
-                }
-            }
-            _ if self.naturals.get(&terms).is_some_and(|known| *known <= constant) => {}
-            _ => drop(self.naturals.insert(terms, constant)),
-        }
-    }
-
-    fn require_at_least(&mut self, form: &Form, least: &BigInt) {
-        self.require_natural(form.clone().offset(&-least));
-    }
-
-    fn require_at_most(&mut self, form: &Form, most: &BigInt) {
-        self.require_natural(Form::from(most.clone()).plus(form, &BigInt::NEG_ONE));
-    }
-
-    fn pin(&mut self, form: &Form, value: &BigInt) -> Form {
-        if !form.is_constant() {
-            self.require_at_least(form, value);
-            self.require_at_most(form, value);
-        }
-        value.clone().into()
-    }
-
-    fn require_whole(&mut self, form: &Form) {
-        self.wholes.extend((!form.divisor.is_one()).then(|| form.clone()));
-    }
-
     fn varies(&self, form: &Form) -> bool {
         form.slope(&self.direction).is_none_or(|slope| !slope.is_zero())
     }
@@ -186,14 +126,14 @@ impl<'a> Proof<'a> {
         let exact = form.clone().offset(&-value.mod_floor(divisor)).over(divisor);
         let keeps_remainder = |slope: BigInt| !slope.is_zero() && slope.is_multiple_of(divisor);
         if exact.divisor.is_one() || form.slope(&self.direction).is_some_and(keeps_remainder) {
-            self.require_whole(&exact);
+            self.needs.require_whole(&exact);
             return exact;
         }
         let fresh = FIRST_QUOTIENT + self.quotients.len() as u32;
         let quotient = Form::place(*self.quotients.entry((form.clone(), divisor.clone())).or_insert(fresh));
         let remainder = form.plus(&quotient, &-divisor);
-        self.require_at_least(&remainder, &BigInt::ZERO);
-        self.require_at_most(&remainder, &(divisor - 1));
+        self.needs.require_at_least(&remainder, &BigInt::ZERO);
+        self.needs.require_at_most(&remainder, &(divisor - 1));
         quotient
     }
 
@@ -211,13 +151,13 @@ impl<'a> Proof<'a> {
         let (place, weight) = candidates.min_by_key(fragility)?;
         self.work += cost::BLOCKER;
         if !self.touched.contains(&place) {
-            self.bystanders.insert(number);
+            self.needs.bystanders.insert(number);
             return Some(None);
         }
         let form = self.read(place);
         match weight {
-            Some(weight) => self.require_at_most(&form, &(weight - 1).into()),
-            None => self.require_at_least(&form, &BigInt::ONE),
+            Some(weight) => self.needs.require_at_most(&form, &(weight - 1).into()),
+            None => self.needs.require_at_least(&form, &BigInt::ONE),
         }
         Some(Some(place))
     }
@@ -232,7 +172,7 @@ impl<'a> Proof<'a> {
         let transition = &self.transitions[number as usize];
         for &place in &transition.inhibitors {
             let form = self.read(place);
-            self.require_at_most(&form, &BigInt::ZERO);
+            self.needs.require_at_most(&form, &BigInt::ZERO);
         }
         let inputs: Vec<(_, BigInt, _)> =
             transition.inputs.iter().map(|&Arc { place, weight }| (place, weight.into(), self.read(place))).collect();
@@ -244,8 +184,8 @@ impl<'a> Proof<'a> {
             Some((place, weight, form)) => self.quotient(form.clone(), &self.marking[*place as usize].clone(), weight),
             None => BigInt::from(UNBOUNDED_COPIES).into(),
         };
-        self.require_at_least(&count, &BigInt::ONE);
-        inputs.into_iter().for_each(|(_, weight, form)| self.require_natural(form.plus(&count, &-weight)));
+        self.needs.require_at_least(&count, &BigInt::ONE);
+        inputs.into_iter().for_each(|(_, weight, form)| self.needs.require_natural(form.plus(&count, &-weight)));
         gains(transition).for_each(|(place, gain)| self.add(place, &gain, &count, copies));
         self.steps = self.steps.clone().offset(&BigInt::ONE);
         self.work += cost::FIRING;
@@ -272,23 +212,24 @@ impl<'a> Proof<'a> {
         for (form, divisor) in &inner.quotients {
             let (value, form) = (form.value(self.point(&leap))?, self.substitute(form, &quotients));
             let quotient = self.quotient(form, &value, divisor);
-            self.require_at_least(&quotient, &BigInt::ZERO);
+            self.needs.require_at_least(&quotient, &BigInt::ZERO);
             quotients.push(quotient);
         }
         for (place, tokens) in pinned {
             let form = self.read(*place);
-            self.pin(&form, tokens);
+            self.needs.pin(&form, tokens);
         }
         for (place, change) in &inner.changes {
             let change = self.substitute(change, &quotients);
-            self.pin(&change, leap.differences.first().and_then(|first| first.get(place)).unwrap_or(&BigInt::ZERO));
+            self.needs
+                .pin(&change, leap.differences.first().and_then(|first| first.get(place)).unwrap_or(&BigInt::ZERO));
         }
         for form in wholes {
             let form = self.substitute(form, &quotients);
-            self.require_whole(&form);
+            self.needs.require_whole(&form);
         }
         for number in bystanders {
-            if !self.bystanders.contains(number) {
+            if !self.needs.bystanders.contains(number) {
                 self.block(*number, |place| !inner.touched.contains(&place))?;
             }
         }
@@ -302,7 +243,7 @@ impl<'a> Proof<'a> {
                 [_, slope] => first.clone().offset(&-slope).plus(&count, slope),
                 _ => first.clone().offset(&(bound.at(&(rounds - 1)) - &bound.0[0])),
             };
-            [first, last].into_iter().for_each(|end| self.require_natural(end));
+            [first, last].into_iter().for_each(|end| self.needs.require_natural(end));
         }
         self.steps = steps.plus(&self.steps, &BigInt::ONE);
         match &leap.differences[..] {
@@ -330,8 +271,8 @@ impl<'a> Proof<'a> {
                 (series(limiting, self.point(leap), &leap.differences)?, self.substitute(limiting, quotients));
             let count = self.quotient(form, &limit.0[0], &-&limit.0[1]).offset(&BigInt::ONE);
             if each.is_constant() || self.varies(&count) {
-                self.pin(&each, steps_of_first);
-                self.require_at_least(&count, &BigInt::ONE);
+                self.needs.pin(&each, steps_of_first);
+                self.needs.require_at_least(&count, &BigInt::ONE);
                 return Some((count.clone(), count.times(steps_of_first)));
             }
         }
@@ -339,39 +280,20 @@ impl<'a> Proof<'a> {
         Some((rounds.clone().into(), each.times(rounds).offset(&growth)))
     }
 
-    fn finish(mut self, round: &[Event]) -> Cycle {
-        let change = |&place: &u32| (place, self.settled(self.peek(place).plus(&Form::place(place), &BigInt::NEG_ONE)));
+    fn finish(self, round: &[Event]) -> Cycle {
+        let change =
+            |&place: &u32| (place, self.needs.settled(self.peek(place).plus(&Form::place(place), &BigInt::NEG_ONE)));
         let mut changes: Vec<_> = self.touched.iter().map(change).collect();
         changes.retain(|(_, form)| !form.is_constant() || !form.constant.is_zero());
         let changed: FxHashSet<_> = changes.iter().map(|change| change.0).collect();
-        let others = std::mem::take(&mut self.naturals).into_iter();
-        let others = others.map(|(terms, constant)| self.settled(Form { terms, ..constant.into() }).into_inequality());
-        let (mut naturals, mut pinned): (Vec<_>, Vec<_>) = (others.collect(), Vec::new());
-        for (&place, (least, most)) in &self.ranges {
-            if most.as_ref() == Some(least) && !changed.contains(&place) && place < FIRST_QUOTIENT {
-                pinned.push((place, least.clone()));
-            } else {
-                naturals.push(Form::place(place).offset(&-least));
-                naturals.extend(most.iter().map(|most| Form::place(place).times(&BigInt::NEG_ONE).offset(most)));
-            }
-        }
-        naturals.retain(|form| !form.is_natural());
-        // A control place that holds a token tells best whether the net is in this loop.
-        pinned.sort_by_key(|(place, tokens)| (tokens.is_zero(), *place));
-        let wholes = self.wholes.iter().map(|form| self.settled(form.clone())).filter(|form| !form.divisor.is_one());
         let mut quotients = Vec::from_iter(self.quotients.clone());
         quotients.sort_by_key(|quotient| quotient.1);
         Cycle {
             quotients: quotients.into_iter().map(|quotient| quotient.0).collect(),
             first: round[0].first(),
             length: round.iter().map(Event::length).fold(0, u64::saturating_add),
-            guards: Guards {
-                pinned,
-                naturals,
-                wholes: wholes.collect(),
-                bystanders: self.bystanders.iter().copied().collect(),
-            },
-            steps: self.settled(self.steps.clone()),
+            steps: self.needs.settled(self.steps.clone()),
+            guards: self.needs.into_guards(&changed),
             touched: self.touched,
             changes,
         }

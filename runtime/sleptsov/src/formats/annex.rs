@@ -1,5 +1,7 @@
 //! How each format keeps the interface of a compiled net, with the names that the format itself has no room for.
 
+use rustc_hash::FxHashSet;
+
 use super::{Model, Names, quoted};
 use crate::interface::{Interface, MARK, NodeNames};
 
@@ -13,6 +15,13 @@ pub fn from_comments(bytes: &[u8], sign: u8) -> Vec<u8> {
 
 pub fn as_comments(interface: &str, sign: char) -> String {
     interface.lines().map(|line| format!("{sign} {}\n", line.trim_start_matches("# "))).collect()
+}
+
+/// As the compiler's names do.
+fn suit_every_format(names: &[String]) -> bool {
+    let mut seen = FxHashSet::default();
+    let is_word = |name: &str| !name.is_empty() && !name.contains(|one: char| one.is_whitespace() || one.is_control());
+    names.iter().all(|name| is_word(name) && seen.insert(name))
 }
 
 impl Model {
@@ -35,6 +44,7 @@ impl Model {
         {
             if let Names::CountedFrom(first) = *names
                 && labels.len() == count
+                && suit_every_format(&labels)
             {
                 *names = Names::Labelled(first, labels);
             }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use logos::{Lexer, Logos};
 
 use super::tina::{Draft, Label, TIMED, Word};
-use super::{Condition, MOST_ARCS, Model, ReadError, Timing, quoted};
+use super::{Condition, MOST_ARCS, Model, ReadError, Timing};
 use crate::Arc;
 
 #[derive(Logos, Clone, Copy, PartialEq)]
@@ -212,12 +212,6 @@ fn spelt(name: &str) -> String {
 
 /// Declares every place first, which keeps their order.
 pub(super) fn write(model: &Model, out: &mut Vec<u8>) -> io::Result<()> {
-    for names in [&model.places, &model.transitions].into_iter().filter_map(|names| names.given()) {
-        let mut seen = rustc_hash::FxHashSet::default();
-        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
-            return Err(io::Error::other(format!("the name {} is used twice", quoted(name))));
-        }
-    }
     let mut conditions = model.conditions.clone();
     conditions.sort_by_key(|condition| condition.transition);
     let mut conditions = conditions.into_iter().peekable();
