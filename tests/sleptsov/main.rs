@@ -1,13 +1,17 @@
 //! Sleptsov nets: formats, machines and commands. `naive` is the judge of what a net does.
 
+mod acceleration;
 mod commands;
+mod conditions;
 mod corpus;
 mod drop_in;
 mod engines;
 mod formats;
 mod kernels;
 mod naive;
+mod pnml;
 mod random;
+mod snapshots;
 #[path = "../support/mod.rs"]
 mod support;
 
