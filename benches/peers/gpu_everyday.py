@@ -159,8 +159,7 @@ def seidel_2d(on: Framework, sweeps: int, a: Array) -> Call:
             on.put(u, INTERIOR, on.xp.where((late >= 0) & (late < 4 * sweeps) & (late % 4 == 0), mean, u[INTERIOR])),
         )
 
-    rows, places = np.indices(a[INTERIOR].shape)
-    delays = 2 * rows + places
+    delays = np.add.outer(2 * np.arange(len(a) - 2), np.arange(a.shape[1] - 2))
     return on.steps(wave, int(delays.max()) + 4 * sweeps, (a,), delays, result=itemgetter(0))
 
 

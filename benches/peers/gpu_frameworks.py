@@ -22,6 +22,7 @@ class Call:
     # Gives the arguments afresh, outside of the timing.
     arguments: Callable[[], list[Any]]
     function: Callable[..., Any]
+    input_bytes: int
 
 
 class NumPy:
@@ -57,13 +58,17 @@ class NumPy:
 
     def formula(self, function: Callable[..., Any], *arrays: Array) -> Call:
         tensors = [self.send(array) for array in arrays]
-        return Call(lambda: tensors, self.compile(function))
+        return Call(lambda: tensors, self.compile(function), sum(array.nbytes for array in arrays))
 
     def steps(
         self, step: Step, count: int, state: tuple[Array, ...], *arrays: Array, result: Callable[[State], Tensor]
     ) -> Call:
         first, tensors = [self.send(array) for array in state], [self.send(array) for array in arrays]
-        return Call(lambda: [tuple(map(self.copy, first)), *tensors], self._loop(step, count, result))
+        # Second buffers and zeros are no inputs.
+        inputs = {id(array): array.nbytes for array in (*state, *arrays) if array.any()}
+        return Call(
+            lambda: [tuple(map(self.copy, first)), *tensors], self._loop(step, count, result), sum(inputs.values())
+        )
 
     def _loop(self, step: Step, count: int, result: Callable[[State], Tensor]) -> Callable[..., Any]:
         compiled = self.compile(step)
@@ -105,7 +110,7 @@ class Torch(NumPy):
         torch.set_default_device(device)
 
     def send(self, array: Array) -> Tensor:
-        return self.xp.tensor(array)
+        return self.xp.tensor(array, device=self._device)
 
     def fetch(self, tensor: Tensor) -> Array:
         return np.asarray(self.xp.as_tensor(tensor).cpu())
@@ -145,7 +150,11 @@ class Jax(NumPy):
         self._jax.block_until_ready(result)
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled: Callable[..., Any] = self._jax.jit(function)
+        return self.compile_for(function, [])
+
+    def compile_for(self, function: Callable[..., Any], constants: list[int]) -> Callable[..., Any]:
+        """`constants` are the positions of the arguments whose values the code may depend on."""
+        compiled: Callable[..., Any] = self._jax.jit(function, static_argnums=constants)
         return compiled
 
     def put(self, tensor: Tensor, index: Index, value: Tensor) -> Tensor:

@@ -50,10 +50,17 @@ def npbench_call(request: Request, on: Framework, values: dict[str, Any]) -> Cal
     version = "numpy" if request.peer == "torch" else request.peer
     function = getattr(load_module(benchmark.source(version)), benchmark.function_name)
     if request.peer == "torch":
+        # The tracer of NumPy fails where there is a default device.
+        on.xp.set_default_device(None)
         function = on.compile(on.xp.compiler.wrap_numpy(function))
     types = zip(benchmark.our_parameters, Kernel.of_npbench(request.name).parameters, strict=True)
     names, changed = benchmark.parameters, [name for name, parameter in types if parameter.inout]
     sent = {name: on.send(it) if isinstance(it, np.ndarray) else it for name, it in values.items() if name in names}
+    input_bytes = sum(np.asarray(values[name]).nbytes for name in names)
+
+    if isinstance(on, Jax) and not hasattr(function, "lower"):
+        # It would compile its loops again in every call.
+        function = on.compile_for(function, [at for at, name in enumerate(names) if not np.ndim(values[name])])
 
     def run(*arguments: object) -> tuple[Any, ...]:
         results = as_tuple(function(*arguments))
@@ -61,7 +68,7 @@ def npbench_call(request: Request, on: Framework, values: dict[str, Any]) -> Cal
         kept = [name for name in changed if name in benchmark.declared_outputs or not results]
         return results if isinstance(on, Jax) else (*results, *(arguments[names.index(name)] for name in kept))
 
-    return Call(lambda: [on.copy(sent[name]) if name in changed else sent[name] for name in names], run)
+    return Call(lambda: [on.copy(sent[name]) if name in changed else sent[name] for name in names], run, input_bytes)
 
 
 def summary(result: Array) -> tuple[float, float]:
@@ -71,12 +78,6 @@ def summary(result: Array) -> tuple[float, float]:
     values = np.ravel(result)
     values = values.view(values.real.dtype)
     return checksum_and_norm(values, uniform(np.float32, 0, -0.5, 0.5, values.size))
-
-
-def array_bytes(arguments: object) -> int:
-    if isinstance(arguments, list | tuple):
-        return sum(map(array_bytes, arguments))
-    return getattr(arguments, "nbytes", 0)
 
 
 def main() -> None:
@@ -98,8 +99,9 @@ def main() -> None:
         elapsed = time.perf_counter_ns() - start
         # Every run computes the same, and a checksum takes far longer than a kernel.
         if run == 0:
-            summaries = [summary(on.fetch(result)) for result in as_tuple(results)]
-            print(f"bytes {array_bytes([arguments, results])}")
+            outputs = [on.fetch(result) for result in as_tuple(results)]
+            summaries = list(map(summary, outputs))
+            print(f"bytes {call.input_bytes + sum(output.nbytes for output in outputs)}")
         for checksum, norm in summaries:
             print(f"run {run} nanoseconds {elapsed} checksum {checksum} norm {norm}", flush=True)
         if run in (0, TIMED_RUNS):

@@ -6,6 +6,7 @@ long as this process keeps the pipe's other end open.
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -20,6 +21,7 @@ POLL_SECONDS = 0.005
 # For the device to finish what the stopped processes have queued.
 DRAIN_SECONDS = 0.02
 EXIT_SECONDS = 10
+ERROR = re.compile(r"[\w.]*(error|Error|Exception|Failed|Unsupported)\b")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Race:
                 return Finish(output.read_text())
             if status is None:
                 return Finish(output.read_text(), "out of time", is_late=True)
-            return Finish(output.read_text(), f"status {status}: {errors.read_text(errors='replace').strip()[-400:]}")
+            return Finish(output.read_text(), f"status {status}: {cause(errors.read_text(errors='replace'))}")
 
     @contextmanager
     def started(
@@ -85,11 +87,11 @@ class Race:
         if start is None:
             return False
         with self._alone(child):
-            os.close(start)
+            _open(start)
             finish = self._arrival(child, gates[1], limits.timing)
             if finish is None:
                 return False
-        os.close(finish)
+        _open(finish)
         limit = self._running_seconds() + EXIT_SECONDS
         while child.poll() is None and self._running_seconds() < limit:
             time.sleep(POLL_SECONDS)
@@ -121,6 +123,18 @@ class Race:
                     raise
             time.sleep(POLL_SECONDS)
         return None
+
+
+def cause(errors: str) -> str:
+    """The last line that names an error."""
+    lines = errors.strip().splitlines() or [""]
+    return next((line for line in reversed(lines) if ERROR.match(line)), lines[-1])[:200]
+
+
+def _open(gate: int) -> None:
+    with suppress(BrokenPipeError):
+        os.write(gate, b"1\n")
+    os.close(gate)
 
 
 def _signal(groups: set[int], number: signal.Signals) -> None:

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from race import Finish, Limits, Race
+from race import Finish, Limits, Race, cause
 from workloads import COPY, COPY_CELLS, Workload
 
 from peers.gpu_peer import TIMED_RUNS, Request
@@ -117,7 +117,9 @@ class Timings:
             plans, peers = ([], []) if workload == COPY else (plans, workload.peers(self.frameworks))
             own = {it: self.contestants.submit(self._time_plan, workload, folder, it) for it in ["", *plans]}
             others = {it: self.contestants.submit(self._time_peer, workload, folder, it) for it in peers}
-            return Row(workload, *({label: it.result() for label, it in side.items()} for side in (own, others)))
+            return Row(
+                workload, {k: it.result() for k, it in own.items()}, {k: it.result() for k, it in others.items()}
+            )
         except subprocess.TimeoutExpired:
             return Row(workload)
         except ChildProcessError as error:
@@ -129,7 +131,7 @@ class Timings:
         output, errors = folder / "output", folder / "errors"
         with self.race.started(command, {}, output, errors) as child:
             if child.wait(max(0, self.race.deadline - time.monotonic())) != 0:
-                raise ChildProcessError(errors.read_text()[-600:])
+                raise ChildProcessError(cause(errors.read_text()))
         return output.read_text()
 
     def _time_plan(self, workload: Workload, folder: Path, plan: str) -> Result:
@@ -191,7 +193,7 @@ class Timings:
         print(f"{title:34}{own.nanoseconds / 1e6:10.3f}{share:>9}{speedup:>10}  {'  '.join(words)}", flush=True)
         for label, result in (row.peers | row.plans).items():
             if result.finish.problem and not result.finish.is_late:
-                print(f"    {label}: {result.finish.problem.splitlines()[-1][:160]}", flush=True)
+                print(f"    {label}: {result.finish.problem}", flush=True)
 
 
 def _excuse(label: str, result: Result) -> str:

@@ -45,7 +45,7 @@ CHAOTIC = {"mandelbrot1", "mandelbrot2"}
 
 START = "var Long start = get_time_nano()"
 GATES = f"""if run == 1 or run == {TIMED_RUNS + 1} {{
-    var String opened = read(arg(arg_count() - (run == 1 ? 2 : 1)))
+    var Int[_] opened = read(arg(arg_count() - (run == 1 ? 2 : 1)))
 }}
 """
 
