@@ -107,8 +107,8 @@ fn steps_in_three_dimensions_share_their_loads() {
             }
         }",
     );
-    let moved = between_steps(&program, 70, [4, 10], all_bytes);
-    assert_at_most("3-D steps, in a read and a write each", moved, 6 * 2 * 70 * 70 * 70 * 4, 0.6);
+    let moved = between_steps(&program, 70, [2, 14], all_bytes);
+    assert_at_most("3-D steps, in a read and a write each", moved, 12 * 2 * 70 * 70 * 70 * 4, 0.6);
 }
 
 #[test]

@@ -317,7 +317,7 @@ fn a_failed_check_stops_the_blocks_that_wait_for_others() {
             print({totals[-1]})
         }
     }";
-    assert_fault(scan, "scan", "index 7 is out of bounds");
+    assert_fault(scan, "in one pass", "index 7 is out of bounds");
     let rounds = "rounds {
         include \"check\"
         seq main() : Void {
@@ -334,11 +334,12 @@ fn a_failed_check_stops_the_blocks_that_wait_for_others() {
 
 #[test]
 fn the_planners_numbers_can_be_set() {
-    let program = Program::new(SQUARES);
-    let explanation = program.aptc("explain", "--target ptx --gpu-plan blocks=2,points=1", &[]).success().unwrap();
-    assert_ne!(explanation, program.explanation());
+    let program = Program::new(&SQUARES.replace("[1000]", "[1000 + arg_count()]"));
+    assert!(program.explanation().contains("8 points for each thread"));
+    let explanation = program.aptc("explain", "--target ptx --gpu-plan points=2", &[]).success().unwrap();
+    assert!(explanation.contains("2 points for each thread"), "{explanation}");
     let run = |plan| program.aptc("run", &format!("--target ptx --device sim --gpu-plan {plan}"), &[]);
-    assert_eq!(run("blocks=2,points=1").success().unwrap(), SQUARES_OUTPUT);
+    assert_eq!(run("blocks=128,points=1").success().unwrap(), SQUARES_OUTPUT);
     for (plan, message) in [("speed=4", "product-tile"), ("points=3", "power of two"), ("points", "NAME=NUMBER")] {
         let outcome = run(plan);
         assert!(outcome.status == 2 && outcome.stderr.contains(message), "{plan}: {}", outcome.stderr);
@@ -346,7 +347,15 @@ fn the_planners_numbers_can_be_set() {
 }
 
 #[test]
-fn a_parameter_is_read_sixteen_bytes_at_a_time() {
-    let ptx = Program::new("scale { export seq twice(Float[n, m] x) : Float[n, m] { return 2 * x } }").ptx();
-    assert!(ptx.contains("ld.global.nc.v4.b32") && ptx.contains("st.global.v4.b32"), "{ptx}");
+fn parameters_are_read_and_written_sixteen_bytes_at_a_time() {
+    for (function, access) in [
+        ("twice(Float[n, m] x) : Float[n, m] { return 2 * x }", "v4.b32"),
+        ("add(inout Double[n] y, Double[n] x) : Void { y += 3 * x }", "v2.b64"),
+        ("mean(Int[n] x, Int[n] y) : Int[n] { return [for i in 0:n => (x[i] + y[i]) >> 1] }", "v4.b32"),
+    ] {
+        let ptx = Program::new(&format!("wide {{ export seq {function} }}")).ptx();
+        for verb in ["ld.global", "st.global"] {
+            assert!(ptx.lines().any(|line| line.contains(verb) && line.contains(access)), "{verb} in {function}");
+        }
+    }
 }

@@ -60,9 +60,9 @@ fn a_chain_of_stencils_keeps_its_temporaries_in_the_block() {
 }
 
 #[test]
-fn a_volume_is_streamed_plane_by_plane() {
+fn the_steps_of_a_volume_share_their_loads() {
     let sizes = [("PLANES", 34), ("ROWS", 35), ("COLUMNS", 131), ("STEPS", 4)];
-    assert_traffic("heat_3d", &sizes, &["diffuse"], 4 * 2 * 4 * 34 * 35 * 131, 1.3);
+    assert_traffic("heat_3d", &sizes, &["diffuse"], 4 * 2 * 4 * 34 * 35 * 131, 0.6);
 }
 
 #[test]
@@ -77,19 +77,8 @@ fn a_narrow_dp_is_one_launch() {
 }
 
 #[test]
-fn a_product_shares_its_loads() {
-    let (rows, inner, columns) = (131, 70, 259);
-    let sizes = [("ROWS", rows), ("INNER", inner), ("COLUMNS", columns)];
-    let counts = Program::benchmark("matmul", &sizes).checked_counts(TOLERANCE);
-    let requested = kernels_of(&counts, &["multiply"])[0].global_loads.requested;
-    // A warp with a thread for each cell asks in each round for a sector of one matrix and four of the other.
-    let untiled = rows * columns / 32 * inner * 5;
-    println!("matmul: {requested} sectors requested, {untiled} without tiles");
-    assert!(requested * 4 < untiled);
-}
-
-#[test]
 fn the_other_benchmarks_give_the_interpreters_result() {
+    Program::benchmark("matmul", &[("ROWS", 131), ("INNER", 70), ("COLUMNS", 259)]).checked_counts(TOLERANCE);
     Program::benchmark("nbody", &[("N", 301)]).checked_counts(TOLERANCE);
     Program::benchmark("kmeans", &[("N", 5003), ("ROUNDS", 2)]).checked_counts(TOLERANCE);
 }

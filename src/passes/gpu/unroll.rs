@@ -104,7 +104,11 @@ impl Builder<'_, '_> {
 
 /// Whether `place` is a cell whose address is known before the body runs.
 fn is_fixed_cell(place: &Place, uses: &Uses) -> bool {
-    !place.subscripts.is_empty() && place.subscripts.iter().all(|subscript| uses.is_invariant(subscript))
+    let is_fixed = |subscript: &Expr| match &subscript.kind {
+        ExprKind::Alignment(Alignment::Known(_), subscript) => uses.is_invariant(subscript),
+        _ => uses.is_invariant(subscript),
+    };
+    !place.subscripts.is_empty() && place.subscripts.iter().all(is_fixed)
 }
 
 /// Moves out the loads that a statement is sure to make, of cells that its point has not yet `written`.
