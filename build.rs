@@ -1,4 +1,4 @@
-//! Builds the runtime as a static library, which the compiler embeds: `cargo install` installs nothing but binaries.
+//! Builds the runtime as one object file, which the compiler embeds: `cargo install` installs nothing but binaries.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -19,8 +19,30 @@ fn main() {
     }
     assert!(cargo.status().expect("cargo runs").success(), "the runtime did not build");
     let library = shared.join(Path::new(&target)).join("release/libaptc_runtime.a");
-    std::fs::copy(&library, out.join("libaptc_runtime.a")).expect("the library was just built");
+    condense(&library, &out.join("runtime.o"));
+    // The cache knows a compiler by this note.
+    println!("cargo::rustc-link-arg-bins=-Wl,--build-id=sha1");
     watch_sources(&std::fs::read_to_string(library.with_extension("d")).expect("cargo lists the library's sources"));
+}
+
+/// Keeps what generated code can reach. The rest of the archive, four fifths of it, is unused parts of the
+/// dependencies, their bitcode and their debug information.
+fn condense(library: &Path, object: &Path) {
+    let symbols = run(Command::new("nm").args(["--extern-only", "--defined-only", "--portability"]).arg(library));
+    let roots = symbols.lines().filter_map(|line| line.split_once(" ")).map(|(name, _)| name);
+    let roots = roots.filter(|name| name.starts_with("aptc_")).map(|name| format!("--undefined={name}"));
+    let mut linker = Command::new("ld");
+    linker.args(["--relocatable", "--gc-sections", "--force-group-allocation", "--strip-debug"]);
+    run(linker.args(roots).arg(library).arg("-o").arg(object));
+    let mut stripper = Command::new("objcopy");
+    stripper.args(["--wildcard", "--remove-section=.llvm*", "--keep-global-symbol=aptc_*", "--strip-unneeded"]);
+    run(stripper.arg(object));
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?} of GNU binutils: {error}"));
+    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 /// Watches the files in a Makefile rule that cargo wrote, and the manifests of their crates.

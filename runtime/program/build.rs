@@ -1,6 +1,6 @@
-//! Tells the `aptc` build script where this crate's source is, so that it can build the static library it embeds.
+//! Tells the `aptc` build script where this crate's source is, so that it can build the runtime that it embeds.
 
 fn main() {
-    println!("cargo::metadata=source={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::metadata=source={}", std::env::var("CARGO_MANIFEST_DIR").expect("cargo sets this"));
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -9,7 +9,7 @@ use aptc_runtime::staging::Staging;
 
 use crate::bindings::{self, Library};
 
-const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libaptc_runtime.a"));
+const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o"));
 const WHAT_TO_INSTALL: &str = "install a C compiler and the C library's development files (on Debian and Ubuntu: \
                                apt-get install gcc libc6-dev), or name a compiler in CC";
 
@@ -35,7 +35,7 @@ pub fn replace(output: &Path, contents: &[u8]) -> Result<(), String> {
 /// What the linker is told, with the files that this names in `folder`.
 fn arguments(folder: &mut Staging, objects: &[Vec<u8>], library: Option<&Library>) -> io::Result<Vec<OsString>> {
     let objects = objects.iter().enumerate().map(|(number, object)| (format!("{number}.o"), &object[..]));
-    let files = objects.chain([("runtime.a".to_owned(), RUNTIME)]);
+    let files = objects.chain([("runtime.o".to_owned(), RUNTIME)]);
     let mut arguments: Vec<OsString> =
         files.map(|(name, contents)| stage(folder, &name, contents).map(Into::into)).collect::<Result<_, _>>()?;
     if let Some(library @ Library { name, stamp, .. }) = library {
