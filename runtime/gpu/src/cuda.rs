@@ -3,6 +3,8 @@
 //! All work goes to one stream of our own, which keeps it in order. Only copies to unused memory take a second. The
 //! context is current only during an operation, since the thread may be that of a program which uses CUDA itself.
 
+mod sharing;
+
 use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;

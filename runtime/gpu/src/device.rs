@@ -5,6 +5,7 @@ use std::time::Duration;
 use aptc_base::fault::Stop;
 
 use super::fault::Fault;
+use super::sharing::Sharing;
 use super::statistics::Statistics;
 
 pub type Result<T> = std::result::Result<T, DeviceError>;
@@ -94,7 +95,7 @@ pub struct Properties {
 }
 
 /// Runs operations in the order in which they are issued. Operations on zero bytes do nothing.
-pub trait Device: Send {
+pub trait Device: Sharing + Send {
     fn properties(&self) -> &Properties;
 
     fn load_module(&mut self, ptx: &str) -> Result<Module>;

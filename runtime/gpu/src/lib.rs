@@ -4,6 +4,7 @@ mod context;
 mod cuda;
 mod device;
 mod fault;
+mod sharing;
 mod statistics;
 mod stream;
 
@@ -12,4 +13,5 @@ pub use device::{
     Device, DeviceError, DeviceKind, DevicePtr, Event, Kernel, LaunchConfig, Module, Properties, Result, look_up,
 };
 pub use fault::{Fault, FaultKind};
+pub use sharing::{Detached, Sharing};
 pub use statistics::{KernelStatistics, SECTOR_BYTES, Sectors, Statistics, Transfers};

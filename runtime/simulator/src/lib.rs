@@ -11,6 +11,7 @@ mod lanes;
 mod memory;
 mod program;
 mod race;
+mod sharing;
 mod syntax;
 mod types;
 
