@@ -30,6 +30,8 @@ mod cli;
 mod diagnostic;
 mod driver;
 mod format;
+#[doc(hidden)]
+pub mod hosting;
 mod interp;
 mod limits;
 mod lsp;

@@ -30,7 +30,7 @@ impl Cpu {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Gpu {
     /// What a block may have without asking the driver.
     pub shared_bytes: i64,

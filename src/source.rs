@@ -67,6 +67,10 @@ impl Sources {
         (0..).map_while(|file| self.files.get(file).ok()).map(|file| file.name().as_str())
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        (0..).map_while(|file| self.files.get(file).ok()).map(|file| file.source().as_str())
+    }
+
     pub fn text(&self, file: u32) -> &str {
         self.files.get(file as usize).expect("spans name loaded files").source()
     }

@@ -92,16 +92,7 @@ impl Program {
             Target::Interpreter => (driver::Target::Interp, None),
         };
         let optimise = optimise && target != driver::Target::Interp;
-        let options = driver::Options {
-            target,
-            optimise,
-            strict_fp,
-            unchecked: false,
-            profile: false,
-            check_schedule: false,
-            gpu_plan: None,
-            arch: None,
-        };
+        let options = driver::Options { optimise, strict_fp, ..driver::Options::optimised(target) };
         let prepare = || Compilation::new(self.program.clone(), self.sources.clone(), options)?.prepare();
         Ok(Executable { runnable: on_large_stack(prepare)?, device })
     }

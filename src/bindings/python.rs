@@ -1,10 +1,12 @@
-//! The Python module: `module.py`, and after it a function for each export.
+//! The Python module: `module.py` with the package's rules for arguments in place of their import, and after it a
+//! function for each export.
 
 use std::collections::HashSet;
 
 use super::*;
 
-const SHARED: &str = include_str!("module.py");
+const TEMPLATE: &str = include_str!("module.py");
+const ARGUMENTS: &str = include_str!("../../python/aptc/_arguments.py");
 
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except finally \
                         for from global if import in is lambda nonlocal not or pass raise return try while with yield";
@@ -28,6 +30,11 @@ fn spellings(names: &[&str], reserved: &[&str]) -> Vec<String> {
         spelling
     };
     names.iter().map(spell).collect()
+}
+
+/// For parameters, or attributes of an object, which need only keep clear of keywords.
+pub fn local_spellings(names: &[&str]) -> Vec<String> {
+    spellings(names, &[KEYWORDS])
 }
 
 /// The types of a cell in NumPy, ctypes and Python. That in ctypes is of one part of a complex number.
@@ -71,6 +78,7 @@ const POINTER: &str = "_ctypes.c_void_p";
 #[derive(Default)]
 struct Wrapper {
     parameters: Vec<String>,
+    checks: Vec<String>,
     statements: Vec<String>,
     c_types: Vec<String>,
     arguments: Vec<String>,
@@ -89,9 +97,11 @@ impl Wrapper {
         let path = if *element == Element::String { " | _os.PathLike[str]" } else { "" };
         self.parameters.push(format!("{name}: {}{path}", annotation(parameter)));
         if *rank > 0 {
-            let (cells, check) =
-                if parameter.is_inout { (format!("_inout_{name}"), "_changed") } else { (name.to_owned(), "_array") };
-            self.statements.push(format!("{cells} = {check}(\"{name}\", {name}, {numpy}, {rank})"));
+            let cells = format!("_cells_{name}");
+            self.checks.push(format!("{name} = _array(\"{name}\", {name}, {numpy}, {rank})"));
+            let changeable = format!("_changeable(\"{name}\", {name}.flags.writeable, {name}.shape, {name}.strides)");
+            self.checks.extend(parameter.is_inout.then_some(changeable));
+            self.statements.push(format!("{cells} = _dense({name}, {numpy})"));
             self.pass(POINTER, format!("{cells}.ctypes.data"));
             self.pass(POINTER, format!("_shape_type({rank})(*{cells}.shape)"));
             self.ending.extend(parameter.is_inout.then(|| format!("_write_back({name}, {cells})")));
@@ -126,23 +136,23 @@ impl Wrapper {
 fn function(library: &str, name: &str, export: &Export) -> String {
     let (Interface { parameters, results, .. }, mut wrapper) = (&export.interface, Wrapper::default());
     let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-    let named: Vec<_> = spellings(&names, &[KEYWORDS]).into_iter().zip(parameters).collect();
+    let named: Vec<_> = local_spellings(&names).into_iter().zip(parameters).collect();
+    named.iter().for_each(|(name, parameter)| wrapper.add_parameter(name, parameter));
     // The library may be given copies, so it cannot see all overlaps.
     for (position, (changed, _)) in named.iter().enumerate().filter(|(_, (_, own))| own.is_inout) {
         let others =
             named.iter().enumerate().filter(|&(at, (_, own))| own.rank > 0 && (at > position || !own.is_inout));
         let check =
             |(_, (other, _)): (_, &(String, _))| format!("_apart(\"{changed}\", {changed}, \"{other}\", {other})");
-        wrapper.statements.extend(others.map(check));
+        wrapper.checks.extend(others.map(check));
     }
-    named.iter().for_each(|(name, parameter)| wrapper.add_parameter(name, parameter));
     let values: Vec<_> = results.iter().map(|result| wrapper.add_result(result)).collect();
     let result = match &results[..] {
         [] => "None".to_owned(),
         [only] => annotation(only),
         several => format!("tuple[{}]", several.iter().map(annotation).collect::<Vec<_>>().join(", ")),
     };
-    let Wrapper { parameters, statements, c_types, arguments, mut ending } = wrapper;
+    let Wrapper { parameters, checks, statements, c_types, arguments, mut ending } = wrapper;
     ending.extend((!values.is_empty()).then(|| format!("return {}", values.join(", "))));
     format!(
         "
@@ -164,7 +174,7 @@ def {name}(
         c_types = lines(4, &c_types, ","),
         parameters = lines(4, &parameters, ","),
         header = source_header(export).replace('\\', "\\\\").replace('"', "\\\""),
-        statements = lines(4, &statements, ""),
+        statements = lines(4, &[checks, statements].concat(), ""),
         arguments = lines(8, &arguments, ","),
         ending = lines(4, &ending, ""),
     )
@@ -176,12 +186,15 @@ pub fn module(Library { name, exports, stamp }: &Library) -> String {
     let functions: String =
         names.iter().zip(*exports).map(|(spelling, export)| function(name, spelling, export)).collect();
     let [free, last_error] = [Export::FREE, Export::LAST_ERROR].map(|function| Export::symbol(name, function));
+    let import = TEMPLATE.lines().find(|line| line.starts_with("from aptc._arguments ")).expect("the template has it");
+    let rules = ARGUMENTS.split_once("\n\n").expect("a comment stands above the code").1;
     let blanks = [
+        (import, &*format!("{rules}\n")),
         ("@mark@", MARK),
         ("@file@", &file_name(name)),
         ("@stamp@", stamp),
         ("@free@", &free),
         ("@last_error@", &last_error),
     ];
-    blanks.into_iter().fold(SHARED.to_owned(), |text, (blank, value)| text.replace(blank, value)) + &functions
+    blanks.into_iter().fold(TEMPLATE.to_owned(), |text, (blank, value)| text.replace(blank, value)) + &functions
 }

@@ -1,6 +1,7 @@
 //! The `aptc` command.
 
 mod arguments;
+mod cached;
 mod cpa;
 mod drop_in;
 mod fmt;
@@ -22,7 +23,7 @@ use std::process::ExitCode;
 use aptc_runtime::abi::Settings;
 use aptc_runtime::gpu::DeviceKind;
 use clap::{CommandFactory as _, Parser as _};
-use codespan_reporting::term::termcolor::{BufferedStandardStream, ColorChoice};
+use codespan_reporting::term::termcolor::{Buffer, BufferWriter, ColorChoice};
 
 use self::arguments::*;
 use self::output::{check_replaceable, output_path};
@@ -148,7 +149,11 @@ fn run(run: Run) -> Result<i32, Failure> {
         Target::Cpu | Target::Ptx | Target::Interp => {
             let (roots, Run { compile, device, threads, arguments, .. }) = (run.roots(), run);
             let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
-            Ok(executable(&compile, &roots)?.run(Settings { arguments, threads, device, recorder: None })?)
+            let settings = Settings { arguments, threads, device, recorder: None };
+            match target {
+                Target::Interp => Ok(executable(&compile, &roots)?.run(settings)?),
+                _ => cached::run(&compile, &roots, settings),
+            }
         }
     }
 }
@@ -230,24 +235,33 @@ fn refuse(errors: &[Diagnostic], sources: &Sources, format: MessageFormat) -> Fa
     Failure { status: 1, message: None }
 }
 
-fn report(diagnostics: &[Diagnostic], sources: &Sources, format: MessageFormat) {
+/// It has colours if standard error is to have them.
+fn message_buffer() -> Buffer {
+    BufferWriter::stderr(if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never }).buffer()
+}
+
+fn render(diagnostics: &[Diagnostic], sources: &Sources, format: MessageFormat) -> String {
     const MOST_SHOWN: usize = 50;
     if format == MessageFormat::Json {
-        let _ = io::stderr().write_all(json_lines(diagnostics, sources).as_bytes());
-        return;
+        return json_lines(diagnostics, sources);
     }
-    let colour = if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
-    let mut stderr = BufferedStandardStream::stderr(colour);
-    let mut shown: Vec<_> = diagnostics.iter().collect();
+    let (mut text, mut shown) = (message_buffer(), Vec::from_iter(diagnostics));
     if shown.len() > MOST_SHOWN {
         shown.sort_by_key(|one| one.level == diagnostic::Level::Warning);
     }
     let hidden = shown.split_off(MOST_SHOWN.min(shown.len())).len();
-    let _ = shown.into_iter().try_for_each(|one| diagnostic::write_human(&mut stderr, one, sources));
+    let _ = shown.into_iter().try_for_each(|one| diagnostic::write_human(&mut text, one, sources));
     if hidden > 0 {
-        let _ = writeln!(stderr, "and {hidden} more; --message-format json lists all");
+        let _ = writeln!(text, "and {hidden} more; --message-format json lists all");
     }
-    let _ = stderr.flush();
+    String::from_utf8_lossy(text.as_slice()).into_owned()
+}
+
+/// Gives what it has written.
+fn report(diagnostics: &[Diagnostic], sources: &Sources, format: MessageFormat) -> String {
+    let text = render(diagnostics, sources, format);
+    let _ = io::stderr().write_all(text.as_bytes());
+    text
 }
 
 fn program(checked: Checked) -> Result<(Program, Sources), Failure> {
@@ -259,27 +273,32 @@ fn program(checked: Checked) -> Result<(Program, Sources), Failure> {
 fn compilation(checked: Checked, compile: &Compile) -> Result<Compilation, Failure> {
     let (program, sources) = program(checked)?;
     let mut compilation = untuned_compilation(program, sources, compile)?;
-    use_stored_plan(&mut compilation, compile).map(|()| compilation)
+    use_stored_plan(&mut compilation, compile).map(|_| compilation)
 }
 
-fn use_stored_plan(compilation: &mut Compilation, Compile { input, untuned, .. }: &Compile) -> Result<(), Failure> {
-    let Some(Err(objection)) = (!untuned).then(|| compilation.use_stored_plan(&input.file)) else { return Ok(()) };
+/// Gives the warning that it has written, if any.
+fn use_stored_plan(compilation: &mut Compilation, Compile { input, untuned, .. }: &Compile) -> Result<String, Failure> {
+    let Some(Err(objection)) = (!untuned).then(|| compilation.use_stored_plan(&input.file)) else {
+        return Ok(String::new());
+    };
     let driver::Objection { diagnostic, sources } = *objection;
-    let (level, failure) = (diagnostic.level, refuse(&[diagnostic], &sources, input.message_format));
-    if level == diagnostic::Level::Error { Err(failure) } else { Ok(()) }
+    match diagnostic.level {
+        diagnostic::Level::Error => Err(refuse(&[diagnostic], &sources, input.message_format)),
+        diagnostic::Level::Warning => Ok(report(&[diagnostic], &sources, input.message_format)),
+    }
+}
+
+fn options(compile: &Compile) -> Options {
+    let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, gpu_plan, ref arch, .. } = compile;
+    let optimise = level.map_or(target != Target::Interp, |level| level > 0);
+    Options { target, optimise, strict_fp, unchecked, profile, check_schedule, gpu_plan, arch: arch.clone() }
 }
 
 fn untuned_compilation(program: Program, sources: Sources, compile: &Compile) -> Result<Compilation, Failure> {
-    let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, gpu_plan, ref arch, .. } = compile;
-    if check_schedule && target != Target::Interp {
+    if compile.check_schedule && compile.target != Target::Interp {
         return Err(Failure::usage("--check-schedule goes with --target interp"));
     }
-    let optimise = level.map_or(target != Target::Interp, |level| level > 0);
-    Ok(Compilation::new(
-        program,
-        sources,
-        Options { target, optimise, strict_fp, unchecked, profile, check_schedule, gpu_plan, arch: arch.clone() },
-    )?)
+    Ok(Compilation::new(program, sources, options(compile))?)
 }
 
 /// Checks a program that starts at `roots`, and reports the diagnostics.
@@ -291,7 +310,10 @@ fn compilation_from(compile: &Compile, roots: &Roots) -> Result<Compilation, Fai
 }
 
 fn executable(compile: &Compile, roots: &Roots) -> Result<Compilation, Failure> {
-    let compilation = compilation_from(compile, roots)?;
+    with_main(compilation_from(compile, roots)?, compile)
+}
+
+fn with_main(compilation: Compilation, compile: &Compile) -> Result<Compilation, Failure> {
     let file = compile.input.file.display();
     let library = || Failure::input(format!("{file} has no `seq main()`, so there is nothing to run"));
     compilation.program.main.map(|_| compilation).ok_or_else(library)

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use crate::apt::Program;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::sema::Roots;
-use crate::source::{BYTE_ORDER_MARK, Dialect, Sources, severity_of};
+use crate::source::{BYTE_ORDER_MARK, Dialect, Sources, Span, severity_of};
 use crate::syntax::ast::{Item, Module, Name};
+use crate::syntax::lexer::{self, Kind};
 use crate::{limits, sema, syntax};
 
 /// Text that stands in for files, which need not exist. Each key is an [`identity`].
@@ -39,6 +40,59 @@ struct Loader<'a> {
     tokens_left: usize,
     /// A file is missing or in disorder, so checking names would only raise false errors.
     incomplete: bool,
+    /// The files are only collected, and not parsed.
+    skims: bool,
+}
+
+/// The text of a program as it was at one moment.
+pub struct Files {
+    root: PathBuf,
+    pub sources: Sources,
+    identities: Vec<PathBuf>,
+}
+
+impl Files {
+    /// Finds the includes by their tokens alone, which is many times quicker than to parse. If the program has errors,
+    /// they may be other files than [`Self::check`] finds. Fails only if the root file cannot be read.
+    pub fn gather(root: &Path, overlay: &Overlay) -> io::Result<Self> {
+        let Loader { sources, identities, .. } = Loader::run(root, overlay, true)?;
+        Ok(Self { root: root.to_owned(), sources, identities })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Afterwards these are the files that the parser has found.
+    pub fn check(&mut self, roots: &Roots) -> Checked {
+        let mut overlay: Overlay = self.identities.iter().cloned().zip(self.sources.texts()).collect();
+        overlay.insert(identity(&self.root), self.sources.text(0));
+        let checked = check_with(&self.root, roots, &overlay).expect("the root is in the overlay");
+        (self.sources, self.identities) = (checked.sources.clone(), checked.identities.clone());
+        checked
+    }
+
+    /// For files that have passed a check. It does not look at the disk, where they may have changed since.
+    pub fn check_again(&self, roots: &Roots) -> Checked {
+        let (Self { root, sources, identities }, mut tokens_left) = (self, limits::TOKENS);
+        let mut diagnostics = Diagnostics::default();
+        let parse = |(file, name): (u32, &str)| {
+            syntax::parse(file, sources.text(file), Dialect::of(name.as_ref()), &mut tokens_left, &mut diagnostics)
+        };
+        let modules: Vec<_> = (0..).zip(sources.names()).filter_map(parse).collect();
+        let program = sema::analyse(&modules, roots, severity_of(root), &mut diagnostics);
+        let (sources, identities) = (sources.clone(), identities.clone());
+        Checked { sources, identities, modules, diagnostics: diagnostics.into_sorted(), program }
+    }
+}
+
+fn skim_includes(file: u32, text: &str) -> Vec<Name> {
+    let mut tokens = lexer::tokens(text).filter(|token| token.kind != Kind::Comment);
+    let next = || {
+        let path = tokens.find(|token| token.text == "include").and_then(|_| tokens.next())?;
+        Some(Name { text: path.text.trim_matches('"').to_owned(), span: Span::new(file, path.range()) })
+    };
+    std::iter::from_fn(next).collect()
 }
 
 /// Fails only if the root file cannot be read.
@@ -53,21 +107,7 @@ pub fn check_from(root: &Path, roots: &Roots) -> io::Result<Checked> {
 
 /// Like [`check_from`], with `overlay` laid over the disk.
 pub fn check_with(root: &Path, roots: &Roots, overlay: &Overlay) -> io::Result<Checked> {
-    let (sources, modules, diagnostics, identities, loaded) = Default::default();
-    let mut loader = Loader {
-        root,
-        overlay,
-        identities,
-        sources,
-        modules,
-        diagnostics,
-        loaded,
-        bytes_left: limits::SOURCE_BYTES,
-        tokens_left: limits::TOKENS,
-        incomplete: false,
-    };
-    loader.load(root, 0)?;
-    let Loader { sources, identities, modules, mut diagnostics, incomplete, .. } = loader;
+    let Loader { sources, identities, modules, mut diagnostics, incomplete, .. } = Loader::run(root, overlay, false)?;
     let program = if incomplete { None } else { sema::analyse(&modules, roots, severity_of(root), &mut diagnostics) };
     Ok(Checked { sources, identities, modules, diagnostics: diagnostics.into_sorted(), program })
 }
@@ -100,7 +140,38 @@ pub fn read_source(input: impl Read, most_bytes: usize) -> io::Result<String> {
     })
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn run(root: &'a Path, overlay: &'a Overlay, skims: bool) -> io::Result<Self> {
+        let (sources, modules, diagnostics, identities, loaded) = Default::default();
+        let mut loader = Self {
+            root,
+            overlay,
+            identities,
+            sources,
+            modules,
+            diagnostics,
+            loaded,
+            bytes_left: limits::SOURCE_BYTES,
+            tokens_left: limits::TOKENS,
+            incomplete: false,
+            skims,
+        };
+        loader.load(root, 0).map(|()| loader)
+    }
+
+    /// Gives what the file includes.
+    fn parse(&mut self, file: u32, dialect: Dialect) -> Vec<Name> {
+        let text = self.sources.text(file);
+        let Some(module) = syntax::parse(file, text, dialect, &mut self.tokens_left, &mut self.diagnostics) else {
+            self.incomplete = true;
+            return Vec::new();
+        };
+        let include = |item: &Item| if let Item::Include(name) = item { Some(name.clone()) } else { None };
+        let includes = module.items.iter().filter_map(include).collect();
+        self.modules.push(module);
+        includes
+    }
+
     fn load(&mut self, path: &Path, depth: usize) -> io::Result<()> {
         let identity = identity(path);
         if self.loaded.contains(&identity) {
@@ -114,18 +185,15 @@ impl Loader<'_> {
         self.loaded.insert(identity.clone());
         self.identities.push(identity);
         let file = self.sources.add(path.display().to_string(), text);
-        let (text, dialect) = (self.sources.text(file), Dialect::of(path));
-        let Some(module) = syntax::parse(file, text, dialect, &mut self.tokens_left, &mut self.diagnostics) else {
-            self.incomplete = true;
-            return Ok(());
-        };
-        let include = |item: &Item| if let Item::Include(name) = item { Some(name.clone()) } else { None };
-        let includes: Vec<_> = module.items.iter().filter_map(include).collect();
-        self.modules.push(module);
+        let includes =
+            if self.skims { skim_includes(file, self.sources.text(file)) } else { self.parse(file, Dialect::of(path)) };
         for name in includes {
             if let Err(error) = self.include(&name, path, depth + 1) {
                 self.diagnostics.push(error);
                 self.incomplete = true;
+            }
+            if self.skims && self.incomplete {
+                break;
             }
         }
         Ok(())

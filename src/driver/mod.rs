@@ -1,5 +1,6 @@
 //! From a file name to a result. All of the compiler's input and output is here and in `cli`.
 
+pub mod cache;
 pub mod explain;
 mod library;
 mod link;
@@ -15,7 +16,7 @@ use aptc_runtime::float_mode::DefaultFloatMode;
 use aptc_runtime::gpu::Kernels;
 pub use library::LibraryFiles;
 pub use link::replace;
-pub use load::{Checked, Overlay, check, check_from, check_with, identity, locate, read_source};
+pub use load::{Checked, Files, Overlay, check, check_from, check_with, identity, locate, read_source};
 pub use stored_plan::{Objection, PlanFile};
 
 use crate::apt::Program;
@@ -23,7 +24,8 @@ use crate::backend::llvm::{self, GpuMachine, Machine, Product};
 use crate::source::Sources;
 use crate::{interp, machine, passes};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[doc(hidden)]
 pub enum Target {
     /// Vector code on all cores
     Cpu,
@@ -39,7 +41,8 @@ pub enum Target {
     Interp,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
+#[doc(hidden)]
 pub struct Options {
     pub target: Target,
     pub optimise: bool,
@@ -51,6 +54,22 @@ pub struct Options {
     pub arch: Option<String>,
     /// What `--gpu-plan` says.
     pub gpu_plan: Option<machine::Gpu>,
+}
+
+impl Options {
+    /// What the command line has by default.
+    pub fn optimised(target: Target) -> Self {
+        Self {
+            target,
+            optimise: true,
+            strict_fp: false,
+            unchecked: false,
+            profile: false,
+            check_schedule: false,
+            arch: None,
+            gpu_plan: None,
+        }
+    }
 }
 
 /// The first run of a pass, as the place where the passes stop.
@@ -221,11 +240,16 @@ impl Compilation {
         let options = llvm::Options { strict_fp: self.options.strict_fp, unchecked: self.options.unchecked };
         let kernels = self.gpu.as_ref().map(|gpu| llvm::compile_kernels(&self.program, &self.sources, gpu, options));
         let kernels = kernels.map(|kernels| Kernels { profile: self.options.profile, ..kernels });
-        if let Product::Library(_) = product {
+        if let Product::Library(_) | Product::Hosted = product {
             llvm::insert_polls(&mut self.program);
         }
         let machine = self.machine.as_ref().expect("these targets have one");
         llvm::compile(&self.program, &self.sources, machine, options, kernels, product)
+    }
+
+    /// Code for calls of the exports from the process that it is linked into. The program has been through the passes.
+    pub fn emit_hosted(&mut self) -> (Vec<Vec<u8>>, Image) {
+        self.emit(Product::Hosted)
     }
 
     /// The program has a `main`.

@@ -61,14 +61,18 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
 impl<'a> PlanFile<'a> {
     /// That of the program in `root`.
     pub fn new(root: &'a Path, sources: &'a Sources, cpu: Cpu) -> Self {
+        Self { path: Self::path_for(root), root, sources, cpu }
+    }
+
+    pub fn path_for(root: &Path) -> PathBuf {
         let mut path = root.as_os_str().to_owned();
         path.push(".plan");
-        Self { path: path.into(), root, sources, cpu }
+        path.into()
     }
 
     /// FNV-1a, which no release changes. Line ends do not count, since version control may convert them.
     fn key(&self) -> String {
-        let texts = (0..self.sources.names().count()).map(|file| self.sources.text(file as u32));
+        let texts = self.sources.texts();
         let bytes = texts.flat_map(|text| text.lines().flat_map(|line| line.bytes().chain([b'\n'])).chain([0xff]));
         let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         format!("{:016x}", bytes.fold(0xcbf2_9ce4_8422_2325, step))

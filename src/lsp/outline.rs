@@ -242,16 +242,6 @@ impl Outline {
 
     /// The comments on the lines directly above a declaration, without their marks.
     pub fn documentation(&self, text: &str, symbol: &Symbol) -> String {
-        let mut start = symbol.extent.start;
-        let before = self.comments.partition_point(|comment| comment.start < start);
-        let above = self.comments[..before].iter().rev().take_while(|comment| {
-            let gap = &text[comment.end..std::mem::replace(&mut start, comment.start)];
-            let line_before = text[..comment.start].trim_end_matches([' ', '\t']);
-            gap.trim().is_empty() && gap.matches('\n').count() <= 1 && line_before.ends_with('\n')
-        });
-        let comments = &self.comments[before - above.count()..before];
-        let lines = comments.iter().flat_map(|comment| text[comment.clone()].trim_end_matches("*/").lines());
-        let lines = lines.map(|line| line.trim_start().trim_start_matches(['/', '*']).trim());
-        lines.collect::<Vec<_>>().join("\n").trim().to_owned()
+        lexer::documentation(text, &self.comments, symbol.extent.start)
     }
 }

@@ -4,12 +4,14 @@
 //! instance may be recursive, or be called by the program too.
 
 mod alone;
+mod instance;
 mod test_root;
 #[cfg(test)]
 mod tests;
 
 use aptc_runtime::abi::library::Parameter;
 
+pub use self::instance::{Cell, Instance, Strides};
 pub use self::test_root::REAL_MARK;
 use super::passing::Form;
 use super::pattern_call::Extras;
@@ -20,13 +22,17 @@ use crate::diagnostic::{count, did_you_mean, nearest};
 use crate::syntax::ast::FunctionKind as Kind;
 
 /// Where the program that is built starts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub enum Roots {
     /// At `main`, or without one at the `export` functions.
     #[default]
     Main,
     /// At the `export` functions, with extents that only the run knows.
     Exports,
+    /// At those of them that are not generic. Each of the others waits for an [`Instance`].
+    PlainExports,
+    /// At one `export` function, for certain types and layouts of its arguments.
+    Instance(Instance),
     /// At one function or pattern. Each array has the extents listed under its name.
     Entry { name: String, shapes: Vec<(String, Vec<i64>)> },
     /// At one `seq` function or stencil, with extents that only the run knows.
@@ -94,10 +100,15 @@ impl<'a> Checker<'a> {
             ast::Item::Function(function) => Some(function),
             _ => None,
         });
-        let exports = functions.filter_map(|function| self.export(function)).unzip();
+        let exports = functions.filter_map(|function| self.export(function, roots)).unzip();
         match roots {
             Roots::Main if main.is_some() => self.program.main = main,
-            Roots::Main | Roots::Exports => (self.program.entries, self.program.interfaces) = exports,
+            Roots::Main | Roots::Exports | Roots::PlainExports => {
+                (self.program.entries, self.program.interfaces) = exports
+            }
+            Roots::Instance(instance) => {
+                (self.program.entries, self.program.interfaces) = self.instance_entry(instance).into_iter().unzip()
+            }
             Roots::Alone(name) => self.program.entries = Vec::from_iter(self.alone(name, modules[0].name.span)),
             Roots::Test(name) => self.program.entries = Vec::from_iter(self.test_root(name, modules[0].name.span)),
             Roots::Entry { name, shapes } => {
@@ -106,7 +117,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn export(&mut self, function: &'a ast::Function) -> Option<(FunctionId, Interface)> {
+    fn export(&mut self, function: &'a ast::Function, roots: &Roots) -> Option<(FunctionId, Interface)> {
         let (keyword, name) = (function.export?, function.name.text.as_str());
         if !std::ptr::eq(self.functions[name], function) {
             return None;
@@ -120,18 +131,27 @@ impl<'a> Checker<'a> {
             return self.error(bad(keyword, "`main` cannot be exported", "give the function another name"));
         }
         if let Some(generic) = function.generics.first() {
-            let hint = "export a function for each element type, which calls this one";
-            return self.error(bad(generic.span, "a generic function cannot be exported", hint));
+            let hint = "export a function for each element type, which calls this one; or use `aptc.load` in Python";
+            return match roots {
+                Roots::Exports => self.error(bad(generic.span, "a library cannot have a generic function", hint)),
+                _ => self.check_generic_export(function).and(None),
+            };
         }
-        let signature = self.signature(function, Generics::new())?;
+        let signature = self.exported_signature(function, Generics::new())?;
+        Some((self.entry(function, &signature, unsized_forms(&signature.parameters))?, interface(function, &signature)))
+    }
+
+    fn exported_signature(&mut self, function: &ast::Function, generics: Generics) -> Option<Signature> {
+        let signature = self.signature(function, generics)?;
         let written = function.parameters.iter().map(|(ty, _)| ty).chain(function.results().map(|(ty, _)| ty));
         for (ty, written) in signature.parameters.iter().chain(&signature.results).zip(written) {
             if ty.element == Element::String && ty.rank > 0 {
                 let message = "an exported function cannot take or return an array of strings";
-                return self.error(bad(written.span, message, "pass one `String`, or an array of `Char`"));
+                let error = Diagnostic::error(Code::BadExport, written.span, message);
+                return self.error(error.hint("pass one `String`, or an array of `Char`"));
             }
         }
-        Some((self.entry(function, &signature, unsized_forms(&signature.parameters))?, interface(function, &signature)))
+        Some(signature)
     }
 
     fn function_to_start_at(&mut self, name: &str, module: Span) -> Option<&'a ast::Function> {

@@ -53,11 +53,12 @@ use std::collections::{HashMap, HashSet};
 
 use aptc_runtime::data::Severity;
 
-pub use self::entry::{REAL_MARK, Roots};
+pub use self::entry::{Cell, Instance, REAL_MARK, Roots, Strides};
 use self::frame::Frame;
 use self::function::Instances;
 use self::kinds::*;
 use self::scope::Global;
+pub use self::signature::{is_void, plain_type};
 pub use self::survey::{Meaning, Survey, survey};
 use crate::apt::*;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Level};
@@ -189,7 +190,7 @@ impl Checker<'_> {
         if self.diagnostics.error_count() > 0 {
             return None;
         }
-        let is_library = matches!(roots, Roots::Exports);
+        let is_library = matches!(roots, Roots::Exports | Roots::PlainExports | Roots::Instance(_));
         hidden::pass_random_streams(&mut self.program, &self.instances.random_streams, is_library);
         hidden::count_recursion_depth(&mut self.program);
         aliases::separate_arguments(&mut self.program);

@@ -25,6 +25,8 @@ pub enum Layout {
     Cell,
     /// For each dimension of the storage, the axis that runs along it and the step. Then the slice's own shape.
     Slice(Vec<Option<(usize, Option<i64>)>>, Shape),
+    /// A view that comes from outside the program.
+    Foreign(Strides),
 }
 
 impl Form {
@@ -39,6 +41,7 @@ impl Form {
             Layout::Whole => self.shape.len().saturating_sub(usize::from(self.is_complex)),
             Layout::Cell => 0,
             Layout::Slice(_, shape) => shape.len(),
+            Layout::Foreign(strides) => strides.rank,
         }
     }
 
@@ -206,13 +209,15 @@ impl Checker<'_> {
         Layout::Slice(steps, view.extents().iter().map(Expr::as_integer).collect())
     }
 
+    pub fn extra_parameter(&mut self, id: FunctionId, name: &str, element: Element, span: Span) -> Expr {
+        let parameter = self.program.data.scalar(name, element, self.program[id].span);
+        self.program[id].parameters.push(parameter);
+        self.program.data.load(parameter, span)
+    }
+
     /// The value of an operand inside the instance `id`, which gets parameters for the rest of what it needs.
     pub fn receive(&mut self, id: FunctionId, form: &Form, own: DataId, span: Span) -> Value {
-        let extra = |checker: &mut Self, name: &str, element: Element| {
-            let parameter = checker.program.data.scalar(name, element, checker.program[id].span);
-            checker.program[id].parameters.push(parameter);
-            checker.program.data.load(parameter, span)
-        };
+        let extra = |checker: &mut Self, name: &str, element: Element| checker.extra_parameter(id, name, element, span);
         let array = form.shares.map_or(own, |first| self.program[id].parameters[first]);
         match &form.layout {
             Layout::Whole if form.shape.is_empty() => {
@@ -222,6 +227,7 @@ impl Checker<'_> {
             Layout::Whole if form.is_complex => Value::View(self.view_of(array.into(), true, span)),
             Layout::Whole => Value::Array { place: array.into(), fresh: false },
             Layout::Cell => Value::View(self.cell_in(array, false, span)),
+            Layout::Foreign(strides) => Value::View(self.foreign_view(id, strides, array, form.is_complex, span)),
             Layout::Slice(steps, shape) => {
                 let (positions, mut place) = (self.positions(shape.len(), span), Place::from(array));
                 for along in steps {

@@ -127,15 +127,16 @@ impl Checker<'_> {
                 (is_array, first, if is_array { so_far } else { complex::shared_type(so_far, ty) })
             };
             let Some((.., ty)) = typed.into_iter().reduce(join) else {
-                let error = Diagnostic::error(
-                    Code::BadSignature,
-                    name.span,
-                    format!("no argument says what `{}` is", name.text),
-                );
-                return self.error(error.hint(format!("use it in the type of a parameter: `{}[n] x`", name.text)));
+                return self.undecided_generic(name);
             };
             generics.insert(name.text.clone(), ty);
         }
         Some(generics)
+    }
+
+    pub fn undecided_generic<T>(&mut self, name: &ast::Name) -> Option<T> {
+        let error =
+            Diagnostic::error(Code::BadSignature, name.span, format!("no argument says what `{}` is", name.text));
+        self.error(error.hint(format!("use it in the type of a parameter: `{}[n] x`", name.text)))
     }
 }

@@ -135,6 +135,20 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
+/// Those of the `comments` that are on the lines directly above the declaration at `start`, without their marks.
+pub fn documentation(text: &str, comments: &[Range<usize>], mut start: usize) -> String {
+    let before = comments.partition_point(|comment| comment.start < start);
+    let above = comments[..before].iter().rev().take_while(|comment| {
+        let gap = &text[comment.end..std::mem::replace(&mut start, comment.start)];
+        let line_before = text[..comment.start].trim_end_matches([' ', '\t']);
+        gap.trim().is_empty() && gap.matches('\n').count() <= 1 && line_before.ends_with('\n')
+    });
+    let comments = &comments[before - above.count()..before];
+    let lines = comments.iter().flat_map(|comment| text[comment.clone()].trim_end_matches("*/").lines());
+    let lines = lines.map(|line| line.trim_start().trim_start_matches(['/', '*']).trim());
+    lines.collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
 /// A short piece of code with blanks only after its commas and around its operators.
 pub fn spell(text: &str) -> String {
     let (mut spelling, mut follows_operand) = (String::new(), false);

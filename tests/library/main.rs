@@ -1,5 +1,6 @@
 //! `aptc build --lib`, called from C and from Python, and the Rust interface.
 
+mod cache;
 mod forms;
 mod guest;
 #[path = "../support/mod.rs"]

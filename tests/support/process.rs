@@ -27,7 +27,7 @@ impl Outcome {
 
 pub fn aptc(directory: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_aptc"));
-    command.current_dir(directory);
+    command.current_dir(directory).env("APTC_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
     command
 }
 

@@ -80,6 +80,8 @@ pub struct Export {
     pub interface: Interface,
     /// It may run long, and looks for Ctrl-C. Other calls save the system calls that watching for it takes.
     pub polls: bool,
+    /// For each parameter, whether its uses are announced. The entry reads and writes any other array on the host.
+    pub mirrored: Vec<bool>,
 }
 
 /// An exported function as its callers see it.
@@ -102,7 +104,7 @@ pub struct Parameter {
     pub is_inout: bool,
 }
 
-mod element_code {
+pub mod element_code {
     use serde::{Deserialize as _, Deserializer, Serializer};
 
     use crate::element::Element;

@@ -18,3 +18,4 @@ mod stream;
 
 pub use aptc_base::{element, fault, format, number, scalar, strings, style};
 pub use aptc_data::{self as data, staging};
+pub use stream::redirect_output;

@@ -3,6 +3,16 @@
 
 use std::io::{self, Write};
 use std::os::fd::RawFd;
+use std::sync::OnceLock;
+
+type Writer = fn(&[u8]) -> io::Result<()>;
+
+static OUTPUT_WRITER: OnceLock<Writer> = OnceLock::new();
+
+/// From now on `writer` takes the place of standard output, as a process such as Python has its own.
+pub fn redirect_output(writer: Writer) {
+    OUTPUT_WRITER.get_or_init(|| writer);
+}
 
 /// It is not buffered.
 pub struct Stream(RawFd);
@@ -24,6 +34,9 @@ impl Stream {
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(writer) = OUTPUT_WRITER.get().filter(|_| self.0 == libc::STDOUT_FILENO) {
+            return writer(bytes).map(|()| bytes.len());
+        }
         // SAFETY: the call only reads the slice.
         let written = unsafe { libc::write(self.0, bytes.as_ptr().cast(), bytes.len()) };
         match usize::try_from(written).map_err(|_| io::Error::last_os_error()) {

@@ -18,7 +18,7 @@ pub use cpu::insert_polls;
 pub use gpu::GpuMachine;
 use inkwell::context::Context;
 use inkwell::targets::FileType;
-pub use loading::load;
+pub use loading::{load, set_package_folder};
 pub use machine::Machine;
 
 use self::emit::Flags;
@@ -44,6 +44,8 @@ pub enum Product<'a> {
     Assembly,
     /// Object files for [`jit::Loaded`].
     Object,
+    /// The same, but for exports that Ctrl-C can end as it does those of a library.
+    Hosted,
     /// Object files with a C `main`, to be linked with the runtime.
     Executable,
     /// Object files with the C functions of the library of this name, to be linked with the runtime.

@@ -54,14 +54,14 @@ pub unsafe extern "C-unwind" fn aptc_allocate(site: Site, wanted: Descriptor, fi
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn aptc_release(array: Descriptor) {
+    if library::Delivery::has_taken(array.origin()) {
+        return;
+    }
     if array.is_mirrored() {
         gpu::with_gpu(|mirrors, _| mirrors.remove(array.origin() as usize));
     }
     if array.element() == Element::String {
         run::unwatch_strings(array.origin());
-    }
-    if library::Delivery::has_taken(array.origin()) {
-        return;
     }
     run::disown(array.origin());
     // SAFETY: generated code releases what `aptc_allocate` or `aptc_open` gave, once.

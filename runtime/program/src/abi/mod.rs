@@ -69,11 +69,16 @@ pub extern "C-unwind" fn aptc_poll() {
     Run::current().stop_if_interrupted();
 }
 
-/// The name and address of each function, for code that is linked in memory.
+/// The name and address of each function and variable, for code that is linked in memory.
 pub fn symbols() -> Vec<(&'static str, usize)> {
     use {arrays::*, gpu::*, io::*, threads::*};
     macro_rules! table {
-        ($($function:ident),*) => { vec![$((stringify!($function), $function as *const () as usize)),*] };
+        ($($function:ident),*) => {
+            vec![
+                ("aptc_interrupted", interrupt::INTERRUPTED.as_ptr() as usize),
+                $((stringify!($function), $function as *const () as usize)),*
+            ]
+        };
     }
     table![
         aptc_fail,

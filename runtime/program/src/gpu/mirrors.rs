@@ -3,6 +3,8 @@
 //! Generated code knows an array by its host address, and announces each use of it. Host pages that are never touched
 //! take no memory, and device memory is taken at the first use there.
 
+mod loans;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -49,6 +51,7 @@ pub struct Mirrors {
     /// By their host addresses.
     arrays: BTreeMap<usize, Mirror>,
     pool: Pool,
+    loans: Vec<loans::Loan>,
     /// The simulator refuses to move cells that have no value, so it gets zeros for them.
     clears_unset: bool,
     /// Without bounds checks, code may stray from the region that it announces.
@@ -143,7 +146,7 @@ fn containing(arrays: &mut BTreeMap<usize, Mirror>, cells: usize) -> &mut Mirror
 
 impl Mirrors {
     pub fn new(clears_unset: bool, whole_arrays: bool) -> Self {
-        Self { arrays: BTreeMap::new(), pool: Pool::default(), clears_unset, whole_arrays }
+        Self { arrays: BTreeMap::new(), pool: Pool::default(), loans: Vec::new(), clears_unset, whole_arrays }
     }
 
     /// Adds an array whose cells the host has not written. They are to hold `fill`, if there is one.

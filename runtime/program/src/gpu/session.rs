@@ -47,6 +47,7 @@ impl Gpu {
 
     /// Makes ready for another run.
     pub fn reset(&mut self, has_stopped: bool) -> Result<(), Stop> {
+        self.mirrors.end_loans(&mut self.queue)?;
         self.mirrors.clear();
         if has_stopped { self.queue.recover() } else { Ok(()) }
     }

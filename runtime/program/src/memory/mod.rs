@@ -54,6 +54,11 @@ pub struct Buffer {
     bytes: usize,
 }
 
+// SAFETY: a buffer owns its cells as a `Vec` does, and any thread may release them.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
 impl Buffer {
     /// Also says whether the cells are known to be zero; otherwise they are unset.
     pub(crate) fn allocate(element: Element, shape: &[i64], side: Side) -> Result<(Self, bool), Stop> {
@@ -100,6 +105,14 @@ impl Buffer {
     /// `cells` came from [`Self::into_raw`], is at least `bytes` long, and has no other owner.
     pub(crate) unsafe fn from_raw(cells: *mut u8, bytes: usize) -> Self {
         Self { cells: NonNull::new(cells).expect("a buffer has an address"), bytes }
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        self.cells.as_ptr() as usize
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// Gives the cells and their size, and gives up ownership until [`release`].

@@ -123,6 +123,10 @@ impl Pool {
         Self { threads, stack_bytes, shared: Arc::default(), workers: OnceLock::new(), posting: Mutex::new(()) }
     }
 
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.threads, self.stack_bytes) == (other.threads, other.stack_bytes)
+    }
+
     /// How many threads a job posted from here would get.
     pub fn threads(&self) -> usize {
         if IN_JOB.get() { 1 } else { self.threads }

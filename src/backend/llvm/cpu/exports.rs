@@ -7,10 +7,12 @@ use super::*;
 /// The signatures of the entries.
 pub fn exports(program: &Program) -> Vec<Export> {
     let polling = polls::polling_functions(program);
+    let mirrored = if program.interfaces.is_empty() { HashSet::new() } else { Offload::new(program).mirrored };
     let export = |(&entry, interface): (&FunctionId, &Interface)| Export {
         name: program[entry].name.clone(),
         interface: interface.clone(),
         polls: polling[entry.0 as usize],
+        mirrored: program[entry].parameters.iter().map(|parameter| mirrored.contains(parameter)).collect(),
     };
     program.entries.iter().zip(&program.interfaces).map(export).collect()
 }

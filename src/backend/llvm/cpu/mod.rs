@@ -48,6 +48,8 @@ pub struct Cpu<'a, 'c> {
     kernel_numbers: HashMap<DataId, usize>,
     /// Mirrored arrays whose use a statement around the current one has announced.
     announced: HashSet<DataId>,
+    /// The next `print` gives the results of a call, whose arrays the runtime moves to where the caller wants them.
+    delivers: bool,
 }
 
 pub fn emit(ir: &Ir, program: &Program, sources: &Sources, flags: Flags, image: &Image, product: Product) {
@@ -65,6 +67,7 @@ pub fn emit(ir: &Ir, program: &Program, sources: &Sources, flags: Flags, image: 
         offload,
         kernel_numbers,
         announced,
+        delivers: false,
     };
     let mut emitter = Emitter::new(ir, program, flags, cpu);
     emitter.platform.functions = program.functions.iter().map(|function| emitter.declare_function(function)).collect();
@@ -74,7 +77,7 @@ pub fn emit(ir: &Ir, program: &Program, sources: &Sources, flags: Flags, image: 
     match product {
         Product::Executable => add_entry_point(ir, image),
         Product::Library(name) => emitter.define_exports(name, image),
-        Product::Object => emitter.show_adapters(),
+        Product::Object | Product::Hosted => emitter.show_adapters(),
         Product::Ir | Product::Assembly => emitter.keep_entries(),
     }
 }
@@ -269,6 +272,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
 
     fn serve(&mut self, service: Service, Call { result, arguments, .. }: &Call, span: Span) {
         let (ir, element) = (self.ir, self.program.data.service_element(service, *result, arguments));
+        self.platform.delivers = service == Service::Deliver;
         let mut passed = vec![self.site(span), ir.long(service as i64), ir.long(element as i64)];
         for argument in arguments {
             let Argument::Scalar(value) = argument else { unreachable!("services take scalars") };

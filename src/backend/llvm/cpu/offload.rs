@@ -25,8 +25,10 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
     /// is better left to the parts of the statement.
     pub(super) fn announce_around(&mut self, stmt: &Stmt) -> bool {
         use StmtKind::{Branch, Declare, Inlined, Return};
+        let is_delivery = matches!(stmt.kind, StmtKind::Print { .. }) && std::mem::take(&mut self.platform.delivers);
         let Cpu { offload, announced, .. } = &self.platform;
         if offload.mirrored.is_empty()
+            || is_delivery
             || matches!(stmt.kind, Branch(_) | Inlined(_) | Declare { .. } | Return(_))
             || offload.may_move_arrays(stmt)
         {

@@ -1,4 +1,5 @@
 //! The functions of LLVM that aptc calls, itself or through inkwell. The linker names any that is missing here.
+//! The LLVM in the wheel is linked from this list.
 
 use super::forward;
 
@@ -92,14 +93,8 @@ forward! { COMMON:
     LLVMIsTypeAttribute LLVMIsUndef LLVMLinkModules2 LLVMLoadLibraryPermanently LLVMLookupIntrinsicID
     LLVMMDNodeInContext2 LLVMMDStringInContext2 LLVMMetadataAsValue LLVMMetadataReplaceAllUsesWith
     LLVMMetadataTypeInContext LLVMModuleCreateWithNameInContext LLVMMoveBasicBlockAfter LLVMMoveBasicBlockBefore
-    LLVMNormalizeTargetTriple LLVMOffsetOfElement LLVMOrcAbsoluteSymbols LLVMOrcCreateLLJIT LLVMOrcDisposeLLJIT
-    LLVMOrcJITDylibDefine LLVMOrcLLJITAddLLVMIRModule LLVMOrcLLJITAddLLVMIRModuleWithRT LLVMOrcLLJITAddObjectFile
-    LLVMOrcLLJITAddObjectFileWithRT LLVMOrcLLJITBuilderSetJITTargetMachineBuilder
-    LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator LLVMOrcLLJITEnableDebugSupport LLVMOrcLLJITGetDataLayoutStr
-    LLVMOrcLLJITGetExecutionSession LLVMOrcLLJITGetGlobalPrefix LLVMOrcLLJITGetIRTransformLayer
-    LLVMOrcLLJITGetMainJITDylib LLVMOrcLLJITGetObjLinkingLayer LLVMOrcLLJITGetObjTransformLayer
-    LLVMOrcLLJITGetTripleString LLVMOrcLLJITLookup LLVMOrcLLJITMangleAndIntern LLVMPPCFP128TypeInContext
-    LLVMParseBitcodeInContext LLVMParseIRInContext LLVMParseIRInContext2 LLVMPassBuilderOptionsSetCallGraphProfile
+    LLVMNormalizeTargetTriple LLVMOffsetOfElement LLVMPPCFP128TypeInContext LLVMParseBitcodeInContext
+    LLVMParseIRInContext LLVMParseIRInContext2 LLVMPassBuilderOptionsSetCallGraphProfile
     LLVMPassBuilderOptionsSetDebugLogging LLVMPassBuilderOptionsSetForgetAllSCEVInLoopUnroll
     LLVMPassBuilderOptionsSetLicmMssaNoAccForPromotionCap LLVMPassBuilderOptionsSetLicmMssaOptCap
     LLVMPassBuilderOptionsSetLoopInterleaving LLVMPassBuilderOptionsSetLoopUnrolling

@@ -4,11 +4,14 @@
 //! inkwell calls LLVM's functions by name, so each name is defined here as a jump to an address that [`load`] fills in.
 
 mod functions;
+mod wheel;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
-use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+use libloading::os::unix::Library;
+
+pub use self::wheel::set_package_folder;
 
 const FILE: &str = "libLLVM.so.22.1";
 const VERSION: u32 = 22;
@@ -45,9 +48,8 @@ extern "C" fn too_early() {
 
 fn open(file: &std::ffi::OsStr) -> Result<(), String> {
     let explain = |error: libloading::Error| std::error::Error::source(&error).unwrap_or(&error).to_string();
-    // SAFETY: this is LLVM's library, or the one that the user names as such. It is global so that code in memory
-    // finds the C functions that it brings.
-    let library = unsafe { Library::open(Some(file), RTLD_LAZY | RTLD_GLOBAL) }.map_err(explain)?;
+    // SAFETY: this is LLVM's library, or the one that the user names as such.
+    let library = unsafe { Library::new(file) }.map_err(explain)?;
     let [mut major, mut minor, mut patch] = [0; 3];
     // SAFETY: llvm-c/Core.h declares it with this type.
     unsafe {
@@ -74,5 +76,6 @@ pub fn load() -> Result<(), String> {
              or give the path of its shared library in APTC_LLVM; `aptc run --target interp` needs no LLVM"
         )
     };
-    LOADED.get_or_init(|| open(&std::env::var_os("APTC_LLVM").unwrap_or(FILE.into())).map_err(advise)).clone()
+    let file = || std::env::var_os("APTC_LLVM").or_else(|| Some(wheel::llvm()?.into())).unwrap_or(FILE.into());
+    LOADED.get_or_init(|| open(&file()).map_err(advise)).clone()
 }

@@ -1,7 +1,9 @@
 //! Runs the calls of a shared library. Each call is a run of its own, so calls share nothing but the worker threads.
 
 mod fork;
+mod hosted;
 mod linked;
+mod resident;
 mod results;
 mod stack;
 mod values;
@@ -10,18 +12,22 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+pub use self::hosted::{Caller, Hosted};
 pub use self::linked::Linked;
 pub(super) use self::results::Delivery;
+pub use self::results::Returned;
 use self::stack::Stack;
+pub use self::values::Argument;
+use self::values::Call;
 use super::interrupt::Watch;
 use super::run::lock;
 use super::*;
 use crate::float_mode::DefaultFloatMode;
 use crate::gpu::{DeviceKind, Gpu};
 use crate::host::Host;
-pub use crate::image::{Export, Interface, Parameter};
+pub use crate::image::{Export, Interface, Parameter, element_code};
 use crate::memory;
 use crate::parallel::Pool;
 
@@ -63,7 +69,7 @@ pub type Entry = unsafe extern "C-unwind" fn(*const u64, *mut i64) -> u64;
 
 struct Library {
     image: Image,
-    pool: Pool,
+    pool: Arc<Pool>,
     device: Option<DeviceKind>,
     idle: Mutex<Vec<Resources>>,
     /// The child of a `fork` has none of the worker threads, so it makes a library of its own.
@@ -88,7 +94,7 @@ thread_local! {
 
 impl Library {
     fn new(image: Image, settings: &Settings) -> Result<Self, Stop> {
-        let (pool, generation) = (image.pool(settings.threads)?, fork::generation());
+        let (pool, generation) = (Arc::new(image.pool(settings.threads)?), fork::generation());
         Ok(Self { image, pool, device: settings.device, idle: Mutex::default(), generation })
     }
 
@@ -147,29 +153,40 @@ impl Library {
     unsafe fn call(&self, number: usize, entry: Entry, words: *const u64, host: Option<Host>) -> Result<(), Failure> {
         let export = &self.image.exports[number];
         // SAFETY: the contract of `aptc_call`.
-        let call =
+        let (call, places) =
             unsafe { export.decode(words) }.map_err(|message| Failure { status: Status::BadArgument, message })?;
-        let watch = (export.polls && self.is_on_main_thread()).then(Watch::start).flatten();
+        // SAFETY: `entry` is the code of this export, and the rest is the contract of `aptc_call`.
+        unsafe { export.deliver(self.run(&call, entry, host, Watch::start)?, places) };
+        Ok(())
+    }
+
+    /// # Safety
+    /// `entry` is the code of the export that `call` is for, and its arguments are valid.
+    unsafe fn run(
+        &self,
+        call: &Call,
+        entry: Entry,
+        host: Option<Host>,
+        watch: fn() -> Watch,
+    ) -> Result<Vec<Returned>, Failure> {
+        let watch = (call.export.polls && self.is_on_main_thread()).then(watch);
         let mut resources = self.take_resources()?;
         let host = host.map_or_else(OnceLock::new, |host| Mutex::new(host).into());
         let (gpu, watch) = (resources.gpu.as_ref(), watch.as_ref());
         let run = Run { image: &self.image, pool: &self.pool, gpu, host, watch };
         let outcome = resources.stack.run(|| {
-            // SAFETY: `entry` is the code of this export.
+            // SAFETY: the caller's promise.
             let outcome = run.finish(run.catch(|| unsafe { call.make(&run, entry) }));
             run.host.get().map_or(Ok(()), |host| lock(host).conclude()).and(outcome)
         });
-        let is_interrupted = run.is_interrupted();
+        let is_interrupted = outcome.is_err() && run.is_interrupted();
         drop(run);
         self.give_back(resources, outcome.is_err());
         memory::mappings().keep_spare(SPARE_BYTES);
-        match outcome {
-            // SAFETY: the contract of `aptc_call`.
-            Ok(results) => unsafe { call.deliver(results) },
-            Err(stop) if is_interrupted => return Err(Failure { status: Status::Interrupted, ..stop.into() }),
-            Err(stop) => return Err(stop.into()),
-        }
-        Ok(())
+        outcome.map_err(|stop| match is_interrupted {
+            true => Failure { status: Status::Interrupted, ..stop.into() },
+            false => stop.into(),
+        })
     }
 }
 
@@ -207,7 +224,7 @@ pub unsafe extern "C" fn aptc_free(cells: *mut u8) {
 
 /// Whether a library that defined `symbol` would displace a function that the runtime or its host relies on.
 pub fn is_reserved(symbol: &str) -> bool {
-    let own = ["aptc_call", "aptc_last_error", "aptc_free", "aptc_start", "aptc_interrupted"];
+    let own = ["aptc_call", "aptc_last_error", "aptc_free", "aptc_start"];
     let name = CString::new(symbol).unwrap_or_default();
     // SAFETY: `dlsym` only reads the name.
     let is_loaded = !unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.is_null();

@@ -6,14 +6,17 @@
 use std::slice;
 
 use super::*;
+use crate::abi::gpu::with_gpu;
 use crate::abi::run::{try_disown, with_delivery};
-use crate::memory::Buffer;
+use crate::gpu::Detached;
+use crate::memory::{Buffer, Side};
 use crate::number::load_cell;
 
 /// A result as generated code has it: a string is its handle, and a complex number is two of these.
-pub(super) enum Returned {
+pub enum Returned {
     Scalar(u64),
     Cells(Buffer, Vec<i64>),
+    OnDevice(Box<dyn Detached>, Vec<i64>),
 }
 
 /// What a call has delivered. It is freed with the call unless the caller receives it.
@@ -47,7 +50,7 @@ impl Delivery {
         with_delivery(|delivery| std::mem::take(&mut delivery.results))
     }
 
-    /// An array is copied only if it is on the stack, an argument, or part of another.
+    /// An array is copied only if it is on the stack, an argument, or part of another. A mirrored one stays so.
     fn add(&mut self, item: Descriptor) -> Result<(), Stop> {
         let (origin, bytes) = (item.origin(), item.bytes());
         // SAFETY: the contract of `abi`: the cells of an item are valid.
@@ -58,6 +61,15 @@ impl Delivery {
             self.taken.push(origin);
             // SAFETY: the scope owned it. The entry does not use it after this, and `aptc_release` passes over it.
             Returned::Cells(unsafe { Buffer::from_raw(origin, bytes) }, item.extents())
+        } else if item.is_mirrored() {
+            let (copy, _) = Buffer::allocate(item.element(), &item.extents(), Side::Device)?;
+            let cells = copy.address();
+            with_gpu(|mirrors, queue| {
+                // SAFETY: the buffer is new, and no mirror is used once a call has dropped its results.
+                unsafe { mirrors.add(cells, bytes, item.element(), None) };
+                if bytes == 0 { Ok(()) } else { mirrors.copy(cells, origin as usize, bytes, queue) }
+            })?;
+            Returned::Cells(copy, item.extents())
         } else {
             Returned::Cells(Buffer::copy_of(cells())?, item.extents())
         });

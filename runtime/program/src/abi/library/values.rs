@@ -6,28 +6,30 @@
 use std::ops::Range;
 use std::slice;
 
-use super::results::Returned;
+use super::resident::StandIn;
 use super::*;
 use crate::abi::run::{disown, own};
 use crate::memory::Buffer;
 
-enum Argument<'a> {
+pub enum Argument<'a> {
     Scalar(u64),
     Complex([u64; 2]),
     Text(&'a str),
-    /// Addresses rather than a slice, since generated code may write the cells.
     Array {
+        /// Addresses rather than a slice, since generated code may write the cells.
         cells: Range<usize>,
         shape: &'a [i64],
+        /// For an entry that takes a strided view of this array, those of the view's extents that differ.
+        view: &'a [i64],
+        /// The addresses are the device's.
+        is_on_device: bool,
     },
 }
 
 /// Arguments that have been checked.
 pub(super) struct Call<'a> {
-    interface: &'a Interface,
-    arguments: Vec<Argument<'a>>,
-    /// The pointers to where the results go. None is null.
-    places: &'a [u64],
+    pub export: &'a Export,
+    pub arguments: Vec<Argument<'a>>,
 }
 
 fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
@@ -81,7 +83,7 @@ impl Parameter {
             }
             Some(end) => first as usize..end,
         };
-        Ok(Argument::Array { cells, shape })
+        Ok(Argument::Array { cells, shape, view: &[], is_on_device: false })
     }
 }
 
@@ -95,12 +97,13 @@ impl Export {
         format!("{library}_{function}")
     }
 
-    /// Also makes each result that the caller frees null, so that it can be freed whatever the status.
+    /// Gives the arguments, and the pointers to where the results go, of which none is null. Also makes each result that
+    /// the caller frees null, so that it can be freed whatever the status.
     ///
     /// # Safety
     /// `words` fit the signature, and each pointer among them is null or valid until the call ends.
-    pub(super) unsafe fn decode(&self, words: *const u64) -> Result<Call<'_>, String> {
-        let interface @ Interface { parameters, results, .. } = &self.interface;
+    pub(super) unsafe fn decode(&self, words: *const u64) -> Result<(Call<'_>, &[u64]), String> {
+        let Interface { parameters, results, .. } = &self.interface;
         let given: usize = parameters.iter().map(|own| 1 + usize::from(own.rank > 0 || own.is_complex)).sum();
         let wanted: usize = results.iter().map(Parameter::places).sum();
         // SAFETY: the caller's promise.
@@ -118,8 +121,31 @@ impl Export {
         // SAFETY: the caller's promise.
         let arguments = parameters.iter().map(|parameter| unsafe { parameter.decode(&mut next) });
         let placed = if places.contains(&0) { Err("the place for the result is NULL".to_owned()) } else { Ok(()) };
-        let call = placed.and_then(|()| arguments.collect()).map(|arguments| Call { interface, arguments, places });
-        call.and_then(Call::kept_apart).map_err(|why| format!("in `{}`: {why}", self.name))
+        let call = placed.and_then(|()| arguments.collect()).map(|arguments| Call { export: self, arguments });
+        call.and_then(Call::kept_apart).map(|call| (call, places)).map_err(|why| format!("in `{}`: {why}", self.name))
+    }
+
+    /// # Safety
+    /// `places` are from [`Self::decode`], and `returned` is what [`Call::make`] gave.
+    pub(super) unsafe fn deliver(&self, returned: Vec<Returned>, mut places: &[u64]) {
+        let mut returned = returned.into_iter();
+        for result @ &Parameter { element, rank, .. } in &self.interface.results {
+            for (position, part) in returned.by_ref().take(result.parts()).enumerate() {
+                let (place, size) = (places[0] as *mut u8, element.size());
+                // SAFETY: the places are not null, and so are valid for the result's type and rank.
+                unsafe {
+                    match part {
+                        Returned::Scalar(bits) => memory::fill(place.add(position * size), size, element, bits),
+                        Returned::OnDevice(..) => unreachable!("C passes no array on the device"),
+                        Returned::Cells(cells, shape) => {
+                            place.cast::<*mut u8>().write(cells.into_raw().0);
+                            (0..rank).for_each(|at| (places[1] as *mut i64).add(at).write(shape[at]));
+                        }
+                    }
+                }
+            }
+            places = &places[result.places()..];
+        }
     }
 }
 
@@ -151,10 +177,12 @@ unsafe fn lend(
 
 impl Call<'_> {
     fn arrays(&self) -> impl Iterator<Item = (&Parameter, &Range<usize>)> {
-        self.interface.parameters.iter().zip(&self.arguments).filter_map(|(parameter, argument)| match argument {
-            Argument::Array { cells, .. } => Some((parameter, cells)),
-            _ => None,
-        })
+        self.export.interface.parameters.iter().zip(&self.arguments).filter_map(
+            |(parameter, argument)| match argument {
+                Argument::Array { cells, .. } => Some((parameter, cells)),
+                _ => None,
+            },
+        )
     }
 
     /// Generated code relies on it that an array which it writes has one name.
@@ -168,43 +196,53 @@ impl Call<'_> {
         Ok(self)
     }
 
-    /// What the entry takes. The imaginary parts of scalars come last.
-    fn words(&self, run: &Run) -> Result<Vec<u64>, Stop> {
-        let (mut words, mut imaginary, mut lent) = (Vec::with_capacity(4 * self.arguments.len()), vec![], vec![]);
-        for (parameter, argument) in self.interface.parameters.iter().zip(&self.arguments) {
+    /// What the entry takes. The imaginary parts of scalars and the extents of views come last.
+    fn words(&self, run: &Run) -> Result<(Vec<u64>, Vec<StandIn>), Stop> {
+        let (mut words, mut last, mut lent) = (Vec::with_capacity(4 * self.arguments.len()), vec![], vec![]);
+        let (parameters, mut stand_ins) = (self.export.interface.parameters.iter().zip(&self.export.mirrored), vec![]);
+        for ((parameter, &is_mirrored), argument) in parameters.zip(&self.arguments) {
             match argument {
                 &Argument::Scalar(bits) => words.push(bits),
                 &Argument::Complex([re, im]) => {
                     words.push(re);
-                    imaginary.push(im);
+                    last.push(im);
                 }
                 Argument::Text(text) => words.push(run.host().strings.intern(text)),
-                Argument::Array { cells, shape } => {
-                    // SAFETY: they are an argument's cells.
-                    let start = run.gpu().map(|mut gpu| unsafe { lend(&mut gpu, parameter.element, cells, &mut lent) });
-                    words.push(start.unwrap_or(Ok(cells.start))? as u64);
+                Argument::Array { cells, shape, view, is_on_device } => {
+                    words.push(match run.gpu() {
+                        None => cells.start,
+                        Some(mut gpu) if *is_on_device && !cells.is_empty() => {
+                            // SAFETY: they are an argument's cells.
+                            let stand_in = unsafe { StandIn::new(&mut gpu, parameter, cells, is_mirrored) }?;
+                            let start = stand_in.buffer.address();
+                            stand_ins.push(stand_in);
+                            start
+                        }
+                        // SAFETY: as above.
+                        Some(mut gpu) => unsafe { lend(&mut gpu, parameter.element, cells, &mut lent) }?,
+                    } as u64);
                     words.extend(shape.iter().map(|&extent| extent as u64));
+                    last.extend(view.iter().map(|&number| number as u64));
                 }
             }
         }
-        words.append(&mut imaginary);
-        Ok(words)
+        words.append(&mut last);
+        Ok((words, stand_ins))
     }
 
-    /// Gives the results in the order of the header, a complex number as its two parts and a string as its bytes.
+    /// Gives the results in the order of the header, a complex number as its two parts and a string as its bytes. Arrays
+    /// stay on the device if an argument is there.
     ///
     /// # Safety
     /// `entry` is the code for this signature, and `run` has been entered.
     pub unsafe fn make(&self, run: &Run, entry: Entry) -> Result<Vec<Returned>, Stop> {
-        let (words, results) = (self.words(run)?, &self.interface.results);
+        let ((words, stand_ins), results) = (self.words(run)?, &self.export.interface.results);
         let mut shape = vec![0; results.first().map_or(0, |result| result.rank)];
         // SAFETY: the caller's promise; `shape` has room for the extents of an array that is returned.
         let bits = unsafe { entry(words.as_ptr(), shape.as_mut_ptr()) };
-        let fetch = |cells: usize| run.gpu().map_or(Ok(()), |mut gpu| gpu.fetch(cells));
         let mut returned = match results[..] {
             [Parameter { is_complex: false, rank: 0, .. }] => vec![Returned::Scalar(bits)],
             [Parameter { is_complex: false, element, .. }] => {
-                fetch(bits as usize)?;
                 disown(bits as *mut u8);
                 let bytes = memory::size_of_array(element, &shape).expect("the array exists");
                 // SAFETY: a function hands over the array that it returns.
@@ -212,9 +250,24 @@ impl Call<'_> {
             }
             _ => Delivery::take_results(),
         };
-        let mut changed = self.arrays().filter(|(own, cells)| own.is_inout && !cells.is_empty());
-        changed.try_for_each(|(_, cells)| fetch(cells.start))?;
         let parts = results.iter().flat_map(|own| std::iter::repeat_n(own, own.parts()));
+        if let Some(mut gpu) = run.gpu() {
+            let is_there = |argument: &Argument| matches!(argument, Argument::Array { is_on_device: true, .. });
+            let stay = self.arguments.iter().any(is_there);
+            parts
+                .clone()
+                .zip(&mut returned)
+                .try_for_each(|(own, part)| resident::place(&mut gpu, part, own.element, stay))?;
+            for (parameter, argument) in self.export.interface.parameters.iter().zip(&self.arguments) {
+                if let Argument::Array { cells, is_on_device: false, .. } = argument
+                    && parameter.is_inout
+                    && !cells.is_empty()
+                {
+                    gpu.fetch(cells.start)?;
+                }
+            }
+            StandIn::write_back(&stand_ins, &mut gpu)?;
+        }
         for (result, part) in parts.zip(&mut returned) {
             if let (Element::String, &mut Returned::Scalar(handle)) = (result.element, &mut *part) {
                 let text = CString::new(run.host().strings.get(handle));
@@ -223,27 +276,5 @@ impl Call<'_> {
             }
         }
         Ok(returned)
-    }
-
-    /// # Safety
-    /// As for [`Export::decode`], and `returned` is what [`Self::make`] gave.
-    pub unsafe fn deliver(&self, returned: Vec<Returned>) {
-        let (mut returned, mut places) = (returned.into_iter(), self.places);
-        for result @ &Parameter { element, rank, .. } in &self.interface.results {
-            for (position, part) in returned.by_ref().take(result.parts()).enumerate() {
-                let (place, size) = (places[0] as *mut u8, element.size());
-                // SAFETY: the places are not null, and so are valid for the result's type and rank.
-                unsafe {
-                    match part {
-                        Returned::Scalar(bits) => memory::fill(place.add(position * size), size, element, bits),
-                        Returned::Cells(cells, shape) => {
-                            place.cast::<*mut u8>().write(cells.into_raw().0);
-                            (0..rank).for_each(|at| (places[1] as *mut i64).add(at).write(shape[at]));
-                        }
-                    }
-                }
-            }
-            places = &places[result.places()..];
-        }
     }
 }
