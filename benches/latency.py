@@ -1,18 +1,25 @@
-"""Times how long a user waits: for `aptc check`, for the editor, for `aptc run`, and for a call from Python."""
+"""Times how long a user waits: for `aptc check`, for the editor, for `aptc run`, and in Python.
+
+Run it with a Python that has the wheel installed.
+"""
 
 import argparse
 import importlib
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+
+import aptc as package
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 RUNS = 15
@@ -39,6 +46,17 @@ SECTION = """\
         return total
     }
 """
+
+
+# These do next to nothing on small arrays, so nearly all of a call is overhead. The last two watch for Ctrl-C.
+CALLED = """called {
+    export seq same(Double[n, m] grid, Double unused) : Double[n, m] { return grid }
+    export seq axpy(Double k, Double[n] x, inout Double[n] y) : Void { y += k * x }
+    export seq halve(inout Double[n] x, Int steps) : Void { for step in 0:steps { x[1:] = 0.5 * x[:-1] } }
+    export seq product(Double[n, n] a, Double[n] x) : Double[n] { return a @ x }
+}
+"""
+GENERIC = "generic { export seq total<T>(T[n] x) : T { return sum(x) } }"
 
 
 def program_of(lines: int) -> str:
@@ -105,33 +123,75 @@ def milliseconds_to_diagnostics(aptc: Path, source: Path) -> float:
     return 1e3 * statistics.median(times)
 
 
-def microseconds_of_a_call(aptc: Path, directory: Path) -> float:
-    """Of a function that takes and returns a small array, so nearly all is overhead."""
-    source = directory / "echo.apt"
-    source.write_text("echo { export seq same([[Double]] grid, Double unused) : [[Double]] { return grid } }")
-    subprocess.run([aptc, "build", "--lib", source, "-o", directory], check=True, stderr=subprocess.DEVNULL)
+def microseconds_of(call: Callable[[], object]) -> float:
+    calls = 10_000
+    return 1e6 * statistics.median(timeit.repeat(call, number=calls, repeat=RUNS)) / calls
+
+
+def report_calls(aptc: Path, directory: Path) -> None:
+    source = directory / "called.apt"
+    source.write_text(CALLED)
+    subprocess.run([aptc, "build", "--lib", source, "-o", directory], check=True)
     sys.path.insert(0, str(directory))
-    same, grid, calls = importlib.import_module("echo").same, np.eye(4), 10_000
-    assert np.array_equal(same(grid, 0.1), grid)
-    return 1e6 * statistics.median(timeit.repeat(lambda: same(grid, 0.1), number=calls, repeat=RUNS)) / calls
+    built, m, generic = importlib.import_module("called"), package.load(source), package.compile(GENERIC)
+    grid, x, y = np.arange(16.0).reshape(4, 4), np.arange(4.0), np.zeros(4)
+    transposed = grid.T
+    calls: list[tuple[str, Callable[[], Any], object]] = [
+        ("an array in and out", lambda: m.same(grid, 0.1), grid),
+        ("the same with keywords", lambda: m.same(grid=grid, unused=0.1), grid),
+        ("the same on a strided view", lambda: m.same(transposed, 0.1), transposed),
+        ("`inout`", lambda: m.axpy(0.0, x, y), None),
+        ("a generic sum", lambda: generic.total(x), x.sum()),
+        ("a time loop", lambda: m.halve(y, 3), None),
+        ("a matrix times a vector", lambda: m.product(grid, x), grid @ x),
+        ("an array in and out, through the module of `build --lib`", lambda: built.same(grid, 0.1), grid),
+    ]
+    for label, call, expected in calls:
+        np.testing.assert_equal(call(), expected)
+        print(f"a call, {label}: {microseconds_of(call):.2f} us")
+
+
+def milliseconds_in_new_python(setup: str, statement: str) -> float:
+    script = f"import time; {setup}; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
+    return 1e3 * statistics.median(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(RUNS))
+
+
+def report_start(directory: Path) -> None:
+    print(f"import aptc, after NumPy: {milliseconds_in_new_python('import numpy', 'import aptc'):.1f} ms")
+    for source in (directory / "called.apt", EXAMPLES.parent / "benches/npbench/cavity_flow.apt"):
+        wait = milliseconds_in_new_python("import aptc", f"aptc.load({str(source)!r})")
+        print(f"aptc.load of {source.name}, from the cache: {wait:.1f} ms")
+
+
+def report_runs(aptc: Path, directory: Path) -> None:
+    kmeans = [str(EXAMPLES / "data/points.csv"), "8"]
+    programs = [(EXAMPLES / "heat.apt", []), (EXAMPLES / "nbody.apt", []), (EXAMPLES / "kmeans.apt", kmeans)]
+    for source, arguments in programs:
+        command: list[str | Path] = [aptc, "run", source, "--", *arguments]
+        waits = [milliseconds_to_first_line(["env", f"APTC_CACHE_MIB={mib}", *command]) for mib in (0, 256)]
+        lines = len(source.read_text().splitlines())
+        print(f"run {source.name}, {lines} lines: {waits[0]:.0f} ms, and from the cache {waits[1]:.1f} ms")
+    wait = milliseconds_to_first_line([aptc, "run", directory / "long.apt"])
+    print(f"run, 2000 lines, from the cache: {wait:.1f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--aptc", type=Path, default=EXAMPLES.parent / "target/release/aptc")
+    parser.add_argument(
+        "--aptc", type=Path, default=Path(sys.executable).with_name("aptc"), help="default: the wheel's"
+    )
     aptc = parser.parse_args().aptc
-    with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        os.environ["APTC_CACHE"], source = str(directory / "cache"), directory / "long.apt"
         for lines in (21, 2_000, 20_000):
-            source = Path(directory) / "long.apt"
             source.write_text(program_of(lines))
             print(f"check, {lines} lines: {milliseconds_to_first_line([aptc, 'check', source]):.0f} ms")
         source.write_text(program_of(2_000))
         print(f"lsp, an edit in 2000 lines: {milliseconds_to_diagnostics(aptc, source):.0f} ms")
-        print(f"a call from Python: {microseconds_of_a_call(aptc, Path(directory)):.1f} us")
-    for name, arguments in (("heat", []), ("nbody", []), ("kmeans", [str(EXAMPLES / "data/points.csv"), "8"])):
-        source = EXAMPLES / f"{name}.apt"
-        wait = milliseconds_to_first_line([aptc, "run", source, "--", *arguments])
-        print(f"run {source.name}, {len(source.read_text().splitlines())} lines: {wait:.0f} ms")
+        report_calls(aptc, directory)
+        report_start(directory)
+        report_runs(aptc, directory)
 
 
 if __name__ == "__main__":
