@@ -133,7 +133,8 @@ def _copier(rank: int, device: str) -> "Module":
         export seq gathered<T>({array} view) : {array} {{ return view }}
         export seq store<T>(inout {array} view, {array} cells) : Void {{ view[:] = cells }}
     }}"""
-    return Module(_native.Program("<copies>", source, target="ptx", device=device))
+    # The optimiser might want to work on a view as a whole, and then that would need a copy itself.
+    return Module(_native.Program("<copies>", source, target="ptx", device=device, optimise=False))
 
 
 def borrow(name: str, value: Any, device: str) -> Borrowed:

@@ -141,7 +141,8 @@ pub fn documentation(text: &str, comments: &[Range<usize>], mut start: usize) ->
     let above = comments[..before].iter().rev().take_while(|comment| {
         let gap = &text[comment.end..std::mem::replace(&mut start, comment.start)];
         let line_before = text[..comment.start].trim_end_matches([' ', '\t']);
-        gap.trim().is_empty() && gap.matches('\n').count() <= 1 && line_before.ends_with('\n')
+        let breaks = gap.matches('\n').count().max(gap.matches('\r').count());
+        gap.trim().is_empty() && breaks <= 1 && line_before.ends_with(['\n', '\r'])
     });
     let comments = &comments[before - above.count()..before];
     let lines = comments.iter().flat_map(|comment| text[comment.clone()].trim_end_matches("*/").lines());
@@ -177,6 +178,15 @@ mod tests {
         assert_eq!(split("print({x:10.2e}{k: +d })"), "print | ( | { | x | :10.2e | } | { | k | : +d | } | )");
         assert_eq!(split("print({c?a[1:]:b:5d})"), "print | ( | { | c | ? | a | [ | 1 | : | ] | : | b | :5d | } | )");
         assert_eq!(split("print( { for i in 0:n"), "print | ( | { | for | i | in | 0 | : | n");
+    }
+
+    #[test]
+    fn documentation_is_found_with_any_line_ends() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text = "p {\n // far\n\n // One.\n // Two.\n seq".replace('\n', end);
+            let comments = tokens(&text).filter(|token| token.kind == Kind::Comment).map(|token| token.range());
+            assert_eq!(documentation(&text, &comments.collect::<Vec<_>>(), text.len() - 3), "One.\nTwo.");
+        }
     }
 
     #[test]

@@ -29,6 +29,7 @@ VIEWS = {
     "transposed": lambda a: a.T,
     "reversed": lambda a: a[::-1, ::-1],
     "inner": lambda a: a[1:-1, 2:],
+    "crossed": lambda a: a[1:, 2:].T,
     "spaced": lambda a: a[::2, 1::2],
     "uneven": lambda a: a[::-2, ::-5].T,
 }

@@ -113,7 +113,7 @@ class DeviceArrays(unittest.TestCase):
             self.assertEqual(x[start + 2], 12 + 2 * start)
 
     def test_views(self):
-        for name in ["transposed", "inner", "uneven"]:
+        for name in ["transposed", "inner", "crossed", "uneven"]:
             with self.subTest(name):
                 whole = RANDOM.random((21, 33))
                 a, expected = VIEWS[name](whole), whole.copy()
