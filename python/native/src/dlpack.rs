@@ -95,7 +95,7 @@ impl Managed for Versioned {
     }
 }
 
-/// A capsule of `tensor`, whose pointers stay valid for as long as `owner` lives. A consumer may release it on any thread.
+/// A capsule of `tensor`, whose pointers stay valid for as long as `owner` lives. Any thread may release it.
 pub fn capsule<M: Managed, Owner: Send + 'static>(
     py: Python<'_>,
     tensor: Tensor,

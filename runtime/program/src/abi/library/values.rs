@@ -97,8 +97,8 @@ impl Export {
         format!("{library}_{function}")
     }
 
-    /// Gives the arguments, and the pointers to where the results go, of which none is null. Also makes each result that
-    /// the caller frees null, so that it can be freed whatever the status.
+    /// Gives the arguments, and the pointers to where the results go, of which none is null. Also makes each result
+    /// that the caller frees null, so that it can be freed whatever the status.
     ///
     /// # Safety
     /// `words` fit the signature, and each pointer among them is null or valid until the call ends.
@@ -230,8 +230,8 @@ impl Call<'_> {
         Ok((words, stand_ins))
     }
 
-    /// Gives the results in the order of the header, a complex number as its two parts and a string as its bytes. Arrays
-    /// stay on the device if an argument is there.
+    /// Gives the results in the order of the header, a complex number as its two parts and a string as its bytes.
+    /// Arrays stay on the device if an argument is there.
     ///
     /// # Safety
     /// `entry` is the code for this signature, and `run` has been entered.
