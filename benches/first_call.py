@@ -34,7 +34,7 @@ Timed = tuple[float, Outputs]
 class Contest:
     def __init__(self, benchmark: Benchmark) -> None:
         self.benchmark, self.values = benchmark, benchmark.small_inputs()
-        types = zip(benchmark.our_parameters, Kernel(benchmark.name).parameters, strict=True)
+        types = zip(benchmark.our_parameters, Kernel.of_npbench(benchmark.name).parameters, strict=True)
         self.changed = [name for name, parameter in types if parameter.inout]
 
     def first_call(self, make: Maker, names: list[str], limit: float) -> Timed | str:
