@@ -11,7 +11,7 @@
 
 #define EXPECT(truth) do { if (!(truth)) { fprintf(stderr, "line %d: %s\n", __LINE__, device_last_error()); _exit(1); } } while (0)
 
-extern _Atomic size_t mock_allocated, mock_stack_limit;
+extern _Atomic size_t mock_allocated, mock_copied, mock_stack_limit;
 extern atomic_int mock_launches, mock_launch_fails;
 extern void (*mock_on_launch)(void);
 extern _Thread_local int mock_depth;
@@ -32,6 +32,17 @@ static void *fill_without_a_context(void *unused) {
     return unused;
 }
 
+/* No kernel runs, so the cells come back as they went. They go round the ring of pinned memory several times. */
+static void travel(void) {
+    const int64_t count = 2 * MIB + 77;
+    int64_t *cells = malloc(count * sizeof *cells);
+    for (int64_t at = 0; at < count; at++) cells[at] = at;
+    const size_t copied = mock_copied;
+    EXPECT(device_twice(cells, &count) == APTC_OK && mock_copied - copied >= 2 * count * sizeof *cells);
+    for (int64_t at = 0; at < count; at++) EXPECT(cells[at] == at);
+    free(cells);
+}
+
 int main(void) {
     char own;
     void *current;
@@ -44,6 +55,8 @@ int main(void) {
         EXPECT(mock_allocated <= 17 * MIB);
     }
     EXPECT(mock_stack_limit == 400 << 10);
+
+    travel();
 
     EXPECT(fill(2000) == APTC_FAULT && strstr(device_last_error(), "out of device memory"));
     mock_launch_fails = 1;
