@@ -348,14 +348,14 @@ fn the_planners_numbers_can_be_set() {
 
 #[test]
 fn parameters_are_read_and_written_sixteen_bytes_at_a_time() {
-    for (function, access) in [
-        ("twice(Float[n, m] x) : Float[n, m] { return 2 * x }", "v4.b32"),
-        ("add(inout Double[n] y, Double[n] x) : Void { y += 3 * x }", "v2.b64"),
-        ("mean(Int[n] x, Int[n] y) : Int[n] { return [for i in 0:n => (x[i] + y[i]) >> 1] }", "v4.b32"),
+    // A thread takes eight points: two runs of Floats or Ints, or four of Doubles.
+    for (function, width, loads, stores) in [
+        ("twice(Float[n, m] x) : Float[n, m] { return 2 * x }", ".v4.b32", 2, 2),
+        ("add(inout Double[n] y, Double[n] x) : Void { y += 3 * x }", ".v2.b64", 8, 4),
+        ("mean(Int[n] x, Int[n] y) : Int[n] { return [for i in 0:n => (x[i] + y[i]) >> 1] }", ".v4.b32", 4, 2),
     ] {
         let ptx = Program::new(&format!("wide {{ export seq {function} }}")).ptx();
-        for verb in ["ld.global", "st.global"] {
-            assert!(ptx.lines().any(|line| line.contains(verb) && line.contains(access)), "{verb} in {function}");
-        }
+        let count = |verb| ptx.lines().filter(|line| line.contains(verb) && line.contains(width)).count();
+        assert_eq!([count("ld.global"), count("st.global")], [loads, stores], "{function}");
     }
 }

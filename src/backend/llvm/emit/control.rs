@@ -83,6 +83,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                     let next = ir.block("");
                     ir.proceed_if(uniform.first(), next);
                     self.block(body);
+                    P::end_case(self, body);
                     ir.jump(after);
                     ir.enter(next);
                 }

@@ -69,6 +69,12 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         self.ir.op(Op::And, self.ir.cast(Op::PtrToInt, address, self.ir.long_ty()), self.ir.long(i64::from(bytes) - 1))
     }
 
+    /// The access itself has to state it. LLVM drops an assumption that the test before it implies.
+    fn known_alignment(&self, place: &Place) -> Option<u32> {
+        let ExprKind::Alignment(Alignment::Known(bytes), _) = place.subscripts.last()?.kind else { return None };
+        (self.program.data[place.data].element != Element::Bool).then_some(bytes.into())
+    }
+
     pub(super) fn address(&mut self, place: &Place) -> Address<'c> {
         let subscripts: Vec<_> = place.subscripts.iter().map(|subscript| self.expr(subscript)).collect();
         let (ir, array) = (self.ir, self.array(place.data));
@@ -90,10 +96,6 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
             }
         }
         let first = array.offset(ir, first);
-        if let Some(ExprKind::Alignment(Alignment::Known(bytes), _)) = place.subscripts.last().map(|own| &own.kind) {
-            let is_aligned = ir.compare(inkwell::IntPredicate::EQ, self.address_remainder(first, *bytes), ir.long(0));
-            ir.call_intrinsic("llvm.assume", &[], &[is_aligned]);
-        }
         // Widening a mask to a long contiguous run costs more than the gather.
         let is_run = SHUFFLED_STRIDES.contains(&stride) && (stride <= 2 || self.mask().is_none());
         if varying.is_none() && is_run {
@@ -145,6 +147,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 let address = self.address(place);
                 if let Address::Strided(cell, 0) = address {
                     P::before_load(self, place.data, cell);
+                    if let Some(bytes) = self.known_alignment(place) {
+                        let ty = self.ir.cell_ty(self.program.data[place.data].element);
+                        return Value::Uniform(self.ir.load_aligned(ty, cell, bytes));
+                    }
                 }
                 self.load_beside_anchor(place, address)
                     .or_else(|| self.load_column(place, address))
@@ -191,10 +197,10 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
                 self.ir.store(slot, narrower.map_or(new, |now| self.ir.select(now, new, self.ir.load(ty, slot))));
             }
             Variable::Slot { slot, .. } => self.ir.store(slot, value.first()),
-            _ => {
-                let address = self.address(place);
-                self.store_to_array(place.data, address, value);
-            }
+            _ => match (self.address(place), self.known_alignment(place)) {
+                (Address::Strided(cell, 0), Some(bytes)) => self.ir.store_aligned(cell, value.first(), bytes),
+                (address, _) => self.store_to_array(place.data, address, value),
+            },
         }
     }
 

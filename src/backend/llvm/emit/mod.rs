@@ -80,6 +80,9 @@ pub trait Platform<'c>: Sized {
     /// Ends the call of a library if Ctrl-C has come. Unlike other calls, this one may stand in a vector nest.
     fn poll(_emitter: &mut Emitter<'_, 'c, Self>) {}
 
+    /// After the `body` of a branch that has a condition.
+    fn end_case(_emitter: &mut Emitter<'_, 'c, Self>, _body: &Block) {}
+
     /// Comes before the load of a single cell of an array.
     fn before_load(_emitter: &mut Emitter<'_, 'c, Self>, _array: DataId, _cell: Val<'c>) {}
 }

@@ -159,6 +159,14 @@ impl<'c> Platform<'c> for Gpu<'_, 'c> {
         true
     }
 
+    /// LLVM would share the last of several stores with the other branch, and so split what is to be one wide store.
+    fn end_case(emitter: &mut Emitter<'_, 'c, Self>, body: &Block) {
+        let stores = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign { place, .. } if !place.subscripts.is_empty());
+        if body.last_chunk::<2>().is_some_and(|last| last.iter().all(stores)) {
+            emitter.ir.call_intrinsic("llvm.sideeffect", &[], &[]);
+        }
+    }
+
     fn release(_: &mut Emitter<'_, 'c, Self>, _: Descriptor<'c>) {
         unreachable!("device code has no heap");
     }
