@@ -6,12 +6,14 @@ mod support;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use support::assembler::{CHECKING, assemble};
 use support::directives::Directives;
 use support::process::{self, Outcome};
 use support::{compare, entries, repository, scratch_copy};
+use tempfile::TempDir;
 
 /// How reals must come out in a program that states a tolerance. All other programs must match exactly.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,15 +54,56 @@ fn root() -> PathBuf {
     repository().join("tests/programs")
 }
 
-/// The simulator looks for races, in an order of warps that `seed` chooses.
+/// A program that is built for the GPU, so that one compilation serves the simulator and NVIDIA's assembler.
+struct Executable {
+    folder: TempDir,
+    warnings: String,
+}
+
+impl Executable {
+    const NAME: &str = "program";
+
+    fn build(program: &Path, directives: &Directives) -> Result<Self, String> {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = process::aptc(folder.path());
+        command.arg("build").arg(program).args(["--target", "ptx", "-o", Self::NAME]).args(&directives.flags);
+        let outcome = process::run(&mut command)?;
+        let warnings = outcome.stderr.clone();
+        outcome.success()?;
+        if let Some(ptxas) = std::env::var_os("PTXAS") {
+            let ptx = fs::read_to_string(folder.path().join(Self::NAME).with_extension("ptx")).unwrap();
+            assemble(ptxas.as_ref(), &ptx, CHECKING)?;
+        }
+        Ok(Self { folder, warnings })
+    }
+
+    fn run(&self, program: &Path, directives: &Directives, seed: u32) -> Result<Outcome, String> {
+        let mut command = Command::new(self.folder.path().join(Self::NAME));
+        command.env("APTC_DEVICE", "sim");
+        let outcome = run_command(command, program, SIMULATOR, directives, seed)?;
+        Ok(Outcome { stderr: self.warnings.clone() + &outcome.stderr, ..outcome })
+    }
+}
+
 fn run(program: &Path, flags: &str, directives: &Directives, seed: u32) -> Result<Outcome, String> {
-    let scratch = scratch_copy(&root().join("data"));
-    let mut command = process::aptc(scratch.path());
+    let mut command = process::aptc(repository());
     command.arg("run").arg(program).args(flags.split(' '));
-    command.args(directives.flags.iter().filter(|own| flags.split(' ').all(|flag| flag != *own)));
+    command.args(directives.flags.iter().filter(|own| flags.split(' ').all(|flag| flag != *own))).arg("--");
+    run_command(command, program, flags, directives, seed)
+}
+
+/// The simulator looks for races, in an order of warps that `seed` chooses.
+fn run_command(
+    mut command: Command,
+    program: &Path,
+    flags: &str,
+    directives: &Directives,
+    seed: u32,
+) -> Result<Outcome, String> {
+    let scratch = scratch_copy(&root().join("data"));
     let counts = scratch.path().join("device_counts.json");
     command.env("APTC_SIM_RACES", seed.to_string()).env("APTC_DEVICE_COUNTS", &counts);
-    let outcome = process::run(command.arg("--").args(&directives.args))?;
+    let outcome = process::run(command.current_dir(&scratch).args(&directives.args))?;
     let has_patterns = GROUPS_OF_PATTERNS.iter().any(|group| program.starts_with(root().join(group)))
         && !program.ends_with(WITHOUT_KERNELS);
     if flags.starts_with(SIMULATOR) && has_patterns && outcome.status == 0 && support::counts(&counts).launches() == 0 {
@@ -72,7 +115,12 @@ fn run(program: &Path, flags: &str, directives: &Directives, seed: u32) -> Resul
 fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
     let directives = Directives::parse(&fs::read_to_string(program)?)?;
     let expected = fs::read_to_string(program.with_extension("out")).map_err(|error| format!("no .out: {error}"))?;
-    let Outcome { status, stdout, stderr } = run(program, flags, &directives, 1)?;
+    let executable = (flags == SIMULATOR).then(|| Executable::build(program, &directives)).transpose()?;
+    let run = |flags, seed| match &executable {
+        Some(executable) => executable.run(program, &directives, seed),
+        None => run(program, flags, &directives, seed),
+    };
+    let Outcome { status, stdout, stderr } = run(flags, 1)?;
     if status != directives.status {
         return Err(format!("exit status {status}, expected {}\n{stderr}", directives.status).into());
     }
@@ -81,7 +129,7 @@ fn check(program: &Path, flags: &str, reals: Reals) -> Result<(), Failed> {
     }
     compare::output(&expected, &stdout, directives.tolerance.filter(|_| reals != Reals::Exact))?;
     if let (Reals::SameAs(other), Some(_)) = (reals, directives.tolerance) {
-        let reference = run(program, other, &directives, 2)?.stdout;
+        let reference = run(other, 2)?.stdout;
         compare::output(&reference, &stdout, None).map_err(|lines| format!("differs from `{other}`:\n{lines}"))?;
     }
     Ok(())
@@ -107,15 +155,29 @@ fn exception(name: &str, stem: &Path) -> Option<(String, String)> {
         .map(|words| (words[1].clone(), words[2..].join(" ")))
 }
 
+/// Without reals, `--strict-fp` would only repeat another configuration.
+fn has_reals(program: &Path) -> bool {
+    let text = fs::read_to_string(program).unwrap().to_lowercase();
+    let is_fraction = |three: &[u8]| three[0].is_ascii_digit() && three[1] == b'.' && three[2].is_ascii_digit();
+    ["float", "double", "complex", "tolerance"].iter().any(|word| text.contains(word))
+        || text.as_bytes().windows(3).any(is_fraction)
+}
+
 fn main() -> ExitCode {
     let is_group = |path: &PathBuf| path.is_dir() && !path.ends_with("lib") && !path.ends_with("data");
     let is_program = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
     let mut trials = Vec::new();
+    if std::env::var_os("PTXAS").is_none() {
+        trials.push(support::skipped("assembler".into(), "PTXAS is not set".into()));
+    }
     for group in entries(&root()).into_iter().filter(is_group) {
         let is_huge = group.ends_with("huge");
         for program in entries(&group).into_iter().filter(is_program) {
             let stem = program.strip_prefix(root()).unwrap().with_extension("");
             for &(name, flags, reals) in CONFIGURATIONS.iter().filter(|row| !is_huge || row.0 == HUGE_CONFIGURATION) {
+                if name.ends_with("-strict") && !has_reals(&program) {
+                    continue;
+                }
                 let program = program.clone();
                 let (title, exception) = (format!("{}::{name}", stem.display()), exception(name, &stem));
                 let (kind, reason) = exception.unwrap_or_default();

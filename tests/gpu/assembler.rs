@@ -1,48 +1,26 @@
-//! Passes the kernels of every test program, example and benchmark through NVIDIA's assembler, which `PTXAS` names.
+//! Passes the kernels of the examples and benchmarks through NVIDIA's assembler, which `PTXAS` names.
+//! `tests/programs.rs` does that for the test programs.
 
-use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use aptc_simulator::frame_bounds;
 use aptc_test_macros::test_with;
 
-use crate::support::directives::Directives;
+use crate::support::assembler::{CHECKING, assemble};
 use crate::support::gpu::Program;
 use crate::support::{entries, process, repository};
 
-/// The flags with which the assembler only accepts or refuses, which is several times quicker.
-const CHECKING: &[&str] = &["-arch sm_75 -O0"];
 const OPTIMISING: &[&str] = &["-arch sm_75", "-arch sm_90"];
-
-/// Gives the assembler's report on the resources of each kernel.
-fn assemble(ptxas: &Path, ptx: &str, flags: &str) -> Result<String, String> {
-    let scratch = tempfile::tempdir().unwrap();
-    fs::write(scratch.path().join("kernels.ptx"), ptx).unwrap();
-    let mut command = Command::new(ptxas);
-    let outcome = process::run(command.current_dir(&scratch).args(flags.split(' ')).args(["-v", "kernels.ptx"]))?;
-    if outcome.status == 0 { Ok(outcome.stderr) } else { Err(outcome.stderr) }
-}
 
 /// Calls `inspect` on each program of the folders with each report.
 fn assemble_all(folders: &[&str], ways: &[&str], inspect: impl Fn(&Path, &str)) {
     let ptxas = crate::support::path_in("PTXAS");
-    let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "apt" || ending == "par");
     let programs = folders.iter().flat_map(|folder| entries(&repository().join(folder)));
-    for program in programs.filter(|path| is_program(path) && !path.ends_with("common.apt")) {
-        let flags = Directives::parse(&fs::read_to_string(&program).unwrap()).unwrap_or_default().flags;
+    for program in programs.filter(|path| path.extension() == Some("apt".as_ref()) && !path.ends_with("common.apt")) {
         let mut dump = process::aptc(repository());
-        let ptx = process::run(dump.arg("dump").arg(&program).args(["--stage", "ptx"]).args(flags))
-            .unwrap()
-            .success()
-            .unwrap();
-        // The assembler may fuse an operation on reals that does not state its rounding.
-        let is_loose = |word: &&str| ["add.f", "sub.f", "mul.f", "mad.f"].iter().any(|loose| word.starts_with(loose));
-        let inexact =
-            ptx.split_whitespace().find(|word| is_loose(word) || word.contains(".approx") || word.contains(".ftz"));
-        assert_eq!(inexact, None, "{}", program.display());
+        let ptx = process::run(dump.arg("dump").arg(&program).args(["--stage", "ptx"])).unwrap().success().unwrap();
         for way in ways {
-            match assemble(ptxas.as_ref(), &ptx, way) {
+            match assemble(&ptxas, &ptx, way) {
                 Ok(report) => inspect(&program, &report),
                 Err(message) => panic!("{} with {way}:\n{message}", program.display()),
             }
@@ -51,22 +29,8 @@ fn assemble_all(folders: &[&str], ways: &[&str], inspect: impl Fn(&Path, &str)) 
 }
 
 #[test_with(PTXAS)]
-fn programs_of_patterns() {
-    assemble_all(&["tests/programs/patterns"], CHECKING, |_, _| {});
-}
-
-#[test_with(PTXAS)]
-fn array_programs_and_examples() {
-    assemble_all(&["tests/programs/arrays", "examples"], CHECKING, |_, _| {});
-}
-
-#[test_with(PTXAS)]
-fn other_programs() {
-    let groups = entries(&repository().join("tests/programs")).into_iter().filter(|path| path.is_dir());
-    let groups: Vec<_> =
-        groups.filter(|path| !["arrays", "patterns", "lib"].iter().any(|own| path.ends_with(own))).collect();
-    let folders: Vec<_> = groups.iter().map(|path| path.to_str().unwrap()).collect();
-    assemble_all(&folders, CHECKING, |_, _| {});
+fn examples() {
+    assemble_all(&["examples"], &[CHECKING], |_, _| {});
 }
 
 #[test_with(PTXAS)]

@@ -3,6 +3,7 @@
 // Each driver uses a part of this.
 #![allow(dead_code)]
 
+pub mod assembler;
 pub mod compare;
 pub mod directives;
 pub mod gpu;
