@@ -34,7 +34,7 @@ fn clingo(python: &std::path::Path, facts: &str) -> Option<Vec<String>> {
 #[test_with(APTC_PYTHON)]
 fn lengths_agree_with_clingo() {
     let python = path_in("APTC_PYTHON");
-    let (mut random, levels) = (fastrand::Rng::with_seed(4), by_cost("asp", 2, 1, LONGEST));
+    let (mut random, levels) = (fastrand::Rng::with_seed(4), by_cost("asp", 2, 1, LONGEST, i32::MAX));
     let mut goals = Vec::new();
     for (level, count) in levels[2..].iter().zip([2, 3, 5]) {
         goals.extend(random.choose_multiple(level, count).into_iter().map(|goal| goal[0].clone()));

@@ -77,13 +77,12 @@ fn several_results_are_several_kernels() {
 #[test]
 fn the_rest_is_refused_where_it_stands() {
     let cases = [
-        ("out[1:] = «abs(u[1:] - u[:-1])»", "the absolute value"),
+        ("out[1:] = «sqrt(u[1:] - u[:-1])»", "the square root"),
         ("out = «u * u»", "a product of pixels"),
-        ("out = u + «1»", "a constant term"),
         ("out = «u / sum(u)»", "a weight that depends"),
-        ("out[«u > 0»] = 0", "a comparison of pixels"),
+        ("out[«u != 0»] = 0", "for equality"),
         ("out = «u[::-1]» + u", "the indices in their order"),
-        ("out[::2] = 2 * «u[::2]»", "the indices in their order"),
+        ("«out[::2] = 2 * u[::2]»", "the indices in their order"),
         ("«out[:5] = 2 * u[:5]»", "a part of a picture"),
         ("«out[10, :] = 2 * u[10, :]»", "a part of a picture"),
         ("«out[18:20] = 2 * u[:2]»", "a part of a picture"),

@@ -21,6 +21,10 @@ fn sum(parts: &[(&Filter, (i8, i8), i32)]) -> Filter {
     sum
 }
 
+fn norm(filter: &Filter) -> i32 {
+    filter.values().map(|weight| weight.abs()).sum()
+}
+
 /// `None` may not be read.
 type Registers = Vec<Option<Filter>>;
 
@@ -73,7 +77,8 @@ fn successors(isa: &str, registers: &Registers, mut visit: impl FnMut(Registers)
 }
 
 /// For each length, the contents of the first `results` registers that no shorter program gives.
-pub fn by_cost(isa: &str, registers: usize, results: usize, longest: usize) -> Vec<Vec<Vec<Filter>>> {
+/// In no register do the sizes of the weights add up to more than `gain`.
+pub fn by_cost(isa: &str, registers: usize, results: usize, longest: usize, gain: i32) -> Vec<Vec<Vec<Filter>>> {
     let mut start = vec![(isa == "asp").then(Filter::new); registers];
     start[0] = Some([((0, 0), UNIT)].into());
     let (mut seen, mut made) = (FxHashSet::from_iter([start.clone()]), FxHashSet::default());
@@ -87,6 +92,9 @@ pub fn by_cost(isa: &str, registers: usize, results: usize, longest: usize) -> V
     for (length, level) in levels.iter_mut().enumerate().skip(1) {
         for state in std::mem::take(&mut frontier) {
             successors(isa, &state, |next| {
+                if next.iter().flatten().any(|filter| norm(filter) > gain.saturating_mul(UNIT)) {
+                    return;
+                }
                 note(&next, level);
                 if length < longest && seen.insert(next.clone()) {
                     frontier.push(next);
@@ -106,10 +114,10 @@ fn to_json(filters: &[Filter]) -> String {
 }
 
 fn compare(isa: &str, registers: usize, results: usize, longest: usize) -> Vec<usize> {
-    let (mut random, levels) = (fastrand::Rng::with_seed(8), by_cost(isa, registers, results, longest));
+    let (mut random, levels) = (fastrand::Rng::with_seed(8), by_cost(isa, registers, results, longest, i32::MAX));
     for (length, level) in levels.iter().enumerate() {
         for goal in random.choose_multiple(level, if length == longest { 16 } else { 4 }) {
-            let found = optimum(&to_json(goal), &format!("--isa {isa} --registers {registers}"));
+            let found = optimum(&to_json(goal), &format!("--isa {isa} --registers {registers} --ignore-range"));
             assert_eq!(found, length as u64, "{isa} with {registers} registers: {goal:?}");
         }
     }
@@ -136,4 +144,20 @@ fn all_macros() {
     compare("scamp5", 2, 1, 3);
     compare("scamp5", 2, 2, 3);
     compare("scamp5", 3, 1, 3);
+}
+
+#[test]
+fn optima_among_the_programs_that_keep_the_range() {
+    let [free, limited] = [i32::MAX, 1].map(|gain| by_cost("scamp5-basic", 2, 1, 5, gain));
+    let cost = |levels: &[Vec<_>], goal: &Vec<Filter>| levels.iter().position(|level| level.contains(goal));
+    let dearer =
+        free.iter().flatten().filter(|goal| norm(&goal[0]) <= UNIT && cost(&limited, goal) != cost(&free, goal));
+    let (mut random, dearer) = (fastrand::Rng::with_seed(8), Vec::from_iter(dearer));
+    assert!(!dearer.is_empty());
+    for goal in random.choose_multiple(dearer, 6).into_iter().chain(random.choose_multiple(&limited[5], 6)) {
+        let answer = super::solve(&to_json(goal), "--isa scamp5-basic --registers 2 --nodes 1000000");
+        let [length, bound] = ["length", "lower_bound"].map(|key| answer[key].as_u64().unwrap() as usize);
+        assert!(cost(&limited, goal).map_or(bound > 5, |cost| cost == length && cost == bound), "{goal:?}: {answer}");
+        assert_eq!(answer["peak_gain"], 1.0);
+    }
 }

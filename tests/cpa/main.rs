@@ -3,6 +3,8 @@
 mod answer_sets;
 mod array_forms;
 mod breadth_first;
+mod pipelines;
+mod ranges;
 mod readers;
 mod search;
 mod simulator;

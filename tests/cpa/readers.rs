@@ -30,6 +30,25 @@ fn facts_give_registers_goals_and_a_scale() {
 }
 
 #[test]
+fn facts_may_be_spread_over_files_with_the_encoding_among_them() {
+    let (encoding, array) = (include_str!("encoding.lp"), "reg(a;b). init_reg(a). #const last = 1.");
+    let (goal, joined) = ("goal_in(0..last,0..last,1,a).", format!("{encoding}\n:~ busy(T). [1@2,T]\n{array}"));
+    let files = [
+        ("enc.lp", encoding),
+        ("array.lp", array),
+        ("goal.lp", goal),
+        ("joined.lp", &joined),
+        ("rule.lp", ":- sub(_,_,_,_)."),
+    ];
+    for names in ["goal.lp array.lp enc.lp", "enc.lp goal.lp array.lp", "joined.lp goal.lp"] {
+        assert_eq!(json(cpa_with(&files, &format!("{names} --json")))["length"], 4, "{names}");
+    }
+    assert_fails(cpa_with(&files, "joined.lp rule.lp goal.lp"), 1, "rule.lp: line 1, column 1: expected a fact");
+    assert_fails(cpa_with(&files, "enc.lp array.lp"), 1, "array.lp: line 1, column 40: there is no `goal_in` fact");
+    assert_fails(cpa_with(&files, "goal.lp other.json"), 2, "only .lp files");
+}
+
+#[test]
 fn copies_of_the_input_are_used() {
     let text = "reg(a;b). init_reg(a;b). goal_in(0,0,1,a). goal_in(1,0,1,a;0,0,2,b). moves(2).";
     let outcome = cpa_with(&[("f.lp", text)], "f.lp --json");

@@ -45,7 +45,7 @@ fn a_small_budget_matches_the_best_that_cain_finds() {
         [(BOX5, 8, 21), (LAPLACE, 7, 9), (GAUSS3, 10, 12), (GAUSS5, 20, 32), (&both, 26, 40), (ANALOG_NET, 21, 31)];
     for (filter, all, basic) in cain {
         for (isa, most) in [("scamp5", all), ("scamp5-basic", basic)] {
-            let answer = solve(filter, &format!("--isa {isa} --nodes 6000000"));
+            let answer = solve(filter, &format!("--isa {isa} --ignore-range --nodes 1000000"));
             assert!(answer["length"].as_u64().unwrap() <= most, "{isa} {filter}: {answer}");
         }
     }
@@ -114,6 +114,8 @@ fn any_filter_gets_a_program_with_the_registers_that_are_said_to_be_enough() {
         if tight.status != 0 {
             assert_fails(tight, 1, "too few registers");
             run(channels + kernels + 1).success().unwrap();
+        } else {
+            assert!(!tight.stderr.contains("saturates"), "{}", tight.stderr);
         }
     }
 }

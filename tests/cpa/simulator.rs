@@ -78,7 +78,8 @@ fn scratch_and_unwritten_registers_are_poisoned() {
 fn listings_are_ready_to_paste_and_can_be_read_again() {
     let files = [("sum", "movx(B, A, east); add(A, A, B);")];
     let listing = cpa_with(&files, "--filter [0,1,1] --isa scamp5-basic --program sum --trace").success().unwrap();
-    let expected = "/* in: A; out: A */\nscamp5_kernel_begin();\n\
+    let expected = "/* in: A; out: A */\n/* input range: -127:127 */\n/* peak gain: 2; noise: 1.27 */\n\
+                    /* a register may saturate unless the input is within -63.5:63.5 */\nscamp5_kernel_begin();\n\
                     movx(B, A, east);\n    /* A = {(0,0): 1} */\n    /* B = {(1,0): 1} */\n\
                     add(A, A, B);\n    /* A = {(0,0): 1, (1,0): 1} */\n    /* B = {(1,0): 1} */\n\
                     scamp5_kernel_end();\n/* ops: 2, optimal */\n";

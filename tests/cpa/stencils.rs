@@ -104,20 +104,20 @@ fn what_is_not_linear_is_refused_at_the_operation() {
     let call = "out = filter<<<>>>(p, gain)";
     let in_body = [
         ("OUT = HERE + «HERE * EAST»", "a product of pixels"),
-        ("OUT = 2 * «abs(HERE - EAST)»", "the absolute value"),
-        ("OUT = «max(HERE, EAST)»", "`max` of a pixel"),
+        ("OUT = 2 * «HERE ** 2»", "a product of pixels"),
+        ("OUT = «sqrt(HERE)»", "a sum of squares"),
         ("OUT = «exp(HERE)»", "`exp` of a pixel"),
         ("OUT = «1 / HERE»", "a division by a pixel"),
-        ("if «HERE > 3» { OUT = HERE }", "a comparison of pixels"),
+        ("if «HERE == 3» { OUT = HERE }", "for equality"),
         ("OUT = «Cast2Int(HERE)»", "the rounding of a real"),
-        ("OUT = HERE + «5»", "a constant term"),
+        ("for var Int i = 0; i < 2; i++ { if «HERE > i» { break } } OUT = HERE", "a jump that depends on a pixel"),
         ("OUT = «gain * HERE»", "a weight that depends on the position or on the run"),
         ("OUT = «INDEX0 * HERE»", "a weight that depends on the position"),
         ("OUT = «HERE / 0.0»", "infinite"),
         ("OUT = «INDEX0 % 2 == 0» ? HERE : EAST", "a condition that depends on the position"),
         ("OUT = «INDEX0 < 20» ? HERE : EAST", "more than the border"),
         ("OUT = «p[INDEX1][INDEX0]»", "the indices in their order"),
-        ("OUT = «p[2 * INDEX0][INDEX1]»", "the indices in their order"),
+        ("OUT = HERE + «p[2 * INDEX0][INDEX1]»", "pooled differently"),
         ("OUT = HERE + «p[0][0]»", "a term that depends"),
         ("var Float west = out[INDEX0][INDEX1 - 1] «OUT = HERE + west»", "more than one pixel"),
         ("OUT = HERE «print({HERE})»", "input or output"),
@@ -137,6 +137,26 @@ fn what_is_not_linear_is_refused_at_the_operation() {
         let source = source.replace("OUT", "out[INDEX0][INDEX1]").replace("HERE", "p[INDEX0][INDEX1]");
         let source = source.replace("EAST", "p[INDEX0][INDEX1 + 1]");
         assert_refused(&source, message);
+    }
+}
+
+#[test]
+fn the_exact_set_refuses_all_that_is_not_linear() {
+    for (value, message) in [("abs(p)", "the absolute value"), ("p + 1", "a constant term")] {
+        let source = format!("m {{ seq f(Int[h, w] p) : Int[h, w] {{ return {value} }} }}");
+        assert_fails(cpa_with(&[("m.apt", &source)], "m.apt --isa asp"), 1, message);
+    }
+}
+
+#[test]
+fn a_loop_that_only_copies_rows_is_pointed_at() {
+    for rows in ["«for i in 1:#p { o[i] = p[i - 1] }»", "«for var Int i = 1; i < #p; i++ { o[i] = p[i - 1] }»"] {
+        for function in [
+            format!("seq main() : Void {{ var [[Float]] p = read(arg(0)) var o = p {rows} write(arg(1), {{o}}) }}"),
+            format!("seq f([[Float]] p, inout [[Float]] o) : Void {{ {rows} }}"),
+        ] {
+            assert_eq!(assert_refused(&format!("m {{ {function} }}"), "no stencil that reads"), "A601");
+        }
     }
 }
 

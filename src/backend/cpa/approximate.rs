@@ -1,13 +1,13 @@
 //! Rounds weights to binary fractions, which are all that halving can make.
 
-use super::filter::Filter;
+use super::filter::Weights;
 
 pub const GREATEST_DEPTH: u32 = 20;
 /// Unless a depth is chosen, weights with up to this many binary places are kept as they are.
 const EXACT_DEPTH: u32 = 16;
 const USUAL_DEPTH: u32 = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Approximation {
     /// The weights are now multiples of `2^-depth`.
     pub depth: u32,
@@ -32,17 +32,18 @@ fn round(weight: f64, depth: u32) -> f64 {
 }
 
 /// Takes the least depth whose error is small enough, or else the greatest that is allowed.
-pub fn approximate(filter: &mut Filter) -> Approximation {
+pub fn approximate(kernels: &mut [&mut Weights], depth: Option<u32>, max_error: Option<f64>) -> Approximation {
     let at = |depth| {
-        let errors = filter.weights().map(|(_, &weight)| (weight - round(weight, depth)).abs());
+        let errors =
+            kernels.iter().flat_map(|weights| weights.values()).map(|&weight| (weight - round(weight, depth)).abs());
         Approximation { depth, error: errors.fold(0.0, |sum, error| sum + error) }
     };
-    let deepest = filter.depth.unwrap_or(if at(EXACT_DEPTH).error == 0.0 { EXACT_DEPTH } else { USUAL_DEPTH });
-    let is_close = |it: &Approximation| it.error <= filter.max_error.unwrap_or(0.0);
+    let deepest = depth.unwrap_or(if at(EXACT_DEPTH).error == 0.0 { EXACT_DEPTH } else { USUAL_DEPTH });
+    let is_close = |it: &Approximation| it.error <= max_error.unwrap_or(0.0);
     let approximation = (0..deepest).map(at).find(is_close).unwrap_or(at(deepest));
-    for kernel in &mut filter.kernels {
-        kernel.weights.values_mut().for_each(|weight| *weight = round(*weight, approximation.depth));
-        kernel.weights.retain(|_, weight| *weight != 0.0);
+    for weights in kernels {
+        weights.values_mut().for_each(|weight| *weight = round(*weight, approximation.depth));
+        weights.retain(|_, weight| *weight != 0.0);
     }
     approximation
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Isa;
+use super::graph::Graph;
 
 /// How far a weight may lie from the pixel, along each axis.
 pub const REACH: i64 = 64;
@@ -32,6 +33,7 @@ pub struct Input {
 
 pub struct Kernel {
     pub register: String,
+    /// Empty unless the whole filter is linear.
     pub weights: Weights,
     pub array: Option<String>,
 }
@@ -41,6 +43,8 @@ pub struct Kernel {
 pub struct Filter {
     pub inputs: Vec<Input>,
     pub kernels: Vec<Kernel>,
+    /// How a program makes the kernels. It is empty for a filter that is given as weights.
+    pub graph: Graph,
     pub registers: Option<Vec<String>>,
     pub isa: Option<Isa>,
     pub depth: Option<u32>,
@@ -57,6 +61,16 @@ pub fn register_name(number: usize) -> String {
 impl Filter {
     pub fn weights(&self) -> impl Iterator<Item = (&Tap, &f64)> {
         self.kernels.iter().flat_map(|kernel| &kernel.weights)
+    }
+
+    pub fn divide(&mut self, divisor: f64) {
+        self.kernels.iter_mut().flat_map(|kernel| kernel.weights.values_mut()).for_each(|weight| *weight /= divisor);
+        self.graph.results.iter_mut().for_each(|result| result.value = result.value.mapped(|it| it / divisor));
+    }
+
+    /// The rows and columns from one pixel of a kernel's result to the next.
+    pub fn stride(&self, kernel: usize) -> [i64; 2] {
+        self.graph.results.get(kernel).map_or([1, 1], |result| result.stride)
     }
 
     pub fn channels(&self) -> usize {

@@ -2,15 +2,17 @@
 
 use super::Isa;
 use super::approximate::{Approximation, approximate};
-use super::filter::{Filter, Tap, register_name};
-use super::search::polynomial::{Cell, PLACES, Term};
+use super::filter::{Filter, Tap, Weights, register_name};
+use super::levels::{LIMIT, Levels};
+use super::search::polynomial::{Cell, PLACES, Polynomial, Term};
 use super::search::problem::{Input, Output, Problem, Set};
+use super::search::range::Range;
 use crate::diagnostic::count;
 
 /// As many as SCAMP-5 has.
 const USUAL_REGISTERS: usize = 6;
 /// No proof is long enough to fill more, and no search needs more.
-const USEFUL_REGISTERS: usize = 128;
+pub const USEFUL_REGISTERS: usize = 128;
 
 pub struct Task {
     pub isa: Isa,
@@ -18,6 +20,7 @@ pub struct Task {
     pub registers: Vec<String>,
     pub filter: Filter,
     pub approximation: Approximation,
+    pub levels: Levels,
 }
 
 fn spelt(isa: Isa, name: &str) -> String {
@@ -55,13 +58,14 @@ fn choose_registers(filter: &Filter, isa: Isa, wanted: Option<usize>) -> Result<
 }
 
 impl Task {
-    pub fn new(mut filter: Filter, registers: Option<usize>) -> Result<Self, String> {
+    pub fn new(mut filter: Filter, registers: Option<usize>, levels: Levels) -> Result<Self, String> {
         filter.check_limits()?;
         let isa = filter.isa.unwrap_or(Isa::Scamp5);
         let registers = choose_registers(&filter, isa, registers)?;
         filter.inputs.iter_mut().for_each(|input| input.register = spelt(isa, &input.register));
         filter.kernels.iter_mut().for_each(|kernel| kernel.register = spelt(isa, &kernel.register));
-        let approximation = approximate(&mut filter);
+        let mut kernels: Vec<_> = filter.kernels.iter_mut().map(|kernel| &mut kernel.weights).collect();
+        let approximation = approximate(&mut kernels, filter.depth, filter.max_error);
         if let Some((Tap { x, y, .. }, weight)) = filter.weights().find(|(_, weight)| weight.fract() != 0.0)
             && isa == Isa::Asp
         {
@@ -70,33 +74,52 @@ impl Task {
                  scale the filter to whole numbers, or use `--isa scamp5`"
             ));
         }
-        Ok(Self { isa, registers, filter, approximation })
+        let levels = Levels { is_limited: levels.is_limited && isa != Isa::Asp, ..levels };
+        Ok(Self { isa, registers, filter, approximation, levels })
     }
 
     pub fn number_of(&self, register: &str) -> usize {
         self.registers.iter().position(|name| name == register).expect("the filter's registers were chosen")
     }
 
-    pub fn problem(&self) -> Problem {
-        let term = |(tap, weight): (&Tap, &f64)| Term {
-            at: Cell::new(tap.channel, tap.x as i32, tap.y as i32),
-            count: (weight * f64::from(1 << PLACES)) as i64,
-        };
-        let (inputs, kernels) = (self.filter.inputs.iter(), self.filter.kernels.iter());
-        Problem {
-            set: match self.isa {
-                Isa::Asp => Set::Asp,
-                Isa::Scamp5Basic => Set::Basic,
-                Isa::Scamp5 => Set::Full,
-            },
-            registers: self.registers.len(),
-            inputs: inputs.map(|it| Input { register: self.number_of(&it.register), channel: it.channel }).collect(),
-            outputs: kernels
-                .map(|it| Output {
-                    register: self.number_of(&it.register),
-                    goal: it.weights.iter().map(term).collect(),
-                })
-                .collect(),
+    pub fn set(&self) -> Set {
+        match self.isa {
+            Isa::Asp => Set::Asp,
+            Isa::Scamp5Basic => Set::Basic,
+            Isa::Scamp5 => Set::Full,
         }
     }
+
+    /// A linear filter as one stage.
+    pub fn problem(&self) -> Problem {
+        let input = |it: &super::filter::Input| Input { register: self.number_of(&it.register), channel: it.channel };
+        let kernels = self.filter.kernels.iter();
+        let outputs: Vec<_> = kernels
+            .map(|it| Output { register: self.number_of(&it.register), goal: polynomial(&it.weights) })
+            .collect();
+        let range = self.levels.is_limited.then(|| {
+            let channels = vec![self.levels.loaded().with_zero().ends(); self.filter.channels()];
+            Range { channels, sources: None, limit: LIMIT }.widened_for(outputs.iter().map(|output| &output.goal))
+        });
+        Problem {
+            set: self.set(),
+            registers: self.registers.len(),
+            inputs: self.filter.inputs.iter().map(input).collect(),
+            outputs,
+            range,
+            starts_empty: self.isa == Isa::Asp,
+        }
+    }
+}
+
+pub fn cell(tap: &Tap) -> Cell {
+    Cell::new(tap.channel, tap.x as i32, tap.y as i32)
+}
+
+/// The weights have been rounded.
+pub fn polynomial(weights: &Weights) -> Polynomial {
+    weights
+        .iter()
+        .map(|(tap, weight)| Term { at: cell(tap), count: (weight * f64::from(1 << PLACES)) as i64 })
+        .collect()
 }

@@ -1,12 +1,13 @@
 //! Gets the filter, from whichever kind of file.
 
 use std::io::Read as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::super::{Failure, Input, MessageFormat, check, program, refuse, report, unreadable};
-use super::BuildOptions;
-use crate::backend::cpa::extract::{Options, extract};
-use crate::backend::cpa::{Filter, read};
+use super::{BuildOptions, note};
+use crate::backend::cpa::extract::{Options, extract, first_array_loop};
+use crate::backend::cpa::{Filter, Isa, read};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::driver::{self, Roots};
 use crate::source::Sources;
 use crate::syntax::ast::{Expr, ExprKind, Function, FunctionKind, Item, Stmt};
@@ -34,16 +35,36 @@ pub fn from_rows(rows: &str, options: &BuildOptions) -> Result<Filter, Failure> 
     read::json(rows).map_err(|error| Failure::input(format!("--filter: {error}")))
 }
 
-pub fn from_file(file: &Path, options: &BuildOptions, format: MessageFormat) -> Result<(Filter, Sources), Failure> {
-    let reader = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("lp" | "asp") => read::facts,
-        Some("json") => read::json,
-        _ => return from_program(file, options, format),
+fn has_ending(file: &Path, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
+}
+
+fn from_facts(files: &[PathBuf]) -> Result<Filter, Failure> {
+    let texts = files.iter().map(|file| Ok((file.display().to_string(), text(file)?)));
+    let texts = texts.collect::<Result<Vec<_>, Failure>>()?;
+    for (name, _) in texts.iter().filter(|(_, text)| read::is_encoding(text)) {
+        note(&format!("{name} is taken as the encoding; aptc reads its input facts, and searches without its rules"));
+    }
+    read::facts(&texts).map_err(Failure::input)
+}
+
+pub fn from_files(
+    files: &[PathBuf],
+    options: &BuildOptions,
+    format: MessageFormat,
+) -> Result<(Filter, Sources), Failure> {
+    let are_facts = files.iter().all(|file| has_ending(file, &["lp", "asp"]));
+    match files {
+        [file] if !are_facts && !has_ending(file, &["json"]) => return from_program(file, options, format),
+        [_, _, ..] if !are_facts => return Err(Failure::usage("only .lp files can be given several at once")),
+        _ => without_stencils(options)?,
+    }
+    let filter = match are_facts {
+        true => from_facts(files)?,
+        false => read::json(&text(&files[0])?).map_err(|it| Failure::input(format!("{}: {it}", files[0].display())))?,
     };
-    without_stencils(options)?;
-    let filter = reader(&text(file)?).map_err(|error| Failure::input(format!("{}: {error}", file.display())))?;
     let mut sources = Sources::default();
-    sources.add(file.display().to_string(), String::new());
+    files.iter().for_each(|file| _ = sources.add(file.display().to_string(), String::new()));
     Ok((filter, sources))
 }
 
@@ -92,8 +113,9 @@ fn from_program(file: &Path, options: &BuildOptions, format: MessageFormat) -> R
     if let Some(name) = chosen.iter().find(|name| functions.iter().all(|other| other.name.text != **name)) {
         return Err(Failure::usage(format!("{} has no stencil `{name}`", file.display())));
     }
-    let mut filter = Filter::default();
-    extract(&whole, &Options { chosen, ignore_rounding }, &mut filter)
+    let (mut filter, is_only_linear) = (Filter::default(), options.isa == Some(Isa::Asp));
+    let mut unused_loop = first_array_loop(&whole).map(|span| (span, None));
+    extract(&whole, &Options { chosen, ignore_rounding, is_only_linear }, &mut filter)
         .map_err(|error| refuse(&[*error], &sources, format))?;
     let (is_called, has_stencils) = (!filter.kernels.is_empty(), functions.iter().any(|own| is_stencil(own)));
     let is_needed =
@@ -109,11 +131,19 @@ fn from_program(file: &Path, options: &BuildOptions, format: MessageFormat) -> R
         }
         let (part, sources) = program(checked)?;
         // All that a chosen `seq` function does counts.
-        let options = Options { chosen: if is_stencil(function) { chosen } else { &[] }, ignore_rounding };
+        let options =
+            Options { chosen: if is_stencil(function) { chosen } else { &[] }, ignore_rounding, is_only_linear };
         extract(&part, &options, &mut filter).map_err(|error| refuse(&[*error], &sources, format))?;
+        unused_loop = unused_loop.or(first_array_loop(&part).map(|span| (span, Some(sources))));
     }
     if filter.kernels.is_empty() || filter.inputs.is_empty() {
-        let hint = "the target `cpa` takes linear stencils, and `--target cpu` any program";
+        if let Some((span, own)) = unused_loop {
+            let error = Diagnostic::error(Code::NotOnTarget, span, "the program has no stencil that reads a picture")
+                .label("this loop is not taken as one")
+                .hint("use slices, as in `o[1:] = p[:-1]`, or assign pixel by pixel in loops over ranges");
+            return Err(refuse(&[error], own.as_ref().unwrap_or(&sources), format));
+        }
+        let hint = "the target `cpa` takes stencils, and `--target cpu` any program";
         return Err(Failure::input(format!("{} has no stencil that reads a picture; {hint}", file.display())));
     }
     Ok((filter, sources))

@@ -10,8 +10,8 @@ use signal_hook::consts::SIGINT;
 
 use super::super::Failure;
 use super::{Answer, BuildOptions};
-use crate::backend::cpa::search::{self, Limits, Progress, TooFewRegisters};
-use crate::backend::cpa::{Task, listing};
+use crate::backend::cpa::search::{Limits, Progress, TooFewRegisters};
+use crate::backend::cpa::{Task, pipeline};
 use crate::diagnostic::count;
 
 const USUAL_SECONDS: f64 = 10.0;
@@ -32,7 +32,8 @@ impl Display {
             return;
         }
         let found = progress.length.map_or("no program yet".to_owned(), |length| count(length, "instruction"));
-        let message = format!("{found}, lower bound {}", progress.lower_bound);
+        let message =
+            if progress.lower_bound == 0 { found } else { format!("{found}, lower bound {}", progress.lower_bound) };
         if !std::io::stderr().is_terminal() {
             let _ = writeln!(std::io::stderr(), "{:.1} s: {message}", self.started.elapsed().as_secs_f64());
             return;
@@ -61,15 +62,17 @@ pub fn find(task: &Task, options: &BuildOptions, is_stopped: &AtomicBool) -> Res
     let limits = Limits { deadline, nodes: options.nodes, threads: threads(options)?, is_stopped };
     let display = Mutex::new(Display { started, spinner: None, shown: None });
     let display = || display.lock().expect("no thread panics");
-    let outcome = search::solve(&task.problem(), &limits, &|progress| display().show(progress));
+    let outcome = pipeline::compile(task, &limits, &|progress| display().show(progress));
     display().spinner.iter().for_each(ProgressBar::finish_and_clear);
-    let solution = outcome.map_err(|TooFewRegisters { reason, enough }| {
+    let compiled = outcome.map_err(|failure| {
         let have = count(task.registers.len(), "register");
+        let Some(TooFewRegisters { reason, enough }) = failure else {
+            return Failure::input(format!("too few registers: the pipeline needs far more than {have}"));
+        };
         let reason = reason.map_or(format!("the search found no program for {have}"), |it| format!("{it}, not {have}"));
         Failure::input(format!("too few registers: {reason}; --registers {enough} is enough"))
     })?;
-    let text = listing::instructions(task, &solution.instructions).join("\n");
-    Ok(Answer { text, file: None, lower_bound: solution.lower_bound, nodes: solution.nodes })
+    Ok(Answer::least_noisy(task, compiled))
 }
 
 /// After Ctrl-C, gives the best program so far and the shell's status for that signal.

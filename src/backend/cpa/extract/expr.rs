@@ -1,7 +1,12 @@
 //! Expressions.
 
-use super::pixels::{not_constant, not_linear};
+use super::pixels::{not_constant, not_linear, sum_of};
 use super::*;
+
+pub enum Decision {
+    Made(bool),
+    ByPixel(Test),
+}
 
 impl Value {
     pub fn as_form(&self, ty: Element) -> Option<Form> {
@@ -34,7 +39,7 @@ impl Machine<'_> {
             }
             ExprKind::Unary(op, operand) => match self.expr(operand)? {
                 Value::Known(bits) => Ok(Value::Known(value::unary(*op, operand.ty, bits))),
-                Value::Pixels(sum) => self.unary_on_pixels(*op, &sum, span),
+                Value::Pixels(sum) => self.unary_on_pixels(*op, &sum, operand.ty, span),
                 varying => {
                     let form = varying.as_form(operand.ty).and_then(|form| self.unary_on_form(*op, form, span));
                     Ok(self.value_of(form, span))
@@ -51,21 +56,21 @@ impl Machine<'_> {
                     Ok(self.value_of(form, span))
                 }
             },
-            ExprKind::Select(operands) => {
-                let holds = self.test(&operands[0])?;
-                self.expr(&operands[if holds { 1 } else { 2 }])
-            }
-            ExprKind::Maths(function, operands) => {
-                let mut constants = Vec::new();
-                for operand in operands {
-                    match self.expr(operand)? {
-                        Value::Known(bits) => constants.push(bits),
-                        Value::Varying(_) => {}
-                        Value::Pixels(_) => {
-                            return not_linear(&format!("`{function:?}` of a pixel").to_lowercase(), span);
-                        }
-                    }
+            ExprKind::Select(operands) => match self.decide(&operands[0])? {
+                Decision::Made(holds) => self.expr(&operands[if holds { 1 } else { 2 }]),
+                Decision::ByPixel(test) => {
+                    let values = [self.expr(&operands[1])?, self.expr(&operands[2])?];
+                    self.select(&test, values.each_ref(), ty, span)
                 }
+            },
+            ExprKind::Maths(function, operands) => {
+                let values = operands.iter().map(|operand| self.expr(operand)).collect::<Outcome<Vec<_>>>()?;
+                if values.iter().any(|value| matches!(value, Value::Pixels(_))) {
+                    let sums = values.iter().zip(operands).map(|(value, it)| sum_of(value, it.ty, it.span));
+                    return self.maths_on_pixels(*function, &sums.collect::<Outcome<Vec<_>>>()?, span);
+                }
+                let bits = |value: &Value| if let Value::Known(bits) = value { Some(*bits) } else { None };
+                let constants: Vec<_> = values.iter().filter_map(bits).collect();
                 let is_known = constants.len() == operands.len();
                 Ok(if is_known { Value::Known(value::maths(*function, ty, &constants)) } else { self.unknown(span) })
             }
@@ -105,6 +110,14 @@ impl Machine<'_> {
         Ok(self.constant(condition, "a condition")? != 0)
     }
 
+    pub(super) fn decide(&mut self, condition: &Expr) -> Outcome<Decision> {
+        match self.expr(condition)? {
+            Value::Known(bits) => Ok(Decision::Made(bits != 0)),
+            Value::Varying(form) => not_constant("a condition", &form, condition.span),
+            Value::Pixels(truth) => Ok(Decision::ByPixel(self.test_of(&truth))),
+        }
+    }
+
     fn cast(&mut self, value: Value, from: Element, to: Element, span: Span) -> Outcome<Value> {
         match value {
             _ if from == to => Ok(value),
@@ -135,6 +148,9 @@ impl Machine<'_> {
         {
             return Some(if first_is_lower == (op == BinaryOp::Min) { left } else { right });
         }
+        if op == BinaryOp::Div {
+            return self.quotient(left, right.as_constant()?, span);
+        }
         let mut is_less =
             |first: &Form, second: &Form| self.point.as_mut()?.is_negative(&first.plus(second, -1)?, span);
         let truth = |holds: bool| Form::constant(holds.into());
@@ -155,7 +171,7 @@ impl Machine<'_> {
                 Some(if first_is_lower == (op == BinaryOp::Min) { left } else { right })
             }
             BinaryOp::Rem => (0..=2).filter_map(|times| left.plus(&right, -times)).find(|rest| {
-                rest.as_offset().is_some()
+                matches!(rest.as_stepped(), Some((_, 1, _)))
                     && is_less(rest, &Form::default()) == Some(false)
                     && is_less(rest, &right) == Some(true)
             }),

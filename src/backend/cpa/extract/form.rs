@@ -11,7 +11,7 @@ enum Symbol {
     Index(usize),
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Form {
     /// None is zero.
     factors: BTreeMap<Symbol, i64>,
@@ -39,10 +39,10 @@ impl Form {
         self.factors.is_empty().then_some(self.constant)
     }
 
-    /// The axis and the offset, if it is an index plus a constant.
-    pub fn as_offset(&self) -> Option<(usize, i64)> {
+    /// The axis, the step and the offset, if it is a positive multiple of an index plus a constant.
+    pub fn as_stepped(&self) -> Option<(usize, i64, i64)> {
         match self.factors.first_key_value()? {
-            (&Symbol::Index(axis), 1) if self.factors.len() == 1 => Some((axis, self.constant)),
+            (&Symbol::Index(axis), &step @ 1..) if self.factors.len() == 1 => Some((axis, step, self.constant)),
             _ => None,
         }
     }

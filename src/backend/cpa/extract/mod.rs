@@ -1,34 +1,44 @@
-//! Reads the weights of linear stencils off the APT, by running the program on symbols.
+//! Reads the stencils off the APT, by running the program on symbols.
 //!
 //! Constants, tables, loops and calls are simply run. A stencil's body is run once, for a pixel far from the border,
-//! on values that are weighted sums of input pixels. Code around the stencils that cannot be run now is skipped, and
-//! what it writes becomes unknown. An array expression that makes a picture from pictures is a stencil too.
+//! on values that are weighted sums of pixels, of the inputs or of nodes such as an absolute value. Code around the
+//! stencils that cannot be run now is skipped, and what it writes becomes unknown. An array expression that makes a
+//! picture from pictures is a stencil too.
 
 mod array;
 mod edges;
 mod expr;
+mod fork;
 mod form;
 mod nest;
+mod nodes;
+mod nonlinear;
 mod pattern;
 mod pixels;
 mod sizes;
 mod stencil;
 mod stmt;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use self::array::{Array, Layer};
 use self::form::Form;
-use self::pixels::Sum;
+use self::nodes::{Entry, range_of_type};
+use self::pixels::Rounding;
 use self::sizes::Sizes;
 use self::stencil::Point;
-use super::filter::{Filter, Input, Kernel, Weights, register_name};
+use super::filter::{Filter, Input, Kernel, Tap, Weights, register_name};
+use super::graph::{Graph, Node, Outlet, Sum, Test};
+use super::levels::Interval;
 use crate::apt::visit::Uses;
 use crate::apt::*;
 use crate::backend::cannot_express;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::maths;
 use crate::source::Span;
+
+pub use self::nest::first_array_loop;
 
 /// Operations in all, and those that one statement outside the stencils may take before it is skipped.
 const FUEL: usize = 20_000_000;
@@ -38,6 +48,8 @@ pub struct Options<'a> {
     /// If there are any, other stencils and all array expressions are ordinary code.
     pub chosen: &'a [String],
     pub ignore_rounding: bool,
+    /// Whether the instruction set only moves, adds and subtracts.
+    pub is_only_linear: bool,
 }
 
 #[derive(Clone)]
@@ -71,7 +83,9 @@ struct Channel {
 /// What a stencil stored in one layer of its target.
 struct Product {
     name: String,
-    weights: Rc<Weights>,
+    value: Sum,
+    /// The rows and columns of the array from one of its pixels to the next.
+    stride: [i64; 2],
     /// Whether other code looks at it, and whether a stencil does.
     is_observed: bool,
     is_consumed: bool,
@@ -81,14 +95,20 @@ struct Product {
 
 struct Machine<'a> {
     program: &'a Program,
-    ignore_rounding: bool,
+    options: &'a Options<'a>,
+    rounding: Rounding,
+    first_inexact: Option<Box<Diagnostic>>,
     /// For each function, whether it is a stencil that counts, and whether it is one or leads to one.
     is_filter: Vec<bool>,
     leads_to_filter: Vec<bool>,
     /// The nests that are stencils if they read a picture, each by its first index.
     candidates: &'a HashSet<DataId>,
+    /// The arrays whose cells anything may read.
+    read: &'a HashSet<DataId>,
     sizes: Sizes,
     frame: HashMap<DataId, Slot>,
+    /// Of the function that the frame belongs to.
+    result: Option<DataId>,
     /// The calls and loops that are open.
     depth: usize,
     fuel: usize,
@@ -99,6 +119,7 @@ struct Machine<'a> {
     /// The last number given to a symbol or to the contents of an array.
     serial: usize,
     channels: Vec<Channel>,
+    nodes: Vec<Entry>,
     products: Vec<Product>,
     /// The contents that stencils have read at fixed subscripts, and where.
     tables: HashMap<usize, Span>,
@@ -148,37 +169,45 @@ pub fn extract(program: &Program, options: &Options, filter: &mut Filter) -> Res
     let has_filter = |id: FunctionId| is_filter[id.0 as usize] || !nests[id.0 as usize].is_empty();
     let leads_to_filter = CallGraph::new(program).summarise(has_filter, |all, one| *all |= one);
     let candidates = nests.concat().into_iter().collect();
+    let seen_by = |it: &Function| Uses::of(&it.body).read.into_iter().chain(it.parameters.clone()).chain(it.result);
+    let read = program.functions.iter().flat_map(seen_by).collect();
     for root in program.roots().filter(|root| leads_to_filter[root.0 as usize]) {
-        let mut machine = Machine {
-            program,
-            ignore_rounding: options.ignore_rounding,
-            is_filter: is_filter.clone(),
-            leads_to_filter: leads_to_filter.clone(),
-            candidates: &candidates,
-            sizes: Sizes::default(),
-            frame: HashMap::new(),
-            depth: 0,
-            fuel: FUEL,
-            is_attempt: false,
-            point: None,
-            serial: 0,
-            channels: Vec::new(),
-            products: Vec::new(),
-            tables: HashMap::new(),
+        let run = |rounding| {
+            let mut machine = Machine {
+                program,
+                options,
+                rounding,
+                first_inexact: None,
+                is_filter: is_filter.clone(),
+                leads_to_filter: leads_to_filter.clone(),
+                candidates: &candidates,
+                read: &read,
+                sizes: Sizes::default(),
+                frame: HashMap::new(),
+                result: None,
+                depth: 0,
+                fuel: FUEL,
+                is_attempt: false,
+                point: None,
+                serial: 0,
+                channels: Vec::new(),
+                nodes: Vec::new(),
+                products: Vec::new(),
+                tables: HashMap::new(),
+            };
+            machine.run_root(&program[root]).map(|()| machine)
         };
-        machine.run_root(&program[root])?;
+        let mut machine = run(Rounding::Noted)?;
+        // A linear filter is exact or else refused. Any other comes with a bound on its error.
+        match machine.first_inexact.take() {
+            Some(_) if !machine.is_linear() => machine = run(Rounding::Modelled)?,
+            Some(error) if !options.ignore_rounding => return Err(error),
+            _ => {}
+        }
         if let Some(&span) = machine.channels.iter().find_map(|channel| machine.tables.get(&channel.identity)) {
             return refuse("reading one fixed pixel of the input", span);
         }
-        for (channel, Channel { name, .. }) in machine.channels.iter().enumerate().skip(filter.inputs.len()) {
-            filter.inputs.push(Input { register: register_name(channel), channel, array: Some(name.clone()) });
-        }
-        for Product { name, weights, .. } in machine.results() {
-            let (register, array) = (register_name(filter.kernels.len()), Some(name.clone()));
-            if !filter.kernels.iter().any(|kernel| kernel.array == array && kernel.weights == **weights) {
-                filter.kernels.push(Kernel { register, weights: Weights::clone(weights), array });
-            }
-        }
+        machine.export(filter)?;
     }
     Ok(())
 }

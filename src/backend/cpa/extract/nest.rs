@@ -44,6 +44,22 @@ pub fn candidates(function: &Function, data: &DataTable) -> Vec<DataId> {
     found
 }
 
+/// A loop that writes an array and reads one. If a program has no stencil, its author may have meant this as one.
+pub fn first_array_loop(program: &Program) -> Option<Span> {
+    let mut found = None;
+    for function in &program.functions {
+        each_stmt(&function.body, &mut |stmt| {
+            use StmtKind::*;
+            let is_loop = matches!(stmt.kind, Nest(_) | ForLoop { .. } | ForEachLoop { .. } | WhileLoop { .. });
+            let writes_array = || Uses::of_stmt(stmt).written.iter().any(|&data| program.data[data].is_array());
+            if found.is_none() && is_loop && writes_array() && !sources(stmt, &program.data).is_empty() {
+                found = Some(stmt.span);
+            }
+        });
+    }
+    found
+}
+
 /// `outer`, and the nests in it that add axes: each is all of the body around it, but for scalars before it.
 fn levels(outer: &Nest) -> Vec<&Nest> {
     let is_scalar = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Declare { init: Init::Scalar(_), .. });

@@ -11,6 +11,8 @@ pub struct Sizes {
     extents: Vec<Form>,
     /// Each is zero, and has no leading symbol of an earlier one.
     zeros: Vec<Form>,
+    /// An extent, a divisor and their quotient, as in the size of a pooled picture.
+    quotients: Vec<(Form, i64, Form)>,
 }
 
 impl Sizes {
@@ -48,6 +50,23 @@ impl Sizes {
 }
 
 impl Machine<'_> {
+    /// An extent over a small constant is an extent too, and the same wherever it is worked out.
+    pub(super) fn quotient(&mut self, extent: Form, divisor: i64, span: Span) -> Option<Form> {
+        let sizes = &self.sizes;
+        let is_same = |(other, by, _): &&(_, i64, _)| *by == divisor && sizes.difference(other, &extent) == Some(0);
+        if let Some((.., quotient)) = sizes.quotients.iter().find(is_same) {
+            return Some(quotient.clone());
+        }
+        let is_large = sizes.extents.iter().any(|it| sizes.difference(it, &extent).is_some_and(|it| it <= 4 * REACH));
+        if !is_large || !(1..=REACH).contains(&divisor) || sizes.quotients.len() == MOST_FACTS {
+            return None;
+        }
+        let quotient = Form::unknown(self.next_serial(), span);
+        self.sizes.add_extent(&Value::Varying(quotient.clone()));
+        self.sizes.quotients.push((extent, divisor, quotient.clone()));
+        Some(quotient)
+    }
+
     pub(super) fn form(&mut self, expr: &Expr) -> Option<Form> {
         self.expr(expr).ok()?.as_form(expr.ty)
     }

@@ -1,13 +1,12 @@
 //! One run of a stencil's body, which stands for all pixels away from the border.
 
-use super::super::filter::{MOST_PICTURES, REACH, Tap};
+use super::super::filter::{MOST_PICTURES, REACH};
+use super::super::graph::Offset;
 use super::array::{Subscript, overlap};
 use super::edges::edge_width;
-use super::pixels::{shifted, sum_of};
+use super::nodes::too_far;
+use super::pixels::{not_linear, sum_of};
 use super::*;
-
-/// East and north.
-type Offset = (i64, i64);
 
 /// An array of the frame that a stencil writes, and what its result is called.
 pub struct Target<'a> {
@@ -15,7 +14,9 @@ pub struct Target<'a> {
     pub name: &'a str,
 }
 
-struct Store {
+#[derive(Clone)]
+pub struct Store {
+    pub place: Array,
     target: usize,
     layer: Layer,
     value: Value,
@@ -33,7 +34,11 @@ pub struct Point {
     other_extents: Vec<Vec<Form>>,
     /// Where the body writes each target, relative to the indices.
     own: HashMap<usize, Offset>,
-    stores: Vec<Store>,
+    pub stores: Vec<Store>,
+    /// The rows and columns of the array from one index to the next, once a read has shown that.
+    stride: Option<[i64; 2]>,
+    /// The nodes from this one on were made by this stencil.
+    pub first_node: usize,
     /// How far the body reads.
     reach: i64,
     /// How far from the border its tests of the position are settled, and the test that needs most.
@@ -66,13 +71,17 @@ impl Point {
         Some(answer)
     }
 
-    /// The indices are those of the column, of row and column, or of row, column and colour.
-    fn locate(&mut self, array: &Array, span: Span) -> Outcome<(Layer, Offset)> {
-        let (mut layer, mut offsets) = (Layer::new(), Vec::new());
+    /// The indices are those of the column, of row and column, or of row, column and colour. Also gives the steps of
+    /// the row and the column.
+    fn locate(&mut self, array: &Array, span: Span) -> Outcome<(Layer, Offset, [i64; 2])> {
+        let (mut layer, mut offsets, mut steps) = (Layer::new(), Vec::new(), Vec::new());
         for subscript in &array.subscripts {
-            match (subscript, subscript.as_form(Element::Long).and_then(|form| form.as_offset())) {
+            match (subscript, subscript.as_form(Element::Long).and_then(|form| form.as_stepped())) {
                 (Value::Known(bits), _) => layer.push(Subscript::At(*bits as i64)),
-                (_, Some((axis, offset))) if axis == offsets.len() => {
+                (_, Some((axis, step, offset)))
+                    if axis == offsets.len() && (step == 1 || axis < 2 && !array.is_target()) =>
+                {
+                    steps.push(step);
                     layer.push(Subscript::Along);
                     offsets.push(offset);
                 }
@@ -89,7 +98,25 @@ impl Point {
         if array.target.is_some_and(|target| *self.own.entry(target).or_insert((x, y)) != (x, y)) {
             return refuse("a stencil that uses its result at more than one pixel", span);
         }
-        Ok((layer, (x, y)))
+        Ok((layer, (x, y), if let [across] = steps[..] { [1, across] } else { [steps[0], steps[1]] }))
+    }
+
+    /// The pixel at `(x, y)` of a picture whose pixels lie `stride` apart, and which is read in `steps`.
+    fn read(
+        &mut self,
+        picture: &Sum,
+        stride: [i64; 2],
+        ((x, y), steps): (Offset, [i64; 2]),
+        span: Span,
+    ) -> Outcome<Value> {
+        let own = [0, 1].map(|axis| stride[axis] * steps[axis]);
+        if own.iter().any(|&apart| apart > REACH) {
+            return too_far(span);
+        }
+        if !picture.is_constant() && *self.stride.get_or_insert(own) != own {
+            return refuse("a stencil on pictures that are pooled differently", span);
+        }
+        Ok(Value::Pixels(picture.shifted((x * stride[1], y * stride[0])).into()))
     }
 }
 
@@ -113,8 +140,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn read_pixel(&mut self, array: &Array, span: Span) -> Outcome<Value> {
-        let ((layer, (x, y)), contents) = (self.point().locate(array, span)?, &array.contents);
-        let pixels = |weights| Value::Pixels(Rc::new(Sum { weights, ..Sum::default() }));
+        let ((layer, offset, steps), contents) = (self.point().locate(array, span)?, &array.contents);
         let stored =
             self.point().stores.iter().find(|it| array.target == Some(it.target) && overlap(&it.layer, &layer));
         if let Some(Store { value, .. }) = stored {
@@ -125,8 +151,9 @@ impl Machine<'_> {
                 return refuse("reading a stencil's result along other dimensions than it was written", span);
             }
             self.products[*product].is_consumed = true;
-            self.spend(self.products[*product].weights.len(), span)?;
-            return Ok(pixels(shifted(&self.products[*product].weights, x, y)));
+            let (value, stride) = (self.products[*product].value.clone(), self.products[*product].stride);
+            self.spend(value.weights.len(), span)?;
+            return self.point().read(&value, stride, (offset, steps), span);
         }
         if let Some(altered_at) = contents.altered_at {
             let error = cannot_express("cpa", "other work on a picture between two stencils", altered_at);
@@ -143,12 +170,12 @@ impl Machine<'_> {
         let Data { name, element, .. } = &self.program.data[contents.declared];
         let new = Channel { identity: contents.identity, name: layer_name(name, &layer), layer, element: *element };
         self.channels.extend(found.is_none().then_some(new));
-        Ok(pixels([(Tap { channel, x, y }, 1.0)].into()))
+        self.point().read(&Sum::pixel(channel), [1, 1], (offset, steps), span)
     }
 
     pub(super) fn write_pixel(&mut self, array: &Array, value: Value, span: Span) -> Outcome<()> {
         let point = self.point();
-        let (layer, _) = point.locate(array, span)?;
+        let (layer, ..) = point.locate(array, span)?;
         let target = array.target.expect("only a target has pixels written");
         point.stores.retain(|it| it.target != target || it.layer != layer);
         if point.stores.len() == MOST_PICTURES
@@ -156,13 +183,12 @@ impl Machine<'_> {
         {
             return refuse(&format!("results that overlap, or more than {MOST_PICTURES}"), span);
         }
-        point.stores.push(Store { target, layer, value, span });
+        point.stores.push(Store { place: array.clone(), target, layer, value, span });
         Ok(())
     }
 
-    /// Whether the domain spans a layer but for a border, if it is written at `own` with these `weights`.
-    fn spans(&self, domain: &[[Form; 2]], array: &Array, layer: &Layer, (x, y): Offset, weights: &Weights) -> bool {
-        let reach = weights.keys().map(|tap| tap.x.abs().max(tap.y.abs())).max().unwrap_or(0);
+    /// Whether the domain spans a layer but for a border, if it is written at this offset by a filter of this `reach`.
+    fn spans(&self, domain: &[[Form; 2]], array: &Array, layer: &Layer, (x, y): Offset, reach: i64) -> bool {
         let extents = array.contents.shape.iter().zip(layer).filter(|(_, own)| **own == Subscript::Along);
         let offsets = if domain.len() == 1 { [x, 0, 0] } else { [-y, x, 0] };
         domain.iter().zip(extents).zip(offsets).enumerate().all(|(axis, (([start, end], (extent, _)), offset))| {
@@ -184,9 +210,9 @@ impl Machine<'_> {
         body: impl FnOnce(&mut Self) -> Outcome<()>,
     ) -> Outcome<()> {
         targets.iter().enumerate().for_each(|(number, it)| self.whole(it.variable).target = Some(number));
-        self.point = Some(point);
+        self.point = Some(Point { first_node: self.nodes.len(), ..point });
         let outcome = body(self);
-        let Point { domain, own, stores, reach, margin, .. } = self.point.take().expect("it was set");
+        let Point { domain, own, stores, stride, reach, margin, .. } = self.point.take().expect("it was set");
         targets.iter().for_each(|it| self.whole(it.variable).target = None);
         outcome?;
         // A test such as `INDEX0 == 0` is settled one pixel further in than the subscripts need.
@@ -196,23 +222,21 @@ impl Machine<'_> {
         if stores.is_empty() {
             return refuse("a stencil that stores nothing away from the border", span);
         }
-        for Store { target, layer, value, span: stored_at } in stores {
+        let stride = stride.unwrap_or([1, 1]);
+        for Store { target, layer, value, span: stored_at, .. } in stores {
             let (Target { variable, name }, (x, y)) = (&targets[target], own[&target]);
             let sum = sum_of(&value, self.program.data[*variable].element, stored_at)?;
-            if sum.constant != 0.0 {
-                return refuse("a constant term, as the array only adds up pixels", sum.constant_at);
+            if sum.constant != 0.0 && self.options.is_only_linear {
+                return not_linear("a constant term", stored_at);
             }
-            let (weights, array) = (shifted(&sum.weights, -x, -y), self.whole(*variable).clone());
-            if !self.spans(&domain, &array, &layer, (x, y), &weights) {
+            let (sum, array) = (sum.shifted((-x * stride[1], -y * stride[0])), self.whole(*variable).clone());
+            if !self.spans(&domain, &array, &layer, (x, y), self.reach_of(&self.expanded(&sum))) {
                 return refuse("a filter on a part of a picture", span);
             }
-            if weights.keys().any(|tap| tap.x.abs().max(tap.y.abs()) > REACH) {
-                let message = format!("a filter may reach only {REACH} pixels");
-                return Err(Diagnostic::error(Code::Limit, span, message).into());
-            }
-            self.spend(64 + weights.len(), span)?;
-            let (product, name, weights) = (self.products.len(), layer_name(name, &layer), weights.into());
-            self.products.push(Product { name, weights, is_observed: false, is_consumed: false, is_from_nest: false });
+            self.checked_expansion(&sum, span)?;
+            let (product, name, value) = (self.products.len(), layer_name(name, &layer), self.stage(sum, span)?);
+            let [is_observed, is_consumed, is_from_nest] = [false; 3];
+            self.products.push(Product { name, value, stride, is_observed, is_consumed, is_from_nest });
             let contents = Rc::make_mut(&mut self.whole(*variable).contents);
             contents.cells = None;
             contents.products.retain(|(other, _)| *other != layer);

@@ -1,5 +1,6 @@
 //! Statements and calls.
 
+use super::expr::Decision;
 use super::*;
 
 const DEEPEST: usize = 1000;
@@ -28,10 +29,10 @@ impl Machine<'_> {
         Ok(())
     }
 
-    pub(super) fn block(&mut self, block: &[Stmt]) -> Outcome<Flow> {
-        for stmt in block {
+    pub(super) fn block(&mut self, mut block: &[Stmt]) -> Outcome<Flow> {
+        while let Some(stmt) = block.split_off_first() {
             let is_around = self.point.is_none() && !self.is_attempt && !self.leads_to_filter(stmt);
-            match if is_around { self.attempt(stmt)? } else { self.stmt(stmt)? } {
+            match if is_around { self.attempt(stmt)? } else { self.stmt(stmt, &mut block)? } {
                 Flow::Next => {}
                 jump => return Ok(jump),
             }
@@ -51,7 +52,7 @@ impl Machine<'_> {
         // Most of what is left stays for the stencils.
         let kept = self.fuel - FUEL_OF_AN_ATTEMPT.min(self.fuel / 8);
         (self.fuel, self.is_attempt) = (self.fuel - kept, true);
-        let outcome = self.stmt(stmt);
+        let outcome = self.stmt(stmt, &mut &[][..]);
         (self.fuel, self.is_attempt) = (self.fuel + kept, false);
         // A way out of the whole program, as after a wrong argument, is taken not to be used.
         if outcome.is_ok() || self.depth > 0 && stmt.jumps_out() {
@@ -72,12 +73,15 @@ impl Machine<'_> {
     fn forget(&mut self, stmt: &Stmt) -> Outcome<()> {
         let (mut uses, mut altered_at, is_edge_work) = (Uses::of_stmt(stmt), None, self.is_edge_work(stmt));
         let overwritten = if let StmtKind::Read { target, .. } = &stmt.kind { target.whole() } else { None };
-        let writes_array =
-            uses.written.iter().copied().chain(stmt.declared()).any(|it| self.program.data[it].is_array());
+        let arrays =
+            || uses.written.iter().copied().chain(stmt.declared()).filter(|&it| self.program.data[it].is_array());
+        let writes_array = arrays().next().is_some();
+        // A store under a mask first lists the mask's positions, which nothing then reads.
+        let is_idle = writes_array && stmt.as_nest().is_some() && arrays().all(|it| !self.read.contains(&it));
         for data in uses.read.union(&uses.written).filter(|&&data| Some(data) != overwritten) {
             let Some(Slot::Array(array)) = self.frame.get(data).cloned() else { continue };
             altered_at = altered_at.or(array.comes_from_stencil().then_some(stmt.span));
-            if is_edge_work {
+            if is_edge_work || is_idle {
                 continue;
             }
             // A stencil is asked for by name, but nothing says that the filter ends at an array expression.
@@ -106,7 +110,7 @@ impl Machine<'_> {
     }
 
     /// Runs `work` inside one more loop or call.
-    fn deeper<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    pub(super) fn deeper<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         const STACK_PER_CALL: usize = 16 << 20;
         if self.depth == DEEPEST {
             return refuse(&format!("more than {DEEPEST} calls and loops inside one another"), span);
@@ -130,7 +134,9 @@ impl Machine<'_> {
             frame.insert(parameter, self.argument(argument)?);
         }
         let caller = std::mem::replace(&mut self.frame, frame);
+        let callers_result = std::mem::replace(&mut self.result, function.result);
         let outcome = self.deeper(span, work);
+        self.result = callers_result;
         let mut callee = std::mem::replace(&mut self.frame, caller);
         for (parameter, argument) in function.parameters.iter().zip(arguments) {
             if let (Argument::Mutable(place), Some(Slot::Array(array))) = (argument, callee.remove(parameter)) {
@@ -179,9 +185,13 @@ impl Machine<'_> {
         self.test(&condition.value)
     }
 
-    fn branch(&mut self, cases: &[BranchCase]) -> Outcome<Flow> {
+    pub(super) fn branch(&mut self, cases: &[BranchCase], rest: &mut &[Stmt]) -> Outcome<Flow> {
         for (position, case) in cases.iter().enumerate() {
-            let holds = case.condition.as_ref().map_or(Ok(true), |condition| self.test(condition));
+            let Some(condition) = &case.condition else { return self.block(&case.body) };
+            let holds = match self.decide(condition) {
+                Ok(Decision::ByPixel(test)) => return self.fork(&test, &cases[position..], rest, condition.span),
+                decision => decision.map(|decision| matches!(decision, Decision::Made(true))),
+            };
             if holds.is_err() && self.depth == 0 && !self.is_attempt {
                 // If all stencils are in one case and nothing else can be meant, as beside a usage message, it is run.
                 let mut filtering =
@@ -200,7 +210,8 @@ impl Machine<'_> {
         Ok(Flow::Next)
     }
 
-    fn stmt(&mut self, stmt: &Stmt) -> Outcome<Flow> {
+    /// `rest` is what follows in its block and has not been run.
+    fn stmt(&mut self, stmt: &Stmt, rest: &mut &[Stmt]) -> Outcome<Flow> {
         let (program, span) = (self.program, stmt.span);
         match &stmt.kind {
             StmtKind::Declare { data, init } => {
@@ -222,7 +233,7 @@ impl Machine<'_> {
                 }
             }
             StmtKind::ParallelCall(call) => self.parallel_call(call, span)?,
-            StmtKind::Branch(cases) => return self.branch(cases),
+            StmtKind::Branch(cases) => return self.branch(cases, rest),
             StmtKind::ForLoop { init, condition, update, body } => {
                 self.block(init)?;
                 return self.repeat(body, span, |machine, round| {

@@ -1,4 +1,5 @@
-//! The input facts of the answer-set formulation: `reg`, `init_reg`, `init_count`, `goal_in` and `moves`.
+//! The input facts of the answer-set formulation: `reg`, `init_reg`, `init_count`, `goal_in` and `moves`. They may be
+//! spread over several files, and the encoding itself may be among those.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,6 +9,7 @@ use super::super::tokens::{Mistake, Tokens};
 
 /// After intervals and pools have been spelt out.
 const MOST_FACTS: usize = 100_000;
+const PREDICATES: [&str; 5] = ["reg", "init_reg", "init_count", "goal_in", "moves"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Term<'a> {
@@ -16,12 +18,14 @@ enum Term<'a> {
 }
 
 struct Fact<'a> {
+    file: usize,
     offset: usize,
     name: &'a str,
     terms: Vec<Term<'a>>,
 }
 
 struct Parser<'a> {
+    file: usize,
     tokens: Tokens<'a>,
     constants: HashMap<&'a str, Term<'a>>,
     facts: Vec<Fact<'a>>,
@@ -72,28 +76,43 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let finished = std::mem::replace(&mut tuples, vec![Vec::new()]);
-            self.facts.extend(finished.into_iter().map(|terms| Fact { offset, name, terms }));
+            self.facts.extend(finished.into_iter().map(|terms| Fact { file: self.file, offset, name, terms }));
             if !self.tokens.skip(";") {
                 return self.tokens.expect(")");
             }
         }
     }
 
-    fn statement(&mut self) -> Result<(), Mistake> {
-        if self.tokens.skip("#const") {
-            let name = self.tokens.word("a name")?;
-            self.tokens.expect("=")?;
-            let value = self.term()?;
-            self.constants.insert(name, value);
-        } else if self.tokens.skip("#show") {
-            while !matches!(self.tokens.next, "." | "") {
-                self.tokens.take();
-            }
-        } else {
-            self.fact()?;
-        }
-        self.tokens.skip(".").then_some(()).ok_or_else(|| self.tokens.expected("`.` (only facts are read, not rules)"))
+    /// Whether there was such a token.
+    fn skip_past(&mut self, last: &str) -> bool {
+        std::iter::repeat_with(|| self.tokens.take()).find(|token| [last, ""].contains(token)) == Some(last)
     }
+
+    fn constant(&mut self) -> Result<(), Mistake> {
+        let name = self.tokens.word("a name")?;
+        self.tokens.expect("=")?;
+        let value = self.term()?;
+        self.constants.insert(name, value);
+        self.tokens.expect(".")
+    }
+
+    fn statement(&mut self, is_encoding: bool) -> Result<(), Mistake> {
+        let first = self.tokens.next;
+        let is_skipped = matches!(first, "#const" | "#show") || is_encoding && !PREDICATES.contains(&first);
+        // The weight of a weak constraint follows its full stop.
+        let is_complete = match is_skipped {
+            true => self.skip_past(if first == "[" { "]" } else { "." }),
+            false => self.fact().map(|()| self.tokens.skip("."))?,
+        };
+        is_complete.then_some(()).ok_or_else(|| self.tokens.expected("`.` (only facts are read, not rules)"))
+    }
+}
+
+/// Whether the text has rules that choose instructions for the facts that are read here.
+pub fn is_encoding(text: &str) -> bool {
+    let mut tokens = Tokens::new(text);
+    let seen: BTreeSet<_> = std::iter::repeat_with(|| tokens.take()).take_while(|token| !token.is_empty()).collect();
+    ["{", ":", "move", "add", "goal_in", "init_reg"].iter().all(|token| seen.contains(token))
 }
 
 fn register(term: Term) -> String {
@@ -103,14 +122,15 @@ fn register(term: Term) -> String {
     }
 }
 
-fn interpret(facts: &[Fact], end: usize) -> Result<Filter, Mistake> {
+/// An error comes with the number of its file.
+fn interpret(facts: &[Fact], (last, end): (usize, usize)) -> Result<Filter, (usize, Mistake)> {
     use Term::{Name, Number};
     let declared = facts.iter().filter(|fact| fact.name == "reg").map(|fact| fact.terms[0]);
     let registers: BTreeSet<_> = declared.collect();
     let (mut inputs, mut goals) = (BTreeSet::new(), BTreeMap::<_, BTreeMap<_, _>>::new());
     let (mut atoms, mut moves) = (None, None);
-    for &Fact { offset, name, ref terms } in facts {
-        let refuse = |message: String| Err(Mistake(offset, message));
+    for &Fact { file, offset, name, ref terms } in facts {
+        let refuse = |message: String| Err((file, Mistake(offset, message)));
         match (name, &terms[..]) {
             ("reg", [Name(_) | Number(0..)]) => {}
             ("init_reg", &[it]) | ("goal_in", &[_, _, _, it]) if !registers.contains(&it) => {
@@ -138,10 +158,8 @@ fn interpret(facts: &[Fact], end: usize) -> Result<Filter, Mistake> {
         }
     }
     if inputs.is_empty() || goals.is_empty() {
-        return Err(Mistake(
-            end,
-            format!("there is no `{}` fact", if goals.is_empty() { "goal_in" } else { "init_reg" }),
-        ));
+        let missing = if goals.is_empty() { "goal_in" } else { "init_reg" };
+        return Err((last, Mistake(end, format!("there is no `{missing}` fact"))));
     }
     let kernel = |(it, counts): (Term, BTreeMap<Tap, i32>)| {
         let weight = |(tap, count)| (count != 0).then(|| (tap, f64::from(count) / f64::from(atoms.unwrap_or(1))));
@@ -157,10 +175,24 @@ fn interpret(facts: &[Fact], end: usize) -> Result<Filter, Mistake> {
     })
 }
 
-pub fn facts(text: &str) -> Result<Filter, String> {
-    let mut parser = Parser { tokens: Tokens::new(text), constants: HashMap::new(), facts: Vec::new() };
-    while !parser.tokens.next.is_empty() {
-        parser.statement().map_err(|mistake| mistake.locate(text))?;
+/// Each file is a name and a text.
+pub fn facts(files: &[(String, String)]) -> Result<Filter, String> {
+    let locate = |file: usize, mistake: Mistake| format!("{}: {}", files[file].0, mistake.locate(&files[file].1));
+    let mut parser = Parser { file: 0, tokens: Tokens::new(""), constants: HashMap::new(), facts: Vec::new() };
+    // A constant holds in all files, and before its definition too.
+    for (file, (_, text)) in files.iter().enumerate() {
+        parser.tokens = Tokens::new(text);
+        while parser.skip_past("#const") {
+            parser.constant().map_err(|mistake| locate(file, mistake))?;
+        }
     }
-    interpret(&parser.facts, text.len()).map_err(|mistake| mistake.locate(text))
+    for (file, (_, text)) in files.iter().enumerate() {
+        let is_encoding = is_encoding(text);
+        (parser.file, parser.tokens) = (file, Tokens::new(text));
+        while !parser.tokens.next.is_empty() {
+            parser.statement(is_encoding).map_err(|mistake| locate(file, mistake))?;
+        }
+    }
+    let last = parser.facts.last().map_or(0, |fact| fact.file);
+    interpret(&parser.facts, (last, files[last].1.len())).map_err(|(file, mistake)| locate(file, mistake))
 }

@@ -118,6 +118,14 @@ fn kernels(node: &Node) -> Result<Filter, String> {
 }
 
 fn configuration(root: &Node) -> Result<Filter, String> {
+    for (mode, what) in [
+        ("digital", "keeps each number as bits in one-bit registers"),
+        ("superpixel", "spreads the bits of each number over a block of pixels"),
+    ] {
+        if root.get("mode")?.is_some_and(|node| node.value == mode) {
+            return Err(format!("`mode` must be \"analogue\": {mode:?} {what}, and aptc has no arithmetic on bits"));
+        }
+    }
     for (key, supported) in [("target", "scamp5"), ("mode", "analogue")] {
         if let Some(node) = root.get(key)? {
             node.must_be(&format!("{supported:?}"), (node.value == supported).then_some(()))?;

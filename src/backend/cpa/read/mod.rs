@@ -1,7 +1,7 @@
-//! Filters from the files of other tools. An error says where it is, but not in which file.
+//! Filters from the files of other tools. An error says where it is.
 
 mod facts;
 mod json;
 
-pub use facts::facts;
+pub use facts::{facts, is_encoding};
 pub use json::json;

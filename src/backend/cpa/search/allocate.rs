@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::noise;
 use super::plan::Plan;
 use super::problem::{Instruction, Op, Problem};
 
@@ -10,6 +11,18 @@ use super::problem::{Instruction, Op, Problem};
 pub struct Program {
     pub plan: Plan,
     pub instructions: Vec<Instruction>,
+    pub variance: f64,
+}
+
+impl Program {
+    /// The shorter one, or else the less noisy, or else the first.
+    pub fn better(self, other: Self) -> Self {
+        if other.beats(&self) { other } else { self }
+    }
+
+    pub fn beats(&self, other: &Self) -> bool {
+        (self.instructions.len(), self.variance) < (other.instructions.len(), other.variance)
+    }
 }
 
 /// Finds an allocation if there is one, unless that takes more than `patience` wrong choices.
@@ -38,7 +51,8 @@ pub fn allocate(problem: &Problem, plan: Plan, patience: u64) -> Option<Program>
         }
         instructions.push(Instruction { op: step.op, destination, operands, scratch });
     }
-    Some(Program { plan, instructions })
+    let variance = if problem.set.is_noisy() { noise::variance(&plan, problem.set) } else { 0.0 };
+    Some(Program { plan, instructions, variance })
 }
 
 /// Allocates a plan, with copies of its inputs or results if it does not fit as it is.

@@ -9,10 +9,20 @@ use super::problem::{Op, Problem, SHIFTS, STAY, Set, Shift};
 /// Without a register to double in, a weight is added up unit by unit. This many units are too many.
 const MOST_UNITS: i64 = 20_000;
 
+/// How a weight is taken apart.
+#[derive(Clone, Copy, PartialEq)]
+enum Digits {
+    /// The fewest powers of two. A sum can overshoot, as 8 does on the way to 7.
+    Signed,
+    /// Powers of two of the weight's own sign. No sum is then greater than the goal.
+    Binary,
+    Units,
+}
+
 pub fn construct(problem: &Problem) -> Option<Program> {
-    let styles = [(true, true), (true, false), (false, true), (false, false)];
-    let plans = styles.into_iter().filter_map(|(doubles, factorises)| plan(problem, doubles, factorises));
-    plans.filter_map(|plan| fit(problem, &plan)).min_by_key(|program| program.instructions.len())
+    let styles = [Digits::Signed, Digits::Binary, Digits::Units].into_iter().flat_map(|it| [(it, true), (it, false)]);
+    let plans = styles.filter_map(|(digits, factorises)| plan(problem, digits, factorises));
+    plans.filter(|plan| plan.is_in_range(problem)).filter_map(|plan| fit(problem, &plan)).reduce(Program::better)
 }
 
 /// The number of registers with which [`construct`] succeeds.
@@ -20,12 +30,17 @@ pub fn enough_registers(problem: &Problem) -> usize {
     problem.inputs.len() + problem.outputs.len() + usize::from(problem.set != Set::Asp)
 }
 
-fn plan(problem: &Problem, doubles: bool, factorises: bool) -> Option<Plan> {
-    let mut builder = Builder { set: problem.set, doubles, plan: Plan::new(problem.inputs.len()) };
+fn plan(problem: &Problem, digits: Digits, factorises: bool) -> Option<Plan> {
+    let mut builder = Builder { set: problem.set, digits, plan: Plan::new(problem.inputs.len()) };
     let finest = problem.goals().map(Polynomial::valuation).fold(PLACES, u32::min);
+    let given = |goal: &Polynomial| problem.inputs.iter().position(|input| Polynomial::input(input.channel) == *goal);
     let mut sources = vec![None; problem.inputs.len()];
     for (value, input) in problem.inputs.iter().enumerate() {
-        let is_read = problem.goals().flat_map(Polynomial::terms).any(|term| term.at.channel() == input.channel);
+        let is_read = problem
+            .goals()
+            .filter(|goal| given(goal).is_none())
+            .flat_map(Polynomial::terms)
+            .any(|term| term.at.channel() == input.channel);
         if is_read && sources[input.channel].is_none() {
             let halved = (finest..PLACES).fold(value, |value, _| builder.plan.push(Op::Halve, &[value]));
             sources[input.channel] = Some(halved);
@@ -39,7 +54,7 @@ fn plan(problem: &Problem, doubles: bool, factorises: bool) -> Option<Plan> {
     for (output, result) in outputs {
         let whole = output.goal.terms().iter().map(|term| Term { count: term.count >> finest, ..*term }).collect();
         let (core, factors) = if factorises { factor::factorise(&whole) } else { (whole, Vec::new()) };
-        *result = builder.filter(&core, &sources)?;
+        *result = given(&output.goal).or_else(|| builder.filter(&core, &sources))?;
         for factor in &factors {
             *result = builder.filter(factor, &[Some(*result)])?;
         }
@@ -53,7 +68,7 @@ fn plan(problem: &Problem, doubles: bool, factorises: bool) -> Option<Plan> {
 
 struct Builder {
     set: Set,
-    doubles: bool,
+    digits: Digits,
     plan: Plan,
 }
 
@@ -67,7 +82,14 @@ struct Sum {
 impl Builder {
     fn filter(&mut self, weights: &Polynomial, sources: &[Option<usize>]) -> Option<usize> {
         let mut digits: Vec<_> = weights.digits().collect();
-        if !self.doubles {
+        if self.digits == Digits::Binary {
+            let bits = |&term: &Term| {
+                let places = (0..i64::BITS - 1).filter(move |place| term.count.abs() >> place & 1 == 1);
+                places.map(move |place| Term { count: term.count.signum() << place, ..term })
+            };
+            digits = weights.terms().iter().flat_map(bits).collect();
+        }
+        if self.digits == Digits::Units {
             if weights.norm() > MOST_UNITS {
                 return None;
             }

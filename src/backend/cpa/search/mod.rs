@@ -6,9 +6,11 @@ mod construct;
 mod exact;
 mod factor;
 mod meter;
+mod noise;
 mod plan;
 pub mod polynomial;
 pub mod problem;
+pub mod range;
 mod schedule;
 
 use std::sync::Mutex;
@@ -20,6 +22,7 @@ use self::polynomial::PLACES;
 use self::problem::{Instruction, Op, Problem, Set};
 use self::schedule::Schedule;
 
+#[derive(Clone, Copy)]
 pub struct Limits<'a> {
     pub deadline: Option<Instant>,
     /// With a budget and no deadline, the result depends neither on the machine nor on the number of threads.
@@ -36,8 +39,10 @@ pub struct Progress {
 
 pub struct Solution {
     pub instructions: Vec<Instruction>,
-    /// No program is shorter.
+    /// No program that keeps the range is shorter.
     pub lower_bound: usize,
+    /// Whether no program as short is less noisy.
+    pub is_least_noisy: bool,
     pub nodes: u64,
 }
 
@@ -81,12 +86,18 @@ pub fn solve(
     };
     let best = schedule.best.as_ref().ok_or_else(|| too_few(None))?;
     let instructions = best.instructions.iter().chain(&clearing).cloned().collect();
-    Ok(Solution { instructions, lower_bound: schedule.lower_bound + clearing.len(), nodes: schedule.nodes() })
+    let (lower_bound, is_least_noisy) = (schedule.lower_bound + clearing.len(), schedule.is_least_noisy);
+    Ok(Solution { instructions, lower_bound, is_least_noisy, nodes: schedule.nodes() })
 }
 
 /// The lower bound that needs no search.
 pub fn first_bound(problem: &Problem) -> usize {
     exact::bound::at_start(problem)
+}
+
+/// Whether there is a program without any search.
+pub fn is_constructible(problem: &Problem) -> bool {
+    obstacle(problem).is_none() && construct::construct(problem).is_some()
 }
 
 fn obstacle(problem: &Problem) -> Option<&'static str> {
@@ -124,7 +135,7 @@ fn run_freely<'a>(
     limits: &Limits,
     report: impl Fn(&Schedule) + Sync,
 ) -> Schedule<'a> {
-    let (is_over, schedule) = (AtomicBool::new(schedule.is_proven()), Mutex::new(schedule));
+    let (is_over, schedule) = (AtomicBool::new(schedule.is_finished()), Mutex::new(schedule));
     let locked = || schedule.lock().expect("no thread panics");
     let must_stop = || is_over.load(Ordering::Relaxed) || is_late(limits);
     on_threads(limits.threads, || {
@@ -134,7 +145,7 @@ fn run_freely<'a>(
             let finding = task.run(problem, &mut meter);
             let mut schedule = locked();
             schedule.record(task, finding, meter.spent);
-            is_over.fetch_or(schedule.is_proven(), Ordering::Relaxed);
+            is_over.fetch_or(schedule.is_finished(), Ordering::Relaxed);
             report(&schedule);
         }
     });
@@ -151,7 +162,7 @@ fn run_in_batches<'a>(
 ) -> Schedule<'a> {
     const BATCH: usize = 6;
     let must_stop = || is_late(limits);
-    while !schedule.is_proven() && schedule.nodes() < budget && !is_late(limits) {
+    while !schedule.is_finished() && schedule.nodes() < budget && !is_late(limits) {
         let share = (budget - schedule.nodes()).div_ceil(BATCH as u64);
         let prepare = |(task, allowance): (_, u64)| (task, Meter::new(allowance.min(share), &must_stop), None);
         let mut batch: Vec<_> = std::iter::repeat_with(|| schedule.next()).take(BATCH).map(prepare).collect();

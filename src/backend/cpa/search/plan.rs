@@ -79,14 +79,27 @@ impl Plan {
         ends
     }
 
+    pub fn is_in_range(&self, problem: &Problem) -> bool {
+        let mut is_in_range = true;
+        if problem.range.is_some() {
+            self.run(problem, self.steps.len(), |value| is_in_range &= problem.admits(value));
+        }
+        is_in_range
+    }
+
     /// The values from before step `cut` that are still needed there, with their numbers.
     pub fn live_at(&self, problem: &Problem, cut: usize) -> Vec<(usize, Polynomial)> {
+        self.run(problem, cut, |_| {})
+    }
+
+    fn run(&self, problem: &Problem, cut: usize, mut each: impl FnMut(&Polynomial)) -> Vec<(usize, Polynomial)> {
         let ends = self.ends();
         let mut values: Vec<_> = problem.inputs.iter().map(|input| Polynomial::input(input.channel)).collect();
         values.resize(self.given, Polynomial::default());
         for (position, step) in self.steps[..cut].iter().enumerate() {
             let mut result = Polynomial::default();
             step.op.apply(|operand| &values[step.operand(operand)], &mut result);
+            each(&result);
             values.push(result);
             step.used().filter(|&value| ends[value] == position + 1).for_each(|dead| values[dead] = Default::default());
         }

@@ -1,6 +1,7 @@
 //! What is asked for, and what each instruction set offers.
 
 use super::polynomial::{Cell, Polynomial, Term};
+use super::range::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Set {
@@ -81,6 +82,10 @@ impl Op {
 }
 
 impl Set {
+    pub fn is_noisy(self) -> bool {
+        self != Self::Asp
+    }
+
     /// The shifts that an instruction of their own can make.
     pub fn moves(self) -> std::ops::Range<Shift> {
         1..if self == Self::Full { 13 } else { 5 }
@@ -117,25 +122,28 @@ impl Set {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Input {
     pub register: usize,
     pub channel: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Output {
     pub register: usize,
     pub goal: Polynomial,
 }
 
 /// No two inputs share a register, nor do two outputs. Only a set that can halve has goals with fractions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub set: Set,
     pub registers: usize,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
+    pub range: Option<Range>,
+    /// Whether the registers without an input hold zero at the start.
+    pub starts_empty: bool,
 }
 
 impl Problem {
@@ -145,7 +153,11 @@ impl Problem {
 
     /// The registers that hold zero at the start.
     pub fn empty_registers(&self) -> usize {
-        if self.set == Set::Asp { self.registers - self.inputs.len() } else { 0 }
+        if self.starts_empty { self.registers - self.inputs.len() } else { 0 }
+    }
+
+    pub fn admits(&self, value: &Polynomial) -> bool {
+        self.range.as_ref().is_none_or(|range| range.admits(value))
     }
 }
 

@@ -11,6 +11,8 @@ use super::plan::Plan;
 use super::problem::{Problem, Set};
 
 const WIDEST: usize = 8000;
+/// After a proof, the search for less noise may take as many nodes as the proof did, and these.
+const NODES_FOR_NOISE: u64 = 2_000_000;
 
 pub enum Task<'a> {
     Prove {
@@ -28,16 +30,17 @@ pub enum Task<'a> {
 
 pub struct Finding {
     program: Option<Program>,
-    is_refutation: bool,
+    /// All programs of the length that was tried have been seen.
+    is_exhaustive: bool,
 }
 
 impl Task<'_> {
     pub fn run(&mut self, problem: &Problem, meter: &mut Meter) -> Finding {
         match self {
-            Self::Prove { prover, length } => match prover.attempt(*length, meter) {
-                Verdict::Found(program) => Finding { program: Some(program), is_refutation: false },
-                verdict => Finding { program: None, is_refutation: matches!(verdict, Verdict::Refuted) },
-            },
+            Self::Prove { prover, length } => {
+                let is_exhaustive = matches!(prover.attempt(*length, meter), Verdict::Exhausted);
+                Finding { program: prover.found.take(), is_exhaustive }
+            }
             Self::Improve { best, weights, width, longest } => {
                 let (numbers, goals): (Vec<_>, Vec<_>) = match best {
                     Some((best, cut)) => best.plan.live_at(problem, *cut).into_iter().unzip(),
@@ -54,10 +57,10 @@ impl Task<'_> {
                 beam::search(problem, &job, meter, |plan| {
                     let plan = complete(plan);
                     let length = |program: &Program| program.instructions.len();
-                    program = program.take().into_iter().chain(fit(problem, &plan)).min_by_key(length);
+                    program = program.take().into_iter().chain(fit(problem, &plan)).reduce(Program::better);
                     program.as_ref().is_some_and(|program| length(program) <= plan.steps.len())
                 });
-                Finding { program, is_refutation: false }
+                Finding { program, is_exhaustive: false }
             }
         }
     }
@@ -67,6 +70,12 @@ impl Task<'_> {
 pub struct Schedule<'a> {
     problem: &'a Problem,
     pub best: Option<Arc<Program>>,
+    /// As short as `best`, but newer, so that the next tasks have somewhere else to start.
+    latest: Option<Arc<Program>>,
+    /// Whether all programs as short as `best` have been compared.
+    pub is_least_noisy: bool,
+    /// The nodes that were spent when `best` was proven to be shortest.
+    proven_at: Option<u64>,
     pub lower_bound: usize,
     /// `None` while a task has it.
     prover: Option<Box<Prover<'a>>>,
@@ -84,9 +93,13 @@ pub struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn new(problem: &'a Problem, first: Option<Program>) -> Self {
+        let best = first.map(Arc::new);
         Self {
             problem,
-            best: first.map(Arc::new),
+            latest: best.clone(),
+            is_least_noisy: best.as_ref().is_some_and(|best| best.instructions.is_empty()),
+            best,
+            proven_at: None,
             lower_bound: bound::at_start(problem),
             prover: Prover::new(problem).map(Box::new),
             proof_levels: [0; 2],
@@ -103,8 +116,13 @@ impl<'a> Schedule<'a> {
         self.best.as_ref().map(|best| best.instructions.len())
     }
 
-    pub fn is_proven(&self) -> bool {
+    fn is_proven(&self) -> bool {
         self.length().is_some_and(|length| length <= self.lower_bound)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        let is_tired = self.proven_at.is_some_and(|nodes| self.nodes() > 2 * nodes + NODES_FOR_NOISE);
+        self.is_proven() && (!self.problem.set.is_noisy() || self.is_least_noisy || is_tired)
     }
 
     pub fn nodes(&self) -> u64 {
@@ -140,7 +158,7 @@ impl<'a> Schedule<'a> {
         let length = self.length().unwrap_or(4 * digits as usize + 64);
         let width = self.nodes_per_width.map_or(1, |cost| (self.beam_nodes / (6 * cost)) as usize).clamp(1, WIDEST);
         let weights = Weights::of(self.problem.set).shaken(&mut self.random, if self.beams == 1 { 0.0 } else { 0.3 });
-        let task = match self.best.clone().filter(|_| self.beams % 3 != 1 && self.nodes_per_width.is_some()) {
+        let task = match self.latest.clone().filter(|_| self.beams % 3 != 1 && self.nodes_per_width.is_some()) {
             Some(best) => {
                 let cut = self.random.usize(length / 2..length);
                 Task::Improve { best: Some((best, cut)), weights, width, longest: cut }
@@ -151,20 +169,25 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn record(&mut self, task: Task<'a>, finding: Finding, nodes: u64) {
-        // One that is merely as short gives the next tasks somewhere else to start.
         let is_as_short = |program: &Program| self.length().is_none_or(|length| program.instructions.len() <= length);
         if let Some(program) = finding.program.filter(is_as_short) {
             if self.length() != Some(program.instructions.len()) {
                 self.improved_at = self.beam_nodes + nodes;
             }
-            self.best = Some(Arc::new(program));
+            let program = Arc::new(program);
+            if self.best.as_ref().is_none_or(|best| program.beats(best)) {
+                self.best = Some(program.clone());
+            }
+            self.latest = Some(program);
         }
         match task {
             Task::Prove { prover, .. } => {
                 self.prover = Some(prover);
                 self.proof_nodes += nodes;
                 self.proof_levels[1] += nodes;
-                if finding.is_refutation {
+                if finding.is_exhaustive && self.is_proven() {
+                    self.is_least_noisy = true;
+                } else if finding.is_exhaustive {
                     self.lower_bound += 1;
                     self.proof_levels = [self.proof_levels[1], 0];
                 }
@@ -176,5 +199,6 @@ impl<'a> Schedule<'a> {
                 }
             }
         }
+        self.proven_at = self.proven_at.or(self.is_proven().then(|| self.nodes()));
     }
 }

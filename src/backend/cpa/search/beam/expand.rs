@@ -36,6 +36,9 @@ impl Search<'_> {
             }
             let others = || bag[..position].iter().chain(&bag[position + 1..]).copied();
             for split in self.splits(value, others().map(|other| other.shape), is_due) {
+                if !self.are_in_range(&split) {
+                    continue;
+                }
                 let family = self.estimator.family(&mut self.shapes, others().chain(split));
                 self.sum(parent, family, value, split);
             }
@@ -78,12 +81,18 @@ impl Search<'_> {
         let siblings = self.states[parent].bag.iter().filter(|other| other.shape == value.shape);
         let exponents = siblings.map(|other| other.exponent);
         let (finest, coarsest) = exponents.fold((0, 0), |(low, high), it| (it.min(low), it.max(high)));
-        if set != Set::Asp && value.exponent < coarsest {
+        if set != Set::Asp && value.exponent < coarsest && self.are_in_range(&[value.scaled(1)]) {
             self.consider(parent, family, Undo::new(Op::Halve, value, &[value.scaled(1)]));
         }
         if value.exponent > finest.max(-(PLACES as i8)) {
             self.sum(parent, family, value, [value.scaled(-1); 2]);
         }
+    }
+
+    /// A shift or a negation changes nothing in this, so only parts and doubles are tested.
+    fn are_in_range(&self, values: &[Value]) -> bool {
+        let range = self.problem.range.as_ref();
+        range.is_none_or(|range| values.iter().all(|&value| self.shapes[value.shape].is_in_range(value, range)))
     }
 
     fn is_hopeless(&self, parent: usize, family: Family, cutoff: f32) -> bool {
@@ -147,6 +156,7 @@ impl Search<'_> {
             if opened.exponent > rest.clone().map(|other| other.exponent).fold(0, i8::min) {
                 splits.push([opened.scaled(-1); 2]);
             }
+            splits.retain(|split| self.are_in_range(split));
             for [first, second] in splits {
                 let family = self.estimator.family(&mut self.shapes, rest.clone().chain([first, second]));
                 if !self.is_hopeless(parent, family, self.pool.cutoff) {

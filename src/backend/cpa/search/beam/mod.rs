@@ -104,7 +104,7 @@ struct Search<'a> {
     nodes: u64,
 }
 
-/// Gives plans of rising length to `accept`, until it takes one. Their results are the job's goals.
+/// Gives plans of rising length to `accept`, until it takes some of one length. Their results are the job's goals.
 pub fn search(problem: &Problem, job: &Job, meter: &mut Meter, mut accept: impl FnMut(Plan) -> bool) {
     const FINISHES_TRIED: usize = 64;
     let mut shapes = Shapes::new(problem.inputs.len());
@@ -141,13 +141,18 @@ pub fn search(problem: &Problem, job: &Job, meter: &mut Meter, mut accept: impl 
                 return;
             }
         }
+        let mut is_accepted = false;
         for (parent, first) in std::mem::take(&mut search.finishes).into_iter().take(FINISHES_TRIED) {
             let chain = std::iter::successors(Some((first, search.states[parent].entry)), |(_, entry)| {
                 entry.map(|entry| history[entry as usize])
             });
-            if accept(plan_of(problem, &goals, &chain.map(|(undo, _)| undo).collect::<Vec<_>>())) {
-                return;
+            is_accepted |= accept(plan_of(problem, &goals, &chain.map(|(undo, _)| undo).collect::<Vec<_>>()));
+            if is_accepted && !problem.set.is_noisy() {
+                break;
             }
+        }
+        if is_accepted {
+            return;
         }
         let mut next = Vec::new();
         for candidate in search.pool.take() {

@@ -1,11 +1,13 @@
 //! Polynomials up to shift, sign and powers of two. What is worked out for one such shape serves all its values.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::super::polynomial::{Cell, PLACES, Polynomial, Term, scramble};
+use super::super::range::Range;
 
 pub type ShapeId = u32;
 
@@ -80,6 +82,8 @@ pub struct Shape {
     has_negative: bool,
     /// The logarithm of the greatest count.
     pub height: f32,
+    rough_peak: OnceCell<f64>,
+    true_peak: OnceCell<f64>,
 }
 
 pub struct Shapes {
@@ -92,6 +96,12 @@ pub struct Shapes {
 }
 
 impl Shape {
+    pub fn is_in_range(&self, value: Value, range: &Range) -> bool {
+        let scale = 2_f64.powi(value.exponent.into());
+        range.holds(scale * self.rough_peak.get_or_init(|| range.rough_peak(&self.polynomial)))
+            || range.holds(scale * self.true_peak.get_or_init(|| range.true_peak(&self.polynomial)))
+    }
+
     /// The moves between the origin and the nearest side of a value of this shape.
     pub fn remoteness(&self, value: Value) -> u32 {
         let ([west, east, south, north], x, y) = (self.bounds, value.at.x(), value.at.y());
@@ -138,6 +148,8 @@ impl Shapes {
                 bounds: polynomial.bounds(),
                 has_negative: polynomial.terms().iter().any(|term| term.count < 0),
                 height: (polynomial.peak().max(1) as f32).log2(),
+                rough_peak: OnceCell::new(),
+                true_peak: OnceCell::new(),
                 polynomial,
             });
             self.list.len() as ShapeId - 1

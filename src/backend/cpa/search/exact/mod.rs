@@ -23,11 +23,13 @@ const LONGEST: usize = PLACES as usize;
 const MOST_REFUTED: usize = 3_500_000;
 /// What working out a value exactly costs, in nodes.
 const EXACT_VALUE: u64 = 8;
+const WHOLE_PROGRAM: u64 = 200;
 
 pub enum Verdict {
-    /// No program is as short as the length that was tried.
-    Refuted,
-    Found(Program),
+    /// There is no program of the length that was tried, beyond those that were put in [`Prover::found`].
+    Exhausted,
+    /// No other program can be better than the one that was found.
+    Settled,
     /// The meter ran out. The next call goes on from here.
     Paused,
 }
@@ -61,8 +63,11 @@ pub struct Prover<'a> {
     choices: Vec<(Vec<Step>, Vec<Mask>)>,
     /// For a 128-bit hash of a state, the number of steps that are known not to finish it.
     refuted: FxHashMap<[u64; 2], u8>,
-    /// Counts the plans that did not fit their registers. That depends on the way to a state, so it refutes none.
-    misfits: u64,
+    /// Counts the plans that reached the goals. Their noise, and whether they fit their registers, depend on the way
+    /// to a state, so no state on that way is refuted.
+    arrivals: u64,
+    /// The least noisy program since this was last taken.
+    pub found: Option<Program>,
     /// The choice at each depth at which the search paused, the deepest first.
     bookmark: Vec<(usize, Mask)>,
 }
@@ -89,7 +94,8 @@ impl<'a> Prover<'a> {
             plan: Plan::new(given),
             choices: vec![Default::default(); LONGEST + 1],
             refuted: FxHashMap::default(),
-            misfits: 0,
+            arrivals: 0,
+            found: None,
             bookmark: Vec::new(),
         };
         for number in 0..given {
@@ -131,7 +137,7 @@ impl<'a> Prover<'a> {
     /// Tries each way to take the remaining results from `unused`.
     fn finish(&mut self, unused: Mask) -> Option<Program> {
         let Some(output) = self.problem.outputs.get(self.plan.results.len()) else {
-            self.misfits += 1;
+            self.arrivals += 1;
             return allocate(self.problem, self.plan.clone(), u64::MAX);
         };
         members(unused).find_map(|value| {
@@ -150,11 +156,11 @@ impl<'a> Prover<'a> {
         let mut missing = self.goals.iter().filter(|goal| prints.clone().all(|prints| prints[0] != goal.prints[0]));
         let first_missing = missing.next();
         if first_missing.is_some() && missing.count() >= remaining {
-            return Verdict::Refuted;
+            return Verdict::Exhausted;
         }
         let key = (remaining > 1).then(|| self.key(state));
         if key.and_then(|key| self.refuted.get(&key)).is_some_and(|&steps| usize::from(steps) >= remaining) {
-            return Verdict::Refuted;
+            return Verdict::Exhausted;
         }
         let sieve = first_missing.filter(|_| remaining <= 2).map(|goal| {
             let mut sieve = Sieve::new();
@@ -164,14 +170,16 @@ impl<'a> Prover<'a> {
             }
             sieve
         });
-        let (misfits, was_paused) = (self.misfits, !self.bookmark.is_empty());
+        let (arrivals, was_paused) = (self.arrivals, !self.bookmark.is_empty());
         if first_missing.is_none()
             && let Some(program) = self.finish(state.live)
         {
-            return Verdict::Found(program);
+            meter.spent += WHOLE_PROGRAM;
+            self.found = self.found.take().into_iter().chain([program]).reduce(Program::better);
+            return if self.problem.set.is_noisy() { Verdict::Exhausted } else { Verdict::Settled };
         }
         if remaining == 0 {
-            return Verdict::Refuted;
+            return Verdict::Exhausted;
         }
         if !was_paused && meter.is_out() {
             return Verdict::Paused;
@@ -179,7 +187,7 @@ impl<'a> Prover<'a> {
         let mut choices = std::mem::take(&mut self.choices[remaining]);
         let verdict = self.branch(state, remaining, sieve.as_ref(), &mut choices, meter);
         self.choices[remaining] = choices;
-        if let (Verdict::Refuted, Some(key), false) = (&verdict, key, was_paused || self.misfits > misfits) {
+        if let (Verdict::Exhausted, Some(key), false) = (&verdict, key, was_paused || self.arrivals > arrivals) {
             self.remember(key, remaining);
         }
         verdict
@@ -215,7 +223,7 @@ impl<'a> Prover<'a> {
             meter.spent += EXACT_VALUE / 4;
             let (earlier, [value, ..]) = self.values.split_at_mut(new) else { unreachable!("there is room") };
             step.op.apply(|operand| &earlier[step.operand(operand)].polynomial, &mut value.polynomial);
-            if value.polynomial.is_zero() && step.op != Op::Zero {
+            if value.polynomial.is_zero() && step.op != Op::Zero || !self.problem.admits(&value.polynomial) {
                 continue;
             }
             value.summary = Summary::of(&value.polynomial);
@@ -252,8 +260,8 @@ impl<'a> Prover<'a> {
                 let verdict = self.descend(State { live, unread, symmetries }, remaining - 1, meter);
                 self.plan.steps.pop();
                 match verdict {
-                    Verdict::Refuted => self.bookmark.clear(),
-                    Verdict::Found(_) => return verdict,
+                    Verdict::Exhausted => self.bookmark.clear(),
+                    Verdict::Settled => return verdict,
                     Verdict::Paused => {
                         self.bookmark.push((choice, gone));
                         return verdict;
@@ -261,6 +269,6 @@ impl<'a> Prover<'a> {
                 }
             }
         }
-        Verdict::Refuted
+        Verdict::Exhausted
     }
 }
