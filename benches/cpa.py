@@ -1,7 +1,7 @@
 """Measures `aptc cpa`: how long its proofs take, and how short its programs are beside Cain's at equal time.
 
 APTC_CAIN is the Java class path of Cain 3.1 (github.com/ed741/cain), such as its jar. Both sides get one thread and
-six registers, and aptc's simulator checks the programs of both.
+six registers, and aptc's simulator checks the programs of both and gives their peak gains.
 """
 
 import argparse
@@ -16,6 +16,8 @@ from typing import Any
 from harness import cain
 from harness.cain import Kernels, Rows
 from harness.process import execute, note
+
+Answer = dict[str, Any]
 
 
 def over(divisor: int, rows: Rows) -> Rows:
@@ -51,9 +53,9 @@ def random_kernels() -> dict[str, Kernels]:
     return {str(it): {"A": [[source.randint(0, 8) / 8 for _ in range(3)] for _ in range(3)]} for it in range(50)}
 
 
-def solve(aptc: Path, kernels: Kernels, *options: str | Path) -> dict[str, Any]:
+def solve(aptc: Path, kernels: Kernels, *options: str | Path) -> Answer:
     command: list[str | Path] = [aptc, "cpa", "--json", "--threads", "1", "--filter", json.dumps(kernels), *options]
-    answer: dict[str, Any] = json.loads(execute(command).output)
+    answer: Answer = json.loads(execute(command).output)
     return answer
 
 
@@ -67,7 +69,9 @@ def proofs(aptc: Path) -> None:
         print(f"| {name} | {' | '.join(cells)} |")
 
 
-def cain_lengths(aptc: Path, filters: list[Kernels], isa: str, seconds: float, keep: Path | None) -> list[int] | None:
+def cain_answers(
+    aptc: Path, filters: list[Kernels], isa: str, seconds: float, keep: Path | None
+) -> list[Answer] | None:
     with tempfile.TemporaryDirectory() as directory:
         if keep and keep.exists():
             programs = json.loads(keep.read_text())
@@ -78,25 +82,38 @@ def cain_lengths(aptc: Path, filters: list[Kernels], isa: str, seconds: float, k
         else:
             note("skipped Cain: APTC_CAIN is not set")
             return None
-        lengths, file = [], Path(directory) / "program"
+        answers, file = [], Path(directory) / "program"
         for kernels, program in zip(filters, programs, strict=True):
             file.write_text(program)
-            lengths.append(solve(aptc, kernels, "--isa", isa, "--program", file)["length"])
-        return lengths
+            answers.append(solve(aptc, kernels, "--isa", isa, "--program", file))
+        return answers
 
 
-def compare(aptc: Path, filters: dict[str, Kernels], isa: str, seconds: float, theirs: list[int] | None) -> None:
-    print(f"| Filter, {isa}, {seconds:g} s | aptc | lower bound | Cain |\n|---|---|---|---|")
-    ours = []
+def cell(answer: Answer) -> str:
+    """The length, a star for a proof, and the peak gain."""
+    return f"{answer['length']}{'*' if answer['optimal'] else ''} ({answer['peak_gain']:.3g})"
+
+
+def compare(aptc: Path, filters: dict[str, Kernels], isa: str, seconds: float, theirs: list[Answer] | None) -> None:
+    print(f"| Filter, {isa}, {seconds:g} s | aptc | aptc --ignore-range | Cain |\n|---|--:|--:|--:|")
+    safe, free = [], []
+    options = ["--isa", isa, "--time-limit", str(seconds)]
     for number, (name, kernels) in enumerate(filters.items()):
-        answer = solve(aptc, kernels, "--isa", isa, "--time-limit", str(seconds))
-        ours.append(answer["length"])
-        print(f"| {name} | {ours[-1]} | {answer['lower_bound']} | {theirs[number] if theirs else ''} |", flush=True)
-    print(f"\nmean: aptc {statistics.mean(ours):.2f}")
+        safe.append(solve(aptc, kernels, *options))
+        free.append(solve(aptc, kernels, *options, "--ignore-range"))
+        other = cell(theirs[number] | {"optimal": False}) if theirs else ""
+        print(f"| {name} | {cell(safe[-1])} | {cell(free[-1])} | {other} |", flush=True)
+    print()
+    for name, answers in [("aptc", safe), ("aptc --ignore-range", free), ("Cain", theirs)]:
+        if answers:
+            length = statistics.mean(it["length"] for it in answers)
+            overflows = sum(it["overflow"] is not None for it in answers)
+            note_on_range = "" if answers is free else f", {overflows} overflow"
+            print(f"{name}: mean length {length:.2f}{note_on_range}")
     if theirs:
-        gains = [other - own for own, other in zip(ours, theirs, strict=True)]
-        print(f"mean: Cain {statistics.mean(theirs):.2f}, ratio {sum(ours) / sum(theirs):.2f}")
-        print(f"aptc is shorter for {sum(it > 0 for it in gains)} and longer for {sum(it < 0 for it in gains)}")
+        savings = [other["length"] - own["length"] for own, other in zip(free, theirs, strict=True)]
+        shorter, longer = sum(it > 0 for it in savings), sum(it < 0 for it in savings)
+        print(f"under Cain's rules aptc is shorter for {shorter} and longer for {longer}")
 
 
 def main() -> None:
@@ -114,9 +131,9 @@ def main() -> None:
         return
     filters, usual_seconds = (FILTERS, 10) if arguments.part == "filters" else (random_kernels(), 1)
     seconds = arguments.seconds or usual_seconds
-    theirs = cain_lengths(aptc, list(filters.values()), arguments.isa, seconds, arguments.keep)
+    theirs = cain_answers(aptc, list(filters.values()), arguments.isa, seconds, arguments.keep)
     if arguments.only_cain:
-        print(theirs)
+        print([cell(it) for it in theirs or []])
     else:
         compare(aptc, filters, arguments.isa, seconds, theirs)
 

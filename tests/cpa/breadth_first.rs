@@ -148,16 +148,12 @@ fn all_macros() {
 
 #[test]
 fn optima_among_the_programs_that_keep_the_range() {
-    let [free, limited] = [i32::MAX, 1].map(|gain| by_cost("scamp5-basic", 2, 1, 5, gain));
-    let cost = |levels: &[Vec<_>], goal: &Vec<Filter>| levels.iter().position(|level| level.contains(goal));
-    let dearer =
-        free.iter().flatten().filter(|goal| norm(&goal[0]) <= UNIT && cost(&limited, goal) != cost(&free, goal));
-    let (mut random, dearer) = (fastrand::Rng::with_seed(8), Vec::from_iter(dearer));
-    assert!(!dearer.is_empty());
-    for goal in random.choose_multiple(dearer, 6).into_iter().chain(random.choose_multiple(&limited[5], 6)) {
-        let answer = super::solve(&to_json(goal), "--isa scamp5-basic --registers 2 --nodes 1000000");
-        let [length, bound] = ["length", "lower_bound"].map(|key| answer[key].as_u64().unwrap() as usize);
-        assert!(cost(&limited, goal).map_or(bound > 5, |cost| cost == length && cost == bound), "{goal:?}: {answer}");
-        assert_eq!(answer["peak_gain"], 1.0);
+    let (mut random, levels) = (fastrand::Rng::with_seed(8), by_cost("scamp5-basic", 2, 1, 5, 1));
+    for (length, level) in levels.iter().enumerate().skip(3) {
+        for goal in random.choose_multiple(level, 5) {
+            let answer = super::solve(&to_json(goal), "--isa scamp5-basic --registers 2 --nodes 1000000");
+            assert!(answer["length"] == length && answer["optimal"] == true, "{goal:?}: {answer}");
+            assert_eq!(answer["peak_gain"], 1.0);
+        }
     }
 }

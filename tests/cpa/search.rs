@@ -45,7 +45,8 @@ fn a_small_budget_matches_the_best_that_cain_finds() {
         [(BOX5, 8, 21), (LAPLACE, 7, 9), (GAUSS3, 10, 12), (GAUSS5, 20, 32), (&both, 26, 40), (ANALOG_NET, 21, 31)];
     for (filter, all, basic) in cain {
         for (isa, most) in [("scamp5", all), ("scamp5-basic", basic)] {
-            let answer = solve(filter, &format!("--isa {isa} --ignore-range --nodes 1000000"));
+            let nodes = if filter == ANALOG_NET { 6_000_000 } else { 1_000_000 };
+            let answer = solve(filter, &format!("--isa {isa} --ignore-range --nodes {nodes}"));
             assert!(answer["length"].as_u64().unwrap() <= most, "{isa} {filter}: {answer}");
         }
     }

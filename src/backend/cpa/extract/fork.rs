@@ -74,7 +74,8 @@ impl Machine<'_> {
     fn join(&mut self, test: &Test, taken: State, span: Span) -> Outcome<()> {
         let mut variables: Vec<_> = taken.frame.keys().copied().filter(|data| self.frame.contains_key(data)).collect();
         variables.sort();
-        let places: Vec<_> = taken.stores.iter().chain(&self.point().stores).map(|it| it.place.clone()).collect();
+        let only_here = self.point().stores.iter().filter(|it| !taken.stores.iter().any(|own| own.has_place_of(it)));
+        let places: Vec<_> = taken.stores.iter().chain(only_here).map(|it| it.place.clone()).collect();
         let read_all = |machine: &mut Self| {
             places.iter().map(|place| machine.read_pixel(place, span)).collect::<Outcome<Vec<_>>>()
         };

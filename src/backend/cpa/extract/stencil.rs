@@ -23,6 +23,12 @@ pub struct Store {
     span: Span,
 }
 
+impl Store {
+    pub fn has_place_of(&self, other: &Self) -> bool {
+        self.target == other.target && self.layer == other.layer
+    }
+}
+
 #[derive(Default)]
 pub struct Point {
     axes: usize,

@@ -8,6 +8,7 @@ use super::problem::{Op, Problem, SHIFTS, STAY, Set, Shift};
 
 /// Without a register to double in, a weight is added up unit by unit. This many units are too many.
 const MOST_UNITS: i64 = 20_000;
+const MOST_PLACES_BY_REPEATING: u32 = 3;
 
 /// How a weight is taken apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +22,9 @@ enum Digits {
 
 pub fn construct(problem: &Problem) -> Option<Program> {
     let styles = [Digits::Signed, Digits::Binary, Digits::Units].into_iter().flat_map(|it| [(it, true), (it, false)]);
-    let plans = styles.filter_map(|(digits, factorises)| plan(problem, digits, factorises));
+    let doubling = styles.filter_map(|(digits, factorises)| plan(problem, digits, factorises, 0));
+    let halving = (1..=PLACES - finest(problem)).filter_map(|late| plan(problem, Digits::Signed, false, late));
+    let plans = doubling.chain(halving);
     plans.filter(|plan| plan.is_in_range(problem)).filter_map(|plan| fit(problem, &plan)).reduce(Program::better)
 }
 
@@ -30,9 +33,13 @@ pub fn enough_registers(problem: &Problem) -> usize {
     problem.inputs.len() + problem.outputs.len() + usize::from(problem.set != Set::Asp)
 }
 
-fn plan(problem: &Problem, digits: Digits, factorises: bool) -> Option<Plan> {
-    let mut builder = Builder { set: problem.set, digits, plan: Plan::new(problem.inputs.len()) };
-    let finest = problem.goals().map(Polynomial::valuation).fold(PLACES, u32::min);
+fn finest(problem: &Problem) -> u32 {
+    problem.goals().map(Polynomial::valuation).fold(PLACES, u32::min)
+}
+
+fn plan(problem: &Problem, digits: Digits, factorises: bool, late_halvings: u32) -> Option<Plan> {
+    let mut builder = Builder { set: problem.set, digits, late_halvings, plan: Plan::new(problem.inputs.len()) };
+    let finest = finest(problem);
     let given = |goal: &Polynomial| problem.inputs.iter().position(|input| Polynomial::input(input.channel) == *goal);
     let mut sources = vec![None; problem.inputs.len()];
     for (value, input) in problem.inputs.iter().enumerate() {
@@ -42,7 +49,8 @@ fn plan(problem: &Problem, digits: Digits, factorises: bool) -> Option<Plan> {
             .flat_map(Polynomial::terms)
             .any(|term| term.at.channel() == input.channel);
         if is_read && sources[input.channel].is_none() {
-            let halved = (finest..PLACES).fold(value, |value, _| builder.plan.push(Op::Halve, &[value]));
+            let halved =
+                (finest + late_halvings..PLACES).fold(value, |value, _| builder.plan.push(Op::Halve, &[value]));
             sources[input.channel] = Some(halved);
         }
     }
@@ -69,6 +77,9 @@ fn plan(problem: &Problem, digits: Digits, factorises: bool) -> Option<Plan> {
 struct Builder {
     set: Set,
     digits: Digits,
+    /// If there are any, the lowest digits come first, and the sum is halved rather than doubled between two places.
+    /// That takes fewer instructions and damps noise, but the sums on the way are greater.
+    late_halvings: u32,
     plan: Plan,
 }
 
@@ -97,9 +108,26 @@ impl Builder {
                 |term: &Term| vec![Term { count: term.count.signum(), ..*term }; term.count.unsigned_abs() as _];
             digits = weights.terms().iter().flat_map(units).collect();
         }
+        let top = digits.iter().map(|digit| digit.count.trailing_zeros()).max().unwrap_or(0);
+        let mut places: Vec<_> = (0..=top).rev().collect();
+        if self.late_halvings > 0 {
+            // A digit above the place of the source is added several times over.
+            let late = self.late_halvings;
+            if top > late + MOST_PLACES_BY_REPEATING {
+                return None;
+            }
+            let parts = |digit: &Term| {
+                let above = digit.count.trailing_zeros().saturating_sub(late);
+                vec![Term { count: digit.count >> above, ..*digit }; 1 << above]
+            };
+            (digits, places) = (digits.iter().flat_map(parts).collect(), (0..=late).collect());
+        }
         let mut sum: Option<Sum> = None;
-        for place in (0..=digits.iter().map(|digit| digit.count.trailing_zeros()).max().unwrap_or(0)).rev() {
-            sum = sum.map(|sum| Sum { value: self.double(sum.value), ..sum });
+        for place in places {
+            sum = sum.map(|sum| match self.late_halvings {
+                0 => Sum { value: self.double(sum.value), ..sum },
+                _ => Sum { value: self.plan.push(Op::Halve, &[sum.value]), ..sum },
+            });
             let mut plane: Vec<_> = digits.iter().filter(|digit| digit.count.abs() == 1 << place).collect();
             // To and fro along the rows, and from whichever end is nearer.
             plane.sort_by_key(|digit| (digit.at.y(), if digit.at.y() % 2 == 0 { digit.at.x() } else { -digit.at.x() }));
