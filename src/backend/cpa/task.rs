@@ -3,7 +3,7 @@
 use super::Isa;
 use super::approximate::{Approximation, approximate};
 use super::filter::{Filter, Tap, Weights, register_name};
-use super::levels::{LIMIT, Levels};
+use super::levels::{Interval, LIMIT, Levels};
 use super::search::polynomial::{Cell, PLACES, Polynomial, Term};
 use super::search::problem::{Input, Output, Problem, Set};
 use super::search::range::Range;
@@ -90,6 +90,24 @@ impl Task {
         }
     }
 
+    /// Where a result does not fit a register, how far its stages would take it if each were compiled by itself.
+    /// Holding them to less would make a chain longer than its stages. Otherwise zero.
+    pub fn peak_by_stages(&self) -> f64 {
+        let (input, graph) = (self.levels.loaded().with_zero(), &self.filter.graph);
+        let range = |weights: &Weights, stages: &[Interval]| -> Interval {
+            weights.iter().map(|(tap, &weight)| tap.node().map_or(input, |node| stages[node]).times(weight)).sum()
+        };
+        if self.filter.kernels.iter().all(|kernel| range(&kernel.weights, &[]).peak() <= LIMIT) {
+            return 0.0;
+        }
+        let mut stages = Vec::new();
+        for node in &graph.nodes {
+            stages.push(range(&node.sums()[0].weights, &stages));
+        }
+        let peaks = graph.results.iter().map(|result| range(&result.value.weights, &stages).peak());
+        peaks.filter(|_| graph.has_stages()).fold(0.0, f64::max)
+    }
+
     /// A linear filter as one stage.
     pub fn problem(&self) -> Problem {
         let input = |it: &super::filter::Input| Input { register: self.number_of(&it.register), channel: it.channel };
@@ -99,7 +117,8 @@ impl Task {
             .collect();
         let range = self.levels.is_limited.then(|| {
             let channels = vec![self.levels.loaded().with_zero().ends(); self.filter.channels()];
-            Range { channels, sources: None, limit: LIMIT }.widened_for(outputs.iter().map(|output| &output.goal))
+            let limit = LIMIT.max(self.peak_by_stages());
+            Range { channels, sources: None, limit }.widened_for(outputs.iter().map(|output| &output.goal))
         });
         Problem {
             set: self.set(),

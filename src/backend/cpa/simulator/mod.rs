@@ -44,7 +44,7 @@ pub type Snapshot = Vec<(String, String)>;
 pub struct Analysis {
     /// If it is wanted, the registers after each instruction.
     pub trace: Vec<Snapshot>,
-    /// How far from zero a register may get, and how far a result of a linear filter gets.
+    /// How far from zero a register may get, and how much of that the results of a linear filter account for.
     pub peak: f64,
     pub peak_of_results: f64,
     /// The first instruction that may saturate a register although the results would not make it.
@@ -158,7 +158,7 @@ impl<'a> Simulator<'a> {
             }
         }
         let own = results.iter().filter(|_| filter.graph.is_linear());
-        let peak_of_results = own.map(|result| symbols.peak(result)).fold(0.0, f64::max);
+        let peak_of_results = own.map(|result| symbols.peak(result)).fold(self.task.peak_by_stages(), f64::max);
         let allowed = LIMIT.max(peak_of_results) * (1.0 + 1e-8);
         let overflow =
             symbols.peaks.iter().find(|(_, peak)| levels.is_limited && *peak > allowed).map(|&(at, peak)| {
@@ -166,7 +166,7 @@ impl<'a> Simulator<'a> {
                 self.locate(at, format!("`{text}` may reach {peak:.1}, and a register saturates at ±{LIMIT}"))
             });
         let peak = symbols.peaks.iter().map(|(_, peak)| *peak).fold(levels.loaded().peak(), f64::max);
-        Ok(Analysis { trace, peak, peak_of_results, overflow })
+        Ok(Analysis { trace, peak, peak_of_results: peak_of_results.min(peak), overflow })
     }
 
     /// Runs on an array of the size of the pictures, one for each channel, which are loaded times two to the power
