@@ -9,13 +9,14 @@ const SLACK: f64 = 1.0 + 1e-9;
 
 /// The least and the greatest value. Zero lies between them.
 pub type Ends = [f64; 2];
+pub type Weights = Vec<(Cell, f64)>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Range {
     pub channels: Vec<Ends>,
     /// If the channels are themselves filters of pictures with these ends, their weights. Neighbouring pixels are
     /// then alike, and a difference of them is smaller than `channels` says.
-    pub sources: Option<(Ends, Vec<Vec<(Cell, f64)>>)>,
+    pub sources: Option<(Ends, Vec<Weights>)>,
     /// No value may get further from zero.
     pub limit: f64,
 }
