@@ -67,7 +67,7 @@ fn fewest_resident_blocks(nest: &Nest, grid: Grid) -> Option<u32> {
     let mut calls_routines = false;
     EachExpr(|expr: &Expr| {
         let divides = matches!(expr.kind, ExprKind::Binary(BinaryOp::Div, ..));
-        calls_routines |= (divides || expr.is_costly_function()) && expr.ty == Element::Double;
+        calls_routines |= divides && !expr.ty.is_integer() || expr.is_costly_function() && expr.ty == Element::Double;
     })
     .block(&nest.body);
     calls_routines.then(|| (THREADS_WITH_128_REGISTERS / grid.threads).max(1))
