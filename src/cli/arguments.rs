@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{cpa, drop_in, fmt, inet, mcc, measure, sn, test};
+use super::{cpa, drop_in, fmt, hvm, inet, mcc, measure, sn, test};
 use crate::driver::{Roots, Target};
 
 /// Compiles maps, reductions, stencils and dynamic programs for CPU cores, NVIDIA GPUs, Sleptsov nets, interaction
@@ -74,6 +74,9 @@ pub enum Command {
     /// Run and draw interaction nets
     #[command(subcommand, after_help = "Example: aptc inet run sum.hvm --threads 2")]
     Inet(inet::Command),
+    /// Run an interaction net as HVM2 does; a link to aptc with this name serves Bend
+    #[command(subcommand, after_help = "Example: aptc hvm run-c sum.hvm")]
+    Hvm(hvm::Command),
     /// Find a shortest program for a filter on a cellular processor array
     #[command(after_help = "Example: aptc cpa --filter '[[1,2,1],[2,4,2],[1,2,1]]' --isa scamp5")]
     Cpa(cpa::Arguments),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use aptc_inet::host::Ending;
-use aptc_inet::{self as inet, Book, Outcome, Settings};
+use aptc_inet::{self as inet, Book, Io, Outcome, Settings};
 use aptc_runtime::abi;
 use aptc_runtime::fault::Stop;
 use aptc_runtime::host::{Record, Recorder};
@@ -56,6 +56,9 @@ pub struct Dot {
     /// Draw what @main reduces to
     #[arg(long)]
     result: bool,
+    /// Draw the whole net after this many interactions
+    #[arg(long, value_name = "N", conflicts_with_all = ["result", "definition"])]
+    after: Option<u64>,
     #[command(flatten)]
     limits: Limits,
 }
@@ -112,7 +115,15 @@ pub fn stopped(stop: Stop) -> Result<i32, Failure> {
     })
 }
 
-fn read(path: &Path) -> Result<Book, Failure> {
+pub fn refuse_net(file: &Path) -> Result<(), Failure> {
+    if file.extension().is_some_and(|own| own.eq_ignore_ascii_case("hvm") || own.eq_ignore_ascii_case("inet")) {
+        let file = file.display();
+        return Err(Failure::usage(format!("{file} is a net and not a program; run it with `aptc inet run {file}`")));
+    }
+    Ok(())
+}
+
+pub fn read(path: &Path) -> Result<Book, Failure> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes))
@@ -132,7 +143,7 @@ fn run(run: Run) -> Result<i32, Failure> {
         return Err(Failure::usage("only a net that `aptc build` wrote takes arguments"));
     }
     let start = Instant::now();
-    let outcome = match inet::run(&book, &settings, None) {
+    let outcome = match inet::run(&book, &Settings { io: Io::On, ..settings }, None) {
         Ok(outcome) => outcome,
         Err(stop) => return stopped(stop),
     };
@@ -169,6 +180,9 @@ fn json(result: &str, outcome: Option<&Outcome>, seconds: f64) -> serde_json::Va
         "interactions": outcome.map(|outcome| outcome.interactions),
         "seconds": seconds,
         "rounds": outcome.map(|outcome| outcome.rounds),
+        "barriers": outcome.map(|outcome| outcome.barriers),
+        "tasks": outcome.map(|outcome| outcome.tasks),
+        "idle_seconds": outcome.map(|outcome| outcome.idle.as_secs_f64()),
         "peak_nodes": outcome.map(|outcome| outcome.peak_nodes),
         "unreachable_nodes": outcome.map(|outcome| outcome.leaked_nodes),
     })
@@ -176,7 +190,12 @@ fn json(result: &str, outcome: Option<&Outcome>, seconds: f64) -> serde_json::Va
 
 fn draw(dot: Dot) -> Result<i32, Failure> {
     let book = read(&dot.net)?;
-    let drawing = if dot.result {
+    let drawing = if let Some(count) = dot.after {
+        match inet::net_after(&book, &dot.limits.settings(None), count) {
+            Ok(net) => book.to_dot(&[(format!("after {count} interactions"), &net)]),
+            Err(stop) => return stopped(stop),
+        }
+    } else if dot.result {
         match inet::run(&book, &dot.limits.settings(None), None) {
             Ok(outcome) => book.to_dot(&[("result".to_owned(), &outcome.result)]),
             Err(stop) => return stopped(stop),

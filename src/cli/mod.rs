@@ -5,6 +5,7 @@ mod cached;
 mod cpa;
 mod drop_in;
 mod fmt;
+mod hvm;
 mod inet;
 mod inet_target;
 mod library;
@@ -72,11 +73,11 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// A link to this binary that has the name of a Sleptsov tool acts as that tool.
+/// A link to this binary that has the name of HVM2 or a Sleptsov tool acts as that tool.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     let invoked = arguments.first().and_then(|path| Path::new(path).file_name());
-    if let Some(tool) = ["sn-vm-gpu-mcc", "msn-to-mcc"].into_iter().find(|tool| invoked == Some(tool.as_ref())) {
+    if let Some(tool) = ["hvm", "sn-vm-gpu-mcc", "msn-to-mcc"].into_iter().find(|tool| invoked == Some(tool.as_ref())) {
         arguments.splice(..1, ["aptc".into(), tool.into()]);
     }
     arguments
@@ -108,6 +109,7 @@ fn execute(command: Command) -> Result<i32, Failure> {
         Command::SnVmGpuMcc(vm) => drop_in::vm(vm),
         Command::MsnToMcc(converter) => drop_in::msn_to_mcc(converter),
         Command::Inet(command) => inet::execute(command),
+        Command::Hvm(command) => hvm::execute(command),
         Command::Cpa(arguments) => cpa::execute(arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -136,6 +138,7 @@ fn explain(Explain { compile, mcc: options }: Explain) -> Result<i32, Failure> {
 
 fn run(run: Run) -> Result<i32, Failure> {
     sn::refuse_net(&run.compile.input.file)?;
+    inet::refuse_net(&run.compile.input.file)?;
     let target = run.compile.target;
     only_for(Target::Mcc, &run.mcc, target)?;
     only_for(Target::Inet, &run.inet, target)?;

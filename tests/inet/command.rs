@@ -55,3 +55,19 @@ fn drawings_show_nodes_wires_and_redexes() {
         "at most 2000 nodes",
     );
 }
+
+#[test]
+fn a_net_is_drawn_on_its_way() {
+    let text = "@main = r & @id ~ (5 r) @id = (a a)";
+    let drawn = |count| inet("dot", text, &format!("--after {count}")).success().unwrap();
+    let parts = |count| ["@main", "@id", "triangle", "red"].map(|part| drawn(count).matches(part).count());
+    assert_eq!([0, 1, 2, 3, 99].map(parts), [[1, 0, 0, 0], [0, 1, 1, 1], [0, 0, 2, 1], [0; 4], [0; 4]]);
+    let waiting = inet("dot", "@main = (a r) & 1_i32 ~ $sub.i32(a r)", "--after 9").success().unwrap();
+    assert_eq!([waiting.matches(" -- ").count(), waiting.matches("1_i32").count()], [4, 1]);
+}
+
+#[test]
+fn run_points_to_the_command_for_nets() {
+    let outcome = process::run(process::aptc(&std::env::temp_dir()).args(["run", "x.HVM"])).unwrap();
+    assert_refused(outcome, 2, "aptc inet run x.HVM");
+}

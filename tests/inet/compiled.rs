@@ -105,7 +105,7 @@ fn patterns_and_independent_calls_reach_other_threads() {
         (scan, format!("{ones}  a = sums<<<>>>(a)  print({{a[n - 1]}})"), 20_000, 20_000),
         (count, format!("{ones}  var [Long] b = [0, 0]  b = count<<<>>>(a)  print({{b[1]}})"), 20_000, 20_000),
     ] {
-        assert!(Built::new(declarations, &main).figure("rounds", "2", n, expected) > 0, "{main}");
+        assert!(Built::new(declarations, &main).figure("tasks", "2", n, expected) > 0, "{main}");
     }
 }
 

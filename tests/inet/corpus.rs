@@ -65,11 +65,5 @@ fn the_others_are_refused() {
     let hvm = path_in("APTC_HVM");
     let read = |name: &str| read_to_string(hvm.join(name).with_extension("hvm")).unwrap();
     assert!(inet::parse(&read("tests/programs/empty")).unwrap_err().message.contains("@main"));
-    let io = ["basic", "invalid-name", "open1", "open2", "open3"].map(|name| format!("tests/programs/io/{name}"));
-    let io = io.iter().map(String::as_str).chain(["examples/demo_io/main"]).map(|name| (name, "IO is not supported"));
-    for (name, expected) in io.chain([("tests/programs/safety-check", "non-affine")]) {
-        for threads in [1, 2, 7] {
-            assert!(reduce(&read(name), &on_threads(threads)).unwrap_err().contains(expected), "{name}");
-        }
-    }
+    assert!(reduce(&read("tests/programs/safety-check"), &on_threads(2)).unwrap_err().contains("non-affine"));
 }

@@ -4,6 +4,7 @@ mod command;
 mod compiled;
 mod corpus;
 mod extensions;
+mod hvm;
 mod random;
 mod random_programs;
 mod space;
@@ -26,10 +27,23 @@ fn in_stages(threads: usize, round: u64) -> Settings {
     Settings { fixed_rounds: NonZeroU64::new(round), ..on_threads(threads) }
 }
 
+/// Offers a task whenever this many interactions are done.
+fn in_tasks(threads: usize, slice: u64) -> Settings {
+    Settings { fixed_tasks: NonZeroU64::new(slice), ..on_threads(threads) }
+}
+
 /// Each way in which the reducer can go about a net.
-fn schedules() -> [Settings; 5] {
+fn schedules() -> [Settings; 7] {
     let uncompiled = |settings| Settings { blocks_only: true, ..settings };
-    [on_threads(1), uncompiled(on_threads(1)), in_stages(2, 3), uncompiled(in_stages(2, 1)), in_stages(7, 20)]
+    [
+        on_threads(1),
+        uncompiled(on_threads(1)),
+        in_stages(2, 3),
+        uncompiled(in_stages(2, 1)),
+        in_stages(7, 20),
+        in_tasks(2, 1),
+        in_tasks(7, 3),
+    ]
 }
 
 /// The result as text, or the message of the fault.

@@ -136,8 +136,9 @@ fn compare(book: impl Fn(u64) -> Vec<Definition>) {
         let book = book(seed);
         let (text, expected) = (text_of(&book), textbook::normalise(&book, LIMIT));
         without_garbage += u64::from(expected.as_ref().is_some_and(|it| it.garbage == 0 && it.interactions > 10));
-        // Stages are slow to start, so each book takes one of those schedules, and only if it ends.
-        let chosen = |index: usize| index < 2 || expected.is_some() && index as u64 == 2 + seed % 3;
+        // Threads are slow to start, so each book takes one kind of stages and one of tasks, and only if it ends.
+        let chosen =
+            |index: usize| index < 2 || expected.is_some() && [2 + seed % 3, 5 + seed % 2].contains(&(index as u64));
         for (_, settings) in schedules().into_iter().enumerate().filter(|(index, _)| chosen(*index)) {
             let settings = Settings { max_interactions: Some(LIMIT), ..settings };
             let context = format!("seed {seed}\n{text}{settings:?}");

@@ -2,7 +2,7 @@
 
 use aptc_inet::{Outcome, Settings};
 
-use crate::{assert_faults, assert_gives, in_stages, on_threads, reduce, with_main};
+use crate::{assert_faults, assert_gives, in_stages, in_tasks, on_threads, reduce, with_main};
 
 #[track_caller]
 fn outcome(text: &str, settings: &Settings, expected: &str) -> Outcome {
@@ -19,7 +19,9 @@ fn a_pipeline_of_trees_gives_one_result_and_one_count() {
     let (text, expected) = (with_main("recursion.hvm", main), format!("({} 0)", (0..1 << 14).sum::<u64>() % (1 << 24)));
     let uncompiled = Settings { blocks_only: true, ..on_threads(1) };
     let count = outcome(&text, &uncompiled, &expected).interactions;
-    for settings in [on_threads(1), on_threads(2), on_threads(7), in_stages(2, 500), in_stages(7, 5000)] {
+    for settings in
+        [on_threads(1), on_threads(2), on_threads(7), in_stages(2, 500), in_stages(7, 5000), in_tasks(7, 300)]
+    {
         assert_eq!(outcome(&text, &settings, &expected).interactions, count);
     }
 }
@@ -35,10 +37,10 @@ fn a_consumer_waits_for_a_tree_that_a_reference_makes() {
 
 #[test]
 fn a_wide_net_reaches_the_other_threads_and_stays_small() {
-    let text = with_main("recursion.hvm", "r & @count ~ (18 r)");
+    let text = with_main("recursion.hvm", "r & @count ~ (20 r)");
     for threads in [2, 7] {
-        let outcome = outcome(&text, &on_threads(threads), "262144");
-        assert!(outcome.rounds > 0 && outcome.peak_nodes < 20_000, "{} nodes", outcome.peak_nodes);
+        let outcome = outcome(&text, &on_threads(threads), "1048576");
+        assert!(outcome.tasks > 0 && outcome.peak_nodes < 20_000, "{} nodes", outcome.peak_nodes);
     }
 }
 

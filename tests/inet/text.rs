@@ -100,14 +100,6 @@ fn small_numbers() {
 }
 
 #[test]
-fn a_call_of_an_io_function_is_refused() {
-    assert_faults(
-        "@main = ((@tag (@magic (1 (2 (* r))))) r) @tag = 1 @magic = (13683217 16719857)",
-        "IO is not supported",
-    );
-}
-
-#[test]
 fn a_negative_operand_may_be_written_as_bend_writes_it() {
     let times = |operand: &str| crate::reduce(&format!("@main = r & +21 ~ $([*{operand}] r)"), &crate::on_threads(1));
     assert_eq!(times("0x7FFFFFE").unwrap().0, "-42");

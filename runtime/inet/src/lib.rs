@@ -1,21 +1,25 @@
-//! Interaction nets: their text, and a reducer that works in stages.
+//! Interaction nets: their text, and a reducer that works in tasks and in stages.
 
 mod barrier;
+mod board;
 mod book;
 mod code;
 mod heap;
 pub mod host;
+mod io;
 mod operator;
 mod port;
 mod read_back;
 mod schedule;
 mod small;
 mod stages;
+mod tasks;
 mod text;
 mod validate;
 mod worker;
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::time::Duration;
 
 pub use book::{
     Book, Definition, DefinitionId, Kind, MOST_LABEL, MOST_OPERANDS, Net, Node, Number, Operator, Small, Tree,
@@ -40,6 +44,17 @@ pub trait Foreign: Send {
     fn collect(&mut self, _roots: &mut dyn Iterator<Item = u64>) {}
 }
 
+/// What becomes of a normal form that is a call of one of HVM2's IO functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Io {
+    /// It is the result.
+    #[default]
+    Off,
+    On,
+    /// A reference that `@main` reduces to is also expanded, to see whether it gives a call.
+    Eager,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// By default `APTC_THREADS`, `OMP_NUM_THREADS`, or one for each core.
@@ -51,6 +66,11 @@ pub struct Settings {
     pub blocks_only: bool,
     /// Work in stages however narrow the net is, with this many interactions for each thread in a round.
     pub fixed_rounds: Option<NonZeroU64>,
+    /// Offer a task after this many interactions each time, whether or not that pays.
+    pub fixed_tasks: Option<NonZeroU64>,
+    pub io: Io,
+    /// Expand a reference that holds a duplicator when it meets one without a label. That may give a wrong result.
+    pub clones_references: bool,
 }
 
 #[derive(Debug)]
@@ -61,6 +81,14 @@ pub struct Outcome {
     pub interactions: u64,
     /// How many rounds of stages there were.
     pub rounds: u64,
+    /// How many barriers those rounds had.
+    pub barriers: u64,
+    /// How many parts of the net went to another thread.
+    pub tasks: u64,
+    /// How long threads waited for a task, summed over all.
+    pub idle: Duration,
+    /// For each definition, how often it was copied as a block.
+    pub copies: Vec<u64>,
     /// The size that the heap grew to.
     pub peak_nodes: u64,
     /// The nodes that are neither free nor part of the result.
@@ -71,9 +99,14 @@ pub struct Outcome {
 pub fn run(book: &Book, settings: &Settings, foreign: Option<&mut dyn Foreign>) -> Result<Outcome, Stop> {
     let main = validate::validate(book).map_err(Stop::bad_input)?;
     let program = code::Program::new(book, main, settings.blocks_only)?;
-    let outcome = schedule::reduce(&program, settings, foreign)?;
-    match read_back::asks_for_io(book, &outcome.result) {
-        true => Err(Stop::fault("IO is not supported: the result is a call of one of HVM2's IO functions")),
-        false => Ok(outcome),
+    schedule::reduce(&program, settings, foreign)
+}
+
+/// The whole net, with its redexes, once `interactions` are done. A step that makes pairs vanish counts those too.
+pub fn net_after(book: &Book, settings: &Settings, interactions: u64) -> Result<Net, Stop> {
+    let main = validate::validate(book).map_err(Stop::bad_input)?;
+    if interactions == 0 {
+        return Ok(Net { root: Tree::Reference(main), ..Net::default() });
     }
+    schedule::net_after(&code::Program::new(book, main, true)?, settings, interactions)
 }

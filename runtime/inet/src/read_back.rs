@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::book::{Book, DefinitionId, Kind, Net, Number, Small, Tree};
+use super::book::{DefinitionId, Kind, Net, Number, Small, Tree};
 use super::code::Program;
 use super::heap::{Cells, Heap};
 use super::port::{self, Port};
-use super::small::U24;
+use super::worker::buffers::Buffers;
 use super::worker::rules::SPENT;
 
-/// The tree in the left cell of `root`, and how many nodes it and its wires take.
-pub fn read(program: &Program, heap: &Heap, root: u32) -> (Net, usize) {
+/// The tree in the left cell of `root`, and how many nodes it and its wires take. With `redexes`, the whole net.
+pub fn read(program: &Program, heap: &Heap, root: u32, redexes: Option<&Buffers>) -> (Net, usize) {
     let mut reader = Reader {
         program,
         cells: heap.cells(),
@@ -18,9 +18,20 @@ pub fn read(program: &Program, heap: &Heap, root: u32) -> (Net, usize) {
         reached: vec![false; heap.end()],
         wires: FxHashMap::default(),
         open: Vec::new(),
+        is_whole: redexes.is_some(),
     };
     let [top, _] = reader.cells_of(root);
     reader.net.root = reader.tree(top);
+    for (a, b) in redexes.into_iter().flat_map(Buffers::pairs) {
+        let (a, b) = (reader.tree(a), reader.tree(b));
+        reader.net.link(a, b);
+    }
+    for (position, arguments) in redexes.into_iter().flat_map(Buffers::waiting_calls) {
+        let mut items: Vec<_> = arguments.iter().map(|&argument| reader.tree(argument)).collect();
+        let last = items.pop().expect("a call has an argument");
+        let tuple = reader.net.tuple(&items, last);
+        reader.net.link(Tree::Reference(program.definition_at(position)), tuple);
+    }
     while let Some((node, position, port)) = reader.open.pop() {
         reader.net.nodes[node].ports[position] = reader.tree(port);
     }
@@ -36,6 +47,7 @@ struct Reader<'a> {
     wires: FxHashMap<u64, Tree>,
     /// What is yet to be read, with the node of the result and the position in it that it belongs to.
     open: Vec<(usize, usize, Port)>,
+    is_whole: bool,
 }
 
 impl Reader<'_> {
@@ -65,6 +77,7 @@ impl Reader<'_> {
                 port::OPERATE => (Kind::Operate, self.cells_of(index).into()),
                 port::SWITCH => (Kind::Switch, self.cells_of(index).into()),
                 port::OPERATOR => return self.operator(port),
+                port::AMB if port.label() != 0 => return self.wire(port.0),
                 port::AMB if self.cells.get(index, 0) == SPENT => {
                     port = self.cells_of(index)[1];
                     continue;
@@ -105,7 +118,7 @@ impl Reader<'_> {
     /// An operator that waits for a later operand is, as it was written, joined to its first: the wire is that operand.
     fn operator(&mut self, port: Port) -> Tree {
         let (number, awaited) = port.operator_and_awaited();
-        if awaited > 0 {
+        if awaited > 0 && !self.is_whole {
             return self.net.variable();
         }
         let entry = self.program.operators[number as usize];
@@ -117,30 +130,16 @@ impl Reader<'_> {
         }
         ports.extend((entry.operands > 1).then_some(rest));
         ports.push(result);
-        self.node(Kind::Operator(entry.operator), ports)
+        if awaited == 0 {
+            return self.node(Kind::Operator(entry.operator), ports);
+        }
+        let (first, wire) = (ports.remove(0), self.net.variable());
+        // A real amb has no label.
+        let stand_in = Port::new(port::AMB, 1, port.index());
+        self.wires.insert(stand_in.0, wire);
+        ports.insert(awaited - 1, stand_in);
+        let (node, first) = (self.node(Kind::Operator(entry.operator), ports), self.tree(first));
+        self.net.link(first, node);
+        wire
     }
-}
-
-/// Whether the result is `((1 ((0xD0CA11 0xFF1FF1) ..)) ..)`, in which any part may be a reference.
-pub fn asks_for_io(book: &Book, result: &Net) -> bool {
-    let holds = |path: &[usize], number| part(book, result, path) == Some(Tree::Small(Small::new(U24, number)));
-    holds(&[0, 0], 1) && holds(&[0, 1, 0, 0], 0xD0CA11) && holds(&[0, 1, 0, 1], 0xFF1FF1)
-}
-
-/// Goes down constructors by the sides in `path`.
-fn part<'a>(book: &'a Book, net: &'a Net, path: &[usize]) -> Option<Tree> {
-    let through_references = |start: (&'a Net, Tree)| {
-        let step = |&(_, tree): &(&Net, Tree)| match tree {
-            Tree::Reference(id) => Some((&book.definition(id).net, book.definition(id).net.root)),
-            _ => None,
-        };
-        std::iter::successors(Some(start), step).take(book.definitions.len() + 1).last()
-    };
-    let (mut net, mut tree) = through_references((net, net.root))?;
-    for &side in path {
-        let Tree::Node(index) = tree else { return None };
-        let node = Some(&net.nodes[index as usize]).filter(|node| node.kind == Kind::Constructor)?;
-        (net, tree) = through_references((net, node.ports[side]))?;
-    }
-    Some(tree)
 }

@@ -41,6 +41,7 @@ pub struct Pace {
 pub struct Progress {
     pub phases: u64,
     pub rounds: u64,
+    pub barriers: u64,
     pub worthwhile_stretches: u64,
 }
 
@@ -230,6 +231,7 @@ impl Member<'_, '_, '_> {
         if let Some((receiver, _)) = idle.zip(donors).find(|&(_, donor)| donor == self.thread) {
             *gift(receiver) = Some(self.worker.buffers.split_off());
         }
+        self.progress.barriers += 1;
         self.team.barrier.wait()?;
         if let Some(gift) = gift(self.thread).take() {
             self.worker.buffers.append(gift);
@@ -239,6 +241,7 @@ impl Member<'_, '_, '_> {
 
     fn meet(&mut self) -> Result<(), Broken> {
         self.meetings += 1;
+        self.progress.barriers += 1;
         let (team, buffers, turn) = (self.team, &self.worker.buffers, self.meetings % 2);
         let [busy, elapsed] = [self.busy, team.start.elapsed()].map(|time| time.as_nanos() as u64);
         let (rules, awaited, width) = (buffers.rules().into(), buffers.awaited().into(), buffers.width() as u64);

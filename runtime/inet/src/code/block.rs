@@ -33,14 +33,16 @@ impl Entry {
 }
 
 pub struct Block {
+    pub definition: u32,
     pub nodes: Vec<[Entry; 2]>,
     /// The root, then both sides of each redex.
     pub tops: Vec<Entry>,
 }
 
 impl Block {
-    pub fn new(plan: &Plan) -> Self {
-        let mut block = Self { nodes: vec![[Entry::fixed(Port::EMPTY); 2]; plan.nodes.len()], tops: Vec::new() };
+    pub fn new(definition: u32, plan: &Plan) -> Self {
+        let mut block =
+            Self { definition, nodes: vec![[Entry::fixed(Port::EMPTY); 2]; plan.nodes.len()], tops: Vec::new() };
         // For each variable that has occurred, what its other end will hold.
         let mut ends = vec![None; plan.variables as usize];
         for (offset, cells) in plan.nodes.iter().enumerate() {

@@ -72,6 +72,7 @@ impl Evaluator<'_, '_, '_> {
     }
 
     pub fn call(&mut self, definition: u32, items: &[Term]) {
+        let depends = items[..items.len() - 1].iter().any(|&input| self.net.has_loose_end(input));
         let mut registers = vec![0; items.len()];
         // Nodes go first, so that the variables beside them can point at their cells.
         for nodes in [true, false] {
@@ -91,6 +92,6 @@ impl Evaluator<'_, '_, '_> {
         }
         let (target, arguments) =
             (self.compiler.procedure(definition, items.len() - 1), self.compiler.list(&registers));
-        self.compiler.emit(Instruction::Call { target, arguments });
+        self.compiler.emit(Instruction::Call { target, arguments, depends });
     }
 }

@@ -69,6 +69,14 @@ impl Fragment {
         items
     }
 
+    pub fn has_loose_end(&self, term: Term) -> bool {
+        match self.resolve(term) {
+            Term::Variable(_) => true,
+            Term::Node(node) => self.cells(node).into_iter().any(|cell| self.has_loose_end(cell)),
+            _ => false,
+        }
+    }
+
     /// Whether a tree of at most `*room` nodes needs no more wires.
     fn is_complete(&self, term: Term, room: &mut usize) -> bool {
         match term {

@@ -116,6 +116,8 @@ pub enum Instruction {
     Call {
         target: u32,
         arguments: List,
+        /// An input is wired to a call that runs before it.
+        depends: bool,
     },
     /// This and the next two count the interactions that were done in compiling.
     TailCall {
@@ -145,6 +147,9 @@ pub struct Program<'a> {
     pub code: Vec<Instruction>,
     /// Where each procedure starts. Those that take no tuple apart have the numbers of their definitions.
     pub starts: Vec<u32>,
+    /// The definition and the length of the tuple of each procedure.
+    procedures: Vec<(u32, usize)>,
+    pub has_amb: bool,
     pub lists: Vec<Register>,
     pub constants: Vec<Port>,
     pub blocks: Vec<Block>,
@@ -170,6 +175,11 @@ impl<'a> Program<'a> {
         })
     }
 
+    /// The definition whose code is at `position`.
+    pub fn definition_at(&self, position: u32) -> DefinitionId {
+        DefinitionId(self.procedures[self.starts.partition_point(|&start| start <= position) - 1].0)
+    }
+
     #[inline(always)]
     pub fn list(&self, List { start, length }: List) -> &[Register] {
         &self.lists[start as usize..][..length as usize]
@@ -181,8 +191,6 @@ struct Compiler<'a, 'p> {
     plans: &'p [Plan],
     /// For each definition, its nodes with those of all that it names; none if it leads to a recursion.
     weights: Vec<Option<usize>>,
-    /// The definition and the length of the tuple of each procedure.
-    procedures: Vec<(u32, usize)>,
     procedure_numbers: FxHashMap<(u32, usize), u32>,
     block_numbers: FxHashMap<u32, u32>,
     constant_registers: FxHashMap<Port, Register>,
@@ -199,6 +207,8 @@ impl<'a, 'p> Compiler<'a, 'p> {
             book,
             code: Vec::new(),
             starts: Vec::new(),
+            procedures: Vec::new(),
+            has_amb: plans.iter().any(|plan| plan.has_amb),
             lists: Vec::new(),
             constants: Vec::new(),
             blocks: Vec::new(),
@@ -210,7 +220,6 @@ impl<'a, 'p> Compiler<'a, 'p> {
             program,
             plans,
             weights: references::weights(book, |id| evaluate::size(&plans[id])),
-            procedures: Vec::new(),
             procedure_numbers: FxHashMap::default(),
             block_numbers: FxHashMap::default(),
             constant_registers: FxHashMap::default(),
@@ -231,7 +240,7 @@ impl<'a, 'p> Compiler<'a, 'p> {
             let procedure = if let Operator::Call(id) = operator { self.procedure(id.0, operands) } else { 0 };
             self.program.operators.push(OperatorEntry { operator, operands, procedure });
         }
-        while let Some(&(definition, length)) = self.procedures.get(self.program.starts.len()) {
+        while let Some(&(definition, length)) = self.program.procedures.get(self.program.starts.len()) {
             let start = self.program.code.len();
             self.program.starts.push(start as u32);
             Evaluator::procedure(&mut self, definition, length);
@@ -247,14 +256,14 @@ impl<'a, 'p> Compiler<'a, 'p> {
 
     fn procedure(&mut self, definition: u32, length: usize) -> u32 {
         *self.procedure_numbers.entry((definition, length)).or_insert_with(|| {
-            self.procedures.push((definition, length));
-            self.procedures.len() as u32 - 1
+            self.program.procedures.push((definition, length));
+            self.program.procedures.len() as u32 - 1
         })
     }
 
     fn block(&mut self, definition: u32) -> u32 {
         *self.block_numbers.entry(definition).or_insert_with(|| {
-            self.program.blocks.push(Block::new(&self.plans[definition as usize]));
+            self.program.blocks.push(Block::new(definition, &self.plans[definition as usize]));
             self.program.blocks.len() as u32 - 1
         })
     }
@@ -295,7 +304,7 @@ impl<'a, 'p> Compiler<'a, 'p> {
                         code[position] = Instruction::Return { done: done + later };
                     }
                 }
-                (Instruction::Call { target, arguments }, Instruction::Return { done }) => {
+                (Instruction::Call { target, arguments, .. }, Instruction::Return { done }) => {
                     code[position] = Instruction::TailCall { target, arguments, done };
                 }
                 _ => {}

@@ -1,5 +1,7 @@
 //! One thread's redexes, filed by the kind of their interaction.
 
+use std::ops::Range;
+
 use crate::code::Register;
 use crate::port::{self, Port};
 
@@ -24,6 +26,9 @@ pub enum Rule {
 }
 
 const BUFFERS: usize = Rule::Call as usize;
+
+/// From this many independent calls on, they are taken to be alike in size, and half of them make a task.
+const MANY_CALLS: usize = 64;
 
 /// A set of rules.
 pub type Rules = u16;
@@ -85,6 +90,7 @@ pub struct Paused {
 pub struct Buffers {
     pairs: [Vec<(Port, Port)>; BUFFERS],
     /// For each call its arguments, then a word with its position in the code as the index and their number as the label.
+    /// Its tag is 1 if the call needs what a newer one gives.
     calls: Vec<Port>,
     pub paused: Vec<Paused>,
     /// Holds every rule that has a pair waiting, and perhaps the one being drained.
@@ -115,6 +121,54 @@ impl Buffers {
         self.calls.push(Port::new(0, count, position));
     }
 
+    #[inline(always)]
+    pub fn mark_newest_call(&mut self, depends: bool) {
+        if let Some(header) = self.calls.last_mut() {
+            header.0 |= u64::from(depends);
+        }
+    }
+
+    pub fn of_calls(calls: Vec<Port>) -> Self {
+        Self { calls, ..Self::default() }
+    }
+
+    pub fn calls(&self) -> &[Port] {
+        &self.calls
+    }
+
+    /// The words of each call, newest first.
+    fn frames(&self) -> impl Iterator<Item = Range<usize>> {
+        let below = |end: usize| end.checked_sub(1).map(|header| header - self.calls[header].label() as usize..end);
+        std::iter::successors(below(self.calls.len()), move |newer| below(newer.start))
+    }
+
+    /// The position and the arguments of each call.
+    pub fn waiting_calls(&self) -> impl Iterator<Item = (u32, &[Port])> {
+        self.frames().map(|frame| (self.calls[frame.end - 1].index(), &self.calls[frame.start..frame.end - 1]))
+    }
+
+    /// Neighbouring calls that another thread could take, oldest first. In a recursion the oldest is the largest.
+    pub fn spare_calls(&self) -> Option<Vec<Range<usize>>> {
+        let mut frames: Vec<_> = self.frames().skip(1).collect();
+        let is_independent = |frame: &Range<usize>| self.calls[frame.end - 1].tag() == 0;
+        frames.truncate(frames.iter().rposition(is_independent)? + 1);
+        let run = frames.iter().rev().take_while(|frame| is_independent(frame)).count();
+        Some(frames.into_iter().rev().take(if run < MANY_CALLS { 1 } else { run / 2 }).collect())
+    }
+
+    pub fn take_oldest_calls(&mut self, words: usize) -> Vec<Port> {
+        self.calls.drain(..words).collect()
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (Port, Port)> {
+        self.pairs.iter().flatten().copied()
+    }
+
+    /// Those that are not calls.
+    pub fn redexes(&self) -> usize {
+        self.pairs[Rule::Erase as usize..].iter().map(Vec::len).sum()
+    }
+
     /// Moves the arguments of the newest call to the first registers, and gives its position.
     #[inline(always)]
     pub fn pop_call(&mut self, registers: &mut [u64]) -> Option<u32> {
@@ -139,11 +193,11 @@ impl Buffers {
     /// Grows with the work that could be shared, and is at least 2 if there is any.
     pub fn width(&self) -> usize {
         let calls = self.calls.last().map_or(0, |newest| 1 + (self.calls.len() - 1 - newest.label() as usize) / 2);
-        calls + self.pairs[Rule::Erase as usize..].iter().map(Vec::len).sum::<usize>()
+        calls + self.redexes()
     }
 
     pub fn ports(&self) -> impl Iterator<Item = Port> {
-        let pairs = self.pairs.iter().flatten().flat_map(|&(a, b)| [a, b]);
+        let pairs = self.pairs().flat_map(|(a, b)| [a, b]);
         let paused = self.paused.iter().flat_map(|paused| paused.registers.iter().copied().chain([paused.input]));
         pairs.chain(self.calls.iter().copied()).chain(paused)
     }

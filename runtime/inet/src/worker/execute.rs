@@ -105,8 +105,7 @@ impl Worker<'_, '_> {
                     self.cells.set_both(node, [registers.get(left), registers.get(right)]);
                 }
                 Instruction::Wire { to } => {
-                    let node = self.allocate([Port::IN, Port::EMPTY]);
-                    registers.set(to, [self.pointer(port::LEFT_0, node), self.pointer(port::LEFT_1, node)]);
+                    registers.set(to, self.wire());
                 }
                 Instruction::Box { ty, bits, to } => {
                     registers.set(to, [self.number(Number { ty, bits: registers.get(bits).0 })]);
@@ -114,7 +113,10 @@ impl Worker<'_, '_> {
                 Instruction::Instantiate { block, to } => registers.set(to, [self.instantiate(block)]),
                 Instruction::Link(a, b) => self.link(registers.get(a), registers.get(b)),
                 Instruction::Move { from, to } => registers.set(to, [registers.get(from)]),
-                Instruction::Call { target, arguments } => self.push_call(target, arguments, &registers),
+                Instruction::Call { target, arguments, depends } => {
+                    self.push_call(target, arguments, &registers);
+                    self.buffers.mark_newest_call(depends);
+                }
                 Instruction::TailCall { target, arguments, done } => {
                     self.interactions += u64::from(done);
                     if !self.may_go_on() {
@@ -177,6 +179,7 @@ impl Worker<'_, '_> {
         let node = self.make(Port::CONSTRUCTOR, [Port::IN, Port::IN]);
         registers.set(to, [port::LEFT_0, port::RIGHT_0].map(|tag| self.pointer(tag, node.index())));
         self.buffers.push_call(position as u32 + 1, registers.0[..usize::from(to) + 2].iter().map(|&bits| Port(bits)));
+        self.buffers.mark_newest_call(true);
         self.call(port, node);
         false
     }
@@ -232,6 +235,7 @@ impl Worker<'_, '_> {
     #[inline(never)]
     pub(super) fn instantiate(&mut self, block: u32) -> Port {
         let (block, mut places) = (&self.program.blocks[block as usize], std::mem::take(&mut self.places));
+        self.copies[block.definition as usize] += 1;
         places.clear();
         places.extend(block.nodes.iter().map(|_| self.take_free()));
         places.push(0);

@@ -1,16 +1,19 @@
 //! One thread of the reducer: its redexes, its free nodes, and the rules.
 
 pub mod buffers;
+pub mod detach;
 mod execute;
 mod operators;
 mod pauses;
 pub mod rules;
+mod step;
 mod wires;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
 use self::buffers::{Buffers, Rule, Rules};
 use super::Foreign;
@@ -34,6 +37,7 @@ pub struct Shared<'a> {
     pub heap: Heap,
     pub foreign: Option<Mutex<&'a mut dyn Foreign>>,
     pub max_interactions: Option<u64>,
+    pub clones_references: bool,
     /// As far as the threads have reported them.
     pub interactions: AtomicU64,
     /// For each instruction, whether a procedure has paused there for something that did not come.
@@ -59,6 +63,8 @@ impl Shared<'_> {
 pub enum Phase {
     /// No other thread runs, so any pointer is followed at once.
     Alone,
+    /// The same within a closed part of the net, whose input may yet come from another.
+    Task,
     /// The nodes of its own redexes, and those that it has made or consumed in this phase.
     Principal,
     /// The cells that pointers of one tag mean.
@@ -75,6 +81,10 @@ pub struct Worker<'s, 'a> {
     pub buffers: Buffers,
     pub free: Vec<u32>,
     pub interactions: u64,
+    /// As in [`super::Outcome`].
+    pub tasks: u64,
+    pub idle: Duration,
+    pub copies: Vec<u64>,
     /// The interaction count at which reduction returns to the scheduler.
     until: u64,
     /// How often it has polled a paused procedure while idle.
@@ -119,6 +129,9 @@ impl<'s, 'a> Worker<'s, 'a> {
             buffers: Buffers::default(),
             free: Vec::new(),
             interactions: 0,
+            tasks: 0,
+            idle: Duration::ZERO,
+            copies: vec![0; shared.program.book.definitions.len()],
             until: 0,
             looks: 0,
             thread: 0,
@@ -151,12 +164,12 @@ impl<'s, 'a> Worker<'s, 'a> {
     /// bears its number leads to a node that no other thread can reach.
     pub fn enter(&mut self, phase: Phase, number: u64, thread: usize) {
         (self.phase, self.thread) = (phase, thread);
-        self.cells.enter((phase != Phase::Alone).then_some((number, thread as u8)));
+        self.cells.enter((!matches!(phase, Phase::Alone | Phase::Task)).then_some((number, thread as u8)));
         // Once the numbers have outgrown the label, no pointer counts as new.
         self.stamp = Some(number << 4).filter(|&stamp| stamp <= LABEL_BITS).unwrap_or(0);
         let new = (if self.stamp == 0 { u64::MAX } else { self.stamp }, LABEL_BITS | PRINCIPAL_BITS);
         ((self.reach, self.reach_mask), self.drained) = match phase {
-            Phase::Alone => ((0, PRINCIPAL_BITS), Rule::Commute.bit() - 1),
+            Phase::Alone | Phase::Task => ((0, PRINCIPAL_BITS), Rule::Commute.bit() - 1),
             Phase::Principal => (new, Rule::SHRINKING),
             Phase::Follow(rule) => ((rule as u64, TAG_BITS), rule.bit()),
             Phase::Amb => (new, Rule::Amb.bit()),
@@ -234,7 +247,13 @@ impl<'s, 'a> Worker<'s, 'a> {
         }
     }
 
-    /// Only between phases.
+    pub fn return_hoarded_nodes(&mut self) {
+        if self.free.len() > 2 * FREE_KEPT {
+            self.return_spare_nodes();
+        }
+    }
+
+    /// Not within a phase of stages.
     pub fn return_spare_nodes(&mut self) {
         let first = self.free.len().saturating_sub(FREE_SORTED);
         self.shared.heap.take_back(self.thread, &mut self.free, first, FREE_KEPT);
@@ -263,7 +282,7 @@ impl<'s, 'a> Worker<'s, 'a> {
     }
 
     #[inline(always)]
-    fn make(&mut self, kind: Port, cells: [Port; 2]) -> Port {
+    pub fn make(&mut self, kind: Port, cells: [Port; 2]) -> Port {
         kind.at(self.allocate(cells))
     }
 }

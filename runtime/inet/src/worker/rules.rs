@@ -20,7 +20,12 @@ impl Worker<'_, '_> {
             return self.free.extend((leaf.tag() == port::BOXED).then(|| leaf.index()));
         }
         if leaf.tag() == port::REFERENCE && node.label() == 0 && !self.program.safe[leaf.index() as usize] {
-            self.refuse_to_clone(leaf);
+            if !self.shared.clones_references {
+                self.refuse_to_clone(leaf);
+            }
+            // The expansion counts itself.
+            self.interactions -= 1;
+            return self.call(leaf, node);
         }
         let ([left, right], copy) = (self.take(node), self.copy_leaf(leaf));
         self.link(leaf, left);

@@ -14,6 +14,13 @@ impl Worker<'_, '_> {
         Port(Port::new(tag, 0, node).0 | self.stamp)
     }
 
+    /// Both ends of a new wire.
+    #[inline(always)]
+    pub fn wire(&mut self) -> [Port; 2] {
+        let node = self.allocate([Port::IN, Port::EMPTY]);
+        [self.pointer(port::LEFT_0, node), self.pointer(port::LEFT_1, node)]
+    }
+
     /// Whether this is an auxiliary pointer that may be followed in this phase.
     #[inline(always)]
     fn reaches(&self, port: Port) -> bool {
@@ -22,7 +29,7 @@ impl Worker<'_, '_> {
 
     /// Consumes the node of a principal port, and gives what its cells were wired to.
     #[inline(always)]
-    pub(super) fn take(&mut self, principal: Port) -> [Port; 2] {
+    pub fn take(&mut self, principal: Port) -> [Port; 2] {
         let node = principal.index();
         let [left, right] = self.cells.get_both(node);
         match (left == Port::IN, right == Port::IN) {
@@ -44,7 +51,7 @@ impl Worker<'_, '_> {
 
     /// The last pointer to a cell of a consumed node has been followed.
     #[inline(always)]
-    fn release(&mut self, pointer: Port) {
+    pub(super) fn release(&mut self, pointer: Port) {
         match self.cells.get(pointer.index(), pointer.side() ^ 1) {
             Port::EMPTY => self.free.push(pointer.index()),
             _ => self.cells.set(pointer.index(), pointer.side(), Port::EMPTY),
@@ -53,7 +60,7 @@ impl Worker<'_, '_> {
 
     /// Picks up whatever has been left for `port`, as far as this phase may look.
     #[inline(always)]
-    pub(super) fn resolve(&mut self, mut port: Port) -> Port {
+    pub fn resolve(&mut self, mut port: Port) -> Port {
         while self.reaches(port) {
             let content = self.cells.get(port.index(), port.side());
             if content == Port::IN {
@@ -66,7 +73,7 @@ impl Worker<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn link(&mut self, a: Port, b: Port) {
+    pub fn link(&mut self, a: Port, b: Port) {
         match (a.is_auxiliary(), b.is_auxiliary()) {
             (false, false) => self.file(a, b),
             (true, false) => self.deliver(a, b),
@@ -136,7 +143,7 @@ impl Worker<'_, '_> {
     }
 
     #[inline(never)]
-    pub(super) fn call(&mut self, reference: Port, node: Port) {
+    pub fn call(&mut self, reference: Port, node: Port) {
         self.buffers.push_call(self.program.starts[reference.index() as usize], std::iter::once(node));
     }
 }
