@@ -35,6 +35,15 @@ fn a_consumer_waits_for_a_tree_that_a_reference_makes() {
     }
 }
 
+/// The consumer starts first and pauses, and what it has taken apart by then must not be walked again.
+#[test]
+fn procedures_that_have_paused_stay_with_their_thread() {
+    let text = with_main("recursion.hvm", "r & @tree ~ (10 (0 a)) & @mirror ~ (10 (a b)) & @total ~ (10 (b r))");
+    for settings in [in_tasks(2, 1), in_tasks(2, 40), in_tasks(7, 9)] {
+        outcome(&text, &settings, "523776");
+    }
+}
+
 #[test]
 fn a_wide_net_reaches_the_other_threads_and_stays_small() {
     let text = with_main("recursion.hvm", "r & @count ~ (20 r)");

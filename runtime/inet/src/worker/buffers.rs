@@ -90,7 +90,7 @@ pub struct Paused {
 pub struct Buffers {
     pairs: [Vec<(Port, Port)>; BUFFERS],
     /// For each call its arguments, then a word with its position in the code as the index and their number as the label.
-    /// Its tag is 1 if the call needs what a newer one gives.
+    /// Its tag is 1 if it cannot become a task: it needs what a newer one gives, or is the rest of a procedure.
     calls: Vec<Port>,
     pub paused: Vec<Paused>,
     /// Holds every rule that has a pair waiting, and perhaps the one being drained.

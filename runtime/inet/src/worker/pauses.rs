@@ -39,6 +39,8 @@ impl Worker<'_, '_> {
         for Paused { input, position, awaited, registers } in ready.iter_mut().rev() {
             registers[usize::from(*awaited)] = *input;
             self.buffers.push_call(*position, registers.iter().copied());
+            // Some of its registers are dead, and lead to nodes that it no longer owns.
+            self.buffers.mark_newest_call(true);
         }
         self.buffers.paused = paused;
         !ready.is_empty()
