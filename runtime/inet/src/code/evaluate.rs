@@ -121,7 +121,8 @@ impl<'c, 'a, 'p> Evaluator<'c, 'a, 'p> {
 
     /// Emits the procedure for `@definition ~ (r0 (r1 .. r_length))`.
     pub fn procedure(compiler: &mut Compiler<'a, 'p>, definition: u32, length: usize) {
-        compiler.inputs = (0..=length).map(|index| index < length).collect();
+        let inputs = length.min(compiler.arities[definition as usize]);
+        compiler.inputs = (0..=length).map(|index| index < inputs).collect();
         compiler.procedure_budget = PROCEDURE_BUDGET;
         let mut this = Evaluator::new(compiler, Fragment::default(), 0);
         let arguments: Vec<_> = (0..length).map(|index| Term::Register(index as Register)).collect();

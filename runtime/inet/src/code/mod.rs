@@ -191,6 +191,7 @@ struct Compiler<'a, 'p> {
     plans: &'p [Plan],
     /// For each definition, its nodes with those of all that it names; none if it leads to a recursion.
     weights: Vec<Option<usize>>,
+    arities: Vec<usize>,
     procedure_numbers: FxHashMap<(u32, usize), u32>,
     block_numbers: FxHashMap<u32, u32>,
     constant_registers: FxHashMap<Port, Register>,
@@ -219,6 +220,7 @@ impl<'a, 'p> Compiler<'a, 'p> {
         let mut compiler = Self {
             program,
             plans,
+            arities: references::arities(book),
             weights: references::weights(book, |id| evaluate::size(&plans[id])),
             procedure_numbers: FxHashMap::default(),
             block_numbers: FxHashMap::default(),

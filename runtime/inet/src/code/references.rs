@@ -1,6 +1,6 @@
 //! Analyses of the graph of references between definitions.
 
-use crate::book::{Book, Kind};
+use crate::book::{Book, Kind, Tree};
 
 /// For each definition those that name it, once for each time.
 fn users(book: &Book) -> Vec<Vec<usize>> {
@@ -41,4 +41,24 @@ pub fn weights(book: &Book, size: impl Fn(usize) -> usize) -> Vec<Option<usize>>
         }
     }
     weights.into_iter().zip(unknown).map(|(weight, unknown)| (unknown == 0).then_some(weight)).collect()
+}
+
+/// For each definition, the fewest arguments that it is called with. A longer call takes its result apart, so the
+/// further items are no inputs.
+pub fn arities(book: &Book) -> Vec<usize> {
+    let mut arities = vec![usize::MAX; book.definitions.len()];
+    for net in book.definitions.iter().map(|definition| &definition.net) {
+        let rest = |tree: &Tree| {
+            let &Tree::Node(index) = tree else { return None };
+            Some(&net.nodes[index as usize]).filter(|node| node.kind == Kind::Constructor).map(|node| node.ports[1])
+        };
+        for &redex in &net.redexes {
+            if let (Tree::Reference(id), tuple) | (tuple, Tree::Reference(id)) = redex
+                && let count @ 1.. = std::iter::successors(rest(&tuple), rest).count()
+            {
+                arities[id.0 as usize] = count.min(arities[id.0 as usize]);
+            }
+        }
+    }
+    arities
 }
