@@ -132,6 +132,7 @@ fn explain(Explain { compile, mcc: options }: Explain) -> Result<i32, Failure> {
     only_for(Target::Mcc, &options, compile.target)?;
     match compile.target {
         Target::Mcc => mcc::explain(&compile, &options),
+        Target::Inet => inet_target::explain(compile),
         _ => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
     }
 }

@@ -51,14 +51,13 @@ fn a_built_net_runs_alone() {
     assert!(stderr.contains("division by zero\n  at p.apt:5:"), "{stderr}");
 }
 
-/// A look-up from the root would cost more than half as much again at the larger size.
 #[test]
-fn a_stencil_costs_the_same_for_each_cell() {
+fn a_stencil_takes_a_block_of_cells_at_a_time() {
     let line = |body: &str| {
         let stencil = format!("stencil blur([Long] x) : [Long] y {{ {body} }} {SUM}");
         let main = "var [Long] a = init_List([n], 1)  var [Long] b = init_List([n], 3)  var Long s = 0
             b = blur<<<>>>(a)  a = b  s = sum<<<>>>(a)  print({s})";
-        (Built::new(&stencil, main), [512, 32768], 1)
+        (Built::new(&stencil, main), 32768, 1)
     };
     let plane = format!(
         "stencil blur([[Long]] x) : [[Long]] y {{
@@ -67,13 +66,14 @@ fn a_stencil_costs_the_same_for_each_cell() {
     );
     let main = "var [[Long]] a = init_List([n, n], 1)  var [[Long]] b = init_List([n, n], 3)  var Long s = 0
         b = blur<<<>>>(a)  s = sum<<<>>>(b)  print({s})";
-    for (net, sizes, rank) in [
+    for (net, n, rank) in [
         line("y[INDEX0] = x[INDEX0 - 1] + x[INDEX0] + x[INDEX0 + 1]"),
         line("y[INDEX0] = x[(INDEX0 + #x - 1) % #x] + x[INDEX0] + x[min(INDEX0 + 1, #x - 1)]"),
-        (Built::new(&plane, main), [64, 256], 2),
+        (Built::new(&plane, main), 256, 2),
     ] {
-        let [small, large] = sizes.map(|n: u64| net.figure("interactions", "1", n, 3 * n.pow(rank)) / n.pow(rank));
-        assert!(large < small + small / 6, "{small} and then {large} interactions a cell");
+        let cells = u64::pow(n, rank);
+        let interactions = net.figure("interactions", "1", n, 3 * cells);
+        assert!(interactions < cells, "{interactions} interactions for {cells} cells");
     }
 }
 
@@ -100,10 +100,10 @@ fn patterns_and_independent_calls_reach_other_threads() {
     let count = "map count([Long] x) : [Long] bins { bins[x[INDEX]] += 1 }";
     let ones = "var [Long] a = init_List([n], 1)  var Long s = 0";
     for (declarations, main, n, expected) in [
-        (fib, "var Int f = 0  f = fib<<<>>>(n)  print({f})".to_owned(), 22, 17711),
-        (SUM, format!("{ones}  s = sum<<<>>>(a)  print({{s}})"), 20_000, 20_000),
-        (scan, format!("{ones}  a = sums<<<>>>(a)  print({{a[n - 1]}})"), 20_000, 20_000),
-        (count, format!("{ones}  var [Long] b = [0, 0]  b = count<<<>>>(a)  print({{b[1]}})"), 20_000, 20_000),
+        (fib, "var Int f = 0  f = fib<<<>>>(n)  print({f})".to_owned(), 27, 196418),
+        (SUM, format!("{ones}  s = sum<<<>>>(a)  print({{s}})"), 2_000_000, 2_000_000),
+        (scan, format!("{ones}  a = sums<<<>>>(a)  print({{a[n - 1]}})"), 300_000, 300_000),
+        (count, format!("{ones}  var [Long] b = [0, 0]  b = count<<<>>>(a)  print({{b[1]}})"), 300_000, 300_000),
     ] {
         assert!(Built::new(declarations, &main).figure("tasks", "2", n, expected) > 0, "{main}");
     }
@@ -150,4 +150,38 @@ fn a_net_that_misuses_the_host_is_refused() {
         let outcome = process::run(process::aptc(folder.path()).args(["inet", "run", "p.inet"])).unwrap();
         assert!(outcome.status == 1 && outcome.stderr.contains(message), "{main}: {}", outcome.stderr);
     }
+}
+
+#[test]
+fn lanes_fault_in_the_order_of_their_iterations() {
+    let main = "var a = [for i in 0:1000 => i]  var b = [for i in 0:1000 => a[i + n] / (i - 300 + 1000 * (n % 2))]
+        print({b[999]})";
+    let net = Built::new("", main);
+    assert!(net.run(&[], 600).stderr.contains("division by zero"));
+    assert!(net.run(&[], 601).stderr.contains("1000"));
+    assert!(!net.run(&[], 710).stderr.contains("division by zero"));
+}
+
+#[test]
+fn blocks_count_towards_the_memory() {
+    let net = Built::new("", "var [Long] a = init_List([n], 1)  a[n / 2] = 2  print({a[n / 2] + a[n / 3]})");
+    assert_eq!(net.run(&["--max-memory", "1M"], 1000).success().unwrap(), "3\n");
+    assert!(net.run(&["--max-memory", "1M"], 1_000_000).stderr.contains("out of memory"));
+}
+
+#[test]
+fn the_profile_charges_each_interaction_to_its_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "p { seq main() : Void {\nvar s = 1L\nwhile s < 1000 {\ns = s + s / 5000 + 1\n}\nprint({s}) } }";
+    fs::write(folder.path().join("p.apt"), text).unwrap();
+    let aptc = |words: &str| process::run(process::aptc(folder.path()).args(words.split(' '))).unwrap();
+    let count = |table: &str, row: &str| -> u64 {
+        let line = table.lines().rfind(|line| line.contains(row)).unwrap_or_else(|| panic!("{table}"));
+        line.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    let (run, explained) = (aptc("run p.apt --target inet --profile"), aptc("explain p.apt --target inet").stdout);
+    assert_eq!(run.stdout, "1000\n");
+    // A division, two sums, and a duplicator for the second use of `s`.
+    assert_eq!((count(&explained, "p.apt:4:"), count(&run.stderr, "p.apt:4:")), (4, 4 * 999));
+    assert!(count(&run.stderr, "shared routines") < 20, "{}", run.stderr);
 }

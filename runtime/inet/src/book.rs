@@ -4,6 +4,8 @@ use aptc_base::element::Element;
 use aptc_base::fault::Check;
 use aptc_base::scalar::{BinaryOp, UnaryOp};
 
+use crate::BlockOp;
+
 /// The greatest label of a duplicator.
 pub const MOST_LABEL: u32 = (1 << 24) - 1;
 /// The most operands of one operator.
@@ -98,6 +100,13 @@ pub enum Operator {
     Select,
     /// Whether a value passes the check against a bound.
     Check(Check),
+    /// `(value bound site)` gives the pair of 0 and the value, or of the status that the host notes and an eraser.
+    Verify(Check),
+    /// `a != 0 ? a : b`. This and the next wait only for `a`, and `b` may be any tree.
+    First,
+    /// `a != 0 ? * : b`
+    After,
+    Block(BlockOp),
     /// Served by a [`super::Foreign`].
     Foreign(u32),
     /// Waits for its operands, which may be nodes too, then joins the definition to `(a (b .. result))`.
@@ -176,8 +185,9 @@ impl Kind {
             Self::Amb => Some(3),
             Self::Operator(Operator::Unary(..) | Operator::Cast(..) | Operator::Bits(..)) => Some(1),
             Self::Operator(Operator::Binary(..) | Operator::Choose(..) | Operator::Check(_)) => Some(2),
-            Self::Operator(Operator::MultiplyAdd(_) | Operator::Select) => Some(3),
-            Self::Operator(Operator::Foreign(_) | Operator::Call(_)) => None,
+            Self::Operator(Operator::MultiplyAdd(_) | Operator::Select | Operator::Verify(_)) => Some(3),
+            Self::Operator(Operator::First | Operator::After) => Some(2),
+            Self::Operator(Operator::Foreign(_) | Operator::Call(_) | Operator::Block(_)) => None,
         }
     }
 }

@@ -1,13 +1,14 @@
-//! The nodes. This module holds all of the reducer's `unsafe`: it maps the memory.
+//! The nodes. This module holds all of the reducer's `unsafe`: it maps the memory, and keeps blocks in it.
 //!
 //! Cells are read and written with plain (relaxed) loads and stores, never with a read-modify-write. That is right
 //! because a node has one user in each phase, which a build with debug assertions checks at every access.
 
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
+use super::block::{Block, GROWTH};
 use super::port::Port;
 use aptc_base::fault::Stop;
 
@@ -18,6 +19,10 @@ const NODE_BYTES: u64 = size_of::<Node>() as u64;
 const SMALL_PAGES: usize = 1 << 20;
 /// How many nodes a thread takes at once.
 const BATCH: usize = 512;
+
+/// In the right cell of a node whose left one owns a count of an `Arc<Block>`. No other right cell ever holds this:
+/// they hold only ports, and those of blocks never lead to node 0.
+const HOLDS_BLOCK: Port = Port::BLOCK;
 
 /// Address space that is all zeros, and takes memory only where it is touched.
 struct Mapping {
@@ -59,6 +64,7 @@ pub struct Heap {
     /// In the checked build: for each node, the phase and the thread of its last use.
     users: Option<Mapping>,
     limit: u64,
+    has_blocks: AtomicBool,
     pool: Mutex<Pool>,
     /// For each batch, the thread that took it first. Its nodes go back there, or threads would share cache lines.
     owners: RwLock<Vec<u8>>,
@@ -71,6 +77,16 @@ struct Pool {
     free: Vec<Vec<u32>>,
     /// What the threads' buffers take.
     other_bytes: u64,
+}
+
+/// After a fault, or in the result, blocks may be left.
+impl Drop for Heap {
+    fn drop(&mut self) {
+        if self.has_blocks.load(Relaxed) {
+            self.nodes_with_blocks().for_each(|node| drop(self.cells().take_block(node)));
+        }
+        GROWTH.set(0);
+    }
 }
 
 impl Heap {
@@ -86,7 +102,7 @@ impl Heap {
         let (nodes, users) = sizes.into_iter().find_map(map).ok_or(Stop::fault("out of memory: cannot map a heap"))?;
         let limit = limit.min((nodes.nodes().len() as u64 + 1) * NODE_BYTES);
         let pool = Mutex::new(Pool { end: 1, free: vec![Vec::new(); threads], other_bytes: 0 });
-        Ok(Self { nodes, users, limit, pool, owners: RwLock::default() })
+        Ok(Self { nodes, users, limit, has_blocks: false.into(), pool, owners: RwLock::default() })
     }
 
     pub fn cells(&self) -> Cells<'_> {
@@ -137,12 +153,32 @@ impl Heap {
     /// Notes that a thread's buffers have gone from `before` to `after` bytes.
     pub fn account(&self, before: u64, after: u64) -> Result<(), Stop> {
         let mut pool = self.pool();
-        pool.other_bytes = pool.other_bytes - before + after;
+        pool.other_bytes = (pool.other_bytes + after).saturating_sub(before);
         self.admit(pool.end, pool.other_bytes)
     }
 
+    /// Comes before a block is made from nothing.
+    pub fn has_room_for(&self, bytes: u64) -> Result<(), Stop> {
+        if !self.has_blocks.load(Relaxed) {
+            self.has_blocks.store(true, Relaxed);
+        }
+        // Small blocks are counted at the next report.
+        let bytes = bytes.min(self.limit).saturating_add_signed(GROWTH.get());
+        if bytes < self.limit.min(SMALL_PAGES as u64) {
+            return Ok(());
+        }
+        let pool = self.pool();
+        self.admit(pool.end, pool.other_bytes.saturating_add(bytes))
+    }
+
+    /// Only while no thread is at work.
+    pub fn nodes_with_blocks(&self) -> impl Iterator<Item = u32> {
+        let cells = self.cells();
+        (1..self.end() as u32).filter(move |&node| cells.get(node, 1) == HOLDS_BLOCK)
+    }
+
     fn admit(&self, nodes: usize, other_bytes: u64) -> Result<(), Stop> {
-        if nodes <= self.nodes.nodes().len() && nodes as u64 * NODE_BYTES + other_bytes <= self.limit {
+        if nodes <= self.nodes.nodes().len() && (nodes as u64 * NODE_BYTES).saturating_add(other_bytes) <= self.limit {
             return Ok(());
         }
         Err(Stop::fault(format!("out of memory: the net needs more than {} bytes (see --max-memory)", self.limit)))
@@ -203,6 +239,25 @@ impl Cells<'_> {
     #[inline(always)]
     pub fn set(&self, node: u32, side: usize, port: Port) {
         self.node(node)[side].store(port.0, Relaxed);
+    }
+
+    pub fn put_block(&self, node: u32, block: Arc<Block>) {
+        self.set_both(node, [Port(Arc::into_raw(block).expose_provenance() as u64), HOLDS_BLOCK]);
+    }
+
+    pub fn take_block(&self, node: u32) -> Arc<Block> {
+        let [address, mark] = self.get_both(node);
+        assert!(mark == HOLDS_BLOCK, "node {node} holds no block");
+        self.set(node, 1, Port::EMPTY);
+        // SAFETY: only `put_block` writes the mark, beside the address from `Arc::into_raw`. It has been cleared, and
+        // a node has one user, so that count is taken back once.
+        unsafe { Arc::from_raw(std::ptr::with_exposed_provenance(address.0 as usize)) }
+    }
+
+    pub fn share_block(&self, node: u32) -> Arc<Block> {
+        let block = self.take_block(node);
+        self.put_block(node, block.clone());
+        block
     }
 
     #[inline(always)]

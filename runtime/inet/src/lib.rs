@@ -1,6 +1,7 @@
 //! Interaction nets: their text, and a reducer that works in tasks and in stages.
 
 mod barrier;
+mod block;
 mod board;
 mod book;
 mod code;
@@ -21,6 +22,7 @@ mod worker;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
+pub use block::BlockOp;
 pub use book::{
     Book, Definition, DefinitionId, Kind, MOST_LABEL, MOST_OPERANDS, Net, Node, Number, Operator, Small, Tree,
 };

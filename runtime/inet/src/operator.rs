@@ -1,5 +1,6 @@
 //! The typed operators: their names, and what they give.
 
+use super::BlockOp;
 use super::book::{Number, Operator};
 use aptc_base::element::Element;
 use aptc_base::fault::Check;
@@ -41,6 +42,18 @@ const BINARY: [(&str, BinaryOp); 18] = [
     ("ne", BinaryOp::Ne),
 ];
 
+const BLOCKS: [(&str, BlockOp); 9] = [
+    ("fill", BlockOp::Fill),
+    ("like", BlockOp::Like),
+    ("range", BlockOp::Range),
+    ("get", BlockOp::Get),
+    ("set", BlockOp::Set),
+    ("cells", BlockOp::Cells),
+    ("part", BlockOp::Part),
+    ("join", BlockOp::Join),
+    ("count", BlockOp::Count),
+];
+
 /// On reals, `min` and `max` name a plain choice between the operands, so IEEE's operations have their own names.
 const REAL_EXTREMA: [(&str, BinaryOp); 2] = [("minimum", BinaryOp::Min), ("maximum", BinaryOp::Max)];
 const CHOICES: [(&str, BinaryOp); 2] = [("min", BinaryOp::Lt), ("max", BinaryOp::Gt)];
@@ -76,6 +89,11 @@ impl Operator {
             Self::MultiplyAdd(ty) => format!("fma.{}", type_name(ty)),
             Self::Select => "select".to_owned(),
             Self::Check(check) => format!("check.{}", CHECKS[check as usize]),
+            Self::Verify(check) => format!("verify.{}", CHECKS[check as usize]),
+            Self::First => "first".to_owned(),
+            Self::After => "after".to_owned(),
+            Self::Block(BlockOp::Fold(op)) => format!("block.fold.{}", name_in(&BINARY, op)),
+            Self::Block(op) => format!("block.{}", name_in(&BLOCKS, op)),
             Self::Foreign(number) => format!("host.{number}"),
             Self::Call(_) => "@".to_owned(),
         }
@@ -88,6 +106,11 @@ impl Operator {
             ["bits", from, to] => Self::Bits(type_named(from)?, type_named(to)?),
             ["fma", ty] => Self::MultiplyAdd(type_named(ty)?),
             ["check", check] => Self::Check(Check::ALL[CHECKS.iter().position(|&known| known == check)?]),
+            ["verify", check] => Self::Verify(Check::ALL[CHECKS.iter().position(|&known| known == check)?]),
+            ["first"] => Self::First,
+            ["after"] => Self::After,
+            ["block", "fold", op] => Self::Block(BlockOp::Fold(named_in(&BINARY, op)?)),
+            ["block", op] => Self::Block(named_in(&BLOCKS, op)?),
             ["host", number] => Self::Foreign(number.parse().ok()?),
             [op @ ("min" | "max"), ty @ ("f32" | "f64")] => Self::Choose(named_in(&CHOICES, op)?, type_named(ty)?),
             [op @ ("minimum" | "maximum"), ty @ ("f32" | "f64")] => {

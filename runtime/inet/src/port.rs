@@ -44,6 +44,8 @@ impl Port {
     pub const IN: Self = Self(1);
     pub const ERASER: Self = Self::new(ERASER, 0, 0);
     pub const CONSTRUCTOR: Self = Self::new(CONSTRUCTOR, 0, 0);
+    /// Boxed like a number, with a label that is no type.
+    pub const BLOCK: Self = Self::new(BOXED, 15, 0);
 
     pub const fn new(tag: u8, label: u32, index: u32) -> Self {
         Self(tag as u64 | (label as u64) << 4 | (index as u64) << 32)
@@ -122,12 +124,16 @@ impl Port {
         self.0 & PRINCIPAL_BITS == 0
     }
 
+    pub fn is_block(self) -> bool {
+        self.kind() == Self::BLOCK
+    }
+
     /// Whether this is a number that the port holds entirely.
     pub fn is_immediate(self) -> bool {
         matches!(self.tag(), SMALL | WIDE | REAL)
     }
 
-    /// Whether this is a number of one of the language's types.
+    /// Whether this is a number of one of the language's types, or a block of them.
     pub fn is_typed(self) -> bool {
         matches!(self.tag(), WIDE | REAL | BOXED)
     }

@@ -71,6 +71,7 @@ impl Reader<'_> {
                 port::ERASER => return Tree::Eraser,
                 port::REFERENCE => return Tree::Reference(DefinitionId(index)),
                 port::SMALL => return Tree::Small(Small(index)),
+                port::BOXED if port.is_block() => return self.block(index),
                 port::WIDE | port::REAL | port::BOXED => return Tree::Number(self.number(port)),
                 port::CONSTRUCTOR => (Kind::Constructor, self.cells_of(index).into()),
                 port::DUPLICATOR => (Kind::Duplicator(port.label()), self.cells_of(index).into()),
@@ -104,6 +105,14 @@ impl Reader<'_> {
         let node = self.net.nodes.len();
         self.open.extend(ports.iter().enumerate().rev().map(|(position, &port)| (node, position, port)));
         self.net.node(kind, vec![Tree::Eraser; ports.len()])
+    }
+
+    /// A block has no text of its own, so it is shown as the list of its cells.
+    fn block(&mut self, node: u32) -> Tree {
+        self.reached[node as usize] = true;
+        let block = self.cells.share_block(node);
+        let cells: Vec<_> = block.cells.iter().map(|&bits| Tree::Number(Number { ty: block.element, bits })).collect();
+        self.net.tuple(&cells, Tree::Eraser)
     }
 
     fn number(&mut self, port: Port) -> Number {

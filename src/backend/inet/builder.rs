@@ -1,11 +1,13 @@
 //! Builds definitions from data flow. A value may be used any number of times: duplicators and erasers are put in
 //! when its definition is finished. The arms of a switch are definitions too, and capture what they use.
 
-use aptc_inet::{Book, DefinitionId, Kind, MOST_OPERANDS, Net, Number, Operator, Tree};
+use aptc_inet::{Book, DefinitionId, Kind, MOST_OPERANDS, Number, Operator, Tree};
 use rustc_hash::FxHashMap;
 
+use super::costs::Costs;
 use super::draft::Draft;
 use crate::apt::{BinaryOp, Element, value};
+use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
@@ -61,6 +63,9 @@ pub struct Switch {
 #[derive(Default)]
 pub struct Builder {
     pub book: Book,
+    pub costs: Costs,
+    /// What new nodes are charged to.
+    pub span: Option<Span>,
     frames: Vec<Frame>,
     switches: Vec<Captures>,
     current: usize,
@@ -77,6 +82,13 @@ pub struct Outer {
 }
 
 impl Builder {
+    /// The library's code counts as the line that uses it.
+    pub fn move_to(&mut self, span: Span) {
+        if !span.is_in_library() && span != Span::default() {
+            self.span = Some(span);
+        }
+    }
+
     /// Declares a definition with a name that no other has.
     pub fn declare(&mut self, stem: &str) -> DefinitionId {
         self.book.declare(format!("{stem}/{}", self.book.definitions.len()))
@@ -107,8 +119,7 @@ impl Builder {
 
     pub fn end(&mut self, id: DefinitionId, outer: Outer, result: Value) {
         let result = self.tree(result);
-        let net = self.finish(self.current, outer.parameters, &[], result);
-        self.book.define(id, net);
+        self.finish(id, self.current, outer.parameters, &[], result);
         (self.current, self.stem) = (outer.frame, outer.stem);
     }
 
@@ -124,9 +135,11 @@ impl Builder {
         }
         let id = self.declare(name);
         self.routines.insert(name.to_owned(), id);
+        let span = self.span.take();
         let (outer, parameters) = self.begin(id, parameters);
         let result = body(self, id, &parameters);
         self.end(id, outer, result);
+        self.span = span;
         id
     }
 
@@ -137,15 +150,21 @@ impl Builder {
 
     fn parameter(&mut self, frame: usize, position: usize) -> Value {
         let Frame { draft, parameters, .. } = &mut self.frames[frame];
+        draft.span = self.span;
         Value::Wire { frame, wire: *parameters.entry(position).or_insert_with(|| draft.outlet()) }
     }
 
-    fn finish(&mut self, frame: usize, count: usize, unused: &[Tree], result: Tree) -> Net {
+    fn finish(&mut self, id: DefinitionId, frame: usize, count: usize, unused: &[Tree], result: Tree) {
         let Frame { mut draft, parameters, .. } = std::mem::take(&mut self.frames[frame]);
+        draft.span = self.span;
+        // The expansion, a constructor for each parameter, and an eraser for each that is not used.
+        draft.charge(1 + 2 * (unused.len() + count) - parameters.len());
         let parameter = |position| parameters.get(&position).map_or(Tree::Eraser, |&wire| draft.source(wire));
         let parameters: Vec<_> = unused.iter().copied().chain((0..count).map(parameter)).collect();
         draft.net.root = draft.net.tuple(&parameters, result);
-        draft.finish()
+        let (net, charges) = draft.finish();
+        self.book.define(id, net);
+        self.costs.0.push((id, charges));
     }
 
     /// `value` as `frame` has it.
@@ -164,7 +183,9 @@ impl Builder {
     }
 
     fn draft(&mut self) -> &mut Draft {
-        &mut self.frames[self.current].draft
+        let draft = &mut self.frames[self.current].draft;
+        draft.span = self.span;
+        draft
     }
 
     /// Brings `value` to the principal port of `consumer`.
@@ -202,6 +223,7 @@ impl Builder {
     pub fn operate(&mut self, operator: Operator, operands: &[Value]) -> Value {
         let (mut ports, (result, outlet)) = (self.trees(&operands[1..]), self.outlet());
         ports.push(outlet);
+        self.draft().charge(1);
         let node = self.draft().net.node(Kind::Operator(operator), ports);
         self.feed(operands[0], node);
         result
@@ -265,6 +287,7 @@ impl Builder {
             return vec![tuple; count];
         }
         let (items, outlets): (Vec<_>, Vec<_>) = (0..count).map(|_| self.outlet()).unzip();
+        self.draft().charge(count - 1);
         let pattern = self.draft().net.tuple(&outlets[..count - 1], outlets[count - 1]);
         self.feed(tuple, pattern);
         items
@@ -281,14 +304,6 @@ impl Builder {
         }
         let bundles: Vec<_> = arguments.chunks(MOST_OPERANDS).map(|bundle| self.pack_finished(bundle)).collect();
         self.call(callee, &bundles)
-    }
-
-    /// Expands `callee` at once.
-    pub fn apply(&mut self, callee: DefinitionId, arguments: &[Value]) -> Value {
-        let (arguments, (result, outlet)) = (self.trees(arguments), self.outlet());
-        let tuple = self.draft().net.tuple(&arguments, outlet);
-        self.draft().net.link(Tree::Reference(callee), tuple);
-        result
     }
 
     pub fn open_switch(&mut self) -> Switch {
@@ -319,12 +334,13 @@ impl Builder {
         captured.resize(captured.len().max(1), Value::Nothing);
         // The first arm is also handed the number before the condition.
         let [yes, no] = [(0, "then", &[Tree::Eraser][..]), (1, "else", &[])].map(|(arm, role, unused)| {
-            let (id, net) =
-                (self.declare_part(role), self.finish(switch.arms[arm], captured.len(), unused, results[arm]));
-            self.book.define(id, net);
+            let id = self.declare_part(role);
+            self.finish(id, switch.arms[arm], captured.len(), unused, results[arm]);
             Tree::Reference(id)
         });
         let (captured, (result, outlet)) = (self.trees(&captured), self.outlet());
+        // The switch, the pair of its arms, and the one that is erased.
+        self.draft().charge(3);
         let net = &mut self.draft().net;
         let ports = [net.tuple(&[no], yes), net.tuple(&captured, outlet)];
         let node = net.node(Kind::Switch, ports);

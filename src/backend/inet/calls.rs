@@ -16,6 +16,8 @@ impl Lowering<'_> {
     pub fn function(&mut self, id: FunctionId) {
         let (function, data) = (&self.program[id], &self.program.data);
         let count = function.parameters.iter().map(|&parameter| 1 + data[parameter].shape.len()).sum::<usize>();
+        self.net.span = None;
+        function.body.iter().rev().for_each(|stmt| self.net.move_to(stmt.span));
         self.define(self.functions[id.0 as usize], count.max(1), &[], |this, mut values| {
             for &parameter in &function.parameters {
                 let (own, rest) = values.split_at(1 + data[parameter].shape.len());
@@ -86,8 +88,11 @@ impl Lowering<'_> {
         values.resize(values.len().max(1), Value::ZERO);
         let callee = self.functions[callee.0 as usize];
         let results = self.run(waits, 1 + arrays.len(), |net| net.call(callee, &values));
-        for (number, (_, spot, _)) in those(true).into_iter().rev() {
-            self.store(spot, results[1 + number]);
+        for (number, (_, spot, is_mutable)) in those(true).into_iter().rev() {
+            // A row was lent as a copy.
+            if *is_mutable || spot.subscripts.is_empty() {
+                self.store(spot, results[1 + number]);
+            }
         }
         if let &Some(result) = result {
             let parts = self.net.unpack(results[0], 1 + self.program.data[result].shape.len());

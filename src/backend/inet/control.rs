@@ -4,6 +4,7 @@ use aptc_inet::DefinitionId;
 
 use super::Lowering;
 use super::builder::Value;
+use super::lanes::LANES;
 use super::order::{Progress, WaitsFor};
 use super::scope::Slot;
 use crate::apt::visit::{Uses, Visitor};
@@ -161,15 +162,40 @@ impl Lowering<'_> {
     }
 
     /// Runs the one axis of `nest` in order, from `start` to `end`.
-    pub fn count(&mut self, nest: &Nest, [start, end]: [Value; 2]) {
+    pub fn count(&mut self, nest: &Nest, range: [Value; 2]) {
+        match self.lanes_of(nest) {
+            Some(stored) => {
+                self.count_cells(nest, range, LANES, &Vec::new(), |this, part| this.in_lanes(nest, part, &stored))
+            }
+            None => self.count_cells(nest, range, 1, &nest.body, |_, _| {}),
+        }
+    }
+
+    /// Each round runs `body`, and then `part` on its range of at most `step` iterations.
+    pub fn count_cells(
+        &mut self,
+        nest: &Nest,
+        [start, end]: [Value; 2],
+        step: i64,
+        body: &Block,
+        part: impl FnOnce(&mut Self, [Value; 2]),
+    ) {
         let (index, bound) = (Slot::Data(nest.axes[0].index), Slot::End(nest.axes[0].index));
         let mut traffic = self.traffic(&Uses::of_iteration(nest));
         traffic.inputs.push(index);
         traffic.inputs.extend(end.bits().is_none().then_some(bound));
         self.scope.set_all(&[index, bound], &[start, end]);
         let test = |this: &mut Self| this.net.long(this.scope.get(index), BinaryOp::Lt, this.scope.get(bound));
-        self.repeat(traffic, test, &nest.body, |this| {
-            let next = this.net.long(this.scope.get(index), BinaryOp::Add, Value::long(1));
+        self.repeat(traffic, test, body, |this| {
+            let (first, mut width) = (this.scope.get(index), Value::long(step));
+            if step > 1 {
+                // A difference that wraps is negative, and then single steps are taken.
+                let left = this.net.long(this.scope.get(bound), BinaryOp::Sub, first);
+                let left = this.net.long(left, BinaryOp::Max, Value::long(1));
+                width = this.net.long(left, BinaryOp::Min, width);
+            }
+            let next = this.net.long(first, BinaryOp::Add, width);
+            part(this, [first, next]);
             this.scope.set(index, next);
         });
     }

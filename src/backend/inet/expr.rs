@@ -1,4 +1,4 @@
-//! Expressions and places. Reading an array moves its focus, so each access gives the variable a new value.
+//! Expressions and places. An array passes through each access, which gives the variable a new value.
 
 use aptc_inet::Operator;
 
@@ -33,7 +33,8 @@ impl Lowering<'_> {
             }
             ExprKind::Binary(op, operands) => {
                 let (ty, [left, mut right]) = (operands[0].ty, operands.each_ref().map(|operand| self.expr(operand)));
-                let is_checked = matches!(operands[1].kind, ExprKind::Check(Check::Divisor, _));
+                let is_checked =
+                    self.lanes_pass.is_none() && matches!(operands[1].kind, ExprKind::Check(Check::Divisor, _));
                 if matches!(op, BinaryOp::Div | BinaryOp::Rem) && !ty.is_real() && !is_checked {
                     // The check that rules out 0 stands earlier, and this does not wait for it.
                     right = self.net.select(right, right, Value::number(ty, 1));
@@ -43,7 +44,8 @@ impl Lowering<'_> {
             ExprKind::Select(operands) => {
                 let condition = self.expr(&operands[0]);
                 let is_element = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if place.whole().is_none());
-                if operands[1..].iter().any(|arm| arm.is_costly() || arm.any(&is_element)) {
+                if self.lanes_pass.is_none() && operands[1..].iter().any(|arm| arm.is_costly() || arm.any(&is_element))
+                {
                     return self.fork(condition, |this, holds| this.expr(&operands[if holds { 1 } else { 2 }]));
                 }
                 let (yes, no) = (self.expr(&operands[1]), self.expr(&operands[2]));
@@ -76,7 +78,7 @@ impl Lowering<'_> {
         part
     }
 
-    /// Gives what was there.
+    /// Gives what was there, if that is a whole variable or `new` is nothing.
     pub fn store(&mut self, Spot { data, subscripts }: &Spot, new: Value) -> Value {
         let [whole, old] = self.net.exchange(self.scope.get(Slot::Data(*data)), subscripts, new);
         self.scope.set(Slot::Data(*data), whole);

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use aptc_inet::Operator;
+use aptc_inet::{BlockOp, Operator};
 
 use super::builder::{Builder, Value};
 use crate::apt::{BinaryOp, Element, UnaryOp, value};
@@ -92,14 +92,17 @@ impl Arithmetic for Nodes<'_> {
     fn lookup(&self, table: &'static [u64], (index, _): Typed) -> Typed {
         let words: Vec<_> = table.iter().map(|&word| Value::long(word as i64)).collect();
         let mut net = self.0.borrow_mut();
-        let table = net.literal(&[words.len()], &words);
+        let table = net.literal(Element::Long, &[words.len()], &words);
         (net.fetch(table, &[index])[1], Element::Long)
     }
 
     fn rarely(&self, (condition, _): Typed, (usual, ty): Typed, slow: &dyn Fn() -> Typed) -> Typed {
+        // The operands may be lanes, of which only some need the slow way.
+        let any = self.0.borrow_mut().block(BlockOp::Fold(BinaryOp::Or), &[Value::number(Element::Bool, 0), condition]);
         let switch = self.0.borrow_mut().open_switch();
         self.0.borrow_mut().enter(&switch, 0);
         let (slow, _) = slow();
-        (self.0.borrow_mut().close_switch(switch, condition, [slow, usual]), ty)
+        let slow = self.0.borrow_mut().select(condition, slow, usual);
+        (self.0.borrow_mut().close_switch(switch, any, [slow, usual]), ty)
     }
 }

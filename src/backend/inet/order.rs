@@ -9,7 +9,7 @@ use aptc_inet::host::Request;
 
 use super::Lowering;
 use super::builder::{Builder, Value};
-use crate::apt::{Check, Element};
+use crate::apt::Check;
 use crate::source::Span;
 
 /// What a construct has to wait for.
@@ -56,8 +56,7 @@ impl Builder {
         if earlier == Value::ZERO || later == Value::ZERO {
             return if earlier == Value::ZERO { later } else { earlier };
         }
-        let first = self.routine("first", 2, |net, _, both| net.branch(both[0], |_| both[0], |_| both[1]));
-        self.apply(first, &[earlier, later])
+        self.operate(Operator::First, &[earlier, later])
     }
 
     /// `value` once `status` is there, or an eraser if that is not 0.
@@ -65,8 +64,7 @@ impl Builder {
         if status == Value::ZERO {
             return value;
         }
-        let after = self.routine("after", 2, |net, _, both| net.branch(both[0], |_| Value::Nothing, |_| both[1]));
-        self.apply(after, &[status, value])
+        self.operate(Operator::After, &[status, value])
     }
 
     pub fn outcome(&mut self, status: Value, results: &[Value]) -> Value {
@@ -122,18 +120,12 @@ impl Lowering<'_> {
 
     /// `value`, if it passes.
     pub fn check(&mut self, check: Check, [value, bound]: [Value; 2], span: Span) -> Value {
-        let routine = self.net.routine(&format!("check_{check:?}").to_lowercase(), 3, |net, _, parameters| {
-            let &[site, value, bound] = parameters else { unreachable!() };
-            let fail = |net: &mut Builder| {
-                let status =
-                    net.ask(Request::NoteCheck, &[site, Value::number(Element::UInt8, check as u64), value, bound]);
-                net.outcome(status, &[])
-            };
-            let passes = net.operate(Operator::Check(check), &[value, bound]);
-            net.branch(passes, |net| net.outcome(Value::ZERO, &[value]), fail)
-        });
+        if let Some(so_far) = self.lanes_pass {
+            self.check_lanes(so_far, check, [value, bound]);
+            return value;
+        }
         let site = self.site(span);
-        let outcome = self.net.apply(routine, &[site, value, bound]);
+        let outcome = self.net.operate(Operator::Verify(check), &[value, bound, site]);
         let [own, value] = self.net.items(outcome);
         self.pass(WaitsFor::Nothing, own);
         value

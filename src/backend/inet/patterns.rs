@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use aptc_inet::DefinitionId;
+use aptc_inet::{BlockOp, DefinitionId};
 
 use super::Lowering;
 use super::builder::Value;
@@ -22,9 +22,7 @@ const MOST_TASKS: i64 = 64;
 /// A pattern inside one with this many tasks stays whole.
 const ENOUGH_TASKS: i64 = 16;
 /// The operations that pay for a task, besides one for each cell that it has to copy.
-const LEAST_WORK: i64 = 128;
-/// What cutting one row counts as, in cells.
-const ROW_COST: i64 = 32;
+const LEAST_WORK: i64 = 1 << 15;
 
 struct Recursion<'a> {
     id: DefinitionId,
@@ -82,15 +80,11 @@ impl Lowering<'_> {
     /// The widest range that is not halved. Copying for the tasks costs no more than a multiple of their work.
     fn grain(&mut self, nest: &Nest, shares: &BTreeMap<DataId, Share>, width: Value, span: Span) -> Value {
         let mut cost = Value::long(LEAST_WORK);
-        for (&data, share) in shares {
-            let extents = self.extents(data, 0);
-            let (each, extents) = match share {
-                Share::Cut(cut) => {
-                    (cut.halo() + if cut.dimension > 0 { ROW_COST } else { 0 }, &extents[..cut.dimension])
-                }
-                _ => (1, &extents[..]),
-            };
-            let own = extents.iter().fold(Value::long(each), |cells, &extent| self.net.long(cells, Mul, extent));
+        for (&data, _) in shares.iter().filter(|(_, share)| !matches!(share, Share::Shared)) {
+            let own = self
+                .extents(data, 0)
+                .into_iter()
+                .fold(Value::long(1), |cells, extent| self.net.long(cells, Mul, extent));
             cost = self.net.long(cost, Add, own);
         }
         let work = self.expr(&work(nest, span));
@@ -159,7 +153,7 @@ impl Lowering<'_> {
         let middle = self.net.long(start, Add, half);
         let parts: Vec<_> = shares.iter().map(|(&data, share)| self.divide(data, share, middle)).collect();
         let halves = [(0, [start, middle]), (1, [middle, end])].map(|(side, range)| {
-            for (&data, (parts, _)) in shares.keys().zip(&parts) {
+            for (&data, parts) in shares.keys().zip(&parts) {
                 self.scope.set(Slot::Data(data), parts[side]);
             }
             let arguments = self.arguments(recursion, range, grain, before);
@@ -171,49 +165,50 @@ impl Lowering<'_> {
             }
             (status, outputs.iter().copied().zip(results).collect::<BTreeMap<_, _>>())
         });
-        for ((&data, share), (_, border)) in shares.iter().zip(parts) {
-            self.reunite(data, share, [&halves[0].1, &halves[1].1], border);
+        for (&data, share) in shares {
+            self.reunite(data, share, [&halves[0].1, &halves[1].1]);
         }
         let status = self.net.first(halves[0].0, halves[1].0);
         self.net.outcome(status, &self.scope.all(outputs))
     }
 
-    /// What each half starts with, and where an array is cut.
-    fn divide(&mut self, data: DataId, share: &Share, middle: Value) -> ([Value; 2], Value) {
+    /// What each half starts with.
+    fn divide(&mut self, data: DataId, share: &Share, middle: Value) -> [Value; 2] {
         let whole = self.scope.get(Slot::Data(data));
         match share {
-            Share::Copied => ([whole, whole], Value::Nothing),
+            Share::Shared => [whole, whole],
             Share::Private(own) => {
                 let position = own.targets.iter().position(|target| target.data == data).expect("it is a target");
                 let own = own.combiner.accumulators[position];
-                (
-                    [whole, self.net.filled(&self.extents(data, 0), Value::number(own.element, own.neutral))],
-                    Value::Nothing,
-                )
+                let mut neutral = Value::number(own.element, own.neutral);
+                if self.program.data[data].is_array() {
+                    neutral = self.net.block(BlockOp::Like, &[whole, neutral]);
+                }
+                [whole, neutral]
             }
             Share::Cut(cut) => {
                 // Under a negative factor the higher cells are the first half's, and its last index has the lowest.
                 let lowest = self.expr(&(cut.lowest.clone() + (-cut.factor).max(0)));
                 let scaled = self.net.long(middle, Mul, Value::long(cut.factor));
                 let border = self.net.long(scaled, Add, lowest);
-                let end = self.net.long(border, Add, Value::long(cut.halo()));
-                let [low, high] = self.net.cut(whole, cut.dimension, border, end);
-                (if cut.factor > 0 { [low, high] } else { [high, low] }, border)
+                let [low, high] = self.net.cut(whole, cut.dimension, border);
+                if cut.factor > 0 { [low, high] } else { [high, low] }
             }
         }
     }
 
-    fn reunite(&mut self, data: DataId, share: &Share, halves: [&BTreeMap<Slot, Value>; 2], border: Value) {
+    fn reunite(&mut self, data: DataId, share: &Share, halves: [&BTreeMap<Slot, Value>; 2]) {
         let (Data { element, ref shape, .. }, slot) = (self.program.data[data].clone(), Slot::Data(data));
         let [first, second] = halves.map(|half| half[&slot]);
         let whole = match share {
-            Share::Copied => first,
+            Share::Shared => first,
             Share::Cut(cut) => {
-                self.net.join(if cut.factor > 0 { [first, second] } else { [second, first] }, cut.dimension, border)
+                let [low, high] = if cut.factor > 0 { [first, second] } else { [second, first] };
+                self.net.block(BlockOp::Join, &[low, high, Value::long(cut.dimension as i64)])
             }
             Share::Private(own) if !shape.is_empty() => {
                 let op = own.combiner.as_operation().expect("a histogram has one operation");
-                self.net.zip(op, element, shape.len(), [first, second])
+                self.net.binary(op, element, first, second)
             }
             // The first accumulator stands for the whole tuple.
             Share::Private(own) if own.data() != data => return,

@@ -7,8 +7,8 @@ use crate::apt::*;
 use crate::source::Span;
 
 pub enum Share {
-    /// An array that is only read, and not in a way that is known.
-    Copied,
+    /// An array that is only read.
+    Shared,
     Cut(Cut),
     /// The second half combines into neutral cells of its own, which are then combined into those of the first.
     Private(Accumulation),
@@ -24,7 +24,7 @@ pub struct Cut {
 
 impl Cut {
     /// How many cells both halves need.
-    pub fn halo(&self) -> i64 {
+    fn halo(&self) -> i64 {
         (self.span - self.factor.abs()).max(0)
     }
 
@@ -40,7 +40,7 @@ impl Cut {
         let lowest = footprint.express(&base.rest, span)? + least;
         let factor = i32::try_from(base.axis()?.1).ok()?.into();
         let cut = Self { dimension, factor, lowest, span: greatest - least + 1 };
-        (cut.halo() == 0 || !footprint.uses.written.contains(&array)).then_some(cut)
+        (cut.halo() == 0 && footprint.uses.written.contains(&array)).then_some(cut)
     }
 }
 
@@ -55,7 +55,7 @@ pub fn plan(nest: &Nest, span: Span, data: &DataTable) -> Option<BTreeMap<DataId
         let cut =
             (0..data[variable].shape.len()).find_map(|dimension| Cut::find(&footprint, variable, dimension, span));
         let otherwise =
-            || if footprint.uses.written.contains(&variable) { private(variable) } else { Some(Share::Copied) };
+            || if footprint.uses.written.contains(&variable) { private(variable) } else { Some(Share::Shared) };
         Some((variable, cut.map(Share::Cut).or_else(otherwise)?))
     };
     let uses = &footprint.uses;

@@ -10,11 +10,13 @@ use super::scope::Slot;
 use crate::apt::*;
 use crate::source::Span;
 
-/// A heap has no more nodes than this.
+/// The host takes no greater extent.
 const MOST_CELLS: f64 = u32::MAX as f64;
 
 impl Lowering<'_> {
     pub fn stmt(&mut self, stmt: &Stmt) {
+        let outer = self.net.span;
+        self.net.move_to(stmt.span);
         match &stmt.kind {
             StmtKind::Declare { data, init } => self.declare(*data, init, stmt.span),
             StmtKind::Assign { place, value } => {
@@ -61,6 +63,7 @@ impl Lowering<'_> {
                 unreachable!("the passes have made a nest of it")
             }
         }
+        self.net.span = outer;
     }
 
     fn declare(&mut self, data: DataId, init: &Init, span: Span) {
@@ -75,7 +78,7 @@ impl Lowering<'_> {
             Init::Cells(cells) => {
                 let shape: Vec<_> = shape.iter().flatten().map(|&extent| extent as usize).collect();
                 let cells = self.exprs(cells);
-                (self.net.literal(&shape, &cells), vec![Value::Nothing; shape.len()])
+                (self.net.literal(element, &shape, &cells), vec![Value::Nothing; shape.len()])
             }
             Init::File(name) => self.open(name, element, shape.len(), span),
         };
@@ -84,11 +87,8 @@ impl Lowering<'_> {
 
     pub fn allocate(&mut self, element: Element, extents: &[Value], cell: Value, span: Span) -> Value {
         let real = |number: f64| Value::number(Element::Double, number.to_bits());
-        let (mut cells, mut most, mut built) = (real(1.0), real(1.0), Vec::new());
+        let (mut cells, mut most) = (real(1.0), real(1.0));
         for &extent in extents {
-            // A row is built before it is copied, so one that nothing will hold is left empty.
-            let has_rows = self.net.binary(BinaryOp::Gt, Element::Double, cells, real(0.0));
-            built.push(self.net.select(has_rows, extent, Value::ZERO));
             let extent = self.net.cast(Element::Long, Element::Double, extent);
             cells = self.net.binary(BinaryOp::Mul, Element::Double, cells, extent);
             most = self.net.binary(BinaryOp::Max, Element::Double, most, cells);
@@ -97,7 +97,7 @@ impl Lowering<'_> {
         self.fork(fits, |this, fits| {
             if fits {
                 this.pass(if most.bits().is_some() { WaitsFor::Nothing } else { WaitsFor::All }, Value::ZERO);
-                return this.net.filled(&built, cell);
+                return this.net.filled(extents, cell);
             }
             let site = this.site(span);
             let status = this.net.ask(Request::NoteSize, &[&[site, Value::number(element, 0)], extents].concat());

@@ -1,5 +1,6 @@
 //! One thread of the reducer: its redexes, its free nodes, and the rules.
 
+mod blocks;
 pub mod buffers;
 pub mod detach;
 mod execute;
@@ -10,14 +11,15 @@ mod step;
 mod wires;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use self::buffers::{Buffers, Rule, Rules};
 use super::Foreign;
-use super::book::Number;
+use super::block::{GROWTH, Value};
+use super::book::{Number, Operator};
 use super::code::{FIRST_CONSTANT, Program, REGISTERS};
 use super::heap::{Cells, Heap};
 use super::port::{self, LABEL_BITS, PRINCIPAL_BITS, Port, TAG_BITS};
@@ -45,6 +47,19 @@ pub struct Shared<'a> {
 }
 
 impl Shared<'_> {
+    #[inline(always)]
+    fn on_numbers(&self, operator: Operator, numbers: &[Number]) -> Result<Number, Stop> {
+        match (operator, &self.foreign) {
+            (Operator::Foreign(number), Some(foreign)) => {
+                foreign.lock().unwrap_or_else(PoisonError::into_inner).call(number, numbers)
+            }
+            (Operator::Foreign(number), None) => {
+                Err(Stop::fault(format!("nothing serves `$host.{number}`: the net has no `#host` line")))
+            }
+            _ => operator.evaluate(numbers).map_err(Stop::fault),
+        }
+    }
+
     pub fn foreign_wants_roots(&self) -> bool {
         self.foreign.as_ref().is_some_and(|foreign| foreign.lock().is_ok_and(|foreign| foreign.wants_roots()))
     }
@@ -54,7 +69,9 @@ impl Shared<'_> {
         let Some(Ok(mut foreign)) = self.foreign.as_ref().map(Mutex::lock) else { return };
         // A new string comes from the host as an `i64`. Other ports count as 0, so that the host sees what a search costs.
         let handle = |port: Port| port.bits_of(Element::String).or(port.bits_of(Element::Long)).unwrap_or(0);
-        foreign.collect(&mut self.heap.ports().chain(buffers.ports()).map(handle));
+        let blocks = self.heap.nodes_with_blocks().map(|node| self.heap.cells().share_block(node));
+        let strings = blocks.filter(|block| block.element == Element::String).flat_map(|block| block.cells.clone());
+        foreign.collect(&mut self.heap.ports().chain(buffers.ports()).map(handle).chain(strings));
     }
 }
 
@@ -104,6 +121,7 @@ pub struct Worker<'s, 'a> {
     /// Scratch space.
     operands: Vec<Port>,
     numbers: Vec<Number>,
+    values: Vec<Value>,
     places: Vec<u32>,
 }
 
@@ -145,6 +163,7 @@ impl<'s, 'a> Worker<'s, 'a> {
             reported_bytes: 0,
             operands: Vec::new(),
             numbers: Vec::new(),
+            values: Vec::new(),
             places: Vec::new(),
         };
         worker.enter(Phase::Alone, 0, 0);
@@ -235,8 +254,10 @@ impl<'s, 'a> Worker<'s, 'a> {
     /// Ends the run if it has passed one of its limits.
     pub fn report(&mut self) {
         let bytes = (self.buffers.bytes() + self.free.capacity() * size_of::<u32>()) as u64;
-        if bytes != self.reported_bytes {
-            let before = std::mem::replace(&mut self.reported_bytes, bytes);
+        let growth = GROWTH.take();
+        if bytes != self.reported_bytes || growth != 0 {
+            let before = std::mem::replace(&mut self.reported_bytes, bytes) + growth.min(0).unsigned_abs();
+            let bytes = bytes + growth.max(0) as u64;
             self.shared.heap.account(before, bytes).unwrap_or_else(|stop| fail(stop));
         }
         if let Some(most) = self.shared.max_interactions {

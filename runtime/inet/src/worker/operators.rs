@@ -1,12 +1,12 @@
 //! Typed operators, foreign ones and strict calls. A node waits for one operand at a time, and holds the others.
 
-use std::sync::PoisonError;
-
 use super::{Worker, fail};
 use crate::book::{Number, Operator};
 use crate::code::OperatorEntry;
+use crate::host::Request;
 use crate::port::{self, Port};
-use aptc_base::fault::Stop;
+use aptc_base::element::Element;
+use aptc_base::fault::{Check, Stop};
 
 impl Worker<'_, '_> {
     #[inline(always)]
@@ -94,7 +94,8 @@ impl Worker<'_, '_> {
 
     #[inline(always)]
     fn first_absent(&mut self, entry: &OperatorEntry, operands: &mut [Port]) -> Option<usize> {
-        operands.iter_mut().position(|operand| {
+        let awaited = if matches!(entry.operator, Operator::First | Operator::After) { 1 } else { operands.len() };
+        operands[..awaited].iter_mut().position(|operand| {
             *operand = self.resolve(*operand);
             !accepts(entry, *operand)
         })
@@ -115,21 +116,40 @@ impl Worker<'_, '_> {
     #[inline(always)]
     fn evaluate(&mut self, operator: Operator, operands: &[Port]) -> Port {
         self.interactions += 1;
-        self.numbers.clear();
+        let has_block = |operands: &[Port]| operands.iter().any(|operand| operand.is_block());
+        match (operator, operands) {
+            (Operator::First | Operator::After, &[status, other]) if !status.is_block() => {
+                let status = self.take_number(status);
+                if status.bits == 0 {
+                    return other;
+                }
+                self.link(Port::ERASER, other);
+                return if operator == Operator::First { self.number(status) } else { Port::ERASER };
+            }
+            (Operator::First | Operator::After, _) => fail(Stop::fault("a status is a number, not a block")),
+            (Operator::Block(_), _) => return self.evaluate_on_blocks(operator, operands),
+            _ if has_block(operands) => return self.evaluate_on_blocks(operator, operands),
+            (Operator::Verify(check), &[value, bound, site]) => return self.verify(check, [value, bound, site]),
+            _ => self.numbers.clear(),
+        }
         for &operand in operands {
             let number = self.take_number(operand);
             self.numbers.push(number);
         }
-        let result = match (operator, &self.shared.foreign) {
-            (Operator::Foreign(number), Some(foreign)) => {
-                foreign.lock().unwrap_or_else(PoisonError::into_inner).call(number, &self.numbers)
-            }
-            (Operator::Foreign(number), None) => {
-                Err(Stop::fault(format!("nothing serves `$host.{number}`: the net has no `#host` line")))
-            }
-            _ => operator.evaluate(&self.numbers).map_err(Stop::fault),
+        self.number(self.shared.on_numbers(operator, &self.numbers).unwrap_or_else(|stop| fail(stop)))
+    }
+
+    fn verify(&mut self, check: Check, operands: [Port; 3]) -> Port {
+        let ([value, bound, site], shared) = (operands.map(|operand| self.take_number(operand)), self.shared);
+        let ask = |operator, numbers: &[Number]| shared.on_numbers(operator, numbers).unwrap_or_else(|stop| fail(stop));
+        let outcome = if ask(Operator::Check(check), &[value, bound]).bits != 0 {
+            [self.number(Number { ty: Element::Long, bits: 0 }), self.number(value)]
+        } else {
+            let check = Number { ty: Element::UInt8, bits: check as u64 };
+            let status = ask(Operator::Foreign(Request::NoteCheck as u32), &[site, check, value, bound]);
+            [self.number(status), Port::ERASER]
         };
-        self.number(result.unwrap_or_else(|stop| fail(stop)))
+        self.make(Port::CONSTRUCTOR, outcome)
     }
 
     /// Commutes a duplicator with an operator of any number of ports.

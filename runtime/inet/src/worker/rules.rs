@@ -1,6 +1,7 @@
 //! The interactions of combinators, small numbers, switches and ambs. The port with the lower tag comes first.
 
 use super::{Worker, fail};
+use crate::block::Value;
 use crate::book::{DefinitionId, Number, Small};
 use crate::operator::type_name;
 use crate::port::{self, Port};
@@ -16,8 +17,7 @@ impl Worker<'_, '_> {
     pub(super) fn erase(&mut self, leaf: Port, node: Port) {
         self.interactions += 1;
         if node.tag() == port::BOXED {
-            self.free.push(node.index());
-            return self.free.extend((leaf.tag() == port::BOXED).then(|| leaf.index()));
+            return [node, leaf].into_iter().filter(|it| it.tag() == port::BOXED).for_each(|it| self.drop_boxed(it));
         }
         if leaf.tag() == port::REFERENCE && node.label() == 0 && !self.program.safe[leaf.index() as usize] {
             if !self.shared.clones_references {
@@ -42,7 +42,11 @@ impl Worker<'_, '_> {
 
     #[inline(always)]
     pub(super) fn copy_leaf(&mut self, leaf: Port) -> Port {
-        if leaf.tag() == port::BOXED { self.make(leaf, self.cells.get_both(leaf.index())) } else { leaf }
+        match leaf.tag() {
+            port::BOXED if leaf.is_block() => self.value(Value::Block(self.cells.share_block(leaf.index()))),
+            port::BOXED => self.make(leaf, self.cells.get_both(leaf.index())),
+            _ => leaf,
+        }
     }
 
     #[inline(always)]
@@ -101,7 +105,8 @@ impl Worker<'_, '_> {
     #[inline(always)]
     pub(super) fn operate(&mut self, number: Port, node: Port) {
         if number.tag() != port::SMALL {
-            fail(Stop::fault(format!("`$( )` takes 24-bit numbers, not {}", type_name(number.element()))));
+            let what = if number.is_block() { "a block" } else { type_name(number.element()) };
+            fail(Stop::fault(format!("`$( )` takes 24-bit numbers, not {what}")));
         }
         let [operand, result] = self.take(node);
         let operand = self.resolve(operand);
@@ -126,6 +131,8 @@ impl Worker<'_, '_> {
     pub(super) fn predecessor(&mut self, number: Port) -> Option<Port> {
         if number.tag() == port::SMALL {
             return Small(number.index()).payload().checked_sub(1).map(|less| Port::small(Small::new(U24, less)));
+        } else if number.is_block() {
+            fail(Stop::fault("a switch takes an integer, not a block"));
         }
         let Number { ty, bits } = self.take_number(number);
         if ty.is_real() {
