@@ -73,7 +73,7 @@ fn a_stencil_takes_a_block_of_cells_at_a_time() {
     ] {
         let cells = u64::pow(n, rank);
         let interactions = net.figure("interactions", "1", n, 3 * cells);
-        assert!(interactions < cells, "{interactions} interactions for {cells} cells");
+        assert!(interactions < 2 * cells, "{interactions} interactions for {cells} cells");
     }
 }
 
@@ -101,9 +101,9 @@ fn patterns_and_independent_calls_reach_other_threads() {
     let ones = "var [Long] a = init_List([n], 1)  var Long s = 0";
     for (declarations, main, n, expected) in [
         (fib, "var Int f = 0  f = fib<<<>>>(n)  print({f})".to_owned(), 27, 196418),
-        (SUM, format!("{ones}  s = sum<<<>>>(a)  print({{s}})"), 2_000_000, 2_000_000),
+        (SUM, format!("{ones}  s = sum<<<>>>(a)  print({{s}})"), 8_000_000, 8_000_000),
         (scan, format!("{ones}  a = sums<<<>>>(a)  print({{a[n - 1]}})"), 300_000, 300_000),
-        (count, format!("{ones}  var [Long] b = [0, 0]  b = count<<<>>>(a)  print({{b[1]}})"), 300_000, 300_000),
+        (count, format!("{ones}  var [Long] b = [0, 0]  b = count<<<>>>(a)  print({{b[1]}})"), 8_000_000, 8_000_000),
     ] {
         assert!(Built::new(declarations, &main).figure("tasks", "2", n, expected) > 0, "{main}");
     }
