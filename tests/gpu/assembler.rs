@@ -77,7 +77,7 @@ fn benchmarks_do_not_spill() {
 #[test]
 #[ignore = "takes minutes, and needs PTXAS"]
 fn real_programs_neither_spill_nor_leave_patterns_on_the_host() {
-    assemble_all(&["benches/everyday", "benches/npbench"], OPTIMISING, |program, report| {
+    assemble_all(&["benches/everyday", "benches/npbench"], &["-arch sm_90"], |program, report| {
         assert_no_spills(program, report);
         let mut explain = process::aptc(repository());
         let explanation = process::run(explain.arg("explain").arg(program).args(["--target", "ptx"])).unwrap().stdout;
