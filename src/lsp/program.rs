@@ -181,17 +181,8 @@ impl Program {
     pub fn remarks(&self, target: Target) -> Option<&[Remark]> {
         let optimise = || {
             let Checked { program, sources, .. } = self.checked().ok()?;
-            let options = Options {
-                target,
-                optimise: true,
-                strict_fp: false,
-                unchecked: false,
-                profile: false,
-                check_schedule: false,
-                gpu_plan: None,
-                arch: None,
-            };
-            let mut compilation = Compilation::new(program.clone()?, sources.clone(), options).ok()?;
+            let mut compilation =
+                Compilation::new(program.clone()?, sources.clone(), Options::optimised(target)).ok()?;
             let _ = compilation.use_stored_plan(&self.root().path);
             compilation.remarks().ok()
         };

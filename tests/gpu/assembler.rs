@@ -39,11 +39,9 @@ fn frames_stay_within_their_bounds() {
     for ptx in [1, 20, 70, 200].map(|values| Program::wide_recursion(values, 5).ptx()) {
         let bounds = frame_bounds(&ptx).unwrap();
         assert!(bounds.keys().any(|name| name.ends_with("descend")));
-        for (report, (name, &bound)) in (OPTIMISING.iter())
-            .map(|way| assemble(&ptxas, &ptx, way).unwrap())
-            .collect::<Vec<_>>()
-            .iter()
-            .flat_map(|report| bounds.iter().map(move |bound| (report, bound)))
+        let reports: Vec<_> = OPTIMISING.iter().map(|way| assemble(&ptxas, &ptx, way).unwrap()).collect();
+        for (report, (name, &bound)) in
+            reports.iter().flat_map(|report| bounds.iter().map(move |bound| (report, bound)))
         {
             let properties = report
                 .split("Function properties for ")

@@ -149,7 +149,7 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
         let (Some(&is_large), Address::Strided(first, 1)) = (is_large.filter(fills_lines), address) else {
             return self.store_at(address, element, value);
         };
-        let past_line = ir.op(Op::And, ir.cast(Op::PtrToInt, first, ir.long_ty()), ir.long(Cpu::CACHE_LINE - 1));
+        let past_line = self.address_remainder(first, Cpu::CACHE_LINE);
         let (plain, after) = (ir.block(""), ir.block(""));
         ir.proceed_if(ir.op(Op::And, is_large, ir.compare(Int::EQ, past_line, ir.long(0))), plain);
         ir.store_non_temporal(first, self.spread(value), Cpu::CACHE_LINE as u32);

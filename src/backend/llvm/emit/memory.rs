@@ -65,8 +65,8 @@ impl<'c, P: Platform<'c>> Emitter<'_, 'c, P> {
     }
 
     /// `bytes` is a power of two.
-    pub(super) fn address_remainder(&self, address: Val<'c>, bytes: u8) -> Val<'c> {
-        self.ir.op(Op::And, self.ir.cast(Op::PtrToInt, address, self.ir.long_ty()), self.ir.long(i64::from(bytes) - 1))
+    pub(super) fn address_remainder(&self, address: Val<'c>, bytes: i64) -> Val<'c> {
+        self.ir.op(Op::And, self.ir.cast(Op::PtrToInt, address, self.ir.long_ty()), self.ir.long(bytes - 1))
     }
 
     /// The access itself has to state it. LLVM drops an assumption that the test before it implies.
