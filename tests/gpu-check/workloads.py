@@ -76,7 +76,7 @@ COPY = Workload("copy", "copy")
 
 
 def all_workloads() -> list[Workload]:
-    own = [Workload("programs", program.name, max(program.tolerance, 1e-5)) for program in PROGRAMS]
+    own = [Workload("programs", program.name, program.tolerance) for program in PROGRAMS]
     own += [Workload("everyday", name) for name in [*MAIN_SIZES, *EXPORTS]]
     own.sort(key=lambda it: MOST_TELLING.index(it.name) if it.name in MOST_TELLING else len(MOST_TELLING))
     if not os.environ.get("APTC_NPBENCH"):

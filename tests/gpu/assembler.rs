@@ -65,9 +65,11 @@ fn assert_no_spills(program: &Path, report: &str) {
 }
 
 #[test_with(PTXAS)]
-fn benchmarks_do_not_spill() {
+fn benchmarks_neither_spill_nor_use_local_memory() {
     assemble_all(&["benches/programs"], OPTIMISING, |program, report| {
-        assert!(report.contains("Function properties"));
+        let frames: Vec<_> = report.lines().filter(|line| line.contains("stack frame")).map(str::trim).collect();
+        let is_empty = |line: &&str| line.starts_with("0 bytes stack frame");
+        assert!(!frames.is_empty() && frames.iter().all(is_empty), "{}:\n{report}", program.display());
         assert_no_spills(program, report);
     });
 }
