@@ -3,6 +3,7 @@
 pub mod element;
 pub mod fault;
 pub mod format;
+pub mod interval;
 pub mod number;
 pub mod scalar;
 pub mod strings;

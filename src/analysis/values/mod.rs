@@ -8,13 +8,12 @@ mod affine;
 mod evaluate;
 mod facts;
 mod flow;
-mod interval;
 pub(super) mod solver;
 mod symbols;
 
 pub use affine::{Affine, Symbol};
+pub use aptc_base::interval::Interval;
 pub use facts::Facts;
 pub use flow::{FlowRewriter, FlowVisitor};
-pub use interval::Interval;
 pub use solver::{Fact, System};
 pub use symbols::{Meaning, Symbols};

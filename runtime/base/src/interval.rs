@@ -2,7 +2,8 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use crate::apt::{BinaryOp, Element};
+use crate::element::Element;
+use crate::scalar::BinaryOp;
 
 /// From `low` to `high`, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,9 @@
+//! Messages between the ranks of a job. MPI is loaded when a program starts, so building one needs none, and one
+//! executable runs under Open MPI and under MPICH and its relatives. No other crate calls MPI.
+
+mod collectives;
+mod library;
+mod world;
+
+pub use library::WHAT_TO_INSTALL;
+pub use world::{Channel, Counts, Transfer, World};
