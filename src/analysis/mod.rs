@@ -14,11 +14,11 @@ mod values;
 mod work;
 
 pub use accumulators::{Accumulation, accumulations, accumulations_in, running_value, totalling_part};
-pub use cells::{Bounds, Footprint, Reference, Section, Subscript};
+pub use cells::{Bounds, Footprint, Formulas, Reference, Section, Subscript};
 pub use combiners::{Selection, as_combine, as_selection};
 pub use effects::{Effects, Failures};
 pub use motion::prerequisites;
-pub use offload::{Offload, transfers};
+pub use offload::{Offload, shared_storage, transfers};
 pub use strides::{MOST_CELL_ACCESSES, Stride, Strides, cell_accesses, walks_columns};
 pub use values::{Facts, FlowRewriter, FlowVisitor};
-pub use work::{typical_work, work};
+pub use work::{typical_work, work, work_per_point};

@@ -21,25 +21,12 @@ pub struct Offload {
 impl Offload {
     pub fn new(program: &Program) -> Self {
         let (mut classes, mut used) = (UnionFind::new(program.data.count()), Vec::new());
-        let mut unite = |first: DataId, second: DataId| _ = classes.union(first.0, second.0);
         for function in &program.functions {
-            each_stmt(&function.body, &mut |stmt| match &stmt.kind {
-                StmtKind::Copy { to, from } => unite(to.data, from.data),
-                StmtKind::Swap(first, second) => unite(*first, *second),
-                StmtKind::Return(Some(Argument::Array(array))) => {
-                    function.result.into_iter().for_each(|result| unite(result, array.data))
+            each_stmt(&function.body, &mut |stmt| {
+                shared_storage(stmt, function, program).into_iter().for_each(|[a, b]| _ = classes.union(a.0, b.0));
+                if stmt.as_launch().is_some() {
+                    used.extend(Uses::of_stmt(stmt).arrays(&program.data));
                 }
-                StmtKind::Call(Call { result, callee: Callee::Function(callee), arguments }) => {
-                    let callee = &program[*callee];
-                    result.zip(callee.result).into_iter().for_each(|(own, returned)| unite(own, returned));
-                    for (argument, &parameter) in arguments.iter().zip(&callee.parameters) {
-                        if let Argument::Array(array) | Argument::Mutable(array) = argument {
-                            unite(array.data, parameter);
-                        }
-                    }
-                }
-                _ if stmt.as_launch().is_some() => used.extend(Uses::of_stmt(stmt).arrays(&program.data)),
-                _ => {}
             });
         }
         let used: HashSet<_> = used.into_iter().map(|array| classes.find_mut(array.0)).collect();
@@ -61,9 +48,29 @@ impl Offload {
     }
 }
 
+/// The pairs of arrays that a statement of `function` passes as, copies to or swaps with one another.
+pub fn shared_storage(stmt: &Stmt, function: &Function, program: &Program) -> Vec<[DataId; 2]> {
+    match &stmt.kind {
+        StmtKind::Copy { to, from } => vec![[to.data, from.data]],
+        &StmtKind::Swap(first, second) => vec![[first, second]],
+        StmtKind::Sweep(sweep) => sweep.swaps.clone(),
+        StmtKind::Return(Some(Argument::Array(array))) => Vec::from_iter(function.result.map(|own| [own, array.data])),
+        StmtKind::Call(Call { result, callee: Callee::Function(callee), arguments }) => {
+            let passed = |(argument, &parameter): (&Argument, &DataId)| match argument {
+                Argument::Array(array) | Argument::Mutable(array) => Some([array.data, parameter]),
+                Argument::Scalar(_) => None,
+            };
+            let returned = result.zip(program[*callee].result).map(<[DataId; 2]>::from);
+            arguments.iter().zip(&program[*callee].parameters).filter_map(passed).chain(returned).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 fn moves(stmt: &Stmt, mirrored: &HashSet<DataId>) -> bool {
     match &stmt.kind {
         StmtKind::Copy { to: Place { data, .. }, .. } | StmtKind::Swap(data, _) => mirrored.contains(data),
+        StmtKind::Call(Call { callee: Callee::Service(Service::Share | Service::NextPart), .. }) => true,
         _ => stmt.as_launch().is_some(),
     }
 }

@@ -1,5 +1,7 @@
 //! A rough count of the operations in one iteration, to decide whether threads pay.
 
+use aptc_runtime::parallel::WORK_PER_CHUNK;
+
 use crate::apt::visit::{EachExpr, Uses, Visitor};
 use crate::apt::*;
 use crate::source::Span;
@@ -14,6 +16,17 @@ const CEILING: i64 = 1 << 24;
 /// A `Long` that can be evaluated before the nest.
 pub fn work(nest: &Nest, span: Span) -> Expr {
     Estimate { inside: Some(Uses::of_iteration(nest)), span }.block(&nest.body) + 1
+}
+
+/// As [`work`], weighted by how the nest is scheduled.
+pub fn work_per_point(nest: &Nest, span: Span) -> Expr {
+    /// A nest that is not vectorised takes about this many times as long for each operation.
+    const SCALAR_SLOWNESS: i64 = 4;
+    match nest.schedule {
+        Schedule { threads: Threads::ByPoint, .. } => Expr::long(WORK_PER_CHUNK, span),
+        Schedule { lanes: 0, .. } => work(nest, span) * SCALAR_SLOWNESS,
+        _ => work(nest, span),
+    }
 }
 
 /// As [`work`], with a guess for all that only the run knows.

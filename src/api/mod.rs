@@ -125,7 +125,8 @@ impl Executable {
     /// ```
     pub fn run(&self, options: &RunOptions) -> Result<Output, Error> {
         let (RunOptions { arguments, threads }, recorder) = (options.clone(), Recorder::default());
-        let settings = Settings { arguments, threads, device: self.device, recorder: Some(recorder.clone()) };
+        let settings =
+            Settings { arguments, threads, device: self.device, gpu: None, recorder: Some(recorder.clone()) };
         let status = on_large_stack(|| self.runnable.run(settings))?;
         let record = std::mem::take(&mut *recorder.record());
         let text = String::from_utf8_lossy(&record.output).into_owned();

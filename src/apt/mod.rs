@@ -4,6 +4,7 @@
 //! no references other than array parameters, and nothing is written through one name while visible under another.
 //! Expressions are pure; all that can go wrong in one is an explicit [`ExprKind::Check`].
 
+mod announcement;
 mod combiner;
 mod dump;
 mod expr;
@@ -22,6 +23,8 @@ pub mod visit;
 use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
+pub use announcement::Announcement;
+pub use aptc_runtime::abi::Distribution;
 pub use aptc_runtime::abi::library::Interface;
 use aptc_runtime::data::Severity;
 pub use aptc_runtime::element::Element;
@@ -335,6 +338,10 @@ pub struct Program {
     pub strings: Strings,
     pub severity: Severity,
     pub remarks: Vec<Remark>,
+    /// Once it has been prepared for MPI.
+    pub distribution: Option<Distribution>,
+    /// Of the declared arrays that ranks may split.
+    pub layouts: HashMap<DataId, aptc_ranks::Layout>,
 }
 
 impl Program {

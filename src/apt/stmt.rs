@@ -192,6 +192,16 @@ impl Stmt {
         Self { span: combine.values[0].span, kind: StmtKind::Combine(combine) }
     }
 
+    pub fn serve(
+        result: Option<DataId>,
+        service: Service,
+        arguments: impl IntoIterator<Item = Expr>,
+        span: Span,
+    ) -> Self {
+        let arguments = arguments.into_iter().map(Argument::Scalar).collect();
+        Self::new(StmtKind::Call(Call { result, callee: Callee::Service(service), arguments }), span)
+    }
+
     pub fn nest(nest: Nest, span: Span) -> Self {
         Self::new(StmtKind::Nest(Box::new(nest)), span)
     }

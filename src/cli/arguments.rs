@@ -124,6 +124,12 @@ pub struct Compile {
     /// For --target ptx: other numbers for the planner, as in points=4,blocks=2048
     #[arg(long, value_name = "NAME=NUMBER,..", value_parser = crate::machine::Gpu::with_plan)]
     pub gpu_plan: Option<crate::machine::Gpu>,
+    /// Compile for the ranks of an MPI job, as `mpirun` or `srun` starts them
+    #[arg(long)]
+    pub mpi: bool,
+    /// For testing: divide even the smallest arrays and patterns among the ranks
+    #[arg(long, hide = true)]
+    pub split_all: bool,
 }
 
 #[derive(Args)]
@@ -132,6 +138,12 @@ pub struct Explain {
     pub compile: Compile,
     #[command(flatten)]
     pub mcc: mcc::BuildOptions,
+    /// Also say what so many ranks of an MPI job would exchange
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub ranks: Option<u16>,
+    /// For --ranks: what the program's `arg(i)` gives, which may decide the sizes
+    #[arg(last = true, requires = "ranks")]
+    pub arguments: Vec<String>,
 }
 
 #[derive(Args)]
@@ -141,9 +153,15 @@ pub struct Run {
     /// What runs the kernels of --target ptx [default: APTC_DEVICE, or cuda], or the net of --target mcc
     #[arg(long, value_enum)]
     pub device: Option<Device>,
+    /// For --target ptx: the number of the GPU, from 0 [default: APTC_GPU, or 0, or by a rank's place on its host]
+    #[arg(long, value_name = "N")]
+    pub gpu: Option<usize>,
     /// [default: APTC_THREADS, OMP_NUM_THREADS, or one for each core]
     #[arg(long)]
     pub threads: Option<NonZeroUsize>,
+    /// Run as so many processes, which `mpirun` starts
+    #[arg(long, value_name = "N")]
+    pub ranks: Option<NonZeroUsize>,
     #[command(flatten)]
     pub mcc: mcc::RunOptions,
     #[command(flatten)]

@@ -1,13 +1,18 @@
 //! `aptc run` for the targets cpu and ptx, whose code is kept in the cache.
 
+use std::num::NonZeroUsize;
+
 use codespan_reporting::term::termcolor::WriteColor as _;
 
 use super::*;
 use crate::driver::cache::{Entry, Request, Slot};
 use crate::driver::{Files, Loaded, Overlay};
 
-pub fn run(compile: &Compile, roots: &Roots, settings: Settings) -> Result<i32, Failure> {
+pub fn run(compile: &Compile, roots: &Roots, ranks: Option<NonZeroUsize>, settings: Settings) -> Result<i32, Failure> {
     let Entry { objects, image, .. } = obtain(compile, roots)?;
+    if let Some(ranks) = ranks.filter(|_| !launcher::is_rank()) {
+        return Err(launcher::launch(ranks));
+    }
     let loaded = Loaded::new(&objects, image).map_err(Failure::surroundings)?;
     Ok(loaded.main().map_err(Failure::surroundings)?(settings))
 }
@@ -24,7 +29,7 @@ fn obtain(compile: &Compile, roots: &Roots) -> Result<Entry<String>, Failure> {
     let is_tuned = !compile.untuned;
     let slot = Slot::find(&Request { files: &files, roots, options, is_tuned, style })?;
     if let Some(entry) = slot.as_ref().and_then(Slot::read::<String>) {
-        let _ = io::stderr().write_all(entry.notes.as_bytes());
+        warn(&entry.notes);
         return Ok(entry);
     }
     let checked = files.check(roots);

@@ -8,6 +8,7 @@ mod fmt;
 mod hvm;
 mod inet;
 mod inet_target;
+mod launcher;
 mod library;
 mod lsp;
 mod mcc;
@@ -31,7 +32,7 @@ use self::output::{check_replaceable, output_path};
 use crate::apt::Program;
 use crate::backend::llvm::Product;
 use crate::diagnostic::Diagnostic;
-use crate::driver::{self, Checked, Compilation, Options, Roots, Target};
+use crate::driver::{self, Checked, Compilation, Options, Roots, Splitting, Target};
 use crate::source::Sources;
 use crate::tree::Tree;
 use crate::{apt, diagnostic, limits, passes, syntax};
@@ -76,6 +77,9 @@ pub fn main() -> ExitCode {
 /// A link to this binary that has the name of HVM2 or a Sleptsov tool acts as that tool.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
+    if launcher::is_rank() {
+        return launcher::decode(arguments);
+    }
     let invoked = arguments.first().and_then(|path| Path::new(path).file_name());
     if let Some(tool) = ["hvm", "sn-vm-gpu-mcc", "msn-to-mcc"].into_iter().find(|tool| invoked == Some(tool.as_ref())) {
         arguments.splice(..1, ["aptc".into(), tool.into()]);
@@ -128,16 +132,34 @@ fn only_for<T: Default + PartialEq>(owner: Target, options: &T, target: Target) 
     Err(Failure::usage(format!("an option that was given goes with --target {owner}; see --help")))
 }
 
-fn explain(Explain { compile, mcc: options }: Explain) -> Result<i32, Failure> {
+fn only_under_mpi(compile: &Compile) -> Result<(), Failure> {
+    if compile.mpi && !matches!(compile.target, Target::Cpu | Target::Ptx) {
+        return Err(Failure::usage("--mpi and --ranks go with --target cpu or ptx"));
+    }
+    Ok(())
+}
+
+fn explain(Explain { mut compile, mcc: options, ranks, arguments }: Explain) -> Result<i32, Failure> {
+    compile.mpi |= ranks.is_some();
+    only_under_mpi(&compile)?;
     only_for(Target::Mcc, &options, compile.target)?;
     match compile.target {
         Target::Mcc => mcc::explain(&compile, &options),
         Target::Inet => inet_target::explain(compile),
-        _ => show(&compilation(check(&compile.input, false)?, &compile)?.explain()?),
+        _ => {
+            let compilation = compilation(check(&compile.input, false)?, &compile)?;
+            show(&match ranks {
+                Some(ranks) => compilation.explain_with_ranks(ranks.into(), arguments)?,
+                None => compilation.explain()?,
+            })
+        }
     }
 }
 
-fn run(run: Run) -> Result<i32, Failure> {
+fn run(mut run: Run) -> Result<i32, Failure> {
+    run.compile.mpi |= run.ranks.is_some();
+    only_under_mpi(&run.compile)?;
+    only_for(Target::Ptx, &run.gpu, run.compile.target)?;
     sn::refuse_net(&run.compile.input.file)?;
     inet::refuse_net(&run.compile.input.file)?;
     let target = run.compile.target;
@@ -151,12 +173,12 @@ fn run(run: Run) -> Result<i32, Failure> {
         Target::Inet => inet_target::run(run),
         Target::Cpa => Err(Failure::usage("`aptc build --target cpa` writes the program, and `aptc cpa` simulates it")),
         Target::Cpu | Target::Ptx | Target::Interp => {
-            let (roots, Run { compile, device, threads, arguments, .. }) = (run.roots(), run);
+            let (roots, Run { compile, device, gpu, threads, ranks, arguments, .. }) = (run.roots(), run);
             let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
-            let settings = Settings { arguments, threads, device, recorder: None };
+            let settings = Settings { arguments, threads, device, gpu, recorder: None };
             match target {
                 Target::Interp => Ok(executable(&compile, &roots)?.run(settings)?),
-                _ => cached::run(&compile, &roots, settings),
+                _ => cached::run(&compile, &roots, ranks, settings),
             }
         }
     }
@@ -166,7 +188,11 @@ fn build(build: Build) -> Result<i32, Failure> {
     let target = build.compile.target;
     only_for(Target::Mcc, &build.mcc, target)?;
     only_for(Target::Cpa, &build.cpa, target)?;
+    only_under_mpi(&build.compile)?;
     match target {
+        _ if build.lib && build.compile.mpi => {
+            Err(Failure::usage("--mpi makes an executable, so --lib cannot go with it"))
+        }
         Target::Cpu | Target::Ptx if build.lib => library::build(build),
         _ if build.lib => Err(Failure::usage("--lib goes with --target cpu or ptx")),
         Target::Mcc => mcc::build(build),
@@ -264,8 +290,15 @@ fn render(diagnostics: &[Diagnostic], sources: &Sources, format: MessageFormat) 
 /// Gives what it has written.
 fn report(diagnostics: &[Diagnostic], sources: &Sources, format: MessageFormat) -> String {
     let text = render(diagnostics, sources, format);
-    let _ = io::stderr().write_all(text.as_bytes());
+    warn(&text);
     text
+}
+
+/// The command that has started a rank has already said all this.
+fn warn(text: &str) {
+    if !launcher::is_rank() {
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
 }
 
 fn program(checked: Checked) -> Result<(Program, Sources), Failure> {
@@ -295,7 +328,12 @@ fn use_stored_plan(compilation: &mut Compilation, Compile { input, untuned, .. }
 fn options(compile: &Compile) -> Options {
     let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, gpu_plan, ref arch, .. } = compile;
     let optimise = level.map_or(target != Target::Interp, |level| level > 0);
-    Options { target, optimise, strict_fp, unchecked, profile, check_schedule, gpu_plan, arch: arch.clone() }
+    let splitting = match (compile.mpi, compile.split_all) {
+        (false, _) => Splitting::Nothing,
+        (true, false) => Splitting::WhatIsLarge,
+        (true, true) => Splitting::All,
+    };
+    Options { target, optimise, strict_fp, unchecked, profile, check_schedule, gpu_plan, splitting, arch: arch.clone() }
 }
 
 fn untuned_compilation(program: Program, sources: Sources, compile: &Compile) -> Result<Compilation, Failure> {

@@ -1,5 +1,6 @@
 //! What `aptc explain` prints: for each source line, the domains of its pattern calls and the passes' remarks.
 
+mod ranks;
 mod schedules;
 mod storage;
 mod walk;
@@ -108,6 +109,16 @@ impl Compilation {
     pub fn explain(mut self) -> Result<String, Error> {
         let domains = domains(&self.program);
         Ok(render(&domains, &self.remarks()?, &self.sources))
+    }
+
+    /// The same for a program for MPI, with what so many ranks exchange when it is given these `arguments`.
+    pub fn explain_with_ranks(mut self, ranks: usize, arguments: Vec<String>) -> Result<String, Error> {
+        let (domains, mut remarks) = (domains(&self.program), self.remarks()?);
+        let (exchanges, assumed) = ranks::remarks(&self.program, ranks, arguments);
+        remarks.extend(exchanges);
+        let assumed = assumed
+            .map(|size| format!("Sizes that only a run knows are taken as {size}. Arguments can follow `--`.\n"));
+        Ok(assumed.unwrap_or_default() + &render(&domains, &remarks, &self.sources))
     }
 }
 

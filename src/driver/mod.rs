@@ -10,6 +10,7 @@ mod stored_plan;
 use std::path::{Path, PathBuf};
 
 pub use crate::backend::llvm::jit::Loaded;
+pub use crate::passes::Splitting;
 pub use crate::sema::{REAL_MARK, Roots};
 use aptc_runtime::abi::{Image, Settings};
 use aptc_runtime::float_mode::DefaultFloatMode;
@@ -54,6 +55,7 @@ pub struct Options {
     pub arch: Option<String>,
     /// What `--gpu-plan` says.
     pub gpu_plan: Option<machine::Gpu>,
+    pub splitting: Splitting,
 }
 
 impl Options {
@@ -68,6 +70,7 @@ impl Options {
             check_schedule: false,
             arch: None,
             gpu_plan: None,
+            splitting: Splitting::Nothing,
         }
     }
 }
@@ -142,6 +145,9 @@ impl Compilation {
         if options.gpu_plan.is_some() && options.target != Target::Ptx {
             return Err(Error::Usage("--gpu-plan goes with --target ptx".to_owned()));
         }
+        if options.splitting != Splitting::Nothing && !matches!(options.target, Target::Cpu | Target::Ptx) {
+            return Err(Error::Usage("MPI goes with --target cpu or ptx".to_owned()));
+        }
         if !matches!(options.target, Target::Cpu | Target::Ptx) && arch.is_none() {
             return Ok(Self { program, sources, choices, options, machine: None, gpu: None });
         }
@@ -210,10 +216,10 @@ impl Compilation {
             };
             pipeline.truncate(position + usize::from(is_included));
         }
-        let (Options { optimise, strict_fp, profile, .. }, Some(machine)) = (&self.options, machine) else {
+        let (&Options { optimise, strict_fp, profile, splitting, .. }, Some(machine)) = (&self.options, machine) else {
             return Ok(());
         };
-        let options = passes::Options { optimise: *optimise, strict_fp: *strict_fp, profile: *profile, machine };
+        let options = passes::Options { optimise, strict_fp, profile, machine, splitting };
         let context = passes::Context { options, sources: &self.sources, choices: &self.choices };
         let Some(log) = std::env::var_os("APTC_PASS_LOG") else {
             insist(passes::run(&pipeline, &mut self.program, &context), &self.sources);

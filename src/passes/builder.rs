@@ -31,6 +31,13 @@ impl Builder<'_> {
         if value.as_const().is_some() { value } else { self.data.bind(name, value, out) }
     }
 
+    /// The `Long` that a service gives.
+    pub fn ask(&mut self, name: &str, service: Service, argument: Option<Expr>, out: &mut Block) -> Expr {
+        let (result, value) = self.index(name);
+        out.push(Stmt::serve(Some(result), service, argument, self.span));
+        value
+    }
+
     pub fn array(&mut self, name: &str, element: Element, extents: Vec<Expr>, out: &mut Block) -> Place {
         self.data.array(name, element, extents, None, self.span, out).into()
     }

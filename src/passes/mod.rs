@@ -28,6 +28,7 @@ mod ordering;
 mod parallelise;
 mod pipeline;
 mod propagate;
+mod ranks;
 mod scalar_replacement;
 mod specialise;
 mod stencil_chains;
@@ -57,6 +58,18 @@ pub struct Options {
     pub strict_fp: bool,
     pub profile: bool,
     pub machine: Machine,
+    pub splitting: Splitting,
+}
+
+/// What is divided among the ranks of a job under MPI.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Splitting {
+    /// The program runs as one process.
+    #[default]
+    Nothing,
+    WhatIsLarge,
+    /// So that small tests exchange cells too.
+    All,
 }
 
 pub struct Context<'a> {
@@ -124,6 +137,10 @@ impl Unit<'_> {
 
     fn is_for_gpu(&self) -> bool {
         matches!(self.options.machine, Machine::Gpu(_))
+    }
+
+    fn is_for_ranks(&self) -> bool {
+        self.options.splitting != Splitting::Nothing
     }
 
     fn gpu(&self) -> Gpu {

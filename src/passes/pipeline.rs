@@ -18,6 +18,7 @@ const HOIST: Pass = Pass::optional("hoist", &[Parallel, Planned], storage::hoist
 const FUSE_ROWS: Pass = Pass::optional("fuse-rows", &[Planned], fuse_rows::run);
 const WAVEFRONTS: Pass = Pass::optional("wavefronts", &[Planned], wavefront::run);
 const BLOCK_SUMS: Pass = Pass::required("block-sums", &[Planned], sums::block).giving(Lowered);
+const SPLIT_AMONG_RANKS: Pass = Pass::whole("split-among-ranks", &[Planned, Lowered], ranks::run);
 
 pub fn pipeline(machine: &Machine) -> Vec<Pass> {
     match machine {
@@ -131,6 +132,7 @@ const CPU: &[Pass] = &[
     BLOCK_SUMS,
     PROPAGATE,
     DEAD_CODE,
+    SPLIT_AMONG_RANKS,
 ];
 
 const GPU: &[Pass] = &[
@@ -144,6 +146,7 @@ const GPU: &[Pass] = &[
     DEAD_CODE,
     HOIST,
     Pass::optional("keep-scalars", &[Planned], gpu::scalars::run),
+    SPLIT_AMONG_RANKS,
     Pass::required("launch", &[Planned], gpu::lower::run),
     // Shows which of a thread's sums are short.
     PROPAGATE,

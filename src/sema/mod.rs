@@ -130,6 +130,8 @@ fn lower<'a>(
     let (data, functions, main, entries, interfaces, strings, remarks) = Default::default();
     let mut checker = Checker {
         program: Program {
+            distribution: None,
+            layouts: Default::default(),
             stage: Stage::Patterns,
             data,
             functions,

@@ -23,6 +23,7 @@ static _Thread_local void *stack[8];
 
 int cuInit() { return SUCCESS; }
 int cuGetErrorString(int error, const char **text) { *text = error ? "a mock error" : "no error"; return SUCCESS; }
+int cuDeviceGetCount(int *count) { *count = 2; return SUCCESS; }
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return SUCCESS; }
 int cuDeviceGetName(char *name, int length) { snprintf(name, length, "mock"); return SUCCESS; }
 int cuDeviceGetAttribute(int *value) { *value = 64; return SUCCESS; }

@@ -40,7 +40,7 @@ pub fn device_named(py: Python, name: Option<&str>) -> PyResult<DeviceKind> {
 }
 
 fn upload(kind: DeviceKind, contents: &[u8]) -> Result<Box<dyn Detached>, Stop> {
-    let mut device = environment::open_device(kind)?;
+    let mut device = environment::open_device(kind, aptc_runtime::gpu::Ordinal::FIRST)?;
     let block = device.allocate(contents.len())?;
     device.copy_to_device(block, contents)?;
     device.synchronize()?;

@@ -106,21 +106,27 @@ pub struct Fault {
     pub location: Option<String>,
     /// The fault lies in an input file rather than in the program.
     pub bad_input: bool,
+    /// The fault lies in the machine, so the other ranks of a job may not meet it.
+    pub of_machine: bool,
 }
 
 impl Stop {
     pub fn fault(message: impl fmt::Display) -> Self {
-        Self::Fault(Fault { message: message.to_string(), location: None, bad_input: false })
+        Self::Fault(Fault::new(message))
     }
 
     pub fn bad_input(message: impl fmt::Display) -> Self {
-        Self::Fault(Fault { message: message.to_string(), location: None, bad_input: true })
+        Self::Fault(Fault { bad_input: true, ..Fault::new(message) })
+    }
+
+    pub fn of_machine(message: impl fmt::Display) -> Self {
+        Self::Fault(Fault { of_machine: true, ..Fault::new(message) })
     }
 
     pub fn out_of_memory(element: Element, shape: &[i64]) -> Self {
         let bytes = shape.iter().fold(element.size() as f64, |bytes, &extent| bytes * extent as f64);
         let shape = shape.iter().map(i64::to_string).collect::<Vec<_>>().join("x");
-        Self::fault(format!("out of memory: cannot allocate {shape} {element} ({:.1} GB)", bytes / 1e9))
+        Self::of_machine(format!("out of memory: cannot allocate {shape} {element} ({:.1} GB)", bytes / 1e9))
     }
 
     /// Gives a fault a location, unless it has one.
@@ -133,6 +139,10 @@ impl Stop {
 }
 
 impl Fault {
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), location: None, bad_input: false, of_machine: false }
+    }
+
     /// The message, and under it the location.
     pub fn describe(&self) -> String {
         let location = self.location.as_ref().map_or(String::new(), |location| format!("\n  at {location}"));

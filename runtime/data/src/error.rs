@@ -22,7 +22,7 @@ impl DataError {
 }
 
 /// A [`DataError`] before the file's name is attached.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Fault {
     place: Option<Box<str>>,
     cause: Box<str>,

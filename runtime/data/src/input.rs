@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
+use std::sync::Arc;
 
 use super::error::Fault;
 
@@ -15,6 +16,28 @@ impl<T: Read + Seek + Send> Seekable for T {}
 pub(super) struct Input {
     pub reader: Box<dyn Seekable>,
     pub length: u64,
+}
+
+/// The contents of a file, or why it has none, for a process that may not see the file itself.
+pub struct FileCopy(Result<Arc<[u8]>, Fault>);
+
+impl FileCopy {
+    pub fn of(path: &str) -> Self {
+        Self(Input::open(path).and_then(Input::bytes).map(Arc::from))
+    }
+
+    /// From what [`Self::bytes`] has given in another process, which knows the cause if there are none.
+    pub fn from_bytes(bytes: Option<&[u8]>) -> Self {
+        Self(bytes.map(Arc::from).ok_or_else(|| Fault::opening(io::ErrorKind::NotFound.into())))
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        self.0.as_deref().ok()
+    }
+
+    pub(super) fn open(&self) -> Result<Input, Fault> {
+        self.0.clone().map(|bytes| Input { length: bytes.len() as u64, reader: Box::new(Cursor::new(bytes)) })
+    }
 }
 
 impl Input {

@@ -10,6 +10,7 @@ mod matrix_market;
 mod npy;
 mod npz;
 mod output;
+mod parts;
 mod picture;
 mod ppl_text;
 mod read;
@@ -21,7 +22,8 @@ mod write;
 use aptc_base::{element, number, strings, style};
 pub use error::DataError;
 use error::Fault;
-pub use read::{Source, open, read_into};
+pub use parts::{PartedFile, header_of, is_npy};
+pub use read::{Source, open, open_for, read_into};
 pub use write::{write, write_styled, write_text};
 
 use crate::element::Element;
@@ -59,11 +61,13 @@ pub struct Selection {
     pub picks: Vec<Pick>,
     /// The array is complex: its rank and shape include a last axis for the real and the imaginary part.
     pub is_complex: bool,
+    /// What is read in the stead of the file.
+    pub copy: Option<input::FileCopy>,
 }
 
 impl From<&str> for Selection {
     fn from(path: &str) -> Self {
-        Self { path: path.into(), picks: Vec::new(), is_complex: false }
+        Self { path: path.into(), picks: Vec::new(), is_complex: false, copy: None }
     }
 }
 

@@ -1,6 +1,7 @@
 //! NumPy's `.npy` format.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, SeekFrom, Write};
+use std::ops::Range;
 
 use half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
@@ -8,6 +9,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use super::error::{Fault, counted};
 use super::{Severity, Styled, ValueType, complex};
 use crate::element::Element;
+use crate::input::Seekable;
 use crate::number::{Number, load_cell, store_cell};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -65,7 +67,7 @@ pub(super) struct Layout {
     shape: Vec<usize>,
     stored: Stored,
     swapped: bool,
-    column_major: bool,
+    pub column_major: bool,
     ty: ValueType,
     severity: Severity,
 }
@@ -155,18 +157,28 @@ impl Layout {
 
     /// Stores as many values as `cells` has room for.
     pub fn fill(&self, reader: &mut dyn Read, cells: &mut [u8]) -> Result<(), Fault> {
+        self.fill_from(reader, cells, 0..self.shape.iter().product())
+    }
+
+    pub fn fill_part(&self, reader: &mut dyn Seekable, cells: &mut [u8], part: Range<usize>) -> Result<(), Fault> {
+        reader.seek(SeekFrom::Start((self.header_length + part.start * self.stored.size()) as u64))?;
+        self.fill_from(reader, cells, part)
+    }
+
+    /// The reader stands at the first of these `values` of the file.
+    fn fill_from(&self, reader: &mut dyn Read, cells: &mut [u8], values: Range<usize>) -> Result<(), Fault> {
         let (shape, ValueType { element, is_complex }) = (&self.shape, self.ty);
-        let count: usize = shape.iter().product();
-        let room = count.min(cells.len() / self.ty.size());
+        let room = cells.len() / self.ty.size();
         let wanted = if is_complex { Stored::Complex(element) } else { Stored::Plain(element) };
         // A stored truth value may be any byte, so it has to be converted.
         if self.stored == wanted && element != Element::Bool && !self.column_major {
-            return self.read_words(reader, &mut cells[..room * self.ty.size()]);
+            return self
+                .read_words(reader, &mut cells[values.start * self.ty.size()..values.end.min(room) * self.ty.size()]);
         }
-        let mut positions = Positions::new(shape, self.column_major);
+        let mut positions = Positions::new(shape, self.column_major, values.start);
         let mut chunk = Vec::new();
-        for first in (0..count).step_by(CELLS_PER_CHUNK) {
-            let length = CELLS_PER_CHUNK.min(count - first);
+        for first in values.clone().step_by(CELLS_PER_CHUNK) {
+            let length = CELLS_PER_CHUNK.min(values.end - first);
             chunk.resize(length * self.stored.size(), 0);
             self.read_words(reader, &mut chunk)?;
             for index in 0..length {
@@ -229,7 +241,7 @@ struct Axis {
 }
 
 impl Positions {
-    fn new(shape: &[usize], column_major: bool) -> Self {
+    fn new(shape: &[usize], column_major: bool, mut first: usize) -> Self {
         let stride = |axis: usize| shape[axis + 1..].iter().product();
         let mut axes: Vec<_> = (0..shape.len())
             .filter(|&axis| shape[axis] > 1)
@@ -238,7 +250,10 @@ impl Positions {
         if !column_major {
             axes.reverse();
         }
-        Self { axes, next: 0 }
+        for axis in &mut axes {
+            (axis.index, first) = (first % axis.extent, first / axis.extent);
+        }
+        Self { next: axes.iter().map(|axis| axis.index * axis.stride).sum(), axes }
     }
 
     fn advance(&mut self) -> usize {
@@ -258,6 +273,11 @@ impl Positions {
 
 /// Writes the cells as they are; `npyz` would pass them through one at a time.
 pub(super) fn write(out: &mut dyn Write, item: Styled) -> io::Result<()> {
+    write_header(out, item)?;
+    out.write_all(item.array.cells)
+}
+
+pub(super) fn write_header(out: &mut dyn Write, item: Styled) -> io::Result<()> {
     let Styled { array, style } = item;
     let size = array.element.size() * style.parts();
     let kind = if style.is_complex { TypeChar::Complex } else { type_char(array.element) };
@@ -269,6 +289,5 @@ pub(super) fn write(out: &mut dyn Write, item: Styled) -> io::Result<()> {
     let padded = (10 + text.len() + 1).next_multiple_of(64) - 11;
     let length = u16::try_from(padded + 1).map_err(io::Error::other)?;
     out.write_all(&[MAGIC, &[1, 0], &length.to_le_bytes()].concat())?;
-    writeln!(out, "{text:padded$}")?;
-    out.write_all(array.cells)
+    writeln!(out, "{text:padded$}")
 }

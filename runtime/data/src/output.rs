@@ -11,18 +11,47 @@ use crate::staging::Staging;
 const LINK_LIMIT: usize = 40;
 
 pub(super) fn replace(path: &str, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {
+    match open(path)? {
+        Output::Stream(stream) => send(stream, content),
+        Output::Staged(staged) => send(&staged.file, content).and_then(|()| staged.commit()),
+    }
+}
+
+pub(super) enum Output {
+    /// A pipe or a device, which cannot be replaced.
+    Stream(Box<dyn Write>),
+    Staged(Staged),
+}
+
+/// A new file that is to take the place of `target`.
+pub(super) struct Staged {
+    pub file: File,
+    pub path: PathBuf,
+    target: PathBuf,
+    staging: Staging,
+}
+
+impl Staged {
+    pub fn commit(self) -> Result<(), Fault> {
+        // Network file systems report a full disk only now.
+        self.file.sync_data()?;
+        Ok(self.staging.commit(&[(self.path, &self.target)]).map_err(|(_, error)| error)?)
+    }
+}
+
+pub(super) fn open(path: &str) -> Result<Output, Fault> {
     let target = follow_links(path.into());
     if names_descriptor(&target) {
         // Opening a standard stream anew would give it a second position, from which it overwrites earlier output.
-        return match target.file_name().and_then(|name| name.to_str()) {
-            Some("1") => send(io::stdout().lock(), content),
-            Some("2") => send(io::stderr().lock(), content),
-            _ => send(OpenOptions::new().append(true).open(&target).map_err(Fault::opening)?, content),
-        };
+        return Ok(Output::Stream(match target.file_name().and_then(|name| name.to_str()) {
+            Some("1") => Box::new(io::stdout().lock()),
+            Some("2") => Box::new(io::stderr().lock()),
+            _ => Box::new(OpenOptions::new().append(true).open(&target).map_err(Fault::opening)?),
+        }));
     }
     // Opening also refuses a read-only file, which a rename would replace.
     let existing = match OpenOptions::new().write(true).open(&target) {
-        Ok(file) if !file.metadata()?.is_file() => return send(file, content),
+        Ok(file) if !file.metadata()?.is_file() => return Ok(Output::Stream(Box::new(file))),
         Ok(file) => Some(file.metadata()?),
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_empty() && !path.ends_with('/') => None,
         Err(error) => return Err(Fault::opening(error)),
@@ -36,10 +65,7 @@ pub(super) fn replace(path: &str, content: impl FnOnce(&mut dyn Write) -> io::Re
     if let Some(metadata) = existing {
         file.set_permissions(metadata.permissions())?;
     }
-    send(&file, content)?;
-    // Network file systems report a full disk only now.
-    file.sync_data()?;
-    Ok(staging.commit(&[(staged, &target)]).map_err(|(_, error)| error)?)
+    Ok(Output::Staged(Staged { file, path: staged, target, staging }))
 }
 
 fn send(out: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fault> {

@@ -1,9 +1,11 @@
 //! `read`: opening a file in its format, and fitting it to an array.
 
+use std::ops::Range;
+
 use crate::element::Element;
 use crate::error::{DataError, Fault};
 use crate::format::Format;
-use crate::input::{Input, Seekable};
+use crate::input::{FileCopy, Input, Seekable};
 use crate::strings::Strings;
 use crate::table::Dialect;
 use crate::values::Values;
@@ -29,7 +31,7 @@ enum Content {
 impl Source {
     /// The shape is the target's, or has its rank, if the format can oblige. A target has no axis for the parts.
     fn load(
-        &Selection { ref path, ref picks, is_complex }: &Selection,
+        &Selection { ref path, ref picks, is_complex, ref copy }: &Selection,
         element: Element,
         target: Target,
         severity: Severity,
@@ -39,7 +41,7 @@ impl Source {
         if is_complex && !element.is_real() {
             return Err(Fault::new(format!("a complex number has no {element} parts"), "declare the array `Complex`"));
         }
-        let mut file = Input::open(path)?;
+        let mut file = copy.as_ref().map_or_else(|| Input::open(path), FileCopy::open)?;
         format.check_holds(element)?;
         let parsed = |(shape, values)| (shape, Content::Parsed(values));
         let (mut shape, content) = match format {
@@ -82,6 +84,17 @@ impl Source {
 
     pub fn shape(&self) -> &[usize] {
         &self.shape
+    }
+
+    /// `Some` if parts of it can be read by themselves. It then says whether the first axis is the fastest in the file.
+    pub fn is_column_major(&self) -> Option<bool> {
+        if let Content::Npy(layout, _) = &self.content { Some(layout.column_major) } else { None }
+    }
+
+    /// Stores the values at these positions in the file to their places among `cells`, which has room for all.
+    pub fn fill_parts(self, cells: &mut [u8], mut parts: impl Iterator<Item = Range<usize>>) -> Result<(), DataError> {
+        let Content::Npy(layout, mut reader) = self.content else { unreachable!("only a .npy file has parts") };
+        parts.try_for_each(|part| layout.fill_part(&mut *reader, cells, part)).map_err(|own| own.reading(&self.path))
     }
 
     /// Stores the file's values, or as many as `cells` has room for.
@@ -130,6 +143,11 @@ pub fn read_into(
     if severity == Severity::Tolerant && file.picks.is_empty() && !file.is_complex {
         return Ok(read_tolerantly(file, element, shape.len(), cells, strings));
     }
+    open_for(file, element, shape)?.fill(cells, strings).map(|()| String::new())
+}
+
+/// Opens a file that has to have this shape.
+pub fn open_for(file: &Selection, element: Element, shape: &[usize]) -> Result<Source, DataError> {
     let shape = &shape[..shape.len().saturating_sub(file.is_complex.into())];
     let source = Source::load(file, element, Target::Shape(shape), Severity::Strict)
         .map_err(|fault| fault.reading(&file.path))?;
@@ -138,7 +156,7 @@ pub fn read_into(
         let fix = "correct the file, or declare the array with `= read(..)` so that it takes the file's shape";
         return Err(Fault::new(cause, fix).reading(&file.path));
     }
-    source.fill(cells, strings).map(|()| String::new())
+    Ok(source)
 }
 
 fn read_tolerantly(file: &Selection, element: Element, rank: usize, cells: &mut [u8], strings: &mut Strings) -> String {

@@ -6,8 +6,10 @@
 use std::cell::UnsafeCell;
 use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStrExt as _;
+use std::os::unix::process::CommandExt as _;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::{io, mem, ptr};
 
 const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
@@ -109,8 +111,24 @@ fn c_path(path: &Path) -> CString {
     CString::new(path.as_os_str().as_bytes()).expect("the folder exists and the name is ours, so there is no NUL")
 }
 
+static EXPECTS_KILL: AtomicBool = AtomicBool::new(false);
+
+/// From now on each folder goes even if SIGKILL ends the process, which is how an MPI launcher ends a job.
+pub fn expect_kill() {
+    EXPECTS_KILL.store(true, SeqCst);
+}
+
+/// A process that removes `folder` when its input ends, as that does with this process. The launcher kills whole
+/// groups, so it has one of its own.
+fn janitor(folder: &Path) -> Option<Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", r#"read -r _; [ ! -e "$1" ] || exec rm -rf -- "$1""#, "sh"]).arg(folder).process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
 pub struct Staging {
     folder: PathBuf,
+    janitor: Option<Child>,
     registered: Vec<CString>,
 }
 
@@ -125,7 +143,8 @@ impl Staging {
         let folder = tempfile::Builder::new().prefix(".aptc-").tempdir_in(parent)?.keep();
         exchange_handlers(libc::SIG_DFL, handler());
         held.paths().push(c_path(&folder));
-        Ok(Self { registered: vec![c_path(&folder)], folder })
+        let janitor = EXPECTS_KILL.load(SeqCst).then(|| janitor(&folder)).flatten();
+        Ok(Self { registered: vec![c_path(&folder)], janitor, folder })
     }
 
     /// The path for a file in the folder.
@@ -148,6 +167,7 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         let _ = std::fs::remove_dir_all(&self.folder);
+        let _ = self.janitor.as_mut().map(Child::wait);
         let mut held = Held::new();
         held.paths().retain(|path| !self.registered.contains(path));
         if held.paths().is_empty() {

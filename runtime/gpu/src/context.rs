@@ -1,4 +1,4 @@
-//! The first GPU's primary context, which all users of CUDA in a process share.
+//! A GPU's primary context, which all users of CUDA in a process share.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -28,10 +28,8 @@ pub fn obstacle() -> Option<&'static str> {
 }
 
 impl Context {
-    /// cudarc panics here if there is an [`obstacle`].
-    pub fn retain() -> Result<Self, DriverError> {
-        result::init()?;
-        let device = result::device::get(0)?;
+    /// The driver has given the device.
+    pub fn retain(device: sys::CUdevice) -> Result<Self, DriverError> {
         // SAFETY: the device is one that the driver has given.
         Ok(Self { device, handle: unsafe { result::primary_ctx::retain(device) }? })
     }

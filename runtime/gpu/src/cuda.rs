@@ -14,6 +14,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUjit_
 use cudarc::driver::{DriverError, result};
 
 use super::context::{self, Context, Current};
+use super::device::Ordinal;
 use super::device::{Device, DeviceError, DevicePtr, Event, Kernel, LaunchConfig, Module, Properties, Result, look_up};
 use super::statistics::Statistics;
 use super::stream::Stream;
@@ -77,12 +78,21 @@ fn read_properties(context: &Context) -> Outcome<Properties> {
 }
 
 impl Cuda {
-    pub fn open() -> Result<Self> {
+    pub fn open(ordinal: Ordinal) -> Result<Self> {
         if let Some(reason) = context::obstacle() {
             return Err(DeviceError::Unavailable { reason: reason.into() });
         }
         let unavailable = |error| DeviceError::Unavailable { reason: describe(error) };
-        let context = Context::retain().map_err(unavailable)?;
+        let count = result::init().and_then(|()| result::device::get_count()).map_err(unavailable)? as usize;
+        let number = match ordinal {
+            Ordinal::Exactly(number) => number,
+            Ordinal::After(others) => others % count.max(1),
+        };
+        if number >= count {
+            let reason = format!("there is no GPU {number}, since the driver shows {count} and they count from 0");
+            return Err(DeviceError::Unavailable { reason });
+        }
+        let context = result::device::get(number as i32).and_then(Context::retain).map_err(unavailable)?;
         let _current = context.push().map_err(unavailable)?;
         let mut parameter_slots = vec![0u64; MAX_PARAMETER_BYTES + MAX_PARAMETER_BYTES / 8];
         let first_slot = parameter_slots.as_mut_ptr();

@@ -37,7 +37,7 @@ pub enum DeviceError {
 
 impl From<DeviceError> for Stop {
     fn from(error: DeviceError) -> Self {
-        Stop::fault(error)
+        Stop::of_machine(error)
     }
 }
 
@@ -45,6 +45,19 @@ impl From<DeviceError> for Stop {
 pub enum DeviceKind {
     Cuda,
     Sim,
+}
+
+/// One of the GPUs that the driver shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordinal {
+    /// Counted from 0.
+    Exactly(usize),
+    /// The GPUs are dealt out in turn, and this many others have been dealt one.
+    After(usize),
+}
+
+impl Ordinal {
+    pub const FIRST: Self = Self::Exactly(0);
 }
 
 /// An address in device memory. A kernel takes the number as a pointer parameter.

@@ -10,7 +10,8 @@ mod stream;
 
 pub use cuda::Cuda;
 pub use device::{
-    Device, DeviceError, DeviceKind, DevicePtr, Event, Kernel, LaunchConfig, Module, Properties, Result, look_up,
+    Device, DeviceError, DeviceKind, DevicePtr, Event, Kernel, LaunchConfig, Module, Ordinal, Properties, Result,
+    look_up,
 };
 pub use fault::{Fault, FaultKind};
 pub use sharing::{Detached, Sharing};

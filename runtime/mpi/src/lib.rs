@@ -5,5 +5,5 @@ mod collectives;
 mod library;
 mod world;
 
-pub use library::WHAT_TO_INSTALL;
+pub use library::{WHAT_TO_INSTALL, is_first_on_host};
 pub use world::{Channel, Counts, Transfer, World};

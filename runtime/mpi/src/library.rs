@@ -57,6 +57,12 @@ fn launched() -> Option<usize> {
         .find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
+/// By the launcher's word, for a process that could not start MPI.
+pub fn is_first_on_host() -> bool {
+    let names = ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
+    names.into_iter().find_map(env::var_os).is_none_or(|place| place == "0")
+}
+
 /// # Safety
 /// `T` is the type of the symbol's address, and the library is never closed.
 unsafe fn symbol<T: Copy>(library: &Library, name: &str) -> Result<T, String> {

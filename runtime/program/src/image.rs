@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::cpu;
 use crate::element::Element;
 use crate::fault::Stop;
-use crate::gpu::{DeviceKind, Gpu, Kernels};
+use crate::gpu::{DeviceKind, Gpu, Kernels, Ordinal};
 use crate::host::Host;
 use crate::parallel::Pool;
 use crate::settings::{Settings, threads};
@@ -32,6 +32,16 @@ pub struct Image {
     pub kernels: Option<Kernels>,
     /// Only a library has them.
     pub exports: Vec<Export>,
+    /// Only a program for MPI has one.
+    pub distribution: Option<Distribution>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Distribution {
+    /// By the numbers under which generated code announces them.
+    pub statements: Vec<aptc_ranks::Statement>,
+    /// No array and no statement counts as small.
+    pub splits_all: bool,
 }
 
 impl Image {
@@ -59,8 +69,9 @@ impl Image {
         )))
     }
 
-    pub(crate) fn gpu(&self, chosen: Option<DeviceKind>) -> Result<Option<Mutex<Gpu>>, Stop> {
-        self.kernels.clone().map(|kernels| Gpu::open(kernels, chosen, self.unchecked).map(Mutex::new)).transpose()
+    pub(crate) fn gpu(&self, chosen: Option<DeviceKind>, ordinal: Ordinal) -> Result<Option<Mutex<Gpu>>, Stop> {
+        let open = |kernels| Gpu::open(kernels, chosen, ordinal, self.unchecked).map(Mutex::new);
+        self.kernels.clone().map(open).transpose()
     }
 
     /// Only the part that is used takes memory.

@@ -12,6 +12,8 @@ pub struct Settings {
     pub arguments: Vec<String>,
     pub threads: Option<NonZeroUsize>,
     pub device: Option<DeviceKind>,
+    /// The number of a GPU.
+    pub gpu: Option<usize>,
     /// Takes the place of standard output and standard error.
     pub recorder: Option<Recorder>,
 }
@@ -19,16 +21,23 @@ pub struct Settings {
 /// The number chosen, or else `APTC_THREADS`, or else `OMP_NUM_THREADS`, or else one for each core.
 pub fn threads(chosen: Option<NonZeroUsize>) -> Result<usize, Stop> {
     const MOST_THREADS: usize = 4096;
-    let threads = match (chosen, std::env::var("APTC_THREADS")) {
-        (Some(threads), _) => threads,
-        (None, Ok(text)) => {
-            text.parse().map_err(|_| Stop::fault(format!("APTC_THREADS must be a positive number, not {text:?}")))?
-        }
-        (None, Err(_)) => {
-            openmp_threads().or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
-        }
-    };
-    Ok(threads.get().min(MOST_THREADS))
+    Ok(chosen_threads(chosen)?.map_or_else(cores, NonZeroUsize::get).min(MOST_THREADS))
+}
+
+pub(crate) fn chosen_threads(chosen: Option<NonZeroUsize>) -> Result<Option<NonZeroUsize>, Stop> {
+    Ok(match chosen {
+        Some(_) => chosen,
+        None => positive_number("APTC_THREADS")?.or_else(openmp_threads),
+    })
+}
+
+pub(crate) fn positive_number(name: &str) -> Result<Option<NonZeroUsize>, Stop> {
+    let unfit = |text| Stop::fault(format!("{name} must be a positive number, not {text:?}"));
+    std::env::var(name).ok().map(|text| text.parse().map_err(|_| unfit(text))).transpose()
+}
+
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
 /// OpenMP lists a number for each level of nesting. The variable is not aptc's own, so a bad value is no error.

@@ -62,6 +62,11 @@ impl Steps<'_> {
 }
 
 impl Trapezoids {
+    /// A box around the inner points of all steps.
+    pub fn inner_hull(&self) -> Option<&Cuboid> {
+        self.inner.as_ref()
+    }
+
     /// The points of a stage that the rank's own depend on, with those.
     pub fn outer(&self, steps: &Steps, step: u64, stage: usize) -> impl Iterator<Item = Cuboid> {
         let last = steps.domains.len() / steps.reach.len() - 1;

@@ -57,14 +57,14 @@ pub enum Term {
 }
 
 /// A term, plus any offset from the first to the second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Subscript {
     pub term: usize,
     pub offsets: [i64; 2],
 }
 
 /// Cells that may be read or written. The dimensions after the subscripts are taken whole.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Access {
     pub operand: usize,
     pub reads: bool,

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use crate::planner::Job;
 use crate::region::{Bounds, Cuboid};
 
@@ -13,12 +11,26 @@ const SHORTEST_RUN_BYTES: i64 = 32 << 10;
 const ROUNDING_SHARE: i64 = 32;
 
 /// What the compiler has chosen for an array. The blocks follow from that, its shape and the number of ranks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
     /// The dimension to split, or the first of two.
     pub dimension: usize,
     /// Most of the work on it goes by chunks or tiles of rows, which start at round numbers.
     pub is_chunked: bool,
+    /// Every rank gives all its cells their first values.
+    pub starts_whole: bool,
+}
+
+impl Layout {
+    /// As generated code passes it. 0 stands for an array that is never split.
+    pub fn to_word(self) -> u64 {
+        (self.dimension as u64 + 1) << 2 | u64::from(self.is_chunked) << 1 | u64::from(self.starts_whole)
+    }
+
+    pub fn from_word(word: u64) -> Option<Self> {
+        let dimension = (word >> 2).checked_sub(1)? as usize;
+        Some(Self { dimension, is_chunked: word & 2 != 0, starts_whole: word & 1 != 0 })
+    }
 }
 
 /// The blocks along one dimension.
@@ -70,7 +82,7 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(shape: &[i64], cell_bytes: i64, layout: Layout, job: &Job) -> Self {
-        let Layout { dimension, is_chunked } = layout;
+        let Layout { dimension, is_chunked, .. } = layout;
         let across = match &shape[dimension..] {
             [_] => 1,
             _ if job.columns > 0 => job.columns,
@@ -131,7 +143,7 @@ mod tests {
     use super::*;
 
     fn grid(shape: &[i64], is_chunked: bool, ranks: usize) -> Grid {
-        Grid::new(shape, 4, Layout { dimension: 0, is_chunked }, &Job { ranks, ..Job::default() })
+        Grid::new(shape, 4, Layout { is_chunked, ..Layout::default() }, &Job { ranks, ..Job::default() })
     }
 
     #[test]

@@ -13,6 +13,7 @@ mod partition;
 mod plan;
 mod planner;
 mod region;
+mod simplify;
 mod values;
 
 pub use band::{Steps, Trapezoids};
@@ -21,5 +22,5 @@ pub use grid::{Grid, Layout};
 pub use holdings::Contents;
 pub use operands::{Operands, Part};
 pub use plan::{Exchange, Message, Piece, Plan, Reason, Traffic, Work};
-pub use planner::{Call, Job, Planner};
+pub use planner::{Call, Job, Planner, is_large, is_small_array};
 pub use region::{Bounds, Cuboid};

@@ -69,8 +69,8 @@ pub struct Plan {
     pub exchange: Exchange,
     /// Blank cells that this rank makes for itself.
     pub made: Vec<Piece>,
-    /// A box around what it may store to in each array, with the number of those cells.
-    pub stored: Vec<(Piece, i64)>,
+    /// What it may store to.
+    pub stored: Vec<Piece>,
     pub work: Work,
     pub traffic: Traffic,
     pub(crate) after: Vec<Arc<Holdings>>,
@@ -85,13 +85,13 @@ impl Message {
     }
 }
 
-fn stored(demand: &Demand) -> Vec<(Piece, i64)> {
-    let each = demand.needed.iter().zip(&demand.written).enumerate();
-    let piece = |(array, (needed, written)): (usize, (&Region, &Region))| {
-        let cells = needed.hull().into_iter().chain(written.hull()).reduce(|a, b| a.hull(&b))?;
-        Some((Piece { array, cells }, needed.points().max(written.points())))
-    };
-    each.filter_map(piece).collect()
+fn pieces(regions: &[Region]) -> impl Iterator<Item = Piece> {
+    let each = regions.iter().enumerate();
+    each.flat_map(|(array, region)| region.iter().map(move |cells| Piece { array, cells: cells.clone() }))
+}
+
+fn stored(demand: &Demand) -> Vec<Piece> {
+    pieces(&demand.written).chain(pieces(&demand.needed)).collect()
 }
 
 /// An array that has not changed keeps its identity, by which later plans are found.
@@ -184,8 +184,7 @@ impl Plan {
 
     /// For cells that this rank computes a second time.
     pub(crate) fn also_stores(&mut self, repeated: &[Region]) {
-        let piece = |(array, own): (usize, &Region)| Some((Piece { array, cells: own.hull()? }, own.points()));
-        self.stored.extend(repeated.iter().enumerate().filter_map(piece));
+        self.stored.extend(pieces(repeated));
     }
 
     /// Whether iterations with this demand have to wait for the exchange.

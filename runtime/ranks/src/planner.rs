@@ -16,8 +16,6 @@ use crate::partition::partition;
 use crate::plan::{Exchange, Plan, Reason, Work};
 use crate::region::{Bounds, Cuboid};
 
-/// Smaller arrays start out whole on every rank.
-const SPLIT_FROM_BYTES: i64 = 64 << 10;
 /// An exchange for a small statement takes about as long as sending this much.
 const BYTES_PER_EXCHANGE: i64 = 16 << 10;
 /// An array is gathered for the sake of small statements after at least so many in a row, and only up to this size.
@@ -26,6 +24,16 @@ const LARGEST_GATHERED_BYTES: i64 = 256 << 20;
 /// For each stage of a statement. Arrays that take turns need several.
 const KEPT_PLANS: usize = 12;
 const KEPT_BEGINNINGS: usize = 64;
+
+/// Whether a statement with so many operations is worth dividing even if every rank has all that it needs.
+pub fn is_large(work: i64) -> bool {
+    work >= 1 << 17
+}
+
+/// Such an array starts out whole on every rank.
+pub fn is_small_array(bytes: i64) -> bool {
+    bytes < 64 << 10
+}
 
 /// The ranks of a run. All have the same, but for `rank`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -85,7 +93,7 @@ impl Planner {
 
     /// Whether a new array of this size starts out in blocks.
     pub fn splits(&self, bytes: i64) -> bool {
-        self.job.ranks > 1 && bytes > 0 && (self.job.splits_all || bytes >= SPLIT_FROM_BYTES)
+        self.job.ranks > 1 && bytes > 0 && (self.job.splits_all || !is_small_array(bytes))
     }
 
     /// Adds an array that has cells.
@@ -107,6 +115,12 @@ impl Planner {
 
     pub fn remove(&mut self, address: usize) {
         self.arrays.remove(&address);
+    }
+
+    /// The first cell of the array that has a cell at `address`, if that has been added.
+    pub fn array_at(&self, address: usize) -> Option<usize> {
+        let (&first, array) = self.arrays.range(..=address).next_back()?;
+        (address - first < array.holdings.grid.bytes() as usize).then_some(first)
     }
 
     pub fn grid(&self, address: usize) -> &Grid {
@@ -270,6 +284,10 @@ impl Planner {
     /// The plan of the steps of a sweep from `time` on, if several can go together. It says how many of those that
     /// are `left`.
     pub fn plan_band(&mut self, call: &Call, steps: &Steps, time: i64, left: u64) -> Option<Arc<Plan>> {
+        // Stage by stage, the same fault is reported as in one process.
+        if call.statement.may_fail {
+            return None;
+        }
         let uses_time = call.statement.stages.iter().any(|own| own.terms.contains(&Term::Time));
         let left = Band::horizon(left);
         let numbers = [-1, if uses_time { time } else { 0 }, left as i64].into_iter();

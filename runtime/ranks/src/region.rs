@@ -93,17 +93,23 @@ impl Cuboid {
     }
 
     /// The positions of its cells in a row-major array of this `shape`, as the fewest ranges, in order.
-    pub fn runs<'a>(&'a self, shape: &'a [i64]) -> impl ExactSizeIterator<Item = Range<usize>> + 'a {
+    pub fn runs<'a>(&'a self, shape: &'a [i64]) -> impl Iterator<Item = Range<usize>> + 'a {
+        self.runs_of(0..self.points() as usize, shape)
+    }
+
+    /// The same for some of its cells, which count from 0 in that order.
+    pub fn runs_of<'a>(&'a self, cells: Range<usize>, shape: &'a [i64]) -> impl Iterator<Item = Range<usize>> + 'a {
         let inner = (0..self.len()).rposition(|axis| self.width(axis) < shape[axis]).unwrap_or(0);
         let stride: i64 = shape[inner + 1..].iter().product();
-        let count = if self.has_points() { (0..inner).map(|axis| self.width(axis)).product() } else { 0 };
-        (0..count as usize).map(move |number| {
+        let length = (self.width(inner) * stride).max(1) as usize;
+        (cells.start / length..cells.end.div_ceil(length)).map(move |number| {
+            let [start, end] = [cells.start, cells.end].map(|own| own.saturating_sub(number * length).min(length));
             let (mut number, mut first, mut step) = (number as i64, self[inner][0] * stride, stride * shape[inner]);
             for axis in (0..inner).rev() {
                 first += (self[axis][0] + number % self.width(axis)) * step;
                 (number, step) = (number / self.width(axis), step * shape[axis]);
             }
-            first as usize..(first + self.width(inner) * stride) as usize
+            first as usize + start..first as usize + end
         })
     }
 
@@ -212,6 +218,8 @@ mod tests {
             let cuboid: Cuboid = SHAPE.iter().map(&mut bounds).collect();
             let own = positions(&cuboid);
             assert_eq!(cuboid.runs(&SHAPE).flatten().collect::<Vec<_>>(), own);
+            let some = own.len() / 3..own.len() * 3 / 4;
+            assert_eq!(cuboid.runs_of(some.clone(), &SHAPE).flatten().collect::<Vec<_>>(), own[some]);
             assert!(own.is_empty() || cuboid.span(&SHAPE) == (own[0]..own[own.len() - 1] + 1));
             if random.bool() {
                 region.add(&cuboid);

@@ -32,7 +32,7 @@ fn exercise(device: &mut dyn Device) {
 #[test]
 fn a_device_works_on_another_thread_or_says_what_to_use_instead() {
     std::thread::spawn(|| exercise(&mut Simulator::new(SimOptions::default()))).join().unwrap();
-    match Cuda::open() {
+    match Cuda::open(aptc_gpu::Ordinal::FIRST) {
         Ok(mut device) => std::thread::spawn(move || exercise(&mut device)).join().unwrap(),
         Err(error) => assert!(error.to_string().contains("--device sim"), "{error}"),
     }

@@ -33,9 +33,9 @@ impl Footprint {
             [] => facts.level += 1,
             _ => facts.forget(uses.written.iter().copied()),
         }
-        let (references, by_array, tests) = Default::default();
+        let (references, by_array, tests, inner_axes) = Default::default();
         let symbols = facts.symbols.clone();
-        let footprint = Self { references, uses, by_array, tests, axes: ranges.clone(), symbols, level };
+        let footprint = Self { references, uses, by_array, tests, axes: ranges.clone(), inner_axes, symbols, level };
         let may_stop_early = order == Order::Loop && body.iter().any(Stmt::jumps_out);
         let position = Position { loops: (!may_stop_early).then_some(ranges), certain: true, ..Position::default() };
         let mut collector = Collector { facts, footprint, position };
@@ -106,6 +106,7 @@ impl Collector<'_> {
             covers: self.covered(&forms).filter(|_| access == Access::Write),
             forms,
             premises,
+            guard: self.facts.conditions.last().cloned(),
             time: time.unwrap_or(number),
         });
     }
@@ -145,6 +146,7 @@ impl FlowVisitor for Collector<'_> {
 
     fn nest_body(&mut self, body: &Block, ranges: Vec<(Symbol, [Affine; 2])>) {
         self.position.loops.iter_mut().for_each(|loops| loops.extend(ranges.iter().cloned()));
+        self.footprint.inner_axes.extend(ranges);
         self.block(body);
     }
 

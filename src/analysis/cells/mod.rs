@@ -3,14 +3,16 @@
 
 mod collect;
 mod dependence;
+mod formula;
 mod region;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+pub use self::formula::Formulas;
 pub use self::region::{Bounds, Section};
-use super::values::{Affine, Symbol, Symbols, System};
+use super::values::{Affine, Guard, Symbol, Symbols, System};
 use crate::apt::visit::{Access, Uses};
 use crate::apt::*;
 use crate::source::Span;
@@ -58,6 +60,8 @@ pub struct Reference {
     forms: Vec<Affine>,
     /// What holds where it happens: the ranges of the loops around it, and its guards.
     premises: Rc<System>,
+    /// The innermost of those guards.
+    guard: Option<Rc<Guard>>,
     /// Its place among all references. Those of one inner loop or one call may happen in any order, and share it.
     time: usize,
     /// The first and last subscripts of a box that it is sure to write all of.
@@ -91,6 +95,8 @@ pub struct Footprint {
     tests: Vec<Test>,
     /// Each index, with its first and last value.
     axes: Vec<(Symbol, [Affine; 2])>,
+    /// The same for the loops inside.
+    inner_axes: Vec<(Symbol, [Affine; 2])>,
     symbols: Rc<RefCell<Symbols>>,
     /// Symbols up to this level are the same in all iterations.
     level: u32,

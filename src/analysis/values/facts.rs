@@ -56,8 +56,17 @@ enum Undo {
     Filed(Symbol),
 }
 
+/// A condition around a point, with the value that it has there.
+#[derive(Debug)]
+pub struct Guard {
+    pub condition: Affine,
+    pub holds: bool,
+    pub outer: Option<Rc<Guard>>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Mark {
+    conditions: usize,
     undo: usize,
     guards: usize,
     pending: usize,
@@ -78,6 +87,8 @@ pub struct Facts {
     filed: FxHashMap<Symbol, Vec<Rc<Fact>>>,
     /// The symbols in the conditions around this point, and the indices of the loops.
     guards: Vec<Symbol>,
+    /// Outermost first.
+    pub(in crate::analysis) conditions: Vec<Rc<Guard>>,
     /// From the checks of the current statement. They hold once it is done.
     pub(super) pending: Vec<Fact>,
     undo: Vec<Undo>,
@@ -96,12 +107,14 @@ impl Facts {
     }
 
     pub(in crate::analysis) fn mark(&self) -> Mark {
-        Mark { undo: self.undo.len(), guards: self.guards.len(), pending: self.pending.len(), level: self.level }
+        let [conditions, undo, guards] = [self.conditions.len(), self.undo.len(), self.guards.len()];
+        Mark { conditions, undo, guards, pending: self.pending.len(), level: self.level }
     }
 
     /// Forgets what was learnt since `mark`.
     pub(in crate::analysis) fn rewind(&mut self, mark: Mark) {
         self.level = mark.level;
+        self.conditions.truncate(mark.conditions);
         self.guards.truncate(mark.guards);
         self.pending.truncate(mark.pending);
         for undo in self.undo.drain(mark.undo..).rev() {
@@ -216,7 +229,8 @@ impl Facts {
 
     /// Learns that the `Bool` `condition` has the value `holds`.
     pub(super) fn assume(&mut self, condition: &Affine, holds: bool) {
-        let implied = self.symbols.borrow().implied(condition, holds);
+        let (implied, outer) = (self.symbols.borrow().implied(condition, holds), self.conditions.last().cloned());
+        self.conditions.push(Rc::new(Guard { condition: condition.clone(), holds, outer }));
         self.guards.extend(implied.iter().flat_map(Fact::symbols));
         implied.into_iter().for_each(|fact| self.learn(fact));
     }

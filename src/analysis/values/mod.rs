@@ -13,7 +13,7 @@ mod symbols;
 
 pub use affine::{Affine, Symbol};
 pub use aptc_base::interval::Interval;
-pub use facts::Facts;
+pub use facts::{Facts, Guard};
 pub use flow::{FlowRewriter, FlowVisitor};
 pub use solver::{Fact, System};
 pub use symbols::{Meaning, Symbols};

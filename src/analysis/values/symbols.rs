@@ -56,7 +56,7 @@ pub struct Symbols {
 }
 
 impl Meaning {
-    fn operands(&self) -> Vec<Symbol> {
+    pub fn operands(&self) -> Vec<Symbol> {
         match self {
             Self::Variable { .. } | Self::Unknown { .. } | Self::Extent(..) => Vec::new(),
             Self::Wrapped(_, form) => form.symbols().collect(),

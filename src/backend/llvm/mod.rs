@@ -77,6 +77,7 @@ pub fn compile(
         features: machine.features.clone(),
         kernels,
         exports: cpu::exports(program),
+        distribution: program.distribution.clone(),
     };
     let flags = Flags {
         contract: !options.strict_fp && machine.has_fma(),

@@ -139,7 +139,13 @@ fn optimise_without_inlining(Compilation { program, sources, choices, .. }: &mut
     let mut pipeline = passes::pipeline(&machine);
     pipeline.retain(|pass| pass.name != "inline");
     program.remove_uncalled();
-    let options = passes::Options { optimise, strict_fp: compile.strict_fp, profile: false, machine };
+    let options = passes::Options {
+        optimise,
+        strict_fp: compile.strict_fp,
+        profile: false,
+        machine,
+        splitting: Splitting::Nothing,
+    };
     driver::insist(passes::run(&pipeline, program, &passes::Context { options, sources, choices }), sources);
 }
 
@@ -180,6 +186,8 @@ impl Prepared {
 
 pub fn emit(Emit { input, output, level, options }: Emit) -> Result<i32, Failure> {
     let compile = Compile {
+        mpi: false,
+        split_all: false,
         input,
         target: Target::Mcc,
         level,

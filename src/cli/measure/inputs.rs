@@ -162,7 +162,7 @@ fn read(&Parameter { element, rank, is_complex, .. }: &Parameter, text: &str) ->
         None => (text, Vec::new()),
     };
     let source =
-        data::open(&Selection { path: path.into(), picks, is_complex }, element, rank + usize::from(is_complex))?;
+        data::open(&Selection { picks, is_complex, ..Selection::from(path) }, element, rank + usize::from(is_complex))?;
     let shape: Vec<_> = source.shape().iter().map(|&extent| extent as i64).collect();
     let mut cells = Buffer::filled(element, &shape, 0)?;
     source.fill(&mut cells, &mut Strings::default())?;

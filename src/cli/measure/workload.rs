@@ -115,7 +115,7 @@ impl<'a> Workload<'a> {
     fn settings(&self) -> Settings {
         let Options { threads, device, ref arguments, .. } = *self.options;
         let device = device.map(|device| if device == Device::Sim { DeviceKind::Sim } else { DeviceKind::Cuda });
-        Settings { arguments: arguments.clone(), threads, device, recorder: None }
+        Settings { arguments: arguments.clone(), threads, device, ..Settings::default() }
     }
 
     pub fn runner<'c>(&self, code: &'c Loaded) -> Result<Runner<'c>, Failure> {

@@ -88,6 +88,7 @@ mod tests {
             Options { optimise: false, ..options.clone() },
             Options { strict_fp: true, ..options.clone() },
             Options { unchecked: true, ..options.clone() },
+            Options { splitting: crate::driver::Splitting::WhatIsLarge, ..options.clone() },
             Options { profile: true, ..options.clone() },
             Options { gpu_plan: Some(crate::machine::Gpu::ANY), ..options.clone() },
             Options { arch: Some("generic".into()), ..options.clone() },

@@ -1,5 +1,6 @@
 //! Splits reductions, histograms and scans into chunks that threads work on alone, and merges their results in order.
-//! The chunks depend only on the sizes, so the result does not depend on the number of threads.
+//! The chunks depend only on the sizes, so the result does not depend on the number of threads or ranks. They start at
+//! multiples of a power of two, where the blocks of ranks can start too.
 
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
@@ -7,9 +8,13 @@ use crate::analysis::{Accumulation, accumulations, running_value, totalling_part
 use crate::apt::visit::{Rewriter, Substitution, replace_stmts};
 use crate::apt::*;
 use crate::passes::Unit;
+use crate::passes::builder::ceiling;
 use crate::source::Span;
 
-const MOST_CHUNKS: i64 = 256;
+/// One process takes this many chunks of a reduction at a time. Ranks take all at once.
+const GROUP: i64 = 256;
+/// A chunk does at most this many times the least work that is worth one, so that a long reduction has one for each rank.
+const COARSEST: i64 = 16;
 /// A chunk of a histogram does at least this many operations for each bin that it has to clear and merge.
 const WORK_PER_BIN: i64 = 64;
 const ALWAYS_PRIVATE_BYTES: i64 = 1 << 15;
@@ -20,7 +25,7 @@ const SCAN_GROUP: i64 = 32;
 pub fn run(body: &mut Block, unit: &mut Unit) {
     replace_stmts(body, &mut |stmt, out| match stmt.kind {
         StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => {
-            let mut splitter = Splitter { data: unit.data, span: stmt.span };
+            let mut splitter = Splitter { is_for_ranks: unit.is_for_ranks(), data: unit.data, span: stmt.span };
             match accumulations(&nest, splitter.data) {
                 shared if shared.is_empty() => out.push(Stmt::new(StmtKind::Nest(nest), stmt.span)),
                 _ if nest.order == Order::Scan => splitter.scan(*nest, out),
@@ -34,6 +39,7 @@ pub fn run(body: &mut Block, unit: &mut Unit) {
 struct Splitter<'a> {
     data: &'a mut DataTable,
     span: Span,
+    is_for_ranks: bool,
 }
 
 impl Splitter<'_> {
@@ -57,8 +63,7 @@ impl Splitter<'_> {
     }
 
     /// Declares arrays that hold a tuple of `combiner` for each chunk.
-    fn tuples(&mut self, combiner: &Combiner, chunks: i64, out: &mut Block) -> Vec<Place> {
-        let chunks = Expr::long(chunks, self.span);
+    fn tuples(&mut self, combiner: &Combiner, chunks: &Expr, out: &mut Block) -> Vec<Place> {
         combiner.elements().map(|element| self.partials(element, chunks.clone(), Vec::new(), out)).collect()
     }
 
@@ -80,21 +85,49 @@ impl Splitter<'_> {
         own.targets.iter().zip(values).map(declare).collect()
     }
 
+    /// How many of so many `chunks` are taken at a time.
+    fn group(&mut self, chunks: Expr, in_one_process: i64, out: &mut Block) -> Expr {
+        match self.is_for_ranks {
+            true => self.data.bind("group", chunks.at_least(1), out),
+            false => Expr::long(in_one_process, self.span),
+        }
+    }
+
+    /// The greatest that is at most `value`, which is positive.
+    fn power_of_two(&mut self, value: Expr, out: &mut Block) -> Expr {
+        let shifted = |own: &Expr, by: i64| own.clone().binary(BinaryOp::Shr, own.like(by));
+        let smear = |bits: Expr, by| self.data.bind("bits", shifted(&bits, by).binary(BinaryOp::Or, bits), out);
+        shifted(&[1, 2, 4, 8, 16, 32].into_iter().fold(value, smear), 1) + 1
+    }
+
+    /// Where the first chunk would start if it were whole, the size of a chunk, and their number.
+    fn chunks(&mut self, axis: &Axis, affordable: Expr, vector: i64, out: &mut Block) -> [Expr; 3] {
+        let width = self.data.bind("width", axis.width().at_least(1), out);
+        let wanted = self.data.bind("wanted", affordable.at_least(1), out);
+        let least = self.data.bind("least", (width.clone() / wanted.clone()).at_least(vector), out);
+        let coarse = (width.clone() / (GROUP / 2)).min(least.clone() * COARSEST).max(least);
+        let coarse = self.data.bind("coarse", coarse, out);
+        let (round, is_one) = (self.power_of_two(coarse, out), wanted.binary(BinaryOp::Eq, width.like(1)));
+        let size = self.data.bind("size", is_one.clone().select(width.clone(), round).at_least(1), out);
+        let skipped = is_one.select(width.like(0), axis.start.clone().binary(BinaryOp::And, size.clone() - 1));
+        let skipped = self.data.bind("skipped", skipped, out);
+        let chunks = self.data.bind("chunks", (skipped.clone() + width + size.clone() - 1) / size.clone(), out);
+        [axis.start.clone() - skipped, size, chunks]
+    }
+
     fn reduce(&mut self, mut nest: Nest, accumulations: &[Accumulation], out: &mut Block) {
         let span = self.span;
         let bins =
             accumulations.iter().fold(Expr::long(0, span), |bins, own| bins + self.data.cells(&own.targets[0], span));
         let is_narrow = |axis: &Axis| axis.width().as_integer().is_some_and(|width| width < 16);
         let split = nest.axes.iter().position(|axis| !is_narrow(axis)).unwrap_or(0);
-        let width = self.data.bind("width", nest.axes[split].width().at_least(1), out);
         let affordable = match nest.schedule.threads {
             Threads::ByPoint => nest.points(),
             _ => nest.points() * work(&nest, span) / (bins * WORK_PER_BIN).at_least(WORK_PER_CHUNK),
         };
-        let wanted = self.data.bind("wanted", affordable.at_most(MOST_CHUNKS).at_least(1), out);
         let vector = if split + 1 == nest.axes.len() { i64::from(nest.schedule.lanes.max(1)) } else { 1 };
-        let size = self.data.bind("size", ((width.clone() + wanted.clone() - 1) / wanted).pieces(vector) * vector, out);
-        let chunks = self.data.bind("chunks", (width + size.clone() - 1) / size.clone(), out);
+        let [origin, size, chunks] = self.chunks(&nest.axes[split], affordable, vector, out);
+        let group = self.group(chunks.clone(), GROUP, out);
         nest.schedule.threads = Threads::One;
 
         let is_large = |own: &Accumulation| {
@@ -105,14 +138,18 @@ impl Splitter<'_> {
             .any(is_large)
             .then(|| Substitution::renewing(self.data).copy_of(&[Stmt::nest(nest.clone(), span)]));
         let ((own_chunk, own), (merged_chunk, merged)) = (self.index("chunk"), self.index("chunk"));
-        let first = nest.axes[split].start.clone() + own.clone() * size.clone();
-        nest.axes[split].restrict(first, size);
+        let ((group_index, done), mut round) = (self.index("group"), Vec::new());
+        let done = self.data.bind("done", done * group.clone(), &mut round);
+        let count = self.data.bind("chunks", (chunks.clone() - done.clone()).min(group.clone()), &mut round);
+        let (first, axis) = (origin + (done + own.clone()) * size.clone(), &mut nest.axes[split]);
+        (axis.start, axis.end) = (first.clone().max(axis.start.take()), (first + size).min(axis.end.take()));
         let (mut steps, mut before, mut after, mut merges) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for shared in accumulations {
             let mut neutral = shared.combiner.neutral(span);
             if shared.is_histogram {
                 let (bins, neutral) = (&shared.targets[0], neutral.remove(0));
-                let partials = self.partials(neutral.ty, chunks.clone(), self.data.extents(bins, span), &mut steps);
+                let rows = chunks.clone().min(group.clone());
+                let partials = self.partials(neutral.ty, rows, self.data.extents(bins, span), &mut steps);
                 let private = self.data.array_like(bins, Some(neutral), span, &mut before);
                 after.push(Stmt::new(
                     StmtKind::Copy { to: partials.clone().at([own.clone()]), from: private.into() },
@@ -126,7 +163,7 @@ impl Splitter<'_> {
                 merges.push(Stmt::nest(merge, span));
                 Substitution::renaming(bins.data, private).block(&mut nest.body);
             } else {
-                let partials = self.tuples(&shared.combiner, MOST_CHUNKS, &mut steps);
+                let partials = self.tuples(&shared.combiner, &group, &mut steps);
                 let private = self.private(shared, neutral, &mut before);
                 after.extend(self.store_tuple(&partials, &own, &private));
                 let mut merge = shared.add(self.load_tuple(&partials, &merged));
@@ -141,8 +178,9 @@ impl Splitter<'_> {
                 shared.redirect(&mut nest.body, &private);
             }
         }
-        steps.push(self.on_threads(own_chunk, chunks.clone(), [before, vec![Stmt::nest(nest, span)], after].concat()));
-        steps.push(Stmt::nest(self.up_to(merged_chunk, chunks.clone(), merges), span));
+        round.push(self.on_threads(own_chunk, count.clone(), [before, vec![Stmt::nest(nest, span)], after].concat()));
+        round.push(Stmt::nest(self.up_to(merged_chunk, count, merges), span));
+        steps.push(Stmt::nest(self.up_to(group_index, ceiling(chunks.clone(), group), round), span));
         match unsplit {
             Some(unsplit) => out.push(Stmt::branch(chunks.binary(BinaryOp::Eq, Expr::long(1, span)), unsplit, steps)),
             None => out.append(&mut steps),
@@ -154,15 +192,16 @@ impl Splitter<'_> {
         let (span, (running, position)) =
             (self.span, running_value(&nest, self.data).expect("the verifier has checked"));
         nest.schedule.threads = Threads::One;
-        let totals = self.tuples(&running.combiner, SCAN_GROUP, out);
+        let at_a_time = self.group(nest.axes[0].width().pieces(SCAN_CHUNK), SCAN_GROUP, out);
+        let (totals, cells) = (self.tuples(&running.combiner, &at_a_time, out), at_a_time.clone() * SCAN_CHUNK);
         let ((group_index, group), mut body) = (self.index("group"), Vec::new());
-        let start = self.data.bind("start", nest.axes[0].start.clone() + group * (SCAN_CHUNK * SCAN_GROUP), &mut body);
+        let start = self.data.bind("start", nest.axes[0].start.clone() + group * cells.clone(), &mut body);
         let chunks = self.data.bind(
             "chunks",
-            (nest.axes[0].end.clone() - start.clone()).pieces(SCAN_CHUNK).at_most(SCAN_GROUP),
+            (nest.axes[0].end.clone() - start.clone()).pieces(SCAN_CHUNK).min(at_a_time),
             &mut body,
         );
-        let groups = nest.axes[0].width().pieces(SCAN_CHUNK * SCAN_GROUP);
+        let groups = ceiling(nest.axes[0].width(), cells);
         let pass = |splitter: &mut Self, mut nest: Nest, totalling: bool| {
             let ((index, chunk), mut body) = (splitter.index("chunk"), Vec::new());
             nest.axes[0].restrict(start.clone() + chunk.clone() * SCAN_CHUNK, Expr::long(SCAN_CHUNK, span));

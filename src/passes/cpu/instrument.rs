@@ -81,10 +81,7 @@ impl Instrumenter<'_> {
         each_stmt(std::slice::from_ref(&stmt), &mut |inner| self.timed_callees.extend(inner.callee()));
         let label = format!("{name} at {}", self.context.sources.locate(span));
         let label = Expr::constant(Element::String, self.program.strings.intern(&label), span);
-        let call = |result, service, arguments: &[Expr]| {
-            let arguments = arguments.iter().cloned().map(Argument::Scalar).collect();
-            Stmt::new(StmtKind::Call(Call { result, callee: Callee::Service(service), arguments }), span)
-        };
+        let call = |result, service, arguments: &[Expr]| Stmt::serve(result, service, arguments.to_vec(), span);
         let [start, end] = ["start", "end"].map(|name| data.scalar(name, Element::Long, span));
         let mut after = vec![call(Some(end), Service::Nanoseconds, &[])];
         let (time, bytes) = (data.load(end, span) - data.load(start, span), traffic(&stmt, data, &mut after));

@@ -10,6 +10,10 @@ use crate::passes::Unit;
 const MOST_TOGETHER: usize = 16;
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
+    // Each pattern goes to the ranks that have its cells.
+    if unit.is_for_ranks() {
+        return;
+    }
     let mut group: Vec<(Stmt, Uses, i64)> = Vec::new();
     for mut stmt in std::mem::take(block) {
         let uses = Uses::of_stmt(&stmt);

@@ -108,7 +108,7 @@ impl<'u> Lowering<'_, 'u> {
         }
         open_sweep(&mut stmt);
         let outer = self.rank_of_steps;
-        if stmt.repeats() {
+        if stmt.repeats() && !stmt.is_loop_over_parts() {
             self.rank_of_steps = None;
             each_stmt(std::slice::from_ref(&stmt), &mut |inner| {
                 let rank = inner.as_nest().filter(|_| is_for_device(inner)).map(long_axes);

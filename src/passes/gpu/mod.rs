@@ -32,4 +32,5 @@ mod transposes;
 mod unroll;
 mod window;
 
+pub use builder::open_sweep;
 pub use planner::wavefront as wavefront_tile;

@@ -12,7 +12,10 @@ use crate::passes::Unit;
 use crate::passes::stencil_chains::{self, Link, Temporaries, Tiler};
 
 pub fn run(block: &mut Block, unit: &mut Unit) {
-    stencil_chains::replace(block, &Tiler { admits, tile }, unit);
+    // Ranks divide nests, and this would leave them a launch.
+    if !unit.is_for_ranks() {
+        stencil_chains::replace(block, &Tiler { admits, tile }, unit);
+    }
 }
 
 fn admits(block: &Block, stages: &[Link], unit: &Unit) -> bool {

@@ -38,7 +38,13 @@ fn outcome(roots: &Roots) -> String {
     };
     verify(&program).unwrap();
     assert!(program.main.is_none() && !to_tree(&program).to_text().contains("meant_for_main"));
-    let options = passes::Options { optimise: true, strict_fp: false, profile: false, machine: Machine::SleptsovNet };
+    let options = passes::Options {
+        optimise: true,
+        strict_fp: false,
+        profile: false,
+        machine: Machine::SleptsovNet,
+        splitting: Default::default(),
+    };
     let context = passes::Context { options, sources: &sources, choices: &Default::default() };
     passes::run(&passes::pipeline(&options.machine), &mut program, &context).unwrap();
     let show = |&data: &DataId| format!("{} {}", program.data[data].name, show_shape(&program.data[data].shape));

@@ -17,7 +17,7 @@ pub type Read<T> = Result<(Vec<usize>, Vec<T>), String>;
 pub fn selection(path: &str, picks: &str) -> Selection {
     let pick =
         |pick: &str| pick.strip_prefix('@').map_or(Pick::Name(pick.into()), |at| Pick::Position(at.parse().unwrap()));
-    Selection { path: path.into(), picks: picks.split_terminator(',').map(pick).collect(), is_complex: false }
+    Selection { picks: picks.split_terminator(',').map(pick).collect(), ..path.into() }
 }
 
 pub fn read_with<T: Pod>(file: &Selection, element: Element, rank: usize, strings: &mut Strings) -> Read<T> {

@@ -64,7 +64,7 @@ impl Sharing for Cuda {
     }
 
     fn detach(&mut self, allocation: DevicePtr, _: usize) -> Result<Box<dyn Detached>> {
-        let context = Context::retain().map_err(failed_to("retain its context"))?;
+        let context = Context::retain(self.context.device).map_err(failed_to("retain its context"))?;
         if !self.allocations.remove(&allocation) {
             let reason = format!("{:#x} is not the start of a live allocation", allocation.0);
             return Err(DeviceError::InvalidArgument { operation: "hand over memory", reason });

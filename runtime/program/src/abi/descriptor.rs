@@ -74,6 +74,12 @@ impl Descriptor {
         self.header().origin
     }
 
+    /// `None` if it has no cells.
+    pub(super) fn part(self) -> Option<aptc_ranks::Part> {
+        let has_cells = self.dimensions().iter().all(|dimension| dimension.extent > 0);
+        has_cells.then(|| aptc_ranks::Part { address: self.origin() as usize, dimensions: self.rank() })
+    }
+
     pub(super) fn extents(self) -> Vec<i64> {
         self.dimensions().iter().map(|dimension| dimension.extent).collect()
     }

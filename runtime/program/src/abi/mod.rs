@@ -13,6 +13,7 @@ mod gpu;
 mod interrupt;
 mod io;
 pub mod library;
+mod ranks;
 mod run;
 mod start;
 mod strings;
@@ -26,12 +27,15 @@ pub use start::{Main, run};
 use self::run::Run;
 use crate::element::Element;
 use crate::fault::{Check, Stop};
-pub use crate::image::Image;
+pub use crate::image::{Distribution, Image};
 pub use crate::settings::{Settings, threads};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Site(*const c_char);
+
+// SAFETY: it points to a constant of the program.
+unsafe impl Send for Site {}
 
 impl Site {
     fn stop(self, stop: Stop) -> ! {
@@ -71,7 +75,7 @@ pub extern "C-unwind" fn aptc_poll() {
 
 /// The name and address of each function and variable, for code that is linked in memory.
 pub fn symbols() -> Vec<(&'static str, usize)> {
-    use {arrays::*, gpu::*, io::*, threads::*};
+    use {arrays::*, gpu::*, io::*, ranks::aptc_share, threads::*};
     macro_rules! table {
         ($($function:ident),*) => {
             vec![
@@ -97,6 +101,7 @@ pub fn symbols() -> Vec<(&'static str, usize)> {
         aptc_launch,
         aptc_gave_up,
         aptc_parallel,
-        aptc_sweep
+        aptc_sweep,
+        aptc_share
     ]
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::interrupt::Watch;
 use super::library::Delivery;
+use super::ranks::Ranks;
 use super::{Image, Settings};
 use crate::fault::Stop;
 use crate::gpu::Gpu;
@@ -22,6 +23,8 @@ pub(super) struct Run<'a> {
     pub host: OnceLock<Mutex<Host>>,
     /// Only a call of a library that Ctrl-C may end has one.
     pub watch: Option<&'a Watch>,
+    /// Only a program for MPI has them.
+    pub ranks: Option<&'a Mutex<Ranks>>,
 }
 
 /// A stretch of generated code on one thread: `main`, a call of a library, or a chunk of a nest.
@@ -33,6 +36,8 @@ struct Scope<'a> {
     string_arrays: RefCell<Vec<*const [u64]>>,
     delivery: RefCell<Delivery>,
     outer: *const Scope<'static>,
+    /// It is that of `main` or of a call.
+    is_main: bool,
 }
 
 thread_local! {
@@ -111,8 +116,12 @@ impl Run<'_> {
 
     /// Lets `code` run generated code on this thread.
     pub fn enter<T>(&self, code: impl FnOnce() -> T) -> T {
+        self.in_scope(false, code)
+    }
+
+    fn in_scope<T>(&self, is_main: bool, code: impl FnOnce() -> T) -> T {
         let (arrays, string_arrays, delivery) = Default::default();
-        let scope = Scope { run: self, arrays, string_arrays, delivery, outer: SCOPE.get() };
+        let scope = Scope { run: self, arrays, string_arrays, delivery, outer: SCOPE.get(), is_main };
         if scope.outer.is_null() {
             STACK_TOP.set(stack_position());
         }
@@ -122,7 +131,7 @@ impl Run<'_> {
 
     /// Like [`Self::enter`], and catches the stop that ends the code early.
     pub fn catch<T>(&self, code: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
-        catch_unwind(AssertUnwindSafe(|| self.enter(code)))
+        catch_unwind(AssertUnwindSafe(|| self.in_scope(true, code)))
             .unwrap_or_else(|payload| Err(*payload.downcast::<Stop>().unwrap_or_else(|panic| resume_unwind(panic))))
     }
 
@@ -150,6 +159,16 @@ impl Run<'_> {
 
     pub fn gpu(&self) -> Option<MutexGuard<'_, Gpu>> {
         self.gpu.map(lock)
+    }
+
+    /// `None` where the ranks do not all run the same code.
+    pub fn ranks(&self) -> Option<MutexGuard<'_, Ranks>> {
+        self.ranks_in_part().filter(|ranks| !ranks.is_in_part())
+    }
+
+    /// Also during a rank's part of a statement, though not in the chunks of its threads.
+    pub fn ranks_in_part(&self) -> Option<MutexGuard<'_, Ranks>> {
+        self.ranks.filter(|_| Scope::current().is_main).map(lock)
     }
 
     /// Completes the profile, and waits for the kernels, whose fault comes before whatever the host has done since their

@@ -2,10 +2,14 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::resume_unwind;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::ranks::Ranks;
 use super::*;
 use crate::float_mode::DefaultFloatMode;
+use crate::gpu::{Gpu, Ordinal, environment};
+use crate::host::Host;
+use crate::parallel::Pool;
 use crate::stream::Stream;
 
 const USAGE_STATUS: c_int = 2;
@@ -16,23 +20,55 @@ pub type Main = unsafe extern "C-unwind" fn() -> i32;
 pub unsafe fn run(main: Main, image: Image, settings: Settings) -> i32 {
     // The threads that start from here inherit it.
     let _mode = DefaultFloatMode::enter();
-    let resources = image.pool(settings.threads).and_then(|pool| Ok((pool, image.gpu(settings.device)?)));
-    let mut host = image.host(settings);
+    let mut ranks = match image.distribution.as_ref().map(Ranks::join).transpose() {
+        Ok(ranks) => ranks,
+        Err(status) => return status,
+    };
+    let resources = resources(&image, &settings, ranks.as_mut());
+    let is_silent = ranks.as_ref().is_some_and(|ranks| !ranks.is_first());
+    let mut host = if is_silent { image.host(settings).silenced() } else { image.host(settings) };
+    let conclude = |ranks: Option<Ranks>, host: &mut Host, outcome| match ranks {
+        Some(ranks) => ranks.conclude(host, outcome),
+        None => host.finish(outcome),
+    };
     let (pool, gpu) = match resources {
         Ok(resources) => resources,
-        Err(stop) => return host.finish(Err(stop)),
+        Err(stop) => return conclude(ranks, &mut host, Err(stop)),
     };
-    let run =
-        Run { image: &image, pool: &pool, gpu: gpu.as_ref(), host: OnceLock::from(Mutex::new(host)), watch: None };
-    // SAFETY: the module's contract.
-    let body = || run.catch(|| Ok(unsafe { main() }));
+    let (host, ranks) = (OnceLock::from(Mutex::new(host)), ranks.map(Mutex::new));
+    let run = Run { image: &image, pool: &pool, gpu: gpu.as_ref(), host, watch: None, ranks: ranks.as_ref() };
+    let body = || {
+        run.catch(|| {
+            run.ranks().map_or(Ok(()), |mut ranks| ranks.start())?;
+            // SAFETY: the module's contract.
+            Ok(unsafe { main() })
+        })
+    };
     let outcome = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(image.stack_bytes()).spawn_scoped(scope, body);
-        let thread = thread.map_err(|error| Stop::fault(format!("cannot start the program: {error}")))?;
+        let thread = thread.map_err(|error| Stop::of_machine(format!("cannot start the program: {error}")))?;
         thread.join().unwrap_or_else(|panic| resume_unwind(panic))
     });
     let outcome = run.finish(outcome);
-    run.host_at_once().finish(outcome)
+    let host = run.host.into_inner().expect("it was set");
+    conclude(ranks.map(into_inner), &mut into_inner(host), outcome)
+}
+
+fn into_inner<T>(mutex: Mutex<T>) -> T {
+    mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn resources(
+    image: &Image,
+    settings: &Settings,
+    ranks: Option<&mut Ranks>,
+) -> Result<(Pool, Option<Mutex<Gpu>>), Stop> {
+    let (threads, place) = match ranks {
+        Some(ranks) => ranks.take_place(image, settings).map(|own| (Some(own.threads), own.on_host))?,
+        None => (settings.threads, 0),
+    };
+    let ordinal = image.kernels.as_ref().map_or(Ok(Ordinal::FIRST), |_| environment::ordinal(settings.gpu, place))?;
+    Ok((image.pool(threads)?, image.gpu(settings.device, ordinal)?))
 }
 
 /// What an executable's `main` calls.

@@ -55,9 +55,13 @@ pub unsafe extern "C-unwind" fn aptc_sweep(call: &SweepCall) {
         let (reach, reads_tables) = (slice::from_raw_parts(call.reach, rank), call.reads_tables != 0);
         let (lags, interior) = (slice::from_raw_parts(call.lags, stages * rank), call.interior.as_ref().copied());
         let sweep = Sweep { steps, domains, lags, reach, interior, bytes_per_point, work_per_point, reads_tables };
-        sweep.run(run.pool, sweep.tiling(run.pool.threads(), call.percentages), &|stage, step, part| {
+        let work = |stage: usize, step, part: &[Bounds]| {
             run.stop_if_interrupted();
             run.enter(|| kernels[stage](captured, part.as_ptr(), step));
-        });
+        };
+        let is_divided = run.ranks().is_some_and(|mut ranks| ranks.divide_sweep(&sweep, call.percentages, &work));
+        if !is_divided {
+            sweep.run(run.pool, sweep.tiling(run.pool.threads(), call.percentages), &work);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use aptc_gpu::{Cuda, Device, DeviceKind, Statistics};
+use aptc_gpu::{Cuda, Device, DeviceKind, Ordinal, Statistics};
 use aptc_simulator::{SimOptions, Simulator};
 
 use crate::fault::Stop;
@@ -24,9 +24,15 @@ pub fn uses_device_clock() -> bool {
     std::env::var_os("APTC_CLOCK").is_some_and(|clock| clock == "device")
 }
 
-pub fn open_device(kind: DeviceKind) -> Result<Box<dyn Device>, Stop> {
+/// The GPU that is `chosen`, or else `APTC_GPU`, or else the one that falls to a rank at this `place` on its host.
+pub fn ordinal(chosen: Option<usize>, place: usize) -> Result<Ordinal, Stop> {
+    let chosen = chosen.map_or_else(|| number("APTC_GPU"), |own| Ok(Some(own)))?;
+    Ok(chosen.map_or(Ordinal::After(place), Ordinal::Exactly))
+}
+
+pub fn open_device(kind: DeviceKind, ordinal: Ordinal) -> Result<Box<dyn Device>, Stop> {
     if kind == DeviceKind::Cuda {
-        return Ok(Box::new(Cuda::open()?));
+        return Ok(Box::new(Cuda::open(ordinal)?));
     }
     let (order_seed, defaults) = (number("APTC_SIM_RACES")?, SimOptions::default());
     Ok(Box::new(Simulator::new(SimOptions {

@@ -62,7 +62,7 @@ impl Mirror {
     fn device_address(&mut self, pool: &mut Pool, queue: &mut Queue) -> Result<DevicePtr, Stop> {
         let address = self.device.map_or_else(|| pool.take(&mut *queue.device, self.bytes), Ok);
         Ok(*self.device.insert(address.map_err(|error| match error {
-            DeviceError::OutOfMemory { .. } => Stop::fault(format!(
+            DeviceError::OutOfMemory { .. } => Stop::of_machine(format!(
                 "out of device memory: cannot allocate {} {} ({:.1} GB)",
                 self.bytes / self.element.size(),
                 self.element,
@@ -174,6 +174,10 @@ impl Mirrors {
     /// Frees released device memory until at most `bytes` are left, and gives what is.
     pub fn keep_spare(&mut self, bytes: usize, queue: &mut Queue) -> Result<usize, Stop> {
         Ok(self.pool.keep_spare(&mut *queue.device, bytes)?)
+    }
+
+    pub fn has(&self, cells: usize) -> bool {
+        self.arrays.contains_key(&cells)
     }
 
     /// Notes that the host has written all of an array.

@@ -196,7 +196,7 @@ impl Queue {
     }
 
     /// Reports the fault of any kernel so far.
-    pub(super) fn check(&mut self) -> Result<(), Stop> {
+    pub(crate) fn check(&mut self) -> Result<(), Stop> {
         if self.unchecked_launches > 0 { self.read_status().map(drop) } else { Ok(()) }
     }
 

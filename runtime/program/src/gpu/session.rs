@@ -1,6 +1,6 @@
 //! A device with a program's kernels loaded, and the arrays on it.
 
-use super::{DeviceKind, Kernels, Mirrors, Queue, environment};
+use super::{DeviceKind, Kernels, Mirrors, Ordinal, Queue, environment};
 use crate::element::Element;
 use crate::fault::Stop;
 
@@ -11,9 +11,9 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn open(kernels: Kernels, chosen: Option<DeviceKind>, unchecked: bool) -> Result<Self, Stop> {
+    pub fn open(kernels: Kernels, chosen: Option<DeviceKind>, ordinal: Ordinal, unchecked: bool) -> Result<Self, Stop> {
         let kind = chosen.map_or_else(environment::device_kind, Ok)?;
-        let queue = Queue::new(environment::open_device(kind)?, kernels)?;
+        let queue = Queue::new(environment::open_device(kind, ordinal)?, kernels)?;
         Ok(Self {
             queue,
             mirrors: Mirrors::new(kind == DeviceKind::Sim, unchecked),

@@ -11,6 +11,7 @@ use crate::style::{Notation, Style};
 const PIECE_BYTES: usize = 1 << 16;
 
 /// Something to print: a scalar has an empty shape.
+#[derive(Clone, Copy)]
 pub struct Item<'a> {
     pub element: Element,
     pub shape: &'a [usize],

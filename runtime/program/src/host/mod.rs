@@ -10,7 +10,7 @@ pub use self::items::Item;
 use self::items::{Description, print_line, styled};
 use crate::data::{self, Pick, Selection, Severity};
 use crate::element::Element;
-use crate::fault::Stop;
+use crate::fault::{Fault, Stop};
 use crate::number;
 use crate::profile::Profile;
 pub use crate::recorder::{Record, Recorder};
@@ -49,10 +49,19 @@ pub enum Service {
     CountOperations,
     /// The number of threads, for cutting work into tasks where that changes no result.
     Threads,
+    /// The number of ranks among which the next statement may be divided.
+    Ranks,
+    /// Announces the next statement to the ranks, which exchange what it needs. It takes the statement's number, its
+    /// work, the number of its axes, their bounds, the inputs of its formulas, and its arrays.
+    Share,
+    /// Whether this rank has a further part of the announced statement to run.
+    NextPart,
+    /// A bound of that part. They count the start and the end of each axis in turn.
+    PartBound,
 }
 
 impl Service {
-    pub const ALL: [Service; 17] = [
+    pub const ALL: [Service; 21] = [
         Self::Exit,
         Self::Microseconds,
         Self::Nanoseconds,
@@ -70,6 +79,10 @@ impl Service {
         Self::Deliver,
         Self::CountOperations,
         Self::Threads,
+        Self::Ranks,
+        Self::Share,
+        Self::NextPart,
+        Self::PartBound,
     ];
 
     pub fn gives_string(self) -> bool {
@@ -92,12 +105,14 @@ pub struct Host {
     output: BufWriter<Box<dyn Write + Send>>,
     recorder: Option<Recorder>,
     interactive: bool,
+    /// Another rank prints and writes for this one.
+    is_silent: bool,
     last_flush: Option<Instant>,
     started: (Instant, Duration),
 }
 
 fn unwritable(error: std::io::Error) -> Stop {
-    Stop::fault(format!("cannot write to standard output: {error}"))
+    Stop::of_machine(format!("cannot write to standard output: {error}"))
 }
 
 impl Host {
@@ -113,6 +128,7 @@ impl Host {
             output: BufWriter::new(Box::new(Stream::OUTPUT)),
             recorder: None,
             interactive: Stream::OUTPUT.is_terminal(),
+            is_silent: false,
             last_flush: None,
             started,
         }
@@ -132,6 +148,10 @@ impl Host {
         Self { output: BufWriter::new(Box::new(output)), recorder, interactive: false, ..self }
     }
 
+    pub fn silenced(self) -> Self {
+        Self { output: BufWriter::new(Box::new(std::io::sink())), is_silent: true, ..self }
+    }
+
     fn rehearsed<T>(&self, work: impl FnOnce(&mut Rehearsal) -> Option<T>) -> Option<T> {
         self.recorder.as_ref()?.record().rehearsal.as_mut().and_then(work)
     }
@@ -144,6 +164,8 @@ impl Host {
             Service::Exit => return Err(Stop::Exit(first as i32)),
             Service::TakeSeeds | Service::Poll | Service::Deliver => 0,
             Service::Threads => 2,
+            Service::Ranks => 1,
+            Service::Share | Service::NextPart | Service::PartBound => unreachable!("only ranks divide statements"),
             Service::Microseconds => now().as_micros() as u64,
             Service::Nanoseconds => now().as_nanos() as u64,
             Service::PeakMemory if stopped_clock().is_some() => 1,
@@ -169,7 +191,7 @@ impl Host {
             }
             Service::Concatenate => {
                 let joined = self.strings.concatenate(first, second);
-                joined.map_err(|_| Stop::fault("out of memory: cannot join two strings"))?
+                joined.map_err(|_| Stop::of_machine("out of memory: cannot join two strings"))?
             }
             Service::CompareStrings => self.strings.get(first).cmp(self.strings.get(second)) as i64 as u64,
             Service::Profile => {
@@ -197,6 +219,9 @@ impl Host {
     pub fn print(&mut self, file: Option<u64>, items: &[Item]) -> Result<(), Stop> {
         let descriptions = std::mem::take(&mut self.descriptions);
         self.rehearsed(|rehearsal| rehearsal.keep(items, &self.strings));
+        if self.is_silent {
+            return styled(items, &descriptions, &self.strings).map(drop);
+        }
         let Some(file) = file else {
             print_line(&mut self.output, &styled(items, &descriptions, &self.strings)?).map_err(unwritable)?;
             return self.flush_if_due();
@@ -213,6 +238,16 @@ impl Host {
             }
             other => other.map_err(|error| Stop::fault(error.to_string().replace(written, path))),
         }
+    }
+
+    /// What comes before the cells, if `write` would store those of `item` to the file as they are.
+    pub(crate) fn header_for(&self, file: u64, item: Item) -> Option<Vec<u8>> {
+        data::header_of(self.strings.get(file), styled(&[item], &self.descriptions, &self.strings).ok()?[0])
+    }
+
+    /// For a `write` that has been done in another way.
+    pub(crate) fn forget_descriptions(&mut self) {
+        self.descriptions.clear();
     }
 
     /// The arguments of `read`. Each pick is a `String` or a `Long`. A `Bool` after them says if the array is complex.
@@ -254,7 +289,7 @@ impl Host {
         if due { self.flush() } else { Ok(()) }
     }
 
-    fn flush(&mut self) -> Result<(), Stop> {
+    pub(crate) fn flush(&mut self) -> Result<(), Stop> {
         self.last_flush = Some(Instant::now());
         self.output.flush().map_err(unwritable)
     }
@@ -268,21 +303,30 @@ impl Host {
         {
             rehearsal.profile = std::mem::take(&mut table);
         }
-        Stream::ERROR.report(&table);
+        if !self.is_silent {
+            Stream::ERROR.report(&table);
+        }
         flushed
     }
 
     /// Concludes, reports a fault, and gives the exit status.
     pub fn finish(&mut self, outcome: Result<i32, Stop>) -> i32 {
+        self.concluded(outcome).unwrap_or_else(|fault| self.report(&fault))
+    }
+
+    pub(crate) fn concluded(&mut self, outcome: Result<i32, Stop>) -> Result<i32, Fault> {
         match (outcome, self.conclude()) {
-            (Err(Stop::Fault(fault)), _) | (_, Err(Stop::Fault(fault))) => {
-                match &self.recorder {
-                    Some(recorder) => recorder.record().fault = Some(fault.clone()),
-                    None => Stream::ERROR.report(&format!("{fault}\n")),
-                }
-                fault.exit_status()
-            }
-            (Ok(status) | Err(Stop::Exit(status)), _) => status,
+            (Err(Stop::Fault(fault)), _) | (_, Err(Stop::Fault(fault))) => Err(fault),
+            (Ok(status) | Err(Stop::Exit(status)), _) => Ok(status),
         }
+    }
+
+    /// Gives the exit status.
+    pub(crate) fn report(&self, fault: &Fault) -> i32 {
+        match &self.recorder {
+            Some(recorder) => recorder.record().fault = Some(fault.clone()),
+            None => Stream::ERROR.report(&format!("{fault}\n")),
+        }
+        fault.exit_status()
     }
 }

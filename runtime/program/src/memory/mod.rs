@@ -6,6 +6,7 @@ mod mappings;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 pub use self::limits::LIMITS;
@@ -77,7 +78,12 @@ impl Buffer {
             let length = room.next_multiple_of(room.min(HUGE_PAGE).next_power_of_two());
             let mut mappings = mappings();
             let (mapping, is_fresh) = mappings.take(length, side, &LIMITS)?;
-            (Header::Mapped(mapping), mapping.base + ALIGNMENT + STAGGER * (mappings.taken % STAGGER_STEPS), is_fresh)
+            let start = mapping.base + ALIGNMENT + STAGGER * (mappings.taken % STAGGER_STEPS);
+            if side == Side::Ranks && mappings.hold(mapping, start - ALIGNMENT..start, 0, &LIMITS).is_none() {
+                mappings.give_back(mapping);
+                return None;
+            }
+            (Header::Mapped(mapping), start, is_fresh)
         };
         // SAFETY: both branches leave room for an aligned header between the start of the block and `start`.
         unsafe { (start as *mut Header).sub(1).write(header) };
@@ -135,6 +141,20 @@ pub unsafe fn fill(cells: *mut u8, bytes: usize, element: Element, bits: u64) {
             8 if bits != 0 => slice(cells.cast(), bytes / 8).fill(MaybeUninit::new(bits)),
             _ => cells.write_bytes(bits as u8, bytes),
         }
+    }
+}
+
+/// Makes sure that these bytes of an array can be written, of which so many will be `used`. `None` without the memory.
+///
+/// # Safety
+/// `cells` came from [`Buffer::into_raw`], has not been released, and has these bytes.
+pub(crate) unsafe fn hold(cells: usize, bytes: Range<usize>, used: usize) -> Option<()> {
+    // SAFETY: `of_bytes` wrote the header there.
+    match unsafe { (cells as *const Header).sub(1).read() } {
+        Header::Mapped(mapping) if mapping.side == Side::Ranks => {
+            mappings().hold(mapping, cells + bytes.start..cells + bytes.end, used, &LIMITS)
+        }
+        _ => Some(()),
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use super::{Bounds, Pool, WORK_PER_CHUNK};
 
+#[derive(Clone, Copy)]
 pub struct Sweep<'a> {
     pub steps: u64,
     /// The domain of each stage of a step, one after another. They have one to three axes.

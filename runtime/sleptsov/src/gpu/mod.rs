@@ -10,7 +10,7 @@ use aptc_runtime::gpu::environment;
 
 /// The simulator takes its options from the environment.
 pub fn open(kind: DeviceKind) -> Result<Box<dyn Device>, Fault> {
-    Ok(environment::open_device(kind)?)
+    Ok(environment::open_device(kind, environment::ordinal(None, 0)?)?)
 }
 
 /// A single run on a device.

@@ -95,10 +95,10 @@ impl<'a> Console<'a> {
     pub fn on_halt(&mut self, marking: &[u64], out: &mut Vec<u8>) -> Halt {
         let Interface { output, finished, status, .. } = self.interface;
         let (unread, tokens) = (self.read_output(marking, out), |place: &u32| marking[*place as usize]);
-        let stopped = |message: String| Halt::Fault(Fault { message, location: None, bad_input: false });
+        let stopped = |message: String| Halt::Fault(Fault::new(message));
         if let Some((site, value, bound)) = self.interface.failure(marking) {
             let (message, location) = (self.describe(site, value, bound), Some(site.location.clone()));
-            return Halt::Fault(Fault { message, location, bad_input: false });
+            return Halt::Fault(Fault { location, ..Fault::new(message) });
         }
         match &output.buffer {
             _ if tokens(finished) > 0 => Halt::Exit(digits::read(Element::Int, status, marking) as i32),

@@ -41,7 +41,9 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
 
     pub(super) fn declare_array(&mut self, data: DataId, init: &Init, span: Span) {
         let (ir, declared) = (self.ir, &self.program.data[data]);
+        let layout = self.program.layouts.get(&data);
         let may_use_stack = self.flags.check_bounds
+            && layout.is_none()
             && !self.is_watched_by_runtime(data)
             && !self.platform.escaping.contains(&data)
             && !matches!(init, Init::File(_));
@@ -50,11 +52,12 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             return self.declare_on_stack(data, init);
         }
         let (site, nowhere) = (self.site(span), ir.pointer_ty().const_zero());
+        let layout = ir.long(layout.map_or(0, |own| own.to_word() as i64));
         let (extents, fill) = match init {
             Init::File(file) => {
                 let file = self.data_file(file);
                 let wanted = self.describe(data, nowhere, &vec![ir.long(0); declared.shape.len()]).for_runtime(ir);
-                let origin = self.new_storage(data, "aptc_open", &[site, file, wanted]);
+                let origin = self.new_storage(data, "aptc_open", &[site, file, wanted, layout]);
                 return self.adopt(data, origin, |dimension| ir.word(wanted, abi::Descriptor::extent_word(dimension)));
             }
             Init::Array { extents, fill } => {
@@ -64,7 +67,8 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
             _ => (self.extents_from(data, |_| unreachable!("a list has a known shape")), None),
         };
         let wanted = self.describe(data, nowhere, &extents);
-        let arguments = [site, wanted.for_runtime(ir), ir.long(fill.is_some().into()), fill.unwrap_or(ir.long(0))];
+        let arguments =
+            [site, wanted.for_runtime(ir), ir.long(fill.is_some().into()), fill.unwrap_or(ir.long(0)), layout];
         let array = wanted.moved_to(self.new_storage(data, "aptc_allocate", &arguments));
         self.bind_descriptor(data, array.clone());
         self.frame.owned.push(data);

@@ -124,6 +124,9 @@ impl<'a, 'c> Platform<'c> for Cpu<'a, 'c> {
                 emitter.copy(&to, &from, stmt.span);
             }
             StmtKind::Call(call @ Call { callee: Callee::Function(callee), .. }) => emitter.call(*callee, call),
+            StmtKind::Call(call @ Call { callee: Callee::Service(Service::Share), .. }) => {
+                emitter.share(Announcement::of(call), stmt.span)
+            }
             StmtKind::Call(call @ Call { callee: Callee::Service(service), .. }) => {
                 emitter.serve(*service, call, stmt.span)
             }
@@ -283,6 +286,15 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         if let Some(result) = *result {
             self.declare_scalar(result, Value::Uniform(ir.of_bits(bits, self.program.data[result].element)));
         }
+    }
+
+    fn share(&mut self, Announcement { number, work, bounds, inputs, arrays }: Announcement, span: Span) {
+        let (ir, site, work) = (self.ir, self.site(span), self.scalar(&work));
+        let counts = [bounds.len() / 2, inputs.len(), arrays.len()].map(|count| ir.long(count as i64));
+        let [bounds, inputs] = [bounds, inputs].map(|list| Vec::from_iter(list.iter().map(|own| self.scalar(own))));
+        let arrays = arrays.into_iter().map(|array| self.array(array).for_runtime(ir)).collect();
+        let lists = [bounds, inputs, arrays].map(|list| ir.words(&list));
+        self.runtime("aptc_share", &[site, ir.words(&[&[ir.long(number as i64), work], &counts[..], &lists].concat())]);
     }
 
     /// A scalar is printed as an array of rank 0.

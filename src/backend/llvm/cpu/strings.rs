@@ -26,7 +26,7 @@ impl<'c> Emitter<'_, 'c, Cpu<'_, 'c>> {
         }
         let extents = [ir.long(variables.len() as i64)];
         let wanted = Descriptor::dense(ir, Element::String, ir.pointer_ty().const_zero(), &extents, None);
-        let arguments = [self.site(function.span), wanted.for_runtime(ir), ir.long(1), ir.long(0)];
+        let arguments = [self.site(function.span), wanted.for_runtime(ir), ir.long(1), ir.long(0), ir.long(0)];
         let frame = wanted.moved_to(self.ask_runtime("aptc_allocate", ir.pointer_ty(), &arguments));
         let cells = (0..).map(|position| frame.offset(ir, ir.long(position)));
         self.frame.roots = variables.into_iter().zip(cells).collect();

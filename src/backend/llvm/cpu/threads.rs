@@ -1,22 +1,9 @@
 //! Outlines nests into kernels that the runtime calls on its threads, each time for one box of iterations.
 
-use aptc_runtime::parallel::WORK_PER_CHUNK;
-
 use super::*;
-use crate::analysis::work;
+use crate::analysis::work_per_point;
 use crate::apt::visit::Uses;
 use crate::backend::llvm::emit::Reuse;
-
-/// A nest that is not vectorised takes about this many times as long for each operation.
-const SCALAR_SLOWNESS: i64 = 4;
-
-fn work_per_point(nest: &Nest, span: Span) -> Expr {
-    match nest.schedule {
-        Schedule { threads: Threads::ByPoint, .. } => Expr::long(WORK_PER_CHUNK, span),
-        Schedule { lanes: 0, .. } => work(nest, span) * SCALAR_SLOWNESS,
-        _ => work(nest, span),
-    }
-}
 
 /// What a kernel uses of the function around it, as words.
 struct Captured {

@@ -71,7 +71,9 @@ impl Blocker<'_, '_> {
         if !shared.iter().all(|own| own.is_in_variables()) {
             return Err(Some("its cells go into a histogram"));
         }
-        let is_symmetric = shape.constraints().next().is_none() && operands.is_symmetric(unit.data);
+        // A task would write its mirror image into the rows of another rank.
+        let is_symmetric =
+            !unit.is_for_ranks() && shape.constraints().next().is_none() && operands.is_symmetric(unit.data);
         let elements = operands.sides.iter().flatten().map(|operand| operand.value.ty);
         let sums = operands.accumulators.iter().map(|own| unit.data[own.variable].element);
         let widest = elements.chain(sums).map(Element::size).max().unwrap_or(0);
@@ -86,6 +88,7 @@ impl Blocker<'_, '_> {
 
         let threads = match () {
             _ if self.is_nested => tiles::Sharing::None,
+            _ if shared.is_empty() && unit.is_for_ranks() => tiles::Sharing::AmongRanks,
             _ if shared.is_empty() => tiles::Sharing::AmongThreads,
             _ => tiles::Sharing::Fixed,
         };

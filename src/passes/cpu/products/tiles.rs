@@ -25,6 +25,8 @@ pub enum Sharing {
     None,
     /// The tiles suit the number of threads, which changes no result.
     AmongThreads,
+    /// Each rank also gets equally many rows of tiles.
+    AmongRanks,
     /// The cells are added up, so the tiles must depend only on the sizes.
     Fixed,
 }
@@ -118,17 +120,16 @@ impl Product {
         let threads = match sharing {
             Sharing::None => builder.long(1),
             Sharing::Fixed => builder.long(8),
-            Sharing::AmongThreads => {
-                let (result, threads) = builder.index("threads");
-                let call = Call { result: Some(result), callee: Callee::Service(Service::Threads), arguments: vec![] };
-                out.push(Stmt::new(StmtKind::Call(call), builder.span));
-                threads
-            }
+            Sharing::AmongThreads | Sharing::AmongRanks => builder.ask("threads", Service::Threads, None, out),
         };
         let widths = [self.all_rows(builder), range_of(&self.operands.column)]
             .map(|own| builder.bind("width", width(&own), out));
         let [down, across] = [(0, self.blocking.tile_rows), (1, self.blocking.tile_columns)]
             .map(|(side, most)| builder.data.variable("tiles", widths[side].clone().pieces(most), out));
+        if sharing == Sharing::AmongRanks {
+            let ranks = builder.ask("ranks", Service::Ranks, None, out);
+            out.push(Stmt::assign(down, ceiling(builder.load(down), ranks.clone()) * ranks));
+        }
         let [rows, columns] = [(0, down), (1, across)].map(|(side, tiles)| widths[side].clone() / builder.load(tiles));
         let tasks = capped_product(&self.operands.batches, builder)
             * (builder.load(down) * builder.load(across)).at_most(LARGE);

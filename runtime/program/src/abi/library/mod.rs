@@ -25,7 +25,7 @@ use super::interrupt::Watch;
 use super::run::lock;
 use super::*;
 use crate::float_mode::DefaultFloatMode;
-use crate::gpu::{DeviceKind, Gpu};
+use crate::gpu::{DeviceKind, Gpu, Ordinal};
 use crate::host::Host;
 pub use crate::image::{Export, Interface, Parameter, element_code};
 use crate::memory;
@@ -129,7 +129,7 @@ impl Library {
         }
         Ok(Resources {
             stack: Stack::new(self.image.stack_bytes())?,
-            gpu: self.image.gpu(self.device)?,
+            gpu: self.image.gpu(self.device, Ordinal::FIRST)?,
             spare_device_bytes: 0,
         })
     }
@@ -173,7 +173,7 @@ impl Library {
         let mut resources = self.take_resources()?;
         let host = host.map_or_else(OnceLock::new, |host| Mutex::new(host).into());
         let (gpu, watch) = (resources.gpu.as_ref(), watch.as_ref());
-        let run = Run { image: &self.image, pool: &self.pool, gpu, host, watch };
+        let run = Run { image: &self.image, pool: &self.pool, gpu, host, watch, ranks: None };
         let outcome = resources.stack.run(|| {
             // SAFETY: the caller's promise.
             let outcome = run.finish(run.catch(|| unsafe { call.make(&run, entry) }));
