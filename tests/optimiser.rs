@@ -37,7 +37,11 @@ fn each_pass_changes_its_program() {
     for pass in BTreeSet::from_iter(&passes) {
         let file = format!("{pass}.apt");
         let [before, after] = ["--before", "--after"].map(|side| {
-            let flags: &[&str] = if pass == "instrument" { &["--profile"] } else { &[] };
+            let flags: &[&str] = match pass.as_str() {
+                "instrument" => &["--profile"],
+                "split-among-ranks" => &["--mpi"],
+                _ => &[],
+            };
             let command = [&["dump", &file, "--stage", "opt", side, pass], flags].concat();
             compile(&directory, &command).success().unwrap().split("  DataTable").next().unwrap().to_owned()
         });

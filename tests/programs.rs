@@ -12,7 +12,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use support::assembler::{CHECKING, assemble};
 use support::directives::Directives;
 use support::process::{self, Outcome};
-use support::{compare, entries, repository, scratch_copy};
+use support::{compare, entries, mpi, repository, scratch_copy};
 use tempfile::TempDir;
 
 /// How reals must come out in a program that states a tolerance. All other programs must match exactly.
@@ -27,6 +27,10 @@ enum Reals {
 const ONE_THREAD: &str = "--target cpu --threads 1";
 const SIMULATOR: &str = "--target ptx --device sim";
 
+/// Starting ranks takes long, so only this configuration of them runs without `--ignored`, and only on these groups.
+const QUICK_RANKS: &str = "mpi-r3";
+const GROUPS_FOR_RANKS: [&str; 3] = ["patterns", "faults", "files"];
+
 /// Name, flags of `aptc run`, and how reals must come out.
 const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
     ("interp-O0", "--target interp", Reals::Exact),
@@ -40,6 +44,12 @@ const CONFIGURATIONS: &[(&str, &str, Reals)] = &[
     ("ptx-O2", SIMULATOR, Reals::SameAs(SIMULATOR)),
     ("ptx-strict", "--target ptx --device sim --strict-fp", Reals::Exact),
     ("mcc", "--target mcc", Reals::Exact),
+    ("mpi-r1", "--ranks 1 --split-all --threads 1", Reals::SameAs(ONE_THREAD)),
+    ("mpi-r2", "--ranks 2 --split-all --threads 2", Reals::SameAs(ONE_THREAD)),
+    ("mpi-r2-large", "--ranks 2 --threads 1", Reals::SameAs(ONE_THREAD)),
+    (QUICK_RANKS, "--ranks 3 --split-all --threads 1", Reals::SameAs(ONE_THREAD)),
+    ("mpi-r7", "--ranks 7 --split-all --threads 1", Reals::SameAs(ONE_THREAD)),
+    ("mpi-r2-ptx", "--ranks 2 --split-all --target ptx --device sim", Reals::SameAs(SIMULATOR)),
     ("inet-t2", "--target inet --threads 2", Reals::Close),
 ];
 
@@ -88,6 +98,7 @@ impl Executable {
 fn run(program: &Path, flags: &str, directives: &Directives, seed: u32) -> Result<Outcome, String> {
     let mut command = process::aptc(repository());
     command.arg("run").arg(program).args(flags.split(' '));
+    mpi::launcher_for(flags).inspect(|launcher| _ = mpi::use_launcher(&mut command, launcher));
     command.args(directives.flags.iter().filter(|own| flags.split(' ').all(|flag| flag != *own))).arg("--");
     run_command(command, program, flags, directives, seed)
 }
@@ -155,6 +166,15 @@ fn exception(name: &str, stem: &Path) -> Option<(String, String)> {
         .map(|words| (words[1].clone(), words[2..].join(" ")))
 }
 
+fn exception_for_ranks(name: &str, flags: &str, group: &Path) -> Option<(String, String)> {
+    let launcher = mpi::launcher_for(flags)?;
+    if std::env::var_os(launcher).is_none() {
+        return Some(("skipped".to_owned(), format!("{launcher} is not set")));
+    }
+    let is_quick = name == QUICK_RANKS && GROUPS_FOR_RANKS.iter().any(|own| group.ends_with(own));
+    (!is_quick).then(|| ("slow".to_owned(), String::new()))
+}
+
 /// Without reals, `--strict-fp` would only repeat another configuration.
 fn has_reals(program: &Path) -> bool {
     let text = fs::read_to_string(program).unwrap().to_lowercase();
@@ -180,7 +200,7 @@ fn main() -> ExitCode {
                 }
                 let program = program.clone();
                 let (title, exception) = (format!("{}::{name}", stem.display()), exception(name, &stem));
-                let (kind, reason) = exception.unwrap_or_default();
+                let (kind, reason) = exception.or_else(|| exception_for_ranks(name, flags, &group)).unwrap_or_default();
                 trials.push(match kind.as_str() {
                     "skipped" => support::skipped(title, reason),
                     "refused" => Trial::ignorable_test(title, move || check_refusal(&program, flags, &reason)),

@@ -28,7 +28,12 @@ int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return SUCCESS; }
 int cuDeviceGetName(char *name, int length) { snprintf(name, length, "mock"); return SUCCESS; }
 int cuDeviceGetAttribute(int *value) { *value = 64; return SUCCESS; }
 int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = CAPACITY; return SUCCESS; }
-int cuDevicePrimaryCtxRetain(void **context) { *context = &primary; mock_retains++; return SUCCESS; }
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    if (getenv("MOCK_NAMES_GPU")) fprintf(stderr, "GPU %d\n", device);
+    *context = &primary;
+    mock_retains++;
+    return SUCCESS;
+}
 int cuDevicePrimaryCtxRelease_v2() { mock_retains--; return SUCCESS; }
 
 int cuCtxPushCurrent_v2(void *context) { stack[mock_depth++] = context; return SUCCESS; }

@@ -110,7 +110,9 @@ fn all_targets_agree() {
     println!("{report}");
     assert!(report.failures.is_empty(), "{}", report.failures.join("\n"));
     if chosen_seeds().is_none() && env::var_os("APTC_TARGETS").is_none() {
-        for (target, counts) in report.targets.iter().filter(|(target, _)| **target != "cpu-t1") {
+        for (target, counts) in
+            report.targets.iter().filter(|(target, _)| !["cpu-t1", "mpi", "mpi-ptx"].contains(target))
+        {
             assert!(counts.same >= 10, "{target} ran only {} programs", counts.same);
         }
         for pass in ["fuse", "contract", "time-loops", "tile-pipelines", "chunk"] {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::generator::Size;
 use crate::support::directives::Directives;
 use crate::support::process::{self, Cost, DEADLINE, Outcome};
-use crate::support::{compare, entries};
+use crate::support::{compare, entries, mpi};
 
 const FILE: &str = "random.apt";
 const PASS_LOG: &str = "passes.log";
@@ -26,6 +26,13 @@ pub fn configurations(size: Size, seed: u64) -> Vec<Configuration> {
     let threads = [2, 3, 7][seed as usize % 3];
     let level = if seed % 8 == 5 { " -O0" } else { "" };
     let narrow = if seed % 8 == 2 { " --arch generic" } else { "" };
+    let chosen = std::env::var("APTC_TARGETS").ok();
+    // Starting ranks takes long, so they get few programs unless they are asked for.
+    let has_ranks = |ranks: u64| match chosen {
+        Some(_) => true,
+        None => seed % 20 == ranks && [mpi::OPEN_MPI, mpi::MPICH].iter().all(|own| std::env::var_os(own).is_some()),
+    };
+    let on_ranks = |ranks: u64| format!("cpu --ranks {ranks} --split-all --threads {}{level}", 1 + seed % 5 / 4);
     let all = [
         ("interp", true, "interp -O2 --check-schedule".to_owned()),
         ("cpu", true, format!("cpu --threads {threads}{level}{narrow}")),
@@ -33,8 +40,13 @@ pub fn configurations(size: Size, seed: u64) -> Vec<Configuration> {
         ("ptx", true, format!("ptx --device sim{level}")),
         ("inet", size == Size::Tiny || size == Size::Small && seed % 4 == 1, format!("inet --threads 2{level}")),
         ("mcc", size == Size::Tiny, format!("mcc{level}")),
+        ("mpi", has_ranks(1), on_ranks(1)),
+        ("mpi", has_ranks(2), on_ranks(2)),
+        ("mpi", has_ranks(3), on_ranks(3)),
+        ("mpi", has_ranks(7), on_ranks(7)),
+        ("mpi-ptx", has_ranks(4), format!("ptx --device sim --ranks 2 --split-all{level}")),
     ];
-    let (names, chosen) = (all.each_ref().map(|(name, ..)| *name), std::env::var("APTC_TARGETS").ok());
+    let names = all.each_ref().map(|(name, ..)| *name);
     let chosen = chosen.as_ref().map_or(names.to_vec(), |list| list.split(',').collect());
     assert!(chosen.iter().all(|name| names.contains(name)), "APTC_TARGETS takes some of {}", names.join(","));
     let wanted = all.into_iter().filter(|(name, fits, _)| *fits && chosen.contains(name));
@@ -73,7 +85,12 @@ pub fn run(text: &str, flags: &str, budget: Duration) -> (Result<Run, String>, C
     fs::write(scratch.path().join(FILE), text).unwrap();
     let mut command = Command::new(compiler());
     command.current_dir(&scratch).args(["run", FILE]).args(flags.split(' '));
-    command.args(Directives::parse(text).unwrap().flags).env("APTC_PASS_LOG", PASS_LOG).env("APTC_SIM_RACES", "1");
+    command.args(Directives::parse(text).unwrap().flags).env("APTC_SIM_RACES", "1");
+    match mpi::launcher_for(flags) {
+        Some(launcher) => mpi::use_launcher(&mut command, launcher),
+        // With this, each rank would compile the program anew.
+        None => command.env("APTC_PASS_LOG", PASS_LOG),
+    };
     let (outcome, cost) = process::run_measured(&mut command, DEADLINE, Some(budget));
     (outcome.map(|outcome| collect(outcome, scratch.path())), cost)
 }

@@ -7,6 +7,7 @@ pub mod assembler;
 pub mod compare;
 pub mod directives;
 pub mod gpu;
+pub mod mpi;
 pub mod process;
 
 use std::fs;

@@ -92,6 +92,9 @@ impl<'a> Workload<'a> {
         if !matches!(compile.target, Target::Cpu | Target::Ptx) {
             return Err(Failure::usage("only the targets cpu and ptx can be timed"));
         }
+        if compile.mpi {
+            return Err(Failure::usage("only one process can be timed here, so leave out --mpi"));
+        }
         if device.is_some() && compile.target != Target::Ptx {
             return Err(Failure::usage("--device goes with --target ptx"));
         }

@@ -14,6 +14,8 @@ use crate::apt::*;
 
 /// How many statements back a partner is looked for.
 const WINDOW: usize = 48;
+/// And how many ahead, for a better one.
+const LOOK_AHEAD: usize = 12;
 /// Nests that share no data are joined only up to this many arrays, which the prefetcher can still follow.
 const MOST_STREAMS: usize = 8;
 /// In nodes. What comes before a scan's `Combine` is computed twice.
@@ -49,7 +51,8 @@ impl FlowRewriter for Fuser<'_, '_> {
 impl Rewriter for Fuser<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         let mut run: Vec<(Stmt, Uses)> = Vec::new();
-        for mut stmt in std::mem::take(block) {
+        let mut rest = std::mem::take(block).into_iter();
+        while let Some(mut stmt) = rest.next() {
             if self.peels && stmt.is_parallel() {
                 self.facts.skip(&stmt)
             } else {
@@ -70,7 +73,7 @@ impl Rewriter for Fuser<'_, '_> {
             run.push((stmt, uses));
             if run[run.len() - 1].0.as_nest().is_some_and(Nest::is_parallel) {
                 let mut partners = (run.len().saturating_sub(WINDOW)..run.len() - 1).rev();
-                partners.any(|first| self.fuse_with_last(&mut run, first).is_some());
+                partners.any(|first| self.fuse_with_last(&mut run, first, rest.as_slice()).is_some());
             }
         }
         block.extend(run.into_iter().map(|(stmt, _)| stmt));
@@ -82,14 +85,33 @@ impl Rewriter for Fuser<'_, '_> {
 }
 
 impl Fuser<'_, '_> {
-    fn fuse_with_last(&mut self, run: &mut Vec<(Stmt, Uses)>, position: usize) -> Option<()> {
+    /// Whether a nest with these uses had better join one of the `rest`, which shares an array with it and comes after a
+    /// reduction, than the `other` nest, which shares none. So conjugate gradients read their direction once less.
+    fn has_later_partner(&self, own: &Uses, other: &Uses, rest: &[Stmt]) -> bool {
+        let reduces = |uses: &Uses| uses.written.iter().any(|&own| !self.unit.data[own].is_array());
+        let mut is_behind_reduction = reduces(other);
+        for stmt in rest.iter().take(LOOK_AHEAD).take_while(|stmt| !self.unit.effects.is_visible(stmt)) {
+            let uses = Uses::of_stmt(stmt);
+            if stmt.is_parallel() && is_behind_reduction && own.arrays(self.unit.data).any(|own| uses.touches(own)) {
+                return !reduces(own);
+            } else if own.precedes(&uses) {
+                break;
+            }
+            is_behind_reduction |= stmt.is_parallel() && reduces(&uses);
+        }
+        false
+    }
+
+    fn fuse_with_last(&mut self, run: &mut Vec<(Stmt, Uses)>, position: usize, rest: &[Stmt]) -> Option<()> {
         let ((first_stmt, first_uses), (second_stmt, second_uses)) = (&run[position], &run[run.len() - 1]);
         let (first, second) = (first_stmt.as_nest().filter(|nest| nest.is_parallel())?, second_stmt.as_nest()?);
         let is_consumer = !first_uses.written.is_disjoint(&second_uses.read);
         let [first_arrays, second_arrays] =
             [first_uses, second_uses].map(|uses| Vec::from_iter(uses.arrays(self.unit.data)));
         if first_arrays.iter().all(|array| !second_arrays.contains(array))
-            && first_arrays.len() + second_arrays.len() > MOST_STREAMS
+            && (first_arrays.len() + second_arrays.len() > MOST_STREAMS
+                || self.has_later_partner(first_uses, second_uses, rest)
+                || self.has_later_partner(second_uses, first_uses, rest))
         {
             return None;
         }

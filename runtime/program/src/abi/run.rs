@@ -183,6 +183,6 @@ impl Run<'_> {
         if self.image.kernels.as_ref().is_some_and(|kernels| kernels.profile) {
             self.host_at_once().profile = std::mem::take(&mut gpu.queue.profile);
         }
-        gpu.finish().and(outcome)
+        gpu.finish(self.ranks.is_none_or(|ranks| lock(ranks).is_first())).and(outcome)
     }
 }

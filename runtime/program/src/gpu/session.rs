@@ -26,8 +26,9 @@ impl Gpu {
         self.uses_device_clock.then(|| Ok(self.queue.read_clock()?.as_nanos() as u64))
     }
 
-    pub fn finish(&mut self) -> Result<(), Stop> {
-        self.queue.settle().and(environment::write_counts(self.queue.statistics()))
+    pub fn finish(&mut self, writes_counts: bool) -> Result<(), Stop> {
+        let settled = self.queue.settle();
+        if writes_counts { settled.and(environment::write_counts(self.queue.statistics())) } else { settled }
     }
 
     /// Mirrors an array that the host has filled.

@@ -30,7 +30,6 @@ impl InFlight {
     }
 }
 
-/// A multiple of any cell's size would not do, since a message may hold cells of several sizes.
 fn segment_bytes(peers: usize) -> usize {
     (BUFFER_BYTES / peers).max(SHORTEST_SEGMENT)
 }

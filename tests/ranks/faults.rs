@@ -1,0 +1,85 @@
+//! A fault or the death of one rank ends all of them.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use super::*;
+
+#[test_with(APTC_OPEN_MPI, APTC_MPICH)]
+fn a_fault_on_some_ranks_is_reported_once() {
+    let job = Job::of_main(
+        "var divisors = [for i in 0:300000 => i >= Cast2Int(arg(0)) ? 0 : 1]
+        print(\"before\")
+        var quotients = 7 / divisors
+        print({sum(quotients)})",
+    );
+    for (launcher, first_zero) in [(OPEN_MPI, 299_999), (MPICH, 100_000)] {
+        let Outcome { status, stdout, stderr } =
+            outcome(&mut job.on_ranks(launcher, &format!("--ranks 3 -- {first_zero}")));
+        assert_eq!((status, &*stdout), (3, "before\n"));
+        assert_eq!(stderr, "error: division by zero\n  at p.apt:5:27\n   | var quotients = 7 / divisors\n");
+    }
+}
+
+#[test_with(APTC_MPICH)]
+fn a_rank_without_memory_ends_those_that_wait_for_it() {
+    let job = Job::of_main(
+        "var Double[Cast2Int(arg(0))] a
+        a[1:] = a[:-1] + 1
+        print({sum(a)})",
+    );
+    let script = format!("[ {RANK} = 1 ] && ulimit -d 300000; exec ./p 80000000");
+    let Outcome { status, stderr, .. } = outcome(job.built("").mpirun(MPICH, 2).args(["sh", "-c", &script]));
+    assert_eq!((status, stderr.matches("error: out of memory").count()), (3, 1), "{stderr}");
+}
+
+fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "{what}");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+#[test_with(APTC_OPEN_MPI, APTC_MPICH)]
+fn a_killed_rank_leaves_no_hang_and_no_partial_file() {
+    const CELLS: usize = 1 << 20;
+    let job = Job::of_main(&format!(
+        "var Long[{CELLS}] a
+        while arg_count() == 0 {{
+            a += 1
+            write(\"out/a.npy\", {{a}})
+        }}"
+    ))
+    .built("");
+    for (launcher, victim) in [(OPEN_MPI, 0), (OPEN_MPI, 1), (MPICH, 0), (MPICH, 2)] {
+        let (out, script) = (job.file("out"), format!("echo $$ > pid{RANK}; exec ./p"));
+        fs::create_dir(&out).unwrap();
+        let mut command = job.mpirun(launcher, 3);
+        command.env("OMPI_MCA_odls_base_sigkill_timeout", "0").args(["sh", "-c", &script]);
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let pid =
+            |rank: usize| fs::read_to_string(job.file(&format!("pid{rank}"))).unwrap().trim().parse::<i32>().unwrap();
+        // SAFETY: the process is a rank of the job that this test has started.
+        let signal = |rank: usize, signal: i32| assert_eq!(unsafe { libc::kill(pid(rank), signal) }, 0);
+        let is_writing = || support::entries(&out).iter().any(|entry| entry.join("written").exists());
+        wait_until("no second write began", || {
+            if !out.join("a.npy").exists() || !is_writing() {
+                return false;
+            }
+            // The first rank cannot finish the write while it is stopped.
+            signal(0, libc::SIGSTOP);
+            let state = || fs::read_to_string(format!("/proc/{}/status", pid(0))).unwrap();
+            wait_until("the rank did not stop", || state().contains("(stopped)"));
+            is_writing() || (signal(0, libc::SIGCONT), false).1
+        });
+        signal(victim, libc::SIGKILL);
+        wait_until("the job hangs", || child.try_wait().unwrap().is_some());
+        assert!(!child.wait().unwrap().success());
+        wait_until("a partial file is left", || support::entries(&out) == [out.join("a.npy")]);
+        let file = fs::read(out.join("a.npy")).unwrap();
+        let cells = file[128..].as_chunks::<8>().0;
+        assert!(cells.len() == CELLS && cells.iter().all(|cell| *cell == cells[0] && *cell != [0; 8]));
+        fs::remove_dir_all(&out).unwrap();
+    }
+}
