@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -35,20 +36,24 @@ class Problem:
     # How far the stencil reaches, and the sums over all ranks in a step.
     halo: int
     sums: int = 0
+    # How many steps back it reads.
+    past_steps: int = 1
     # Further definitions for the C program, of which the fastest counts.
     variants: tuple[str, ...] = ("",)
 
-    def least_traffic(self, ranks: int) -> tuple[float, float]:
-        """Messages and bytes in a step, if each step sends just the cells that the neighbouring slabs read."""
-        face = self.halo * (self.size - 2 * self.halo) ** (self.axes - 1) * self.cell_bytes
+    def least_traffic(self, ranks: int, depth: int) -> tuple[float, float]:
+        """Messages and bytes in a step, for slabs that go `depth` steps on one exchange."""
+        layer = (self.size - 2 * self.halo) ** (self.axes - 1) * self.cell_bytes
+        # An older step is needed one reach less far.
+        layers = sum(self.halo * max(depth - age, 0) for age in range(self.past_steps))
         faces, terms = 2 * (ranks - 1), self.sums * ranks * (ranks - 1).bit_length()
-        return faces + terms, faces * face + terms * 8
+        return faces / depth + terms, faces * layers * layer / depth + terms * 8
 
 
 PROBLEMS = {
     "jacobi": Problem(4000, 100, DOUBLE_TOLERANCE, axes=2, cell_bytes=8, halo=1),
     "seismic": Problem(
-        320, 20, LONG_FLOAT_SUM_TOLERANCE, axes=3, cell_bytes=4, halo=4, variants=("ROWS=8", "ROWS=32", "ROWS=N")
+        320, 20, LONG_FLOAT_SUM_TOLERANCE, axes=3, cell_bytes=4, halo=4, past_steps=2, variants=("ROWS=8", "ROWS=32", "ROWS=N")
     ),
     "conjugate_gradients": Problem(3000, 40, 1e-9, axes=2, cell_bytes=8, halo=1, sums=2),
 }
@@ -77,8 +82,9 @@ class Contest:
     def __init__(self, name: str, options: argparse.Namespace, scratch: Path) -> None:
         self.name, self.problem, self.options, self.scratch = name, PROBLEMS[name], options, scratch
         self.launcher: list[str | Path] = [f"mpirun{options.mpi}", "-n", str(options.ranks), "--bind-to", "core"]
+        self.source = BENCHES / "ranks" / f"{name}.apt"
         for output, flags in [("threads", []), ("ranks", ["--mpi"])]:
-            execute([options.aptc.resolve(), "build", BENCHES / "ranks" / f"{name}.apt", "-o", scratch / output, *flags])
+            execute([options.aptc.resolve(), "build", self.source, "-o", scratch / output, *flags])
 
     def arguments(self, steps: int, runs: int) -> list[str]:
         return [str(self.problem.size), str(steps), str(runs)]
@@ -113,18 +119,25 @@ class Contest:
             peer.check_against(on_threads.runs[0], self.problem.tolerance)
         return [min(column, key=lambda own: own.seconds) for column in zip(*rounds, strict=True)]
 
-    def traffic(self) -> list[float]:
+    def depth(self) -> int:
+        """The steps for each exchange, as aptc says that it will take them in a long run."""
+        command: list[str | Path] = [self.options.aptc.resolve(), "explain", self.source, "--ranks", str(self.options.ranks)]
+        found = re.search(r"(\d+) steps at a time", execute([*command, "--", *self.arguments(10_000, 1)]).output)
+        return int(found[1]) if found else 1
+
+    def traffic(self, depth: int) -> list[float]:
         """Messages and bytes in a step, from two runs of different lengths."""
         totals, counts = [], self.scratch / "counts.json"
-        for steps in [self.problem.steps, 5 * self.problem.steps]:
+        for steps in [4 * depth, 10 * depth]:
             command = [*self.launcher, self.scratch / "ranks", *self.arguments(steps, 1)]
             execute(command, LAUNCHER_SETTINGS | {"APTC_THREADS": "1", "APTC_RANK_COUNTS": str(counts)})
             totals.append([sum(rank[key] for rank in json.loads(counts.read_text())) for key in ["messages", "bytes"]])
-        return [(long - short) / (4 * self.problem.steps) for short, long in zip(*totals, strict=True)]
+        return [(long - short) / (6 * depth) for short, long in zip(*totals, strict=True)]
 
     def row(self) -> list[str]:
         on_threads, on_ranks, peer = self.times()
-        counted = zip(self.traffic(), self.problem.least_traffic(self.options.ranks), strict=True)
+        depth = self.depth()
+        counted = zip(self.traffic(depth), self.problem.least_traffic(self.options.ranks, depth), strict=True)
         return [
             f"{self.name} {self.problem.size} {self.problem.steps}",
             milliseconds(on_ranks.seconds),
@@ -132,6 +145,7 @@ class Contest:
             f"{on_threads.seconds / on_ranks.seconds:.2f}x",
             f"{milliseconds(peer.seconds)} ({peer.label})",
             f"{peer.seconds / on_ranks.seconds:.2f}x",
+            str(depth),
             *(f"{own / least:.2f}x" for own, least in counted),
         ]
 
@@ -149,7 +163,7 @@ def main() -> int:
             except BenchmarkError as error:
                 note(f"{name} FAILED: {error}")
                 has_failed = True
-    heading = ["Program", "Ranks (ms)", "Threads (ms)", "Speed-up", "C with MPI (ms)", "Speed-up", "Messages", "Bytes"]
+    heading = ["Program", "Ranks (ms)", "Threads (ms)", "Speed-up", "C with MPI (ms)", "Speed-up", "Depth", "Messages", "Bytes"]
     print(markdown_table(heading, rows))
     return int(has_failed)
 

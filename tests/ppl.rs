@@ -11,13 +11,14 @@ use std::{env, fs};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use support::process::{self, Outcome};
-use support::{compare, copy_files, entries, repository, scratch_copy};
+use support::{compare, copy_files, entries, mpi, repository, scratch_copy};
 
 type Test = fn() -> Result<(), Failed>;
 
 const CHECKOUT: &str = "APTC_PPL";
 const PYTHON: &str = "APTC_PYTHON";
 const SIMULATOR: &[&str] = &["--target", "ptx", "--device", "sim"];
+const WITH_RANKS: &[&str] = &[CHECKOUT, PYTHON, mpi::OPEN_MPI, mpi::MPICH];
 
 /// Name, the variables that it needs, and the test.
 const TESTS: &[(&str, &[&str], Test)] = &[
@@ -33,6 +34,15 @@ const TESTS: &[(&str, &[&str], Test)] = &[
     ("bfs::cpu", &[CHECKOUT, PYTHON], || against_numpy("Breadth-First-Search", "bfs", &[])),
     ("bfs::ptx", &[CHECKOUT, PYTHON], || against_numpy("Breadth-First-Search", "bfs", SIMULATOR)),
     ("lulesh", &[CHECKOUT], lulesh),
+    ("nn::ranks", WITH_RANKS, || {
+        [&[], SIMULATOR].into_iter().try_for_each(|flags| ranks_agree(&Sample::new("nn", &[]).directory, "nn", flags))
+    }),
+    ("myocyte::ranks", WITH_RANKS, || ranks_agree(&Sample::new("myocyte", &[]).directory, "myocyte", &["--unchecked"])),
+    ("hotspot::ranks", WITH_RANKS, || with_inputs_on_ranks("Hotspot", "hotspot", true)),
+    ("kmeans::ranks", WITH_RANKS, || with_inputs_on_ranks("Kmeans", "Kmeans", false)),
+    ("lud::ranks", WITH_RANKS, || with_inputs_on_ranks("lud", "lud", false)),
+    ("bfs::ranks", WITH_RANKS, || with_inputs_on_ranks("Breadth-First-Search", "bfs", true)),
+    ("lulesh::ranks", WITH_RANKS, lulesh_on_ranks),
 ];
 
 fn samples() -> PathBuf {
@@ -90,23 +100,28 @@ fn myocyte_checked() -> Result<(), Failed> {
     if status == 3 && is_located { Ok(()) } else { Err(format!("exit status {status}\n{stderr}").into()) }
 }
 
-fn against_numpy(directory: &str, program: &str, flags: &[&str]) -> Result<(), Failed> {
+fn model(sample: &Sample, action: &str, program: &str) -> Result<String, String> {
+    let mut python = Command::new(env::var_os(PYTHON).unwrap());
+    python.current_dir(&sample.directory).arg(repository().join("tests/ppl/rodinia.py")).args([action, program]);
+    process::run(&mut python)?.success()
+}
+
+fn with_inputs(directory: &str, program: &str) -> Result<Sample, String> {
     let sample = Sample::new(directory, &["result.txt"]);
-    let helpers = repository().join("tests/ppl");
-    let model = |action: &str| {
-        let mut python = Command::new(env::var_os(PYTHON).unwrap());
-        python.current_dir(&sample.directory).arg(helpers.join("rodinia.py")).args([action, program]);
-        process::run(&mut python)?.success()
-    };
-    model("generate")?;
-    sample.run(helpers.join("random.apt"), &["--target", "interp"])?.success()?;
+    model(&sample, "generate", program)?;
+    sample.run(repository().join("tests/ppl/random.apt"), &["--target", "interp"])?.success()?;
+    Ok(sample)
+}
+
+fn against_numpy(directory: &str, program: &str, flags: &[&str]) -> Result<(), Failed> {
+    let sample = with_inputs(directory, program)?;
     let stdout = sample.run(format!("{program}.par"), flags)?.success()?;
     fs::write(sample.directory.join("stdout.txt"), stdout)?;
-    model("check")?;
+    model(&sample, "check", program)?;
     Ok(())
 }
 
-fn lulesh() -> Result<(), Failed> {
+fn small_lulesh() -> Result<tempfile::TempDir, Failed> {
     const EDITS: [(&str, &str); 4] = [
         // Elements and nodes along an edge, and elements in all.
         ("240", "6"),
@@ -119,10 +134,19 @@ fn lulesh() -> Result<(), Failed> {
     for file in entries(scratch.path()).iter().filter(|file| file.extension().is_some_and(|ending| ending == "par")) {
         fs::write(file, EDITS.iter().fold(fs::read_to_string(file)?, |text, (old, new)| text.replace(old, new)))?;
     }
+    Ok(scratch)
+}
+
+fn without_measurements(stdout: &str) -> String {
+    let is_measurement = |line: &&str| ["time", "max rss"].iter().any(|word| line.to_lowercase().contains(word));
+    stdout.split_inclusive('\n').filter(|line| !is_measurement(line)).collect()
+}
+
+fn lulesh() -> Result<(), Failed> {
+    let scratch = small_lulesh()?;
     let run = |flags: &[&str]| -> Result<String, String> {
         let stdout = process::run(process::aptc(scratch.path()).args(["run", "lulesh.par"]).args(flags))?.success()?;
-        let is_measurement = |line: &&str| line.starts_with("Elapsed time") || line.starts_with("MAX RSS");
-        Ok(stdout.split_inclusive('\n').filter(|line| !is_measurement(line)).collect())
+        Ok(without_measurements(&stdout))
     };
     let interpreted = run(&["--target", "interp"])?;
     if !interpreted.contains("Iteration count     =  20\n") || interpreted.contains("nan") {
@@ -131,6 +155,38 @@ fn lulesh() -> Result<(), Failed> {
     compare::output(&interpreted, &run(&["--strict-fp"])?, None)?;
     compare::output(&interpreted, &run(&[SIMULATOR, &["--strict-fp"]].concat())?, None)?;
     Ok(compare::output(&interpreted, &run(&[])?, Some(1e-5))?)
+}
+
+/// Ranks must print and write what one process does.
+fn ranks_agree(directory: &Path, program: &str, flags: &[&str]) -> Result<(), Failed> {
+    let run = |ranks: &str| -> Result<_, String> {
+        let mut command = process::aptc(directory);
+        command.args(["run", &format!("{program}.par")]).args(flags).args(ranks.split_whitespace());
+        mpi::launcher_for(ranks).inspect(|launcher| _ = mpi::use_launcher(&mut command, launcher));
+        let before = entries(directory).into_iter().map(|path| (path.metadata().unwrap().modified().unwrap(), path));
+        let before: Vec<_> = before.collect();
+        let stdout = without_measurements(&process::run(&mut command)?.success()?);
+        let is_new = |path: &PathBuf| !before.contains(&(path.metadata().unwrap().modified().unwrap(), path.clone()));
+        Ok((stdout, Vec::from_iter(entries(directory).into_iter().filter(is_new).map(|own| fs::read(own).unwrap()))))
+    };
+    let (alone, counts) = (run("")?, if flags == SIMULATOR { &[2][..] } else { &[1, 2, 3, 7] });
+    for ranks in counts.iter().map(|count| format!("--ranks {count}")).chain(["--ranks 2 --split-all".to_owned()]) {
+        let (stdout, files) = run(&ranks)?;
+        compare::output(&alone.0, &stdout, None).map_err(|lines| format!("{ranks}: {lines}"))?;
+        (files == alone.1).then_some(()).ok_or(format!("{ranks}: the files differ"))?;
+    }
+    Ok(())
+}
+
+fn with_inputs_on_ranks(directory: &str, program: &str, fits_simulator: bool) -> Result<(), Failed> {
+    let sample = with_inputs(directory, program)?;
+    ranks_agree(&sample.directory, program, &[])?;
+    if fits_simulator { ranks_agree(&sample.directory, program, SIMULATOR) } else { Ok(()) }
+}
+
+fn lulesh_on_ranks() -> Result<(), Failed> {
+    let scratch = small_lulesh()?;
+    [&[], SIMULATOR].into_iter().try_for_each(|flags| ranks_agree(scratch.path(), "lulesh", flags))
 }
 
 fn main() -> ExitCode {

@@ -329,7 +329,7 @@ fn options(compile: &Compile) -> Options {
     let &Compile { target, level, strict_fp, unchecked, profile, check_schedule, gpu_plan, ref arch, .. } = compile;
     let optimise = level.map_or(target != Target::Interp, |level| level > 0);
     let splitting = match (compile.mpi, compile.split_all) {
-        (false, _) => Splitting::Nothing,
+        (false, _) => Splitting::NoRanks,
         (true, false) => Splitting::WhatIsLarge,
         (true, true) => Splitting::All,
     };

@@ -13,6 +13,7 @@ pub use crate::backend::llvm::jit::Loaded;
 pub use crate::passes::Splitting;
 pub use crate::sema::{REAL_MARK, Roots};
 use aptc_runtime::abi::{Image, Settings};
+use aptc_runtime::data::Severity;
 use aptc_runtime::float_mode::DefaultFloatMode;
 use aptc_runtime::gpu::Kernels;
 pub use library::LibraryFiles;
@@ -70,7 +71,7 @@ impl Options {
             check_schedule: false,
             arch: None,
             gpu_plan: None,
-            splitting: Splitting::Nothing,
+            splitting: Splitting::NoRanks,
         }
     }
 }
@@ -145,9 +146,6 @@ impl Compilation {
         if options.gpu_plan.is_some() && options.target != Target::Ptx {
             return Err(Error::Usage("--gpu-plan goes with --target ptx".to_owned()));
         }
-        if options.splitting != Splitting::Nothing && !matches!(options.target, Target::Cpu | Target::Ptx) {
-            return Err(Error::Usage("MPI goes with --target cpu or ptx".to_owned()));
-        }
         if !matches!(options.target, Target::Cpu | Target::Ptx) && arch.is_none() {
             return Ok(Self { program, sources, choices, options, machine: None, gpu: None });
         }
@@ -219,6 +217,9 @@ impl Compilation {
         let (&Options { optimise, strict_fp, profile, splitting, .. }, Some(machine)) = (&self.options, machine) else {
             return Ok(());
         };
+        // Programs for PPL overrun their arrays, where no formula would show it.
+        let strays = self.options.unchecked && self.program.severity == Severity::Tolerant;
+        let splitting = if strays && splitting != Splitting::NoRanks { Splitting::Nothing } else { splitting };
         let options = passes::Options { optimise, strict_fp, profile, machine, splitting };
         let context = passes::Context { options, sources: &self.sources, choices: &self.choices };
         let Some(log) = std::env::var_os("APTC_PASS_LOG") else {

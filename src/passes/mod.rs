@@ -66,6 +66,8 @@ pub struct Options {
 pub enum Splitting {
     /// The program runs as one process.
     #[default]
+    NoRanks,
+    /// Each rank runs all of it.
     Nothing,
     WhatIsLarge,
     /// So that small tests exchange cells too.
@@ -140,7 +142,7 @@ impl Unit<'_> {
     }
 
     fn is_for_ranks(&self) -> bool {
-        self.options.splitting != Splitting::Nothing
+        self.options.splitting != Splitting::NoRanks
     }
 
     fn gpu(&self) -> Gpu {

@@ -15,7 +15,7 @@ pub fn compiled(text: &str, last: Option<&str>) -> (Program, Sources) {
     let mut passes = pipeline(&machine);
     passes.truncate(passes.iter().position(|pass| Some(pass.name) == last).map_or(usize::MAX, |last| last + 1));
     let options =
-        Options { optimise: true, strict_fp: false, profile: false, machine, splitting: super::Splitting::Nothing };
+        Options { optimise: true, strict_fp: false, profile: false, machine, splitting: super::Splitting::NoRanks };
     run(&passes, &mut program, &Context { options, sources: &sources, choices: &Choices::default() }).unwrap();
     (program, sources)
 }

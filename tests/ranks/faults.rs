@@ -17,7 +17,7 @@ fn a_fault_on_some_ranks_is_reported_once() {
         let Outcome { status, stdout, stderr } =
             outcome(&mut job.on_ranks(launcher, &format!("--ranks 3 -- {first_zero}")));
         assert_eq!((status, &*stdout), (3, "before\n"));
-        assert_eq!(stderr, "error: division by zero\n  at p.apt:5:27\n   | var quotients = 7 / divisors\n");
+        assert_eq!(stderr, "error: division by zero\n  at p.apt:5:29\n   | var quotients = 7 / divisors\n");
     }
 }
 

@@ -59,7 +59,8 @@ fn other_targets_and_libraries_are_refused() {
 #[test_with(APTC_OPEN_MPI, APTC_MPICH)]
 fn arguments_warnings_input_and_status_pass_once() {
     let job = Job::of_main(
-        "var h = 8 // 2
+        "var n = 8
+        var h = n // 2
         var [Int] given = read(\"/dev/stdin\")
         for i in 0:arg_count() { print(\"<\" {arg(i)} \">\") }
         exit(sum(given) + h)",

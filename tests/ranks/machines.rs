@@ -18,8 +18,9 @@ for host in 0 1 2; do
     ip link set link$host master switch up
     ip -n host$host address add 10.0.0.1$host/24 dev eth0
     ip -n host$host link set eth0 up
+    ip -n host$host link set lo up
 done
-"$APTC_MPICH" -n 3 sh -c 'exec ip netns exec host$PMI_RANK ./p'
+timeout 60 "$APTC_MPICH" -n 3 sh -c 'exec ip netns exec host$PMI_RANK ./p'
 awk '/link[0-2]:/ { print $2 }' /proc/net/dev
 "#;
 

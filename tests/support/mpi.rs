@@ -12,8 +12,8 @@ pub fn launcher_for(flags: &str) -> Option<&'static str> {
     Some(if ["1", "3"].contains(&ranks) { MPICH } else { OPEN_MPI })
 }
 
-/// Has `aptc run --ranks` take this launcher. Looking for networks would take most of a test's time.
+/// Has `aptc run --ranks` take this launcher. Looking at the networks and the cores would take most of a test's time.
 pub fn use_launcher<'a>(command: &'a mut Command, variable: &str) -> &'a mut Command {
     let local = [("OMPI_MCA_pml", "ob1"), ("OMPI_MCA_btl", "self,vader"), ("UCX_TLS", "self,sm")];
-    command.env("APTC_MPIRUN", super::path_in(variable)).envs(local)
+    command.env("APTC_MPIRUN", super::path_in(variable)).envs(local).env("HWLOC_SYNTHETIC", "core:2 pu:1")
 }

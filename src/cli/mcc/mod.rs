@@ -144,7 +144,7 @@ fn optimise_without_inlining(Compilation { program, sources, choices, .. }: &mut
         strict_fp: compile.strict_fp,
         profile: false,
         machine,
-        splitting: Splitting::Nothing,
+        splitting: Splitting::NoRanks,
     };
     driver::insist(passes::run(&pipeline, program, &passes::Context { options, sources, choices }), sources);
 }

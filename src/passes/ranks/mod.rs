@@ -27,8 +27,10 @@ struct Rules {
 }
 
 pub fn run(program: &mut Program, context: &Context) {
-    let (Some(main), Splitting::WhatIsLarge | Splitting::All) = (program.main, context.options.splitting) else {
-        return;
+    let main = match (program.main, context.options.splitting) {
+        (None, _) | (_, Splitting::NoRanks) => return,
+        (_, Splitting::Nothing) => return program.distribution = Some(Distribution::default()),
+        (Some(main), _) => main,
     };
     let splits_all = context.options.splitting == Splitting::All;
     let mut rules = Rules { machine: context.options.machine, splits_all, is_collective: Vec::new() };

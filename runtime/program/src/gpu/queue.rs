@@ -133,7 +133,8 @@ impl Queue {
         let entry = &self.kernels.entries[number];
         let (parameters, extra) = parameters.split_at(parameters.len().min(DIRECT_WORDS));
         self.device.copy_to_device(self.status.offset(WORD * FIRST_EXTRA_WORD), bytemuck::cast_slice(extra))?;
-        let blocks = i32::try_from(blocks).map_err(|_| Stop::fault(format!("a grid cannot have {blocks} blocks")))?;
+        let blocks =
+            i32::try_from(blocks).map_err(|_| Stop::of_machine(format!("a grid cannot have {blocks} blocks")))?;
         let mut config = LaunchConfig::linear(blocks as u32, entry.threads);
         if entry.is_cooperative {
             config.is_cooperative = true;
