@@ -30,7 +30,12 @@ impl Runner<'_> {
         let clip = |(own, hull): (&Bounds, &Bounds)| [own[0].max(hull[0]), own[1].min(hull[1])];
         let domains = &Vec::from_iter(self.sweep.domains.iter().zip(hull.iter().cycle()).map(clip));
         let (sweep, pool) = (Sweep { steps: depth, domains, interior: None, ..*self.sweep }, Run::current().pool);
-        sweep.run(pool, sweep.tiling(pool.threads(), self.percentages), work);
+        let mut tiling = sweep.tiling(pool.threads(), self.percentages);
+        // One pass over the memory that is a little too deep for the cache does better than two shallow ones.
+        if tiling.parts == 1 && 2 * depth <= 3 * tiling.depth as u64 {
+            tiling.depth = depth as i64;
+        }
+        sweep.run(pool, tiling, work);
     }
 
     fn band(
