@@ -93,6 +93,16 @@ impl Splitter<'_> {
         }
     }
 
+    /// Runs `round` for each of so many `groups`. Ranks have just one.
+    fn each_group(&self, index: DataId, groups: Expr, mut round: Block, out: &mut Block) {
+        if self.is_for_ranks {
+            out.push(Stmt::declare(index, Expr::long(0, self.span)));
+            out.append(&mut round);
+        } else {
+            out.push(Stmt::nest(self.up_to(index, groups, round), self.span));
+        }
+    }
+
     /// The greatest that is at most `value`, which is positive.
     fn power_of_two(&mut self, value: Expr, out: &mut Block) -> Expr {
         let shifted = |own: &Expr, by: i64| own.clone().binary(BinaryOp::Shr, own.like(by));
@@ -104,8 +114,8 @@ impl Splitter<'_> {
     fn chunks(&mut self, axis: &Axis, affordable: Expr, vector: i64, out: &mut Block) -> [Expr; 3] {
         let width = self.data.bind("width", axis.width().at_least(1), out);
         let wanted = self.data.bind("wanted", affordable.at_least(1), out);
-        let least = self.data.bind("least", (width.clone() / wanted.clone()).at_least(vector), out);
-        let coarse = (width.clone() / (GROUP / 2)).min(least.clone() * COARSEST).max(least);
+        let [least, most] = [1, COARSEST].map(|factor| width.clone().at_most(1 << 57) * factor / wanted.clone());
+        let coarse = (width.clone() / (GROUP / 2)).min(most).max(least).at_least(vector);
         let coarse = self.data.bind("coarse", coarse, out);
         let (round, is_one) = (self.power_of_two(coarse, out), wanted.binary(BinaryOp::Eq, width.like(1)));
         let size = self.data.bind("size", is_one.clone().select(width.clone(), round).at_least(1), out);
@@ -180,7 +190,7 @@ impl Splitter<'_> {
         }
         round.push(self.on_threads(own_chunk, count.clone(), [before, vec![Stmt::nest(nest, span)], after].concat()));
         round.push(Stmt::nest(self.up_to(merged_chunk, count, merges), span));
-        steps.push(Stmt::nest(self.up_to(group_index, ceiling(chunks.clone(), group), round), span));
+        self.each_group(group_index, ceiling(chunks.clone(), group), round, &mut steps);
         match unsplit {
             Some(unsplit) => out.push(Stmt::branch(chunks.binary(BinaryOp::Eq, Expr::long(1, span)), unsplit, steps)),
             None => out.append(&mut steps),
@@ -225,6 +235,6 @@ impl Splitter<'_> {
         carry.push(Stmt::combine(running.add(total)));
         body.push(Stmt::nest(self.up_to(index, chunks.clone(), carry), span));
         body.push(pass(self, nest, false));
-        out.push(Stmt::nest(self.up_to(group_index, groups, body), span));
+        self.each_group(group_index, groups, body, out);
     }
 }

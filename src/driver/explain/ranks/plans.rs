@@ -1,5 +1,7 @@
 //! Asks the planner what the runtime would, and puts its answers into words.
 
+use std::collections::BTreeMap;
+
 use aptc_ranks::{Bounds, Contents, Exchange, Kind, Operands, Part, Plan, Reason, Steps, Work};
 use aptc_runtime::data::is_npy;
 
@@ -25,8 +27,11 @@ impl Notes {
 
     /// `6 messages with 48000 bytes of `u`, at most 2 with 16000 bytes to one rank`
     fn traffic(&self, Plan { traffic, .. }: &Plan, operands: &Operands) -> Option<String> {
-        let arrays = traffic.bytes.iter().zip(&operands.addresses).filter(|(bytes, _)| **bytes > 0);
-        let bytes: Vec<_> = arrays.map(|(bytes, array)| format!("{bytes} bytes of `{}`", self.names[array])).collect();
+        let mut by_name = BTreeMap::<&str, usize>::new();
+        for (bytes, array) in traffic.bytes.iter().zip(&operands.addresses).filter(|(bytes, _)| **bytes > 0) {
+            *by_name.entry(&self.names[array]).or_default() += bytes;
+        }
+        let bytes: Vec<_> = by_name.into_iter().map(|(name, bytes)| format!("{bytes} bytes of `{name}`")).collect();
         let (messages, bytes) = (traffic.messages, bytes.join(" and "));
         let most = format!("at most {} with {} bytes to one rank", traffic.most_messages, traffic.most_bytes);
         (messages > 0).then(|| {
@@ -55,8 +60,8 @@ impl Notes {
             }
             Work::All(reason) => {
                 let reason = match reason {
-                    Reason::Indivisible => "all need its result or it runs in order",
-                    Reason::Small => "it is small",
+                    Reason::Small if call.statement.kind != Kind::Replicated => "it is small",
+                    Reason::Small | Reason::Indivisible => "all need its result or it runs in order",
                     Reason::WritesOverlap => "two might write one cell",
                 };
                 let Some(traffic) = traffic else { return };
