@@ -53,7 +53,14 @@ class Problem:
 PROBLEMS = {
     "jacobi": Problem(4000, 100, DOUBLE_TOLERANCE, axes=2, cell_bytes=8, halo=1),
     "seismic": Problem(
-        320, 20, LONG_FLOAT_SUM_TOLERANCE, axes=3, cell_bytes=4, halo=4, past_steps=2, variants=("ROWS=8", "ROWS=32", "ROWS=N")
+        320,
+        20,
+        LONG_FLOAT_SUM_TOLERANCE,
+        axes=3,
+        cell_bytes=4,
+        halo=4,
+        past_steps=2,
+        variants=("ROWS=8", "ROWS=32", "ROWS=N"),
     ),
     "conjugate_gradients": Problem(3000, 40, 1e-9, axes=2, cell_bytes=8, halo=1, sums=2),
 }
@@ -103,7 +110,7 @@ class Contest:
                     command: list[str | Path] = [f"mpicc{self.options.mpi}", *flags, source, "-o", executable, "-lm"]
                     execute(command, {"OMPI_CC": compiler, "MPICH_CC": compiler})
                     built.append((f"{compiler}, {width} bits {variant}".strip(), [*self.launcher, executable]))
-        return min(built, key=lambda peer: self.measure(*peer, 1).seconds)
+        return min(built, key=lambda peer: self.measure(peer[0], peer[1], 1).seconds)
 
     def times(self) -> list[Measurement]:
         """Of threads, ranks and the peer."""
@@ -121,7 +128,13 @@ class Contest:
 
     def depth(self) -> int:
         """The steps for each exchange, as aptc says that it will take them in a long run."""
-        command: list[str | Path] = [self.options.aptc.resolve(), "explain", self.source, "--ranks", str(self.options.ranks)]
+        command: list[str | Path] = [
+            self.options.aptc.resolve(),
+            "explain",
+            self.source,
+            "--ranks",
+            str(self.options.ranks),
+        ]
         found = re.search(r"(\d+) steps at a time", execute([*command, "--", *self.arguments(10_000, 1)]).output)
         return int(found[1]) if found else 1
 
@@ -163,7 +176,17 @@ def main() -> int:
             except BenchmarkError as error:
                 note(f"{name} FAILED: {error}")
                 has_failed = True
-    heading = ["Program", "Ranks (ms)", "Threads (ms)", "Speed-up", "C with MPI (ms)", "Speed-up", "Depth", "Messages", "Bytes"]
+    heading = [
+        "Program",
+        "Ranks (ms)",
+        "Threads (ms)",
+        "Speed-up",
+        "C with MPI (ms)",
+        "Speed-up",
+        "Depth",
+        "Messages",
+        "Bytes",
+    ]
     print(markdown_table(heading, rows))
     return int(has_failed)
 

@@ -106,3 +106,22 @@ fn explain_gives_each_exchange_and_why_all_ranks_run_something() {
         succeed(&mut job.aptc("explain", "--ranks 4")).starts_with("Sizes that only a run knows are taken as 1024.")
     );
 }
+
+#[test]
+fn a_receiver_far_from_the_first_rank_leaves_the_halos_alone() {
+    let job = Job::of_main(
+        "var n = Cast2Int(arg(0))
+        var u = [for i in 0:n, j in 0:n => Cast2Double(i % (j + 1))]
+        var next = u
+        var Double[1000] trace
+        for step in 0:1000 {
+            next[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
+            trace[step] = next[n - 9, 5]
+            u = next
+        }
+        print({sum(trace)})",
+    );
+    let text = succeed(&mut job.aptc("explain", "--ranks 16 -- 2048"));
+    let bands = Vec::from_iter(text.lines().filter(|line| line.contains("steps at a time")));
+    assert!(!bands.is_empty() && bands.iter().all(|line| line.contains(" 30 messages ")), "{text}");
+}

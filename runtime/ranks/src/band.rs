@@ -171,17 +171,20 @@ impl Band<'_> {
 
     /// `None` if the stages have to go one by one.
     pub fn plan(&self, job: &Job) -> Option<Plan> {
-        let (steps, period, longest) = (self.steps, self.period()?, self.left.min(DEEPEST_HALO as u64));
-        let divide = |(stage, domain): (usize, &[Bounds])| {
-            partition(self.stage(stage, [0, longest - 1]), &domain.into(), job.ranks)
-        };
+        let (steps, period) = (self.steps, self.period()?);
+        // By the first step alone, or the many cells of a trace would draw its receiver away from the grid.
+        let divide =
+            |(stage, domain): (usize, &[Bounds])| partition(self.stage(stage, [0, 0]), &domain.into(), job.ranks);
         let parts: Vec<_> = steps.stages().enumerate().map(divide).collect::<Option<_>>()?;
         let hull = |a: Cuboid, b: Cuboid| a.hull(&b);
         let block = |rank: usize| parts.iter().filter_map(|stage| stage[rank].clone()).reduce(hull);
         let mut blocks: Vec<_> = (0..job.ranks).map(block).collect();
         let all = blocks.iter().flatten().cloned().reduce(hull)?;
         // A stage that a rank runs far from its others would make it repeat all that lies between.
-        if blocks.iter().flatten().map(|own| own.points() as f64).sum::<f64>() > 1.25 * all.points() as f64 {
+        let largest = |boxes: &[Option<Cuboid>]| boxes.iter().flatten().map(Cuboid::points).max().unwrap_or(0);
+        if largest(&blocks) / 2 > parts.iter().map(|stage| largest(stage)).max()?
+            || blocks.iter().flatten().map(|own| own.points() as f64).sum::<f64>() > 1.25 * all.points() as f64
+        {
             return None;
         }
         let depth = self.depth(&blocks, &all).filter(|&depth| depth > 1)?;
