@@ -49,4 +49,6 @@ pub use api::{
     CompileOptions, Diagnostic, Error, Executable, Location, Meta, Node, Output, Program, RunOptions, Severity, Target,
 };
 #[doc(hidden)]
+pub use backend::llvm::inet::NetCompiler;
+#[doc(hidden)]
 pub use cli::main;

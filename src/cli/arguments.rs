@@ -147,7 +147,7 @@ pub struct Run {
     #[command(flatten)]
     pub mcc: mcc::RunOptions,
     #[command(flatten)]
-    pub inet: inet::Limits,
+    pub inet: inet::Options,
     /// What the program's `arg(i)` gives
     #[arg(last = true)]
     pub arguments: Vec<String>,

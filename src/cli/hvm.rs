@@ -26,13 +26,12 @@ pub enum Command {
 }
 
 pub fn execute(command: Command) -> Result<i32, Failure> {
-    let (file, settings) = match command {
+    let (file, io, clones_references) = match command {
         Command::Check { file } => return inet::read(&file).map(|_| 0),
-        Command::Run { file } => (file, Settings::default()),
-        Command::RunC { file, .. } => {
-            (file, Settings { io: Io::Eager, clones_references: true, ..Settings::default() })
-        }
+        Command::Run { file } => (file, Io::Off, false),
+        Command::RunC { file, .. } => (file, Io::Eager, true),
     };
+    let settings = Settings { io, clones_references, ..inet::Options::default().settings(None)? };
     let (book, start) = (inet::read(&file)?, Instant::now());
     aptc_inet::run(&book, &settings, None).map_or_else(inet::stopped, |outcome| {
         let (seconds, result, count) =

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read as _, Write as _};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use aptc_inet::host::Ending;
@@ -13,6 +14,8 @@ use aptc_runtime::fault::Stop;
 use aptc_runtime::host::{Record, Recorder};
 
 use super::{Failure, show, unreadable};
+use crate::backend::llvm::inet::NetCompiler;
+use crate::driver::cache::CachedNetCompiler;
 
 const MOST_TEXT_BYTES: u64 = 1 << 30;
 
@@ -34,9 +37,9 @@ pub struct Run {
     #[arg(long)]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]
-    limits: Limits,
+    options: Options,
     /// Copy each definition into the heap as it is written, instead of compiling it
-    #[arg(long)]
+    #[arg(long, conflicts_with = "native")]
     no_compile: bool,
     /// Print one object with the result, the interactions, the seconds and the size of the heap
     #[arg(long)]
@@ -44,6 +47,38 @@ pub struct Run {
     /// For a net that `aptc build` wrote: what the program's `arg(i)` gives
     #[arg(last = true)]
     arguments: Vec<String>,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[group(id = "reducer")]
+pub struct Options {
+    #[command(flatten)]
+    limits: Limits,
+    /// When to turn the net's definitions into native code [default: auto]
+    #[arg(long, value_enum, value_name = "WHEN")]
+    native: Option<Native>,
+}
+
+impl Options {
+    pub fn settings(&self, threads: Option<NonZeroUsize>) -> Result<Settings, Failure> {
+        let settings = self.limits.settings(threads);
+        Ok(match self.native.unwrap_or_default() {
+            Native::Auto => Settings { compiler: Some(Arc::new(CachedNetCompiler::new()?)), ..settings },
+            Native::Always => Settings { compiler: Some(Arc::new(NetCompiler)), fixed_native: Some(0), ..settings },
+            Native::Never => settings,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Native {
+    /// Once the run has lasted long enough, if LLVM is there
+    #[default]
+    Auto,
+    /// From the start, with no cache
+    Always,
+    /// The run stays in register code
+    Never,
 }
 
 #[derive(clap::Args)]
@@ -64,7 +99,7 @@ pub struct Dot {
 }
 
 #[derive(clap::Args, Default, PartialEq)]
-pub struct Limits {
+struct Limits {
     /// Stop when the net needs more memory, such as 500M or 2G [default: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_memory: Option<u64>,
@@ -74,7 +109,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn settings(&self, threads: Option<NonZeroUsize>) -> Settings {
+    fn settings(&self, threads: Option<NonZeroUsize>) -> Settings {
         Settings {
             threads,
             max_memory: self.max_memory,
@@ -136,7 +171,7 @@ pub fn read(path: &Path) -> Result<Book, Failure> {
 
 fn run(run: Run) -> Result<i32, Failure> {
     let book = read(&run.net)?;
-    let settings = Settings { blocks_only: run.no_compile, ..run.limits.settings(run.threads) };
+    let settings = Settings { blocks_only: run.no_compile, ..run.options.settings(run.threads)? };
     if !book.host.is_empty() {
         return run_program(&book, &settings, run);
     } else if !run.arguments.is_empty() {
@@ -183,6 +218,7 @@ fn json(result: &str, outcome: Option<&Outcome>, seconds: f64) -> serde_json::Va
         "barriers": outcome.map(|outcome| outcome.barriers),
         "tasks": outcome.map(|outcome| outcome.tasks),
         "idle_seconds": outcome.map(|outcome| outcome.idle.as_secs_f64()),
+        "native": outcome.map(|outcome| outcome.is_native),
         "peak_nodes": outcome.map(|outcome| outcome.peak_nodes),
         "unreachable_nodes": outcome.map(|outcome| outcome.leaked_nodes),
     })

@@ -40,7 +40,7 @@ pub fn run(mut run: Run) -> Result<i32, Failure> {
     let profiles = std::mem::take(&mut run.compile.profile);
     let (book, costs, sources) = compile(&run.compile, &run.roots())?;
     let surroundings = Settings { arguments: run.arguments, ..Settings::default() };
-    let settings = aptc_inet::Settings { blocks_only: profiles, ..run.inet.settings(run.threads) };
+    let settings = aptc_inet::Settings { blocks_only: profiles, ..run.inet.settings(run.threads)? };
     host::run(&book, &settings, surroundings).map_or_else(inet::stopped, |ending| {
         if profiles {
             let profile = ending.outcome.map(|outcome| costs.profile(&sources, &outcome));

@@ -6,6 +6,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::support::process::{self, Outcome};
+use crate::{on_threads, reduce};
 
 /// A folder that holds nothing but the built net.
 struct Built(tempfile::TempDir);
@@ -75,6 +76,60 @@ fn a_stencil_takes_a_block_of_cells_at_a_time() {
         let interactions = net.figure("interactions", "1", n, 3 * cells);
         assert!(interactions < 2 * cells, "{interactions} interactions for {cells} cells");
     }
+}
+
+/// At most 1.5 times those of a net that is written by hand, and has no check of its depth.
+#[test]
+fn a_recursion_takes_few_interactions_however_it_is_spelt() {
+    let by_hand = "@main = r & @fib ~ (20 r)
+        @fib = (?((0 @fib.more) r) r)
+        @fib.more = (?((1 @fib.sum) r) r)
+        @fib.sum = ({a $([+1] b)} r) & @fib ~ (a $([+] $(x r))) & @fib ~ (b x)";
+    let (result, outcome) = reduce(by_hand, &on_threads(1)).unwrap();
+    assert_eq!(result, "6765");
+    for body in [
+        "if k < 2 { return k }  return fib(k - 1) + fib(k - 2)",
+        "return k < 2 ? k : fib(k - 1) + fib(k - 2)",
+        "var r = k  if k >= 2 { var a = fib(k - 1)  var b = fib(k - 2)  r = a + b }  return r",
+        "if k > 1 { return fib(k - 2) + fib(k - 1) } else { return k }",
+    ] {
+        let net = Built::new(&format!("seq fib(Int k) : Int {{ {body} }}"), "print({fib(n)})");
+        let interactions = net.figure("interactions", "1", 20, 6765);
+        assert!(2 * interactions <= 3 * outcome.interactions, "{interactions} beside {}: {body}", outcome.interactions);
+    }
+}
+
+#[test]
+fn native_code_gives_the_same_output_and_fault() {
+    let main = "var a = [1, 10, 100]  var Long s = 0
+        for var Int i = 0; i < n; i++ { s += a[i / 2]  print({s}) }";
+    let Outcome { status, stdout, stderr } = Built::new("", main).run(&["--native", "always"], 7);
+    assert_eq!((status, stdout.as_str()), (3, "1\n2\n12\n22\n122\n222\n"));
+    assert!(stderr.contains("at p.apt:6:"), "{stderr}");
+}
+
+#[test]
+fn only_a_long_run_turns_to_native_code_and_none_needs_llvm() {
+    let net = Built::new("", "var Long s = 0  var Int i = 0  while i < n { s += i % 7  i += 1 }  print({s})");
+    let run = |n: u64, native: &str, llvm: Option<&str>| {
+        let mut aptc = process::aptc(net.0.path());
+        aptc.env("APTC_CACHE", net.0.path().join("cache")).envs(llvm.map(|path| ("APTC_LLVM", path)));
+        process::run(aptc.args(["inet", "run", "p.inet", "--json", "--native", native, "--", &n.to_string()])).unwrap()
+    };
+    let is_native = |n: u64, native, llvm| {
+        let object: Value = serde_json::from_str(&run(n, native, llvm).success().unwrap()).unwrap();
+        assert_eq!(object["output"], format!("{}\n", (0..n).map(|i| i % 7).sum::<u64>()));
+        object["native"].as_bool().unwrap()
+    };
+    let (short, long) = (50_000, 1_000_000);
+    assert!(!is_native(short, "auto", None));
+    assert!(!is_native(long, "auto", Some("absent")));
+    assert!(!is_native(long, "never", None));
+    assert!(is_native(long, "auto", None));
+    // Now the code is in the cache.
+    assert!(is_native(short, "auto", None));
+    let refused = run(5, "always", Some("absent"));
+    assert!(refused.status == 3 && refused.stderr.contains("LLVM"), "{}", refused.stderr);
 }
 
 #[test]

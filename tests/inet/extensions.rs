@@ -53,6 +53,21 @@ fn selects_and_checks() {
 }
 
 #[test]
+fn an_if_erases_the_tree_that_it_does_not_choose() {
+    assert_computes("7_i32", "$if((1 2) (3 4) r)", "(1 2)");
+    assert_computes("0_bool", "$if((1 2) (3 4) r)", "(3 4)");
+    assert_computes("72057594037927936_i64", "$if(1 2 r)", "1");
+    assert_faults("@main = r & 1 ~ $if(1 2 r)", "cannot take a 24-bit number");
+}
+
+#[test]
+fn a_try_calls_only_after_the_status_0() {
+    let with_status = |status| with_main("typed.inet", &format!("r & @f ~ ({status} r) @f = ($try@fib(7_i64 r) r)"));
+    assert_gives(&with_status("0_i64"), "13_i64");
+    assert_gives(&with_status("4_i64"), "(4_i64 *)");
+}
+
+#[test]
 fn mixed_types_and_zero_divisors_are_faults() {
     assert_faults("@main = r & 1_i32 ~ $add.i32(1_i64 r)", "`$add.i32` cannot take i32 and i64");
     assert_faults("@main = r & 1 ~ $add.i32(1_i32 r)", "cannot take a 24-bit number");

@@ -5,6 +5,7 @@ mod compiled;
 mod corpus;
 mod extensions;
 mod hvm;
+mod native;
 mod random;
 mod random_programs;
 mod space;
@@ -14,6 +15,7 @@ mod text;
 mod textbook;
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::sync::Arc;
 
 use aptc_inet::{self as inet, Outcome, Settings};
 use aptc_runtime::fault::Stop;
@@ -32,7 +34,12 @@ fn in_tasks(threads: usize, slice: u64) -> Settings {
     Settings { fixed_tasks: NonZeroU64::new(slice), ..on_threads(threads) }
 }
 
-/// Each way in which the reducer can go about a net.
+/// Watches this many interactions, and then compiles. With 0 it guesses what the procedures will meet.
+fn in_native_code(watched: u64, settings: Settings) -> Settings {
+    Settings { compiler: Some(Arc::new(aptc::NetCompiler)), fixed_native: Some(watched), ..settings }
+}
+
+/// Each way in which the reducer can go about a net without LLVM.
 fn schedules() -> [Settings; 7] {
     let uncompiled = |settings| Settings { blocks_only: true, ..settings };
     [

@@ -4,7 +4,7 @@ use aptc_inet::Settings;
 use fastrand::Rng;
 
 use crate::textbook::{self, Agent, Definition, Term};
-use crate::{random_programs, reduce, schedules};
+use crate::{in_native_code, in_tasks, on_threads, random_programs, reduce, schedules};
 
 const LIMIT: u64 = 1500;
 
@@ -102,6 +102,8 @@ impl Generator {
             (Family::Hvm2, 3..=6) => (Agent::Operate(false), 2),
             (Family::Typed, 2) => (Agent::Subtract(0), 2),
             (Family::Typed, 3) if self.rng.bool() => (Agent::Select(0), 3),
+            (Family::Typed, 5) if self.rng.bool() => (Agent::If, 3),
+            (Family::Typed, 5) => (Agent::Try(self.callee(), 0), self.rng.usize(2..4)),
             (Family::Typed, 3 | 4) => (Agent::Call(self.callee(), 0), self.rng.usize(1..4)),
             (_, 7..=9) => (Agent::Duplicator(self.rng.u32(..3)), 2),
             _ => (Agent::Constructor, 2),
@@ -128,8 +130,14 @@ fn text_of(book: &[Definition]) -> String {
     book.iter().enumerate().map(definition).collect()
 }
 
-/// `APTC_INET_SEEDS` asks for a longer search.
-fn compare(book: impl Fn(u64) -> Vec<Definition>) {
+/// On 1, 2 or 7 threads, with code that is made from guesses or from the first part of the run.
+fn natively(turn: u64, interactions: u64) -> Settings {
+    let schedule = [on_threads(1), in_tasks(2, 5), in_tasks(7, 20)][turn as usize % 3].clone();
+    in_native_code(interactions * (turn % 5) / 8, schedule)
+}
+
+/// Compiling is slow, so one book in `native_interval` gets native code. `APTC_INET_SEEDS` asks for a longer search.
+fn compare(native_interval: u64, book: impl Fn(u64) -> Vec<Definition>) {
     let seeds = std::env::var("APTC_INET_SEEDS").map_or(600, |seeds| seeds.parse().unwrap());
     let mut without_garbage = 0;
     for seed in 0..seeds {
@@ -139,7 +147,9 @@ fn compare(book: impl Fn(u64) -> Vec<Definition>) {
         // Threads are slow to start, so each book takes one kind of stages and one of tasks, and only if it ends.
         let chosen =
             |index: usize| index < 2 || expected.is_some() && [2 + seed % 3, 5 + seed % 2].contains(&(index as u64));
-        for (_, settings) in schedules().into_iter().enumerate().filter(|(index, _)| chosen(*index)) {
+        let usual = schedules().into_iter().enumerate().filter(|(index, _)| chosen(*index)).map(|(_, it)| it);
+        let native = expected.as_ref().filter(|_| seed % native_interval == 0);
+        for settings in usual.chain(native.map(|it| natively(seed / native_interval, it.interactions))) {
             let settings = Settings { max_interactions: Some(LIMIT), ..settings };
             let context = format!("seed {seed}\n{text}{settings:?}");
             match (reduce(&text, &settings), &expected) {
@@ -158,20 +168,20 @@ fn compare(book: impl Fn(u64) -> Vec<Definition>) {
 
 #[test]
 fn combinators() {
-    compare(|seed| Generator::book(seed, Family::Combinators));
+    compare(20, |seed| Generator::book(seed, Family::Combinators));
 }
 
 #[test]
 fn small_numbers_and_switches() {
-    compare(|seed| Generator::book(seed, Family::Hvm2));
+    compare(10, |seed| Generator::book(seed, Family::Hvm2));
 }
 
 #[test]
 fn typed_operators_and_strict_calls() {
-    compare(|seed| Generator::book(seed, Family::Typed));
+    compare(10, |seed| Generator::book(seed, Family::Typed));
 }
 
 #[test]
 fn functional_programs() {
-    compare(random_programs::book);
+    compare(17, random_programs::book);
 }

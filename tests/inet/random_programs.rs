@@ -124,7 +124,13 @@ impl Writer {
 
     fn call(&mut self, body: &mut Body, function: &Function, fuel: Term, depth: usize) -> Term {
         let mut arguments: Vec<_> = function.parameters.iter().map(|&ty| self.value(body, ty, depth)).collect();
-        if self.typed && self.rng.bool() {
+        if self.typed && self.rng.u32(..4) == 0 {
+            // A status that is not 0 makes the result a pair.
+            let status = if function.result == Type::Pair { self.value(body, Type::Number, 0) } else { self.number(0) };
+            return self.apply(body, status, |result| {
+                Term::Agent(Agent::Try(function.definition, 0), [vec![fuel], arguments, vec![result]].concat())
+            });
+        } else if self.typed && self.rng.bool() {
             return self.apply(body, fuel, |result| {
                 arguments.push(result);
                 Term::Agent(Agent::Call(function.definition, 0), arguments)
@@ -151,6 +157,12 @@ impl Writer {
                 let fuel = self.rng.u32(..3);
                 let fuel = self.number(fuel);
                 self.call(body, &function, fuel, less)
+            }
+            (7, ..) if self.typed && self.rng.bool() => {
+                let taken = self.any_type();
+                let [yes, no] = [(); 2].map(|()| self.definition(&[taken], ty, None, less.min(2)));
+                let (condition, context) = (self.value(body, Type::Number, less), self.value(body, taken, less));
+                self.apply(body, condition, |result| Term::Agent(Agent::If, vec![yes, no, pair(context, result)]))
             }
             (7, ..) => {
                 let types: Vec<_> = (0..self.rng.usize(1..3)).map(|_| self.any_type()).collect();

@@ -44,6 +44,25 @@ fn procedures_that_have_paused_stay_with_their_thread() {
     }
 }
 
+/// The passes look independent of the loop, which half of their tree waits for. Were they to run ahead on another
+/// thread, each would build a node for each leaf that is missing.
+#[test]
+fn a_task_that_misses_part_of_its_input_goes_back() {
+    let main = "r & @total ~ (7 (t r)) & @passes ~ (2000 ((a b) t))
+            & @late ~ (n a) & @loop ~ (100000 (0 n)) & @tree ~ (6 (1 b))
+        @late = (?((* @late.tree) r) r)
+        @late.tree = (* t) & @tree ~ (6 (0 t))
+        @passes = (?(((t t) @passes.more) r) r)
+        @passes.more = (n (t r)) & @passes ~ (n (u r)) & @raise ~ (7 (t u))
+        @raise = (?((($([+1] x) x) @raise.more) r) r)
+        @raise.more = ({n m} ((a b) (c d))) & @raise ~ (n (a c)) & @raise ~ (m (b d))";
+    let expected = (0..128).map(|leaf| leaf + 2000).sum::<u32>().to_string();
+    for settings in [on_threads(3), in_tasks(2, 2000), in_tasks(7, 2000)] {
+        let outcome = outcome(&with_main("recursion.hvm", main), &settings, &expected);
+        assert!(outcome.peak_nodes < 20_000, "{} nodes", outcome.peak_nodes);
+    }
+}
+
 #[test]
 fn a_wide_net_reaches_the_other_threads_and_stays_small() {
     let text = with_main("recursion.hvm", "r & @count ~ (20 r)");

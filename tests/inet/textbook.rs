@@ -22,6 +22,8 @@ pub enum Agent {
     Subtract(usize),
     Select(usize),
     Call(usize, usize),
+    Try(usize, usize),
+    If,
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +53,9 @@ impl Agent {
 
     fn awaited(self) -> Option<usize> {
         match self {
-            Self::Subtract(awaited) | Self::Select(awaited) | Self::Call(_, awaited) => Some(awaited),
+            Self::Subtract(awaited) | Self::Select(awaited) => Some(awaited),
+            Self::Call(_, awaited) | Self::Try(_, awaited) => Some(awaited),
+            Self::If => Some(0),
             _ => None,
         }
     }
@@ -85,6 +89,8 @@ impl Agent {
             Self::Subtract(_) => ("$sub.i64(".into(), ")"),
             Self::Select(_) => ("$select(".into(), ")"),
             Self::Call(index, _) => (format!("$@{}(", name(index)), ")"),
+            Self::Try(index, _) => (format!("$try@{}(", name(index)), ")"),
+            Self::If => ("$if(".into(), ")"),
         }
     }
 }
@@ -185,7 +191,10 @@ impl Graph<'_> {
         self.interactions += 1;
         match (x, y) {
             _ if x.awaited().is_some() => return None,
-            (_, Agent::Call(..)) | (Agent::I64(_), Agent::Subtract(_) | Agent::Select(_)) => self.receive(a, x, b, y),
+            (Agent::I64(condition), Agent::If) => self.choose(condition != 0, b),
+            (_, Agent::Try(_, 0)) if x != Agent::I64(0) => self.give_up(a, x, b),
+            (_, Agent::Call(..) | Agent::Try(..)) => self.receive(a, x, b, y),
+            (Agent::I64(_), Agent::Subtract(_) | Agent::Select(_)) => self.receive(a, x, b, y),
             _ if x == Agent::Eraser || self.arity(b) == 0 => self.commute(a, x, b, y),
             (Agent::Reference(index), Agent::Duplicator(0)) if self.duplicates(index, &mut Vec::new()) => return None,
             (Agent::Reference(_), Agent::Duplicator(_)) => self.commute(a, x, b, y),
@@ -193,8 +202,8 @@ impl Graph<'_> {
                 self.agents[b] = Some(y);
                 self.expand(index, (b, 0));
             }
-            (Agent::Duplicator(_), Agent::Subtract(_) | Agent::Select(_)) => self.commute(a, x, b, y),
-            (_, Agent::Subtract(_) | Agent::Select(_)) | (Agent::I64(_), Agent::Operate(_)) => return None,
+            (Agent::Duplicator(_), Agent::Subtract(_) | Agent::Select(_) | Agent::If) => self.commute(a, x, b, y),
+            (_, Agent::Subtract(_) | Agent::Select(_) | Agent::If) | (Agent::I64(_), Agent::Operate(_)) => return None,
             (_, Agent::Operate(literal)) if x.is_number() => self.operate(x, b, literal)?,
             (_, Agent::Switch) if x.is_number() => self.switch(x, b),
             _ if x == y || matches!((x, y), (Agent::Operate(_), Agent::Operate(_))) => {
@@ -227,7 +236,9 @@ impl Graph<'_> {
         while let Some(term) = open.pop() {
             match term {
                 Term::Agent(Agent::Duplicator(_), _) => return true,
-                Term::Agent(Agent::Reference(other) | Agent::Call(other, _), _) if self.duplicates(*other, seen) => {
+                Term::Agent(Agent::Reference(other) | Agent::Call(other, _) | Agent::Try(other, _), _)
+                    if self.duplicates(*other, seen) =>
+                {
                     return true;
                 }
                 Term::Agent(_, terms) => open.extend(terms),
@@ -283,6 +294,26 @@ impl Graph<'_> {
         self.replace((node, 1), (outer, 0));
     }
 
+    fn erase(&mut self, port: Port) {
+        let eraser = self.add(Agent::Eraser, 0);
+        self.replace(port, (eraser, 0));
+    }
+
+    fn choose(&mut self, holds: bool, node: usize) {
+        self.erase((node, if holds { 2 } else { 1 }));
+        self.fuse((node, if holds { 1 } else { 2 }), (node, 3));
+    }
+
+    /// A call whose status is not 0 gives `(status *)`.
+    fn give_up(&mut self, status: usize, x: Agent, node: usize) {
+        self.agents[status] = Some(x);
+        let (count, pair, eraser) = (self.arity(node), self.add(Agent::Constructor, 2), self.add(Agent::Eraser, 0));
+        self.connect((pair, 1), (status, 0));
+        self.connect((pair, 2), (eraser, 0));
+        (1..count).for_each(|port| self.erase((node, port)));
+        self.replace((node, count), (pair, 0));
+    }
+
     /// An operand arrives. Only the last one makes an interaction; before it, the operator turns to the next.
     fn receive(&mut self, arrival: usize, x: Agent, node: usize, y: Agent) {
         let (awaited, count) = (y.awaited().unwrap(), self.arity(node));
@@ -291,6 +322,7 @@ impl Graph<'_> {
             self.interactions -= 1;
             self.agents[node] = Some(match y {
                 Agent::Call(index, _) => Agent::Call(index, awaited + 1),
+                Agent::Try(index, _) => Agent::Try(index, awaited + 1),
                 Agent::Select(_) => Agent::Select(awaited + 1),
                 _ => Agent::Subtract(awaited + 1),
             });
@@ -298,8 +330,11 @@ impl Graph<'_> {
             return self.connect((node, awaited + 1), (arrival, 0));
         }
         let held = (1..count).map(|port| self.neighbours[node][port].0);
-        let operands: Vec<_> = held.chain([arrival]).collect();
-        if let Agent::Call(index, _) = y {
+        let mut operands: Vec<_> = held.chain([arrival]).collect();
+        if let Agent::Try(..) = y {
+            self.agents[operands.remove(0)] = None;
+        }
+        if let Agent::Call(index, _) | Agent::Try(index, _) = y {
             let reference = self.add(Agent::Reference(index), 0);
             let mut rest = (reference, 0);
             for operand in operands {

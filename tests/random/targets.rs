@@ -26,12 +26,17 @@ pub fn configurations(size: Size, seed: u64) -> Vec<Configuration> {
     let threads = [2, 3, 7][seed as usize % 3];
     let level = if seed % 8 == 5 { " -O0" } else { "" };
     let narrow = if seed % 8 == 2 { " --arch generic" } else { "" };
+    let native = if seed % 64 == 1 { " --native always" } else { "" };
     let all = [
         ("interp", true, "interp -O2 --check-schedule".to_owned()),
         ("cpu", true, format!("cpu --threads {threads}{level}{narrow}")),
         ("cpu-t1", size == Size::Large, "cpu --threads 1".to_owned()),
         ("ptx", true, format!("ptx --device sim{level}")),
-        ("inet", size == Size::Tiny || size == Size::Small && seed % 4 == 1, format!("inet --threads 2{level}")),
+        (
+            "inet",
+            size == Size::Tiny || size == Size::Small && seed % 4 == 1,
+            format!("inet --threads 2{level}{native}"),
+        ),
         ("mcc", size == Size::Tiny, format!("mcc{level}")),
     ];
     let (names, chosen) = (all.each_ref().map(|(name, ..)| *name), std::env::var("APTC_TARGETS").ok());

@@ -15,6 +15,7 @@ const SPIN: Duration = Duration::from_micros(200);
 pub struct Task {
     pub id: u64,
     pub buffers: Buffers,
+    pub has_open_input: bool,
     pub interactions: u64,
 }
 
@@ -66,11 +67,11 @@ impl Board {
     }
 
     /// Gives the task's number.
-    pub fn offer(&self, buffers: Buffers) -> u64 {
+    pub fn offer(&self, buffers: Buffers, has_open_input: bool) -> u64 {
         self.demand.fetch_sub(1, Relaxed);
         self.post(|notices| {
             notices.ids += 1;
-            notices.offered.push(Task { id: notices.ids, buffers, interactions: 0 });
+            notices.offered.push(Task { id: notices.ids, buffers, has_open_input, interactions: 0 });
             notices.ids
         })
     }

@@ -106,11 +106,26 @@ pub enum Operator {
     First,
     /// `a != 0 ? * : b`
     After,
+    /// `a != 0 ? b : c`. It waits only for `a`, and erases the tree that is not chosen.
+    If,
     Block(BlockOp),
     /// Served by a [`super::Foreign`].
     Foreign(u32),
     /// Waits for its operands, which may be nodes too, then joins the definition to `(a (b .. result))`.
     Call(DefinitionId),
+    /// The call with the other operands if the first is 0. Otherwise they are erased, and the result is `(a *)`.
+    Try(DefinitionId),
+}
+
+impl Operator {
+    pub fn callee(self) -> Option<DefinitionId> {
+        if let Self::Call(id) | Self::Try(id) = self { Some(id) } else { None }
+    }
+
+    /// How many of a call's operands are no arguments.
+    pub(crate) fn statuses(self) -> usize {
+        matches!(self, Self::Try(_)).into()
+    }
 }
 
 impl Book {
@@ -169,7 +184,7 @@ impl Net {
         self.trees().filter_map(|tree| match tree {
             Tree::Reference(id) => Some(id),
             Tree::Node(node) => match self.nodes[node as usize].kind {
-                Kind::Operator(Operator::Call(id)) => Some(id),
+                Kind::Operator(operator) => operator.callee(),
                 _ => None,
             },
             _ => None,
@@ -185,9 +200,9 @@ impl Kind {
             Self::Amb => Some(3),
             Self::Operator(Operator::Unary(..) | Operator::Cast(..) | Operator::Bits(..)) => Some(1),
             Self::Operator(Operator::Binary(..) | Operator::Choose(..) | Operator::Check(_)) => Some(2),
-            Self::Operator(Operator::MultiplyAdd(_) | Operator::Select | Operator::Verify(_)) => Some(3),
+            Self::Operator(Operator::MultiplyAdd(_) | Operator::Select | Operator::If | Operator::Verify(_)) => Some(3),
             Self::Operator(Operator::First | Operator::After) => Some(2),
-            Self::Operator(Operator::Foreign(_) | Operator::Call(_) | Operator::Block(_)) => None,
+            Self::Operator(Operator::Foreign(_) | Operator::Call(_) | Operator::Try(_) | Operator::Block(_)) => None,
         }
     }
 }

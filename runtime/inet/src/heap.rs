@@ -1,4 +1,4 @@
-//! The nodes. This module holds all of the reducer's `unsafe`: it maps the memory, and keeps blocks in it.
+//! The nodes. This module maps the memory, and keeps blocks in it.
 //!
 //! Cells are read and written with plain (relaxed) loads and stores, never with a read-modify-write. That is right
 //! because a node has one user in each phase, which a build with debug assertions checks at every access.
@@ -212,6 +212,11 @@ pub struct Cells<'a> {
 impl Cells<'_> {
     pub fn enter(&mut self, phase_and_thread: Option<(u64, u8)>) {
         self.user = phase_and_thread;
+    }
+
+    /// For native code, which does not run in stages.
+    pub fn address(&self) -> *const AtomicU64 {
+        self.nodes.as_ptr().cast()
     }
 
     #[inline(always)]

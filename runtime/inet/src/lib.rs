@@ -8,11 +8,13 @@ mod code;
 mod heap;
 pub mod host;
 mod io;
+pub mod native;
 mod operator;
 mod port;
 mod read_back;
 mod schedule;
 mod small;
+mod stack;
 mod stages;
 mod tasks;
 mod text;
@@ -20,6 +22,7 @@ mod validate;
 mod worker;
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use block::BlockOp;
@@ -70,6 +73,11 @@ pub struct Settings {
     pub fixed_rounds: Option<NonZeroU64>,
     /// Offer a task after this many interactions each time, whether or not that pays.
     pub fixed_tasks: Option<NonZeroU64>,
+    /// Makes native code of hot procedures. If there is none, or it fails, the run stays in register code.
+    pub compiler: Option<Arc<dyn native::Compiler>>,
+    /// Compile what has run after this many interactions, whether or not that pays. With 0, the code is made from
+    /// guesses. A failure is then a fault.
+    pub fixed_native: Option<u64>,
     pub io: Io,
     /// Expand a reference that holds a duplicator when it meets one without a label. That may give a wrong result.
     pub clones_references: bool,
@@ -89,6 +97,8 @@ pub struct Outcome {
     pub tasks: u64,
     /// How long threads waited for a task, summed over all.
     pub idle: Duration,
+    /// Whether the run had native code at its end.
+    pub is_native: bool,
     /// For each definition, how often it was copied as a block.
     pub copies: Vec<u64>,
     /// The size that the heap grew to.

@@ -92,10 +92,12 @@ impl Operator {
             Self::Verify(check) => format!("verify.{}", CHECKS[check as usize]),
             Self::First => "first".to_owned(),
             Self::After => "after".to_owned(),
+            Self::If => "if".to_owned(),
             Self::Block(BlockOp::Fold(op)) => format!("block.fold.{}", name_in(&BINARY, op)),
             Self::Block(op) => format!("block.{}", name_in(&BLOCKS, op)),
             Self::Foreign(number) => format!("host.{number}"),
             Self::Call(_) => "@".to_owned(),
+            Self::Try(_) => "try@".to_owned(),
         }
     }
 
@@ -109,6 +111,7 @@ impl Operator {
             ["verify", check] => Self::Verify(Check::ALL[CHECKS.iter().position(|&known| known == check)?]),
             ["first"] => Self::First,
             ["after"] => Self::After,
+            ["if"] => Self::If,
             ["block", "fold", op] => Self::Block(BlockOp::Fold(named_in(&BINARY, op)?)),
             ["block", op] => Self::Block(named_in(&BLOCKS, op)?),
             ["host", number] => Self::Foreign(number.parse().ok()?),

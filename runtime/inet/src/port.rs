@@ -32,7 +32,7 @@ pub const TAG_BITS: u64 = 0xF;
 pub const PRINCIPAL_BITS: u64 = 0xC;
 pub const LABEL_BITS: u64 = 0xFFFF_FFF0;
 /// The least exponent of a [`REAL`], where it lies once the sign is rotated to the bottom.
-const REAL_BIAS: u64 = 960 << 53;
+pub const REAL_BIAS: u64 = 960 << 53;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Port(pub u64);
@@ -43,6 +43,8 @@ impl Port {
     /// In a cell that the other end of its wire points at.
     pub const IN: Self = Self(1);
     pub const ERASER: Self = Self::new(ERASER, 0, 0);
+    /// The status of a check that has passed.
+    pub const ZERO: Self = Self::new(WIDE, Element::Long as u32, 0);
     pub const CONSTRUCTOR: Self = Self::new(CONSTRUCTOR, 0, 0);
     /// Boxed like a number, with a label that is no type.
     pub const BLOCK: Self = Self::new(BOXED, 15, 0);
@@ -136,6 +138,11 @@ impl Port {
     /// Whether this is a number of one of the language's types, or a block of them.
     pub fn is_typed(self) -> bool {
         matches!(self.tag(), WIDE | REAL | BOXED)
+    }
+
+    /// Whether this is a typed number whose bits are all 0.
+    pub fn is_zero(self) -> bool {
+        self.tag() == WIDE && self.0 >> 8 == 0
     }
 
     /// Whether a strict call need wait no longer for this.

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::code::Program;
 use super::heap::Heap;
+use super::native::{Listing, Tier};
 use super::stages::{self, Pace, Progress};
 use super::tasks::{self, Terms};
 use super::worker::{Phase, Shared, Worker, catch};
@@ -26,11 +27,13 @@ const FIRST_LEASE: u64 = 1 << 27;
 
 fn share<'a>(
     program: &'a Program,
-    settings: &Settings,
+    settings: &'a Settings,
     threads: usize,
     foreign: Option<&'a mut dyn Foreign>,
 ) -> Result<Shared<'a>, Stop> {
+    let compiler = settings.compiler.as_deref().filter(|_| !settings.blocks_only);
     Ok(Shared {
+        tier: compiler.map(|compiler| Tier::new(Listing(program), compiler, settings.fixed_native, threads)),
         program,
         heap: Heap::new(settings.max_memory, threads)?,
         foreign: foreign.map(Mutex::new),
@@ -79,6 +82,7 @@ pub fn reduce(program: &Program, settings: &Settings, foreign: Option<&mut dyn F
         barriers: run.progress.barriers,
         tasks: run.workers.iter().map(|worker| worker.tasks).sum(),
         idle: run.workers.iter().map(|worker| worker.idle).sum(),
+        is_native: shared.tier.as_ref().and_then(Tier::entry).is_some(),
         copies: (0..program.book.definitions.len()).map(copies).collect(),
         peak_nodes: shared.heap.end() as u64,
         leaked_nodes: (shared.heap.handed_out() - free - reached) as u64,

@@ -1,6 +1,7 @@
 //! HVM2's 24-bit numbers. An operator is a number too: a bare symbol, or a partial one that holds its left operand.
 
 use super::book::Small;
+use aptc_base::scalar::BinaryOp;
 
 const SYMBOL: u32 = 0;
 pub const U24: u32 = 1;
@@ -85,6 +86,14 @@ impl Small {
             _ => operate_rarely(low, high),
         }
     }
+}
+
+/// What a partial number of this kind does on integers, and whether it holds the right operand.
+pub fn operation(kind: u32) -> Option<(BinaryOp, bool)> {
+    use BinaryOp::*;
+    const OPERATIONS: [BinaryOp; 19] =
+        [Add, Sub, Sub, Mul, Div, Div, Rem, Rem, Eq, Ne, Lt, Gt, And, Or, Xor, Shl, Shl, Shr, Shr];
+    Some((*OPERATIONS.get(kind.checked_sub(ADD)? as usize)?, SYMBOLS[kind as usize].starts_with(':')))
 }
 
 #[inline(never)]

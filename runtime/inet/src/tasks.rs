@@ -2,6 +2,7 @@
 //!
 //! The parts share no node, so each thread works as if it were alone. The calls below the one that left wait until it
 //! is back, as they would have on one thread: a consumer that ran ahead of its data would build nodes for every step.
+//! For the same reason, a task that misses an input from outside goes back as it is.
 
 use std::num::NonZeroU64;
 use std::sync::atomic::AtomicBool;
@@ -42,7 +43,6 @@ pub struct Terms {
 struct Fork {
     id: u64,
     border: Border,
-    nodes: u64,
     older_calls: Vec<Port>,
 }
 
@@ -67,7 +67,7 @@ pub fn reduce(workers: &mut [Worker], terms: Terms) -> Result<(), Stop> {
         let others = others.collect::<Result<Vec<_>, _>>();
         let others = others.map_err(|error| Stop::fault(format!("cannot start a thread: {error}")))?;
         // If the board was closed, the thread that closed it has the fault.
-        let own = catch(move || _ = first.complete(0));
+        let own = catch(move || _ = first.complete(0, false));
         let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|bug| std::panic::resume_unwind(bug)));
         joined.fold(own, Result::and)
     })
@@ -97,17 +97,18 @@ impl Member<'_, '_, '_> {
     }
 
     /// Reduces the part that the worker holds, with all that it has given away of it.
-    fn complete(&mut self, depth: usize) -> Result<(), Broken> {
+    fn complete(&mut self, depth: usize, has_open_input: bool) -> Result<(), Broken> {
         let (team, mut forks) = (self.team, Vec::new());
         let slice = team.terms.fixed.map_or(SLICE, NonZeroU64::get);
         loop {
-            while !team.is_recalled.load(Relaxed) && self.worker.reduce(slice) {
+            self.worker.stops_at_pause = has_open_input;
+            while !team.is_recalled.load(Relaxed) && !self.worker.is_stopped() && self.worker.reduce(slice) {
                 let is_wide = depth == 0 && forks.is_empty() && self.worker.buffers.redexes() >= WIDE;
                 if team.board.is_closed() {
                     return Err(Broken);
                 } else if is_wide || self.worker.interactions >= self.end || self.worker.shared.foreign_wants_roots() {
                     team.is_recalled.store(true, Relaxed);
-                } else if team.terms.fixed.is_some() || team.board.has_demand() {
+                } else if (team.terms.fixed.is_some() || team.board.has_demand()) && !self.worker.is_stopped() {
                     forks.extend(self.fork());
                 }
                 self.worker.return_hoarded_nodes();
@@ -115,10 +116,10 @@ impl Member<'_, '_, '_> {
             let Some(fork) = forks.pop() else { return Ok(()) };
             let own = std::mem::take(&mut self.worker.buffers);
             let task = self.help_until(Some(fork.id), depth)?;
-            if task.interactions >= LEAST_WORK + WORK_PER_NODE * fork.nodes {
+            if task.interactions >= LEAST_WORK + WORK_PER_NODE * fork.border.nodes {
                 self.patience = 0;
             } else {
-                self.patience = MOST_PATIENCE.min(2 * self.patience + SLICE + WORK_PER_NODE * fork.nodes);
+                self.patience = MOST_PATIENCE.min(2 * self.patience + SLICE + WORK_PER_NODE * fork.border.nodes);
                 self.next_offer = self.worker.interactions + self.patience;
             }
             self.worker.buffers = Buffers::of_calls(fork.older_calls);
@@ -135,13 +136,14 @@ impl Member<'_, '_, '_> {
             self.worker.idle += start.elapsed();
             match news? {
                 News::Returned(task) => return Ok(task),
-                News::Offered(Task { id, buffers, .. }) => {
+                News::Offered(Task { id, buffers, has_open_input, .. }) => {
                     let before = self.worker.interactions;
                     (self.worker.buffers, self.worker.tasks) = (buffers, self.worker.tasks + 1);
-                    self.complete(depth + 1)?;
+                    self.complete(depth + 1, has_open_input)?;
                     self.worker.return_spare_nodes();
                     let buffers = std::mem::take(&mut self.worker.buffers);
-                    self.team.board.hand_back(Task { id, buffers, interactions: self.worker.interactions - before });
+                    let interactions = self.worker.interactions - before;
+                    self.team.board.hand_back(Task { id, buffers, has_open_input, interactions });
                 }
             }
         }
@@ -163,9 +165,9 @@ impl Member<'_, '_, '_> {
         let (first, end) = (spare[0].start, spare[spare.len() - 1].end);
         let mut older_calls = worker.buffers.take_oldest_calls(end);
         let mut given = older_calls.split_off(first);
-        let arguments = spare.into_iter().flat_map(|call| call.start - first..call.end - first - 1);
-        let (border, nodes) = worker.detach(&mut given, arguments);
-        self.next_offer += nodes;
-        Some(Fork { id: self.team.board.offer(Buffers::of_calls(given)), border, nodes, older_calls })
+        let arguments = spare.into_iter().map(|call| call.start - first..call.end - first - 1);
+        let border = worker.detach(&mut given, arguments);
+        self.next_offer += border.nodes;
+        Some(Fork { id: self.team.board.offer(Buffers::of_calls(given), border.has_open_input), border, older_calls })
     }
 }

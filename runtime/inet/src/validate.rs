@@ -1,6 +1,6 @@
 //! The invariants that the reducer assumes of a book. The parser says the same with locations; a compiler's book has none.
 
-use super::book::{Book, DefinitionId, Kind, MOST_LABEL, MOST_OPERANDS, Net, Tree};
+use super::book::{Book, DefinitionId, Kind, MOST_LABEL, MOST_OPERANDS, Net, Operator, Tree};
 
 /// Gives `main`.
 pub fn validate(book: &Book) -> Result<DefinitionId, String> {
@@ -44,6 +44,7 @@ pub fn ports(kind: Kind, count: usize) -> Result<(), String> {
             Err(format!("`${}` has no meaning", operator.name()))
         }
         (_, Some(wanted)) if wanted != count => Err(format!("this kind of node holds {wanted} trees, not {count}")),
+        (Kind::Operator(Operator::Try(_)), _) if count < 2 => Err("`$try@` holds at least 2 trees".to_owned()),
         _ if !(1..=MOST_OPERANDS).contains(&count) => Err(format!("an operator holds 1 to {MOST_OPERANDS} trees")),
         _ => Ok(()),
     }

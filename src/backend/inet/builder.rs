@@ -1,5 +1,5 @@
 //! Builds definitions from data flow. A value may be used any number of times: duplicators and erasers are put in
-//! when its definition is finished. The arms of a switch are definitions too, and capture what they use.
+//! when its definition is finished. A switch is an `$if`. Its arms are definitions too, and capture what they use.
 
 use aptc_inet::{Book, DefinitionId, Kind, MOST_OPERANDS, Number, Operator, Tree};
 use rustc_hash::FxHashMap;
@@ -8,6 +8,9 @@ use super::costs::Costs;
 use super::draft::Draft;
 use crate::apt::{BinaryOp, Element, value};
 use crate::source::Span;
+
+/// A call may have a status among its operands too.
+const MOST_PARAMETERS: usize = MOST_OPERANDS - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
@@ -44,6 +47,8 @@ struct Frame {
     switch: Option<usize>,
     /// By position: the wire of each parameter or captured value that it uses.
     parameters: FxHashMap<usize, usize>,
+    /// What has been computed, by operator and operands. A duplicator costs less than computing it again.
+    results: FxHashMap<(Operator, Vec<Value>), Value>,
 }
 
 #[derive(Default)]
@@ -103,15 +108,15 @@ impl Builder {
     pub fn begin(&mut self, id: DefinitionId, count: usize) -> (Outer, Vec<Value>) {
         let stem = self.book.definition(id).name.split(['/', '.']).next().unwrap_or_default().to_owned();
         let mut counts = vec![count];
-        while let Some(&count) = counts.last().filter(|&&count| count > MOST_OPERANDS) {
-            counts.push(count.div_ceil(MOST_OPERANDS));
+        while let Some(&count) = counts.last().filter(|&&count| count > MOST_PARAMETERS) {
+            counts.push(count.div_ceil(MOST_PARAMETERS));
         }
         let parameters = counts.pop().expect("there is a count");
         let outer = Outer { frame: self.current, stem: std::mem::replace(&mut self.stem, stem), parameters };
         self.current = self.frame(None);
         let mut values: Vec<_> = (0..parameters).map(|position| self.parameter(self.current, position)).collect();
         for count in counts.into_iter().rev() {
-            let sizes = (0..count).step_by(MOST_OPERANDS).map(|first| MOST_OPERANDS.min(count - first));
+            let sizes = (0..count).step_by(MOST_PARAMETERS).map(|first| MOST_PARAMETERS.min(count - first));
             values = values.into_iter().zip(sizes).flat_map(|(bundle, size)| self.unpack(bundle, size)).collect();
         }
         (outer, values)
@@ -119,7 +124,7 @@ impl Builder {
 
     pub fn end(&mut self, id: DefinitionId, outer: Outer, result: Value) {
         let result = self.tree(result);
-        self.finish(id, self.current, outer.parameters, &[], result);
+        self.finish(id, self.current, outer.parameters, result);
         (self.current, self.stem) = (outer.frame, outer.stem);
     }
 
@@ -154,13 +159,13 @@ impl Builder {
         Value::Wire { frame, wire: *parameters.entry(position).or_insert_with(|| draft.outlet()) }
     }
 
-    fn finish(&mut self, id: DefinitionId, frame: usize, count: usize, unused: &[Tree], result: Tree) {
+    fn finish(&mut self, id: DefinitionId, frame: usize, count: usize, result: Tree) {
         let Frame { mut draft, parameters, .. } = std::mem::take(&mut self.frames[frame]);
         draft.span = self.span;
         // The expansion, a constructor for each parameter, and an eraser for each that is not used.
-        draft.charge(1 + 2 * (unused.len() + count) - parameters.len());
+        draft.charge(1 + 2 * count - parameters.len());
         let parameter = |position| parameters.get(&position).map_or(Tree::Eraser, |&wire| draft.source(wire));
-        let parameters: Vec<_> = unused.iter().copied().chain((0..count).map(parameter)).collect();
+        let parameters: Vec<_> = (0..count).map(parameter).collect();
         draft.net.root = draft.net.tuple(&parameters, result);
         let (net, charges) = draft.finish();
         self.book.define(id, net);
@@ -220,7 +225,28 @@ impl Builder {
         (Value::Wire { frame: self.current, wire }, self.draft().source(wire))
     }
 
+    /// What [`Self::remember`] has been told in this definition.
+    pub fn recall(&self, operator: Operator, operands: &[Value]) -> Option<Value> {
+        self.frames[self.current].results.get(&(operator, operands.to_vec())).copied()
+    }
+
+    pub fn remember(&mut self, operator: Operator, operands: &[Value], result: Value) -> Value {
+        self.frames[self.current].results.insert((operator, operands.to_vec()), result);
+        result
+    }
+
     pub fn operate(&mut self, operator: Operator, operands: &[Value]) -> Value {
+        use Operator::*;
+        if !matches!(operator, Unary(..) | Binary(..) | Cast(..) | Bits(..) | MultiplyAdd(_) | Select | Check(_)) {
+            return self.operator_node(operator, operands);
+        }
+        self.recall(operator, operands).unwrap_or_else(|| {
+            let result = self.operator_node(operator, operands);
+            self.remember(operator, operands, result)
+        })
+    }
+
+    fn operator_node(&mut self, operator: Operator, operands: &[Value]) -> Value {
         let (mut ports, (result, outlet)) = (self.trees(&operands[1..]), self.outlet());
         ports.push(outlet);
         self.draft().charge(1);
@@ -299,11 +325,19 @@ impl Builder {
 
     /// Expands `callee` once all arguments have arrived. There is at least one.
     pub fn call(&mut self, callee: DefinitionId, arguments: &[Value]) -> Value {
-        if arguments.len() <= MOST_OPERANDS {
-            return self.operate(Operator::Call(callee), arguments);
+        self.try_call(Value::ZERO, callee, arguments)
+    }
+
+    /// The same if `status` is 0. Otherwise it gives an outcome with that status.
+    pub fn try_call(&mut self, status: Value, callee: DefinitionId, arguments: &[Value]) -> Value {
+        if arguments.len() > MOST_PARAMETERS {
+            let bundles: Vec<_> = arguments.chunks(MOST_PARAMETERS).map(|bundle| self.pack_finished(bundle)).collect();
+            return self.try_call(status, callee, &bundles);
         }
-        let bundles: Vec<_> = arguments.chunks(MOST_OPERANDS).map(|bundle| self.pack_finished(bundle)).collect();
-        self.call(callee, &bundles)
+        match status {
+            Value::ZERO => self.operate(Operator::Call(callee), arguments),
+            _ => self.operate(Operator::Try(callee), &[&[status], arguments].concat()),
+        }
     }
 
     pub fn open_switch(&mut self) -> Switch {
@@ -332,37 +366,18 @@ impl Builder {
         let mut captured = std::mem::take(&mut self.switches[switch.number]).values;
         // A reference is expanded only when it meets a node.
         captured.resize(captured.len().max(1), Value::Nothing);
-        // The first arm is also handed the number before the condition.
-        let [yes, no] = [(0, "then", &[Tree::Eraser][..]), (1, "else", &[])].map(|(arm, role, unused)| {
+        let [yes, no] = [(0, "then"), (1, "else")].map(|(arm, role)| {
             let id = self.declare_part(role);
-            self.finish(id, switch.arms[arm], captured.len(), unused, results[arm]);
+            self.finish(id, switch.arms[arm], captured.len(), results[arm]);
             Tree::Reference(id)
         });
         let (captured, (result, outlet)) = (self.trees(&captured), self.outlet());
-        // The switch, the pair of its arms, and the one that is erased.
-        self.draft().charge(3);
+        // The choice, and the arm that is erased.
+        self.draft().charge(2);
         let net = &mut self.draft().net;
-        let ports = [net.tuple(&[no], yes), net.tuple(&captured, outlet)];
-        let node = net.node(Kind::Switch, ports);
+        let ports = [yes, no, net.tuple(&captured, outlet)];
+        let node = net.node(Kind::Operator(Operator::If), ports);
         self.feed(condition, node);
         result
-    }
-
-    /// Waits for the condition alone, and expands one arm.
-    pub fn branch(
-        &mut self,
-        condition: Value,
-        yes: impl FnOnce(&mut Self) -> Value,
-        no: impl FnOnce(&mut Self) -> Value,
-    ) -> Value {
-        if let Some(known) = condition.bits() {
-            return if known != 0 { yes(self) } else { no(self) };
-        }
-        let switch = self.open_switch();
-        self.enter(&switch, 0);
-        let yes = yes(self);
-        self.enter(&switch, 1);
-        let no = no(self);
-        self.close_switch(switch, condition, [yes, no])
     }
 }

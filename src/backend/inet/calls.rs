@@ -24,10 +24,9 @@ impl Lowering<'_> {
                 this.bind(parameter, own[0], &own[1..]);
                 values = rest;
             }
-            this.block(&function.body);
             let arrays = function.parameters.iter().filter(|&&parameter| data[parameter].is_array());
             let results: Vec<_> = [Slot::Returned].into_iter().chain(arrays.map(|&array| Slot::Data(array))).collect();
-            this.net.outcome(this.progress.status, &this.scope.all(&results))
+            this.conclude(&function.body, &results)
         });
     }
 
@@ -87,7 +86,7 @@ impl Lowering<'_> {
         }
         values.resize(values.len().max(1), Value::ZERO);
         let callee = self.functions[callee.0 as usize];
-        let results = self.run(waits, 1 + arrays.len(), |net| net.call(callee, &values));
+        let results = self.run(waits, callee, &values, 1 + arrays.len());
         for (number, (_, spot, is_mutable)) in those(true).into_iter().rev() {
             // A row was lent as a copy.
             if *is_mutable || spot.subscripts.is_empty() {

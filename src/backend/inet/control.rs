@@ -23,7 +23,7 @@ pub struct Traffic {
 
 impl Lowering<'_> {
     /// Builds something that leaves the scope and the progress as they are.
-    fn aside(&mut self, work: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub fn aside(&mut self, work: impl FnOnce(&mut Self) -> Value) -> Value {
         let (mark, progress) = (self.scope.mark(), std::mem::replace(&mut self.progress, Progress::START));
         let result = work(self);
         self.scope.undo(mark);
@@ -218,10 +218,8 @@ impl Lowering<'_> {
         let again = |this: &mut Self| {
             this.scope.set(Slot::Jump, Value::ZERO);
             update(this);
-            this.settle(|this| {
-                let arguments = arguments(this);
-                this.net.call(id, &arguments)
-            })
+            let arguments = arguments(this);
+            this.net.try_call(this.progress.status, id, &arguments)
         };
         let round = |this: &mut Self| {
             this.block(body);
@@ -242,7 +240,7 @@ impl Lowering<'_> {
             this.settle(|this| this.either(goes_on, round, leave))
         });
         let arguments = arguments(self);
-        let results = self.run(WaitsFor::All, outputs.len(), |net| net.call(id, &arguments));
+        let results = self.run(WaitsFor::All, id, &arguments, outputs.len());
         self.scope.set_all(&outputs, &results);
     }
 }

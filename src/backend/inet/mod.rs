@@ -6,6 +6,7 @@ mod calls;
 mod control;
 mod costs;
 mod draft;
+mod ending;
 mod expr;
 mod io;
 mod lanes;

@@ -4,8 +4,8 @@
 //! status and an eraser for its value. Each construct gives an *outcome*, the pair of its own status and its results,
 //! and the first status that is not 0 travels outwards without waiting for later ones. The next effect raises it.
 
-use aptc_inet::Operator;
 use aptc_inet::host::Request;
+use aptc_inet::{DefinitionId, Operator};
 
 use super::Lowering;
 use super::builder::{Builder, Value};
@@ -99,10 +99,10 @@ impl Lowering<'_> {
             Progress { status, checked: if calls_go_on { checked } else { status }, waits: so_far.max(waits) };
     }
 
-    /// Gives the results of the outcome that `start` builds, which is expanded when `waits` allows.
-    pub fn run(&mut self, waits: WaitsFor, results: usize, start: impl FnOnce(&mut Builder) -> Value) -> Vec<Value> {
+    /// Gives the results of a call, which is made when `waits` allows.
+    pub fn run(&mut self, waits: WaitsFor, callee: DefinitionId, arguments: &[Value], results: usize) -> Vec<Value> {
         let gate = self.progress.gate(waits);
-        let outcome = self.net.branch(gate, |net| net.outcome(gate, &[]), start);
+        let outcome = self.net.try_call(gate, callee, arguments);
         let (own, results) = self.net.open_outcome(outcome, results);
         if gate == self.progress.status {
             self.advance(waits, own)
@@ -124,10 +124,14 @@ impl Lowering<'_> {
             self.check_lanes(so_far, check, [value, bound]);
             return value;
         }
+        // If the same check has failed before, its status wins.
+        if let Some(checked) = self.net.recall(Operator::Verify(check), &[value, bound]) {
+            return checked;
+        }
         let site = self.site(span);
         let outcome = self.net.operate(Operator::Verify(check), &[value, bound, site]);
-        let [own, value] = self.net.items(outcome);
+        let [own, checked] = self.net.items(outcome);
         self.pass(WaitsFor::Nothing, own);
-        value
+        self.net.remember(Operator::Verify(check), &[value, bound], checked)
     }
 }

@@ -70,7 +70,7 @@ impl Lowering<'_> {
         let before = self.scope.all(&recursion.running_slots());
         let before = self.wrapped(&before);
         let (arguments, outputs) = (self.arguments(&recursion, range, grain, before), &recursion.traffic.outputs);
-        let results = self.run(WaitsFor::All, outputs.len(), |net| net.call(id, &arguments));
+        let results = self.run(WaitsFor::All, id, &arguments, outputs.len());
         self.scope.set_all(outputs, &results);
         let total = self.continued(&recursion, before);
         let total = self.unwrapped(&recursion, total);

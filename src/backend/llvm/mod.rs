@@ -4,6 +4,7 @@ mod cpu;
 mod emit;
 mod extrema;
 mod gpu;
+pub mod inet;
 mod ir;
 pub mod jit;
 mod loading;

@@ -46,17 +46,26 @@ impl Hasher for Digest {
     }
 }
 
-impl Request<'_> {
+impl Surroundings {
     /// A compiler that was linked without a build ID could not tell its own entries from those of others.
+    fn with(plan: Option<Result<String, io::ErrorKind>>) -> Option<Self> {
+        let (llvm, cpu_features) = (std::env::var_os("APTC_LLVM"), aptc_runtime::cpu::features());
+        Some(Self { compiler: build_id()?, llvm, cpu_features, plan })
+    }
+}
+
+/// For code that is not made from source files.
+pub(super) fn key_of(subject: impl Hash) -> Option<Key> {
+    let mut digest = Digest(XxHash3_128::new());
+    (Surroundings::with(None)?, subject).hash(&mut digest);
+    Some(digest.0.finish_128())
+}
+
+impl Request<'_> {
     pub(super) fn key(&self) -> Option<Key> {
         let plan = Some(PlanFile::path_for(self.files.root())).filter(|path| self.is_tuned && path.is_file());
         let read = |path| File::open(path).and_then(|file| read_source(file, limits::SOURCE_BYTES));
-        Some(self.key_in(&Surroundings {
-            compiler: build_id()?,
-            llvm: std::env::var_os("APTC_LLVM"),
-            cpu_features: aptc_runtime::cpu::features(),
-            plan: plan.map(|path| read(path).map_err(|error| error.kind())),
-        }))
+        Some(self.key_in(&Surroundings::with(plan.map(|path| read(path).map_err(|error| error.kind())))?))
     }
 
     fn key_in(&self, surroundings: &Surroundings) -> Key {

@@ -4,6 +4,7 @@
 mod build_id;
 mod entry;
 mod key;
+mod nets;
 mod store;
 
 use serde::Serialize;
@@ -12,6 +13,7 @@ use serde::de::DeserializeOwned;
 pub use self::entry::Entry;
 use self::key::Key;
 pub use self::key::Request;
+pub use self::nets::CachedNetCompiler;
 use self::store::Store;
 use super::Error;
 

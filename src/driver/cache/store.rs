@@ -17,6 +17,7 @@ const SHARDS: u64 = 16;
 /// Only such files are ever removed. One that a killed process has left unfinished goes in its turn.
 const SUFFIX: &str = ".aptc-cache";
 
+#[derive(Debug)]
 pub struct Store {
     folder: PathBuf,
     shard_bytes: u64,

@@ -55,11 +55,18 @@ impl Evaluator<'_, '_, '_> {
         to
     }
 
-    /// Gives the register of the result.
-    pub fn compute(&mut self, node: Port, operands: &[Term]) -> Register {
+    pub fn compute(&mut self, node: Port, operands: &[Term]) {
         let operands: Vec<_> = operands.iter().map(|&operand| self.build(operand)).collect();
-        let (to, operator) = (self.compiler.registers(1), node.operator_and_awaited().0);
+        let (result, operator) = (self.net.cells(node)[1], node.operator_and_awaited().0);
         let typed = (node.tag() == port::OPERATOR).then(|| self.compiler.program.operators[operator as usize].operator);
+        if let (Some(Operator::Verify(_)), Term::Node(pair)) = (typed, result)
+            && pair.tag() == port::CONSTRUCTOR
+        {
+            let (operands, to) = (self.compiler.list(&operands), self.outputs(pair));
+            self.compiler.emit(Instruction::Verify { operator, operands, to });
+            return;
+        }
+        let to = self.compiler.registers(1);
         let instruction = match (typed, &operands[..]) {
             (None, &[left, right]) => Instruction::Operate { left, right, label: node.label() as u8, to },
             (Some(Operator::Binary(op, ty)), &[left, right]) => {
@@ -68,7 +75,7 @@ impl Evaluator<'_, '_, '_> {
             _ => Instruction::Apply { operator, operands: self.compiler.list(&operands), to },
         };
         self.compiler.emit(instruction);
-        to
+        self.pairs.push((Term::Register(to), result));
     }
 
     pub fn call(&mut self, definition: u32, items: &[Term]) {

@@ -250,6 +250,8 @@ impl<'c, 'a, 'p> Evaluator<'c, 'a, 'p> {
         match self.operator(node) {
             (Operator::Call(id), _) if self.is_light(id.0) => self.forks.push((from, node)),
             (Operator::Call(_), _) => self.calls.push((from, node)),
+            (Operator::If, _) if matches!(from, Term::Node(_)) => self.rest.push((from, node)),
+            (Operator::If | Operator::Try(_), _) => self.forks.push((from, node)),
             (_, others) => self.operate(from, node, &others),
         }
     }
@@ -266,10 +268,7 @@ impl<'c, 'a, 'p> Evaluator<'c, 'a, 'p> {
         match operands.iter().find(|operand| matches!(operand, Term::Variable(_) | Term::Node(_))) {
             Some(&Term::Variable(index)) => self.blocked.push((index, (from, node))),
             Some(_) => self.rest.push((from, node)),
-            None => {
-                let result = self.compute(node, &operands);
-                self.pairs.push((Term::Register(result), self.net.cells(node)[1]));
-            }
+            None => self.compute(node, &operands),
         }
     }
 
@@ -285,7 +284,7 @@ impl<'c, 'a, 'p> Evaluator<'c, 'a, 'p> {
     }
 
     /// Two new registers that stand for what reaches the cells of `node`.
-    fn outputs(&mut self, node: Port) -> Register {
+    pub fn outputs(&mut self, node: Port) -> Register {
         let (to, [left, right]) = (self.compiler.registers(2), self.net.cells(node));
         self.pairs.extend([(Term::Register(to + 1), right), (Term::Register(to), left)]);
         to

@@ -1,4 +1,4 @@
-//! Switches and strict calls. The node and the trees on it are cut out of the net, and compiled once for each way
+//! Switches, `$if` and strict calls. The node and the trees on it are cut out of the net, and compiled once for each way
 //! that the run can go. The ways then join again, so code grows with the sum of the forks and not their product.
 
 use rustc_hash::FxHashMap;
@@ -20,10 +20,8 @@ struct Cut {
 
 impl Evaluator<'_, '_, '_> {
     pub fn fork(&mut self, (from, node): Task) {
-        let callee = match (node.tag() == port::OPERATOR).then(|| self.operator(node).0) {
-            Some(Operator::Call(id)) => Some(id.0),
-            _ => None,
-        };
+        let operator = (node.tag() == port::OPERATOR).then(|| self.operator(node).0);
+        let callee = operator.and_then(Operator::callee).map(|id| id.0);
         let answers_at_once = callee.is_none_or(|callee| self.is_light(callee));
         let size = self.size(from, false) + self.size(Term::Node(node), answers_at_once);
         if self.depth == DEEPEST || !self.spend(2 * size) {
@@ -40,6 +38,9 @@ impl Evaluator<'_, '_, '_> {
         }
         let (tests, mut jumps) = match (callee, whole) {
             (Some(callee), Term::Node(node)) => self.strict_call(&cut.net, callee, from, node),
+            // The way for an absent number builds `from` itself, so a box is never made for the test.
+            _ if matches!(from, Term::Boxed(_)) => Default::default(),
+            _ if operator.is_some() => self.choice(&cut.net, from, cells),
             _ => self.switch(&cut.net, from, cells),
         };
         let here = self.compiler.program.code.len() as u32;
@@ -47,7 +48,10 @@ impl Evaluator<'_, '_, '_> {
         let end = self.compiler.program.code.len() as u32;
         for position in tests.into_iter().chain(jumps) {
             match &mut self.compiler.program.code[position] {
-                Instruction::Switch { absent, .. } | Instruction::Await { absent, .. } => *absent = here,
+                Instruction::Test { otherwise, absent, .. } if callee.is_some() => (*otherwise, *absent) = (here, here),
+                Instruction::Switch { absent, .. }
+                | Instruction::Test { absent, .. }
+                | Instruction::Await { absent, .. } => *absent = here,
                 Instruction::Jump { target, .. } => *target = end,
                 _ => unreachable!("only tests and jumps are patched"),
             }
@@ -94,21 +98,15 @@ impl Evaluator<'_, '_, '_> {
         self.compiler.emit(Instruction::Jump { target: 0, done })
     }
 
-    /// This and the next give the positions of their tests and of their jumps.
+    /// This and the next two give the positions of their tests and of their jumps.
     fn switch(&mut self, net: &Fragment, from: Term, [arms, result]: [Term; 2]) -> (Vec<usize>, Vec<usize>) {
-        // The way for an absent number builds `from` itself, so a box is never made for the test.
-        if matches!(from, Term::Boxed(_)) {
-            return (Vec::new(), Vec::new());
-        }
         let (from, to) = (self.build(from), self.compiler.registers(1));
         let test = self.compiler.emit(Instruction::Switch { from, to, otherwise: 0, absent: 0 });
         let jumps = [0, 1].map(|side| {
             let here = self.compiler.program.code.len() as u32;
             self.compiler.program.code[test] = Instruction::Switch { from, to, otherwise: here, absent: 0 };
             self.branch(net, |branch| {
-                if let Some(&Term::Constant(arm)) = branch.net.items(arms, 2).get(side) {
-                    branch.arm = (arm.tag() == port::REFERENCE).then(|| arm.index());
-                }
+                branch.arm = branch.net.items(arms, 2).get(side).copied().and_then(definition);
                 let chosen = match side {
                     0 => branch.net.pair(result, ERASER),
                     _ => branch.net.tuple(&[ERASER, Term::Register(to)], result),
@@ -120,28 +118,55 @@ impl Evaluator<'_, '_, '_> {
         (vec![test], jumps.into())
     }
 
+    fn choice(&mut self, net: &Fragment, from: Term, [arms, result]: [Term; 2]) -> (Vec<usize>, Vec<usize>) {
+        let (from, arms) = (self.build(from), net.items(arms, 2));
+        let test = self.compiler.emit(Instruction::Test { from, otherwise: 0, absent: 0 });
+        let jumps = [(arms[1], arms[0]), (arms[0], arms[1])].map(|(chosen, other)| {
+            let otherwise = self.compiler.program.code.len() as u32;
+            self.compiler.program.code[test] = Instruction::Test { from, otherwise, absent: 0 };
+            self.branch(net, |branch| {
+                branch.arm = definition(chosen);
+                branch.done += 1;
+                branch.pairs.extend([(chosen, result), (ERASER, other)]);
+            })
+        });
+        (vec![test], jumps.into())
+    }
+
     fn strict_call(&mut self, net: &Fragment, callee: u32, from: Term, node: Port) -> (Vec<usize>, Vec<usize>) {
-        let others = Evaluator::new(self.compiler, net.clone(), self.depth).operator(node).1;
+        let (operator, others) = Evaluator::new(self.compiler, net.clone(), self.depth).operator(node);
         let operands = [vec![net.resolve(from)], others].concat();
+        let (statuses, operands) = operands.split_at(operator.statuses());
         let never = |operand: &Term| match operand {
             Term::Node(node) => !node.has_arrived(),
             _ => matches!(operand, Term::Variable(_)),
         };
-        if operands.iter().any(never) {
-            return (Vec::new(), Vec::new());
+        let may_be_zero = |status: &Term| matches!(status, Term::Register(_) | Term::Constant(_));
+        if operands.iter().any(never) || !statuses.iter().all(may_be_zero) {
+            return Default::default();
         }
-        let tests = operands.iter().filter_map(|&operand| match operand {
-            Term::Register(from) => Some(self.compiler.emit(Instruction::Await { from, absent: 0 })),
-            _ => None,
-        });
-        let tests = tests.collect();
+        let mut tests = Vec::new();
+        for &status in statuses {
+            let from = self.build(status);
+            tests.push(self.compiler.emit(Instruction::Test { from, otherwise: 0, absent: 0 }));
+        }
+        for &operand in operands {
+            if let Term::Register(from) = operand {
+                tests.push(self.compiler.emit(Instruction::Await { from, absent: 0 }));
+            }
+        }
         let jump = self.branch(net, |branch| {
-            let tuple = branch.net.tuple(&operands, branch.net.cells(node)[1]);
+            let tuple = branch.net.tuple(operands, branch.net.cells(node)[1]);
             branch.done += 1;
             branch.pairs.push((Term::Constant(Port::new(port::REFERENCE, 0, callee)), tuple));
         });
         (tests, vec![jump])
     }
+}
+
+fn definition(term: Term) -> Option<u32> {
+    let Term::Constant(port) = term else { return None };
+    (port.tag() == port::REFERENCE).then(|| port.index())
 }
 
 fn is_consumer(term: Term) -> bool {

@@ -32,7 +32,7 @@ const MOST_OPERATORS: usize = 1 << 20;
 const COMPILER_STACK: usize = 64 << 20;
 
 /// A run of [`Program::lists`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct List {
     pub start: u32,
     pub length: u16,
@@ -40,7 +40,7 @@ pub struct List {
 
 /// `to` is the first of the registers that are set. An instruction whose input is of another kind builds the
 /// node that it stands for, and sets them to pointers to that node's cells.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Instruction {
     /// `from ~ (to to+1)`. An input is worth waiting for, and then only registers below `to` need be kept.
     Split {
@@ -74,6 +74,18 @@ pub enum Instruction {
         operator: u32,
         operands: List,
         to: Register,
+    },
+    /// The same for a `$verify` whose pair is taken apart at once.
+    Verify {
+        operator: u32,
+        operands: List,
+        to: Register,
+    },
+    /// Goes on if a typed number is 0. It consumes nothing, so one in a box counts as absent.
+    Test {
+        from: Register,
+        otherwise: u32,
+        absent: u32,
     },
     /// Goes on if the number is 0. Otherwise sets `to` to one less.
     Switch {
@@ -134,7 +146,7 @@ pub enum Instruction {
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct OperatorEntry {
     pub operator: Operator,
     pub operands: usize,
@@ -148,7 +160,7 @@ pub struct Program<'a> {
     /// Where each procedure starts. Those that take no tuple apart have the numbers of their definitions.
     pub starts: Vec<u32>,
     /// The definition and the length of the tuple of each procedure.
-    procedures: Vec<(u32, usize)>,
+    pub procedures: Vec<(u32, usize)>,
     pub has_amb: bool,
     pub lists: Vec<Register>,
     pub constants: Vec<Port>,
@@ -177,7 +189,11 @@ impl<'a> Program<'a> {
 
     /// The definition whose code is at `position`.
     pub fn definition_at(&self, position: u32) -> DefinitionId {
-        DefinitionId(self.procedures[self.starts.partition_point(|&start| start <= position) - 1].0)
+        DefinitionId(self.procedures[self.procedure_at(position)].0)
+    }
+
+    pub fn procedure_at(&self, position: u32) -> usize {
+        self.starts.partition_point(|&start| start <= position) - 1
     }
 
     #[inline(always)]
@@ -239,7 +255,7 @@ impl<'a, 'p> Compiler<'a, 'p> {
             self.procedure(definition as u32, 0);
         }
         for &(operator, operands) in &operators.list {
-            let procedure = if let Operator::Call(id) = operator { self.procedure(id.0, operands) } else { 0 };
+            let procedure = operator.callee().map_or(0, |id| self.procedure(id.0, operands - operator.statuses()));
             self.program.operators.push(OperatorEntry { operator, operands, procedure });
         }
         while let Some(&(definition, length)) = self.program.procedures.get(self.program.starts.len()) {

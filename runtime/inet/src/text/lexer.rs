@@ -30,6 +30,8 @@ pub enum Token {
     Operator,
     #[regex(r"\$@[A-Za-z0-9_./$-]+\(")]
     Call,
+    #[regex(r"\$try@[A-Za-z0-9_./$-]+\(")]
+    Try,
     #[token(")")]
     CloseRound,
     #[token("}")]

@@ -190,6 +190,7 @@ impl<'a> Parser<'a> {
             Some(Token::Switch) => Kind::Switch,
             Some(Token::Amb) => Kind::Amb,
             Some(Token::Call) => Kind::Operator(Operator::Call(self.named(&text[2..text.len() - 1]))),
+            Some(Token::Try) => Kind::Operator(Operator::Try(self.named(&text[5..text.len() - 1]))),
             Some(Token::Operator) => {
                 let name = &text[1..text.len() - 1];
                 Kind::Operator(Operator::named(name).ok_or_else(|| self.error(format!("`${name}` is no operator")))?)

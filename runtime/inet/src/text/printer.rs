@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::VERSION;
-use crate::book::{Book, Kind, Net, Operator, Tree};
+use crate::book::{Book, Kind, Net, Tree};
 
 impl Book {
     /// The tree at the root of `net`, whose references are to this book.
@@ -20,8 +20,9 @@ impl Book {
             Kind::Operate => "$".to_owned(),
             Kind::Switch => "?".to_owned(),
             Kind::Amb => "%".to_owned(),
-            Kind::Operator(Operator::Call(id)) => format!("$@{}", self.definition(id).name),
-            Kind::Operator(operator) => format!("${}", operator.name()),
+            Kind::Operator(operator) => {
+                format!("${}{}", operator.name(), operator.callee().map_or("", |id| &self.definition(id).name))
+            }
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::execute::Registers;
 use crate::code::Register;
 use crate::port::{self, Port};
+use crate::stack::Stack;
 
 /// The first four are the follows, with the numbers of the tags that they follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,12 +88,18 @@ pub struct Paused {
     pub registers: Vec<Port>,
 }
 
+/// A word with the call's position in the code as the index, and the number of its arguments as the label. Its tag is 1
+/// if the call cannot become a task: it needs what a newer one gives, or is the rest of a procedure.
+#[inline(always)]
+pub fn call_header(position: u32, count: usize, depends: bool) -> Port {
+    Port::new(depends.into(), count as u32, position)
+}
+
 #[derive(Default)]
 pub struct Buffers {
     pairs: [Vec<(Port, Port)>; BUFFERS],
-    /// For each call its arguments, then a word with its position in the code as the index and their number as the label.
-    /// Its tag is 1 if it cannot become a task: it needs what a newer one gives, or is the rest of a procedure.
-    calls: Vec<Port>,
+    /// For each call its arguments, then its [`call_header`].
+    pub(super) calls: Stack<Port>,
     pub paused: Vec<Paused>,
     /// Holds every rule that has a pair waiting, and perhaps the one being drained.
     pub pending: Rules,
@@ -115,21 +123,12 @@ impl Buffers {
     }
 
     #[inline(always)]
-    pub fn push_call(&mut self, position: u32, arguments: impl ExactSizeIterator<Item = Port>) {
-        let count = arguments.len() as u32;
-        self.calls.extend(arguments);
-        self.calls.push(Port::new(0, count, position));
-    }
-
-    #[inline(always)]
-    pub fn mark_newest_call(&mut self, depends: bool) {
-        if let Some(header) = self.calls.last_mut() {
-            header.0 |= u64::from(depends);
-        }
+    pub fn push_call(&mut self, position: u32, count: usize, depends: bool, argument: impl Fn(usize) -> Port) {
+        self.calls.push_under(call_header(position, count, depends), count, argument);
     }
 
     pub fn of_calls(calls: Vec<Port>) -> Self {
-        Self { calls, ..Self::default() }
+        Self { calls: calls.into(), ..Self::default() }
     }
 
     pub fn calls(&self) -> &[Port] {
@@ -157,7 +156,7 @@ impl Buffers {
     }
 
     pub fn take_oldest_calls(&mut self, words: usize) -> Vec<Port> {
-        self.calls.drain(..words).collect()
+        self.calls.edit(|calls| calls.drain(..words).collect())
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (Port, Port)> {
@@ -171,12 +170,12 @@ impl Buffers {
 
     /// Moves the arguments of the newest call to the first registers, and gives its position.
     #[inline(always)]
-    pub fn pop_call(&mut self, registers: &mut [u64]) -> Option<u32> {
+    pub(super) fn pop_call(&mut self, registers: &mut Registers) -> Option<usize> {
         let header = self.calls.pop()?;
-        for register in registers[..header.label() as usize].iter_mut().rev() {
-            *register = self.calls.pop()?.0;
+        for (to, &argument) in self.calls.pop_many(header.label() as usize)?.iter().enumerate() {
+            registers.set(to as Register, [argument]);
         }
-        Some(header.index())
+        Some(header.index() as usize)
     }
 
     /// The rules that have work.
@@ -213,7 +212,7 @@ impl Buffers {
         for (own, given) in self.pairs.iter_mut().zip(&mut gift.pairs).skip(Rule::Erase as usize) {
             given.extend(own.drain(..own.len() / 2));
         }
-        let (calls, mut frames) = (std::mem::take(&mut self.calls), Vec::new());
+        let (calls, mut frames) = (self.calls.take(), Vec::new());
         let mut rest = &calls[..];
         while let Some(header) = rest.last() {
             let (older, frame) = rest.split_at(rest.len() - 1 - header.label() as usize);
@@ -222,14 +221,15 @@ impl Buffers {
         }
         let all_there_is = frames.len() == 1 && self.width() == 0;
         for (age, frame) in frames.into_iter().rev().enumerate() {
-            if age % 2 == 0 && !all_there_is { &mut gift.calls } else { &mut self.calls }.extend(frame);
+            if age % 2 == 0 && !all_there_is { &mut gift.calls } else { &mut self.calls }
+                .edit(|calls| calls.extend(frame));
         }
         gift
     }
 
     pub fn append(&mut self, other: Self) {
         self.pairs.iter_mut().zip(other.pairs).for_each(|(own, pairs)| own.extend(pairs));
-        self.calls.extend(other.calls);
+        self.calls.edit(|calls| calls.extend(&*other.calls));
         self.paused.extend(other.paused);
         self.pending = self.rules() & !Rule::Call.bit();
     }

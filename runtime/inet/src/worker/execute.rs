@@ -2,24 +2,35 @@
 
 use super::Worker;
 use super::buffers::Rule;
-use crate::book::Number;
-use crate::code::{Instruction, List, REGISTERS, Register};
+use super::operators::with_ports;
+use crate::book::{Number, Operator};
+use crate::code::{FIRST_CONSTANT, Instruction, List, REGISTERS, Register};
 use crate::operator;
 use crate::port::{self, Port};
 use aptc_base::element::Element;
-use aptc_base::scalar::BinaryOp;
+use aptc_base::scalar::{self, BinaryOp};
 
 /// Any register's number is in range, so none is checked.
-struct Registers<'r>(&'r mut [u64; REGISTERS]);
+#[repr(transparent)]
+pub(super) struct Registers([u64; REGISTERS]);
 
-impl Registers<'_> {
+impl Registers {
+    pub fn with(constants: &[Port]) -> Box<Self> {
+        // Unlike those of an array that is moved into a box, the pages that are not used stay untouched.
+        // SAFETY: the slice has the layout of `Self`.
+        let mut registers =
+            unsafe { Box::from_raw(Box::into_raw(vec![0_u64; REGISTERS].into_boxed_slice()).cast::<Self>()) };
+        registers.0[FIRST_CONSTANT..].iter_mut().zip(constants).for_each(|(to, port)| *to = port.0);
+        registers
+    }
+
     #[inline(always)]
-    fn get(&self, register: Register) -> Port {
+    pub fn get(&self, register: Register) -> Port {
         Port(self.0[usize::from(register)])
     }
 
     #[inline(always)]
-    fn set<const N: usize>(&mut self, first: Register, ports: [Port; N]) {
+    pub fn set<const N: usize>(&mut self, first: Register, ports: [Port; N]) {
         for (offset, port) in ports.into_iter().enumerate() {
             self.0[usize::from(first.wrapping_add(offset as Register))] = port.0;
         }
@@ -28,125 +39,137 @@ impl Registers<'_> {
 
 impl Worker<'_, '_> {
     /// Runs the newest calls for as long as nothing else is to be done. Says whether there was one.
+    pub(super) fn run_calls(&mut self, registers: &mut Registers) -> bool {
+        self.buffers.pop_call(registers).map(|position| self.interpret(position, registers, true)).is_some()
+    }
+
     #[inline(never)]
-    pub(super) fn run_calls(&mut self, registers: &mut [u64; REGISTERS]) -> bool {
-        let (program, mut registers) = (self.program, Registers(registers));
-        let Some(position) = self.buffers.pop_call(registers.0) else { return false };
-        let (code, mut next) = (&program.code[..], position as usize);
-        loop {
-            next += 1;
-            match code[next - 1] {
-                Instruction::Split { from, to, is_input } => {
-                    let port = self.resolve(registers.get(from));
-                    if port.tag() == port::CONSTRUCTOR {
-                        self.interactions += 1;
-                        registers.set(to, self.take(port));
-                    } else if !is_input {
-                        registers.set(to, self.open(port, Port::CONSTRUCTOR));
-                    } else if !self.split_input(port, next - 1, [from, to], &mut registers) {
-                        return true;
-                    }
-                }
-                Instruction::Copy { from, kind, to } => {
-                    let port = registers.get(from);
-                    if port.is_immediate() {
-                        self.interactions += 1;
-                        registers.set(to, [port, port]);
-                    } else {
-                        registers.set(to, self.copy(port, registers.get(kind)));
-                    }
-                }
-                Instruction::Operate { left, right, label, to } => {
-                    let (a, b) = (registers.get(left), registers.get(right));
-                    let result = match (a.tag(), b.tag()) {
-                        (port::SMALL, port::SMALL) => self.operate_on(a, b, label.into()),
-                        _ => self.operate_later(a, b, label.into()),
-                    };
-                    registers.set(to, [result]);
-                }
-                Instruction::Binary { op, ty, operator, left, right, to } => {
-                    let (a, b) = (registers.get(left), registers.get(right));
-                    let result = match ty {
-                        Element::Int => self.binary(op, Element::Int, a, b),
-                        Element::Long => self.binary(op, Element::Long, a, b),
-                        Element::Float => self.binary(op, Element::Float, a, b),
-                        Element::Double => self.binary(op, Element::Double, a, b),
-                        _ => self.binary(op, ty, a, b),
-                    };
-                    registers.set(to, [result.unwrap_or_else(|| self.compute(operator, &mut [a, b]))]);
-                }
-                Instruction::Apply { operator, operands, to } => {
-                    let result = self.apply_to_registers(operator, operands, &registers);
-                    registers.set(to, [result]);
-                }
-                Instruction::Switch { from, to, otherwise, absent } => {
-                    let port = self.resolve(registers.get(from));
-                    if !(port::SMALL..=port::BOXED).contains(&port.tag()) {
-                        registers.set(from, [port]);
-                        next = absent as usize;
-                    } else if let Some(less) = self.predecessor(port) {
-                        registers.set(to, [less]);
-                        next = otherwise as usize;
-                    }
-                }
-                Instruction::Await { from, absent } => {
-                    if !registers.get(from).has_arrived() {
-                        let port = self.resolve(registers.get(from));
-                        registers.set(from, [port]);
-                        if !port.has_arrived() {
-                            next = absent as usize;
-                        }
-                    }
-                }
-                Instruction::Make { kind, cells: [left, right], to } => {
-                    let node = self.take_free();
-                    let (kind, pointer) = (registers.get(kind), |tag| self.pointer(tag, node));
-                    registers.set(to, [kind.at(node), pointer(port::LEFT_0), pointer(port::RIGHT_0)]);
-                    self.cells.set_both(node, [registers.get(left), registers.get(right)]);
-                }
-                Instruction::Wire { to } => {
-                    registers.set(to, self.wire());
-                }
-                Instruction::Box { ty, bits, to } => {
-                    registers.set(to, [self.number(Number { ty, bits: registers.get(bits).0 })]);
-                }
-                Instruction::Instantiate { block, to } => registers.set(to, [self.instantiate(block)]),
-                Instruction::Link(a, b) => self.link(registers.get(a), registers.get(b)),
-                Instruction::Move { from, to } => registers.set(to, [registers.get(from)]),
-                Instruction::Call { target, arguments, depends } => {
-                    self.push_call(target, arguments, &registers);
-                    self.buffers.mark_newest_call(depends);
-                }
-                Instruction::TailCall { target, arguments, done } => {
-                    self.interactions += u64::from(done);
-                    if !self.may_go_on() {
-                        self.push_call(target, arguments, &registers);
-                        return true;
-                    }
-                    for (to, &from) in program.list(arguments).iter().enumerate() {
-                        registers.set(to as Register, [registers.get(from)]);
-                    }
-                    next = target as usize;
-                }
-                Instruction::Jump { target, done } => {
-                    self.interactions += u64::from(done);
-                    next = target as usize;
-                }
-                Instruction::Return { done } => {
-                    self.interactions += u64::from(done);
-                    if !self.may_go_on() {
-                        return true;
-                    }
-                    let Some(position) = self.buffers.pop_call(registers.0) else { return true };
-                    next = position as usize;
+    pub(super) fn interpret(&mut self, mut position: usize, registers: &mut Registers, takes_calls: bool) {
+        let code = &self.program.code[..];
+        while let Some(next) = self.execute(&code[position], position, registers, takes_calls) {
+            position = next;
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn step(&mut self, position: usize, registers: &mut Registers) -> Option<usize> {
+        self.execute(&self.program.code[position], position, registers, false)
+    }
+
+    /// Gives the position of the next instruction. Only if it `takes_calls` may that be of another procedure.
+    #[inline(always)]
+    fn execute(
+        &mut self,
+        instruction: &Instruction,
+        position: usize,
+        registers: &mut Registers,
+        takes_calls: bool,
+    ) -> Option<usize> {
+        match *instruction {
+            Instruction::Split { from, to, is_input } => {
+                let port = self.resolve(registers.get(from));
+                if port.tag() == port::CONSTRUCTOR || !is_input {
+                    registers.set(to, self.split(port));
+                } else if !self.split_input(port, position, [from, to], registers) {
+                    return None;
                 }
             }
+            Instruction::Copy { from, kind, to } => {
+                let port = registers.get(from);
+                if port.is_immediate() {
+                    self.interactions += 1;
+                    registers.set(to, [port, port]);
+                } else {
+                    registers.set(to, self.copy(port, registers.get(kind)));
+                }
+            }
+            Instruction::Operate { left, right, label, to } => {
+                let (a, b) = (registers.get(left), registers.get(right));
+                let result = match (a.tag(), b.tag()) {
+                    (port::SMALL, port::SMALL) => self.operate_on(a, b, label.into()),
+                    _ => self.operate_later(a, b, label.into()),
+                };
+                registers.set(to, [result]);
+            }
+            Instruction::Binary { op, ty, operator, left, right, to } => {
+                let (a, b) = (registers.get(left), registers.get(right));
+                let result = self.binary(op, ty, a, b);
+                registers.set(to, [result.unwrap_or_else(|| self.compute(operator, &mut [a, b]))]);
+            }
+            Instruction::Apply { operator, operands, to } => {
+                let result = self.apply_to_registers(operator, operands, registers);
+                registers.set(to, [result]);
+            }
+            Instruction::Verify { operator, operands, to } => {
+                let outcome = self.verify_registers(operator, operands, registers);
+                registers.set(to, outcome);
+            }
+            Instruction::Test { from, otherwise, absent } => {
+                let port = self.resolve(registers.get(from));
+                registers.set(from, [port]);
+                if !port.is_zero() {
+                    return Some(if port.tag() == port::WIDE { otherwise } else { absent } as usize);
+                }
+            }
+            Instruction::Switch { from, to, otherwise, absent } => {
+                let port = self.resolve(registers.get(from));
+                if !(port::SMALL..=port::BOXED).contains(&port.tag()) {
+                    registers.set(from, [port]);
+                    return Some(absent as usize);
+                } else if let Some(less) = self.predecessor(port) {
+                    registers.set(to, [less]);
+                    return Some(otherwise as usize);
+                }
+            }
+            Instruction::Await { from, absent } => {
+                if !registers.get(from).has_arrived() {
+                    let port = self.resolve(registers.get(from));
+                    registers.set(from, [port]);
+                    if !port.has_arrived() {
+                        return Some(absent as usize);
+                    }
+                }
+            }
+            Instruction::Make { kind, cells: [left, right], to } => {
+                let node = self.take_free();
+                let (kind, pointer) = (registers.get(kind), |tag| self.pointer(tag, node));
+                registers.set(to, [kind.at(node), pointer(port::LEFT_0), pointer(port::RIGHT_0)]);
+                self.cells.set_both(node, [registers.get(left), registers.get(right)]);
+            }
+            Instruction::Wire { to } => registers.set(to, self.wire()),
+            Instruction::Box { ty, bits, to } => {
+                registers.set(to, [self.number(Number { ty, bits: registers.get(bits).0 })]);
+            }
+            Instruction::Instantiate { block, to } => registers.set(to, [self.instantiate(block)]),
+            Instruction::Link(a, b) => self.link(registers.get(a), registers.get(b)),
+            Instruction::Move { from, to } => registers.set(to, [registers.get(from)]),
+            Instruction::Call { target, arguments, depends } => self.push_call(target, arguments, depends, registers),
+            Instruction::TailCall { target, arguments, done } => {
+                self.interactions += u64::from(done);
+                if !(takes_calls && self.may_go_on()) {
+                    self.push_call(target, arguments, false, registers);
+                    return None;
+                }
+                for (to, &from) in self.program.list(arguments).iter().enumerate() {
+                    registers.set(to as Register, [registers.get(from)]);
+                }
+                return Some(target as usize);
+            }
+            Instruction::Jump { target, done } => {
+                self.interactions += u64::from(done);
+                return Some(target as usize);
+            }
+            Instruction::Return { done } => {
+                self.interactions += u64::from(done);
+                return if takes_calls && self.may_go_on() { self.buffers.pop_call(registers) } else { None };
+            }
         }
+        Some(position + 1)
     }
 
     /// Does the interactions that come before any call, and says whether a call is next.
     #[inline(always)]
-    fn may_go_on(&mut self) -> bool {
+    pub(super) fn may_go_on(&mut self) -> bool {
         if self.buffers.pending & self.drained != 0 {
             self.drain();
         }
@@ -154,8 +177,18 @@ impl Worker<'_, '_> {
     }
 
     #[inline(always)]
-    fn push_call(&mut self, target: u32, arguments: List, registers: &Registers) {
-        self.buffers.push_call(target, self.program.list(arguments).iter().map(|&from| registers.get(from)));
+    fn push_call(&mut self, target: u32, arguments: List, depends: bool, registers: &Registers) {
+        let arguments = self.program.list(arguments);
+        self.buffers.push_call(target, arguments.len(), depends, |index| registers.get(arguments[index]));
+    }
+
+    #[inline(always)]
+    fn split(&mut self, port: Port) -> [Port; 2] {
+        if port.tag() != port::CONSTRUCTOR {
+            return self.open(port, Port::CONSTRUCTOR);
+        }
+        self.interactions += 1;
+        self.take(port)
     }
 
     /// For an input that is no constructor. Says whether the procedure goes on now.
@@ -178,8 +211,7 @@ impl Worker<'_, '_> {
         // The rest of this procedure comes after the expansion, which makes its input.
         let node = self.make(Port::CONSTRUCTOR, [Port::IN, Port::IN]);
         registers.set(to, [port::LEFT_0, port::RIGHT_0].map(|tag| self.pointer(tag, node.index())));
-        self.buffers.push_call(position as u32 + 1, registers.0[..usize::from(to) + 2].iter().map(|&bits| Port(bits)));
-        self.buffers.mark_newest_call(true);
+        self.buffers.push_call(position as u32 + 1, usize::from(to) + 2, true, |index| Port(registers.0[index]));
         self.call(port, node);
         false
     }
@@ -215,7 +247,18 @@ impl Worker<'_, '_> {
 
     /// `None`, with nothing done, unless both are immediate numbers of the type.
     #[inline(always)]
-    fn binary(&mut self, op: BinaryOp, ty: Element, a: Port, b: Port) -> Option<Port> {
+    pub(super) fn binary(&mut self, op: BinaryOp, ty: Element, a: Port, b: Port) -> Option<Port> {
+        match ty {
+            Element::Int => self.binary_of(op, Element::Int, a, b),
+            Element::Long => self.binary_of(op, Element::Long, a, b),
+            Element::Float => self.binary_of(op, Element::Float, a, b),
+            Element::Double => self.binary_of(op, Element::Double, a, b),
+            _ => self.binary_of(op, ty, a, b),
+        }
+    }
+
+    #[inline(always)]
+    fn binary_of(&mut self, op: BinaryOp, ty: Element, a: Port, b: Port) -> Option<Port> {
         let result = operator::binary(op, ty, a.bits_of(ty)?, b.bits_of(ty)?)?;
         self.interactions += 1;
         Some(self.number(result))
@@ -223,12 +266,27 @@ impl Worker<'_, '_> {
 
     #[inline(never)]
     fn apply_to_registers(&mut self, operator: u32, list: List, registers: &Registers) -> Port {
-        let mut operands = std::mem::take(&mut self.operands);
-        operands.clear();
-        operands.extend(self.program.list(list).iter().map(|&from| registers.get(from)));
-        let result = self.compute(operator, &mut operands);
-        self.operands = operands;
-        result
+        let list = self.program.list(list);
+        with_ports(list.len(), |operands| {
+            operands.iter_mut().zip(list).for_each(|(operand, &from)| *operand = registers.get(from));
+            self.compute(operator, operands)
+        })
+    }
+
+    #[inline(never)]
+    fn verify_registers(&mut self, operator: u32, list: List, registers: &Registers) -> [Port; 2] {
+        let operand = |index: usize| registers.get(self.program.list(list)[index]);
+        let integer =
+            |port: Port| (port.tag() == port::WIDE && port.element().is_integer()).then_some(port.0 as i64 >> 8);
+        if let Operator::Verify(check) = self.program.operators[operator as usize].operator
+            && let [Some(value), Some(bound), Some(_site)] = [0, 1, 2].map(|index| integer(operand(index)))
+            && scalar::passes(check, value, bound)
+        {
+            self.interactions += 2;
+            return [Port::ZERO, operand(0)];
+        }
+        let outcome = self.apply_to_registers(operator, list, registers);
+        self.split(outcome)
     }
 
     /// Copies a block into free nodes, files its redexes, and gives its root.

@@ -4,6 +4,7 @@ mod blocks;
 pub mod buffers;
 pub mod detach;
 mod execute;
+pub mod native;
 mod operators;
 mod pauses;
 pub mod rules;
@@ -17,12 +18,16 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use self::buffers::{Buffers, Rule, Rules};
+use self::execute::Registers;
+use self::native::Native;
 use super::Foreign;
 use super::block::{GROWTH, Value};
 use super::book::{Number, Operator};
-use super::code::{FIRST_CONSTANT, Program, REGISTERS};
+use super::code::Program;
 use super::heap::{Cells, Heap};
+use super::native::Tier;
 use super::port::{self, LABEL_BITS, PRINCIPAL_BITS, Port, TAG_BITS};
+use super::stack::Stack;
 use aptc_base::element::Element;
 use aptc_base::fault::Stop;
 
@@ -44,6 +49,7 @@ pub struct Shared<'a> {
     pub interactions: AtomicU64,
     /// For each instruction, whether a procedure has paused there for something that did not come.
     pub waits_in_vain: Vec<AtomicBool>,
+    pub tier: Option<Tier<'a>>,
 }
 
 impl Shared<'_> {
@@ -96,7 +102,7 @@ pub struct Worker<'s, 'a> {
     program: &'a Program<'a>,
     cells: Cells<'s>,
     pub buffers: Buffers,
-    pub free: Vec<u32>,
+    pub free: Stack<u32>,
     pub interactions: u64,
     /// As in [`super::Outcome`].
     pub tasks: u64,
@@ -104,6 +110,8 @@ pub struct Worker<'s, 'a> {
     pub copies: Vec<u64>,
     /// The interaction count at which reduction returns to the scheduler.
     until: u64,
+    /// Whether reduction also returns there when a procedure pauses.
+    pub stops_at_pause: bool,
     /// How often it has polled a paused procedure while idle.
     looks: u64,
     thread: usize,
@@ -115,11 +123,11 @@ pub struct Worker<'s, 'a> {
     /// A mask and a value: a port may be followed in this phase if its masked bits equal the value.
     reach: u64,
     reach_mask: u64,
-    registers: Vec<u64>,
+    registers: Option<Box<Registers>>,
+    native: Native,
     reported_interactions: u64,
     reported_bytes: u64,
     /// Scratch space.
-    operands: Vec<Port>,
     numbers: Vec<Number>,
     values: Vec<Value>,
     places: Vec<u32>,
@@ -138,19 +146,18 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Stop> {
 
 impl<'s, 'a> Worker<'s, 'a> {
     pub fn new(shared: &'s Shared<'a>) -> Self {
-        let mut registers = vec![0; REGISTERS];
-        registers[FIRST_CONSTANT..].iter_mut().zip(&shared.program.constants).for_each(|(to, port)| *to = port.0);
         let mut worker = Self {
             shared,
             program: shared.program,
             cells: shared.heap.cells(),
             buffers: Buffers::default(),
-            free: Vec::new(),
+            free: Stack::default(),
             interactions: 0,
             tasks: 0,
             idle: Duration::ZERO,
             copies: vec![0; shared.program.book.definitions.len()],
             until: 0,
+            stops_at_pause: false,
             looks: 0,
             thread: 0,
             phase: Phase::Alone,
@@ -158,10 +165,10 @@ impl<'s, 'a> Worker<'s, 'a> {
             stamp: 0,
             reach: 0,
             reach_mask: 0,
-            registers,
+            registers: None,
+            native: Native::default(),
             reported_interactions: 0,
             reported_bytes: 0,
-            operands: Vec::new(),
             numbers: Vec::new(),
             values: Vec::new(),
             places: Vec::new(),
@@ -182,7 +189,7 @@ impl<'s, 'a> Worker<'s, 'a> {
     /// Phases are numbered from 1, alike on all threads. Nothing passes between threads within one, so a pointer that
     /// bears its number leads to a node that no other thread can reach.
     pub fn enter(&mut self, phase: Phase, number: u64, thread: usize) {
-        (self.phase, self.thread) = (phase, thread);
+        (self.phase, self.thread, self.stops_at_pause) = (phase, thread, false);
         self.cells.enter((!matches!(phase, Phase::Alone | Phase::Task)).then_some((number, thread as u8)));
         // Once the numbers have outgrown the label, no pointer counts as new.
         self.stamp = Some(number << 4).filter(|&stamp| stamp <= LABEL_BITS).unwrap_or(0);
@@ -198,10 +205,21 @@ impl<'s, 'a> Worker<'s, 'a> {
     /// Does about `fuel` interactions, depth first, and says whether this phase has more to do.
     pub fn reduce(&mut self, fuel: u64) -> bool {
         self.until = self.interactions + fuel;
-        let mut file = std::mem::take(&mut self.registers);
-        let registers: &mut [u64; REGISTERS] = file.as_mut_slice().try_into().expect("there are this many");
+        let mut registers = self.take_registers();
         self.resume();
-        let more = loop {
+        let more = self.reduce_in_tier(&mut registers);
+        self.registers = Some(registers);
+        self.report();
+        more
+    }
+
+    fn take_registers(&mut self) -> Box<Registers> {
+        self.registers.take().unwrap_or_else(|| Registers::with(&self.program.constants))
+    }
+
+    /// `run_calls` does what [`Self::run_calls`] does.
+    fn reduce_with(&mut self, mut run_calls: impl FnMut(&mut Self) -> bool) -> bool {
+        loop {
             if self.buffers.pending & self.drained != 0 {
                 self.drain();
             }
@@ -209,13 +227,10 @@ impl<'s, 'a> Worker<'s, 'a> {
                 break true;
             } else if self.buffers.pending & Rule::Commute.bit() != 0 {
                 self.commute_batch();
-            } else if !self.run_calls(registers) && !self.resume_when_idle() {
+            } else if !run_calls(self) && !self.resume_when_idle() {
                 break false;
             }
-        };
-        self.registers = file;
-        self.report();
-        more
+        }
     }
 
     #[inline(never)]
@@ -277,7 +292,7 @@ impl<'s, 'a> Worker<'s, 'a> {
     /// Not within a phase of stages.
     pub fn return_spare_nodes(&mut self) {
         let first = self.free.len().saturating_sub(FREE_SORTED);
-        self.shared.heap.take_back(self.thread, &mut self.free, first, FREE_KEPT);
+        self.free.edit(|free| self.shared.heap.take_back(self.thread, free, first, FREE_KEPT));
     }
 
     #[inline(always)]
@@ -291,7 +306,7 @@ impl<'s, 'a> Worker<'s, 'a> {
     #[cold]
     #[inline(never)]
     fn refill(&mut self) -> u32 {
-        self.shared.heap.supply(self.thread, &mut self.free).unwrap_or_else(|stop| fail(stop));
+        self.free.edit(|free| self.shared.heap.supply(self.thread, free)).unwrap_or_else(|stop| fail(stop));
         self.free.pop().expect("the heap has just supplied some")
     }
 

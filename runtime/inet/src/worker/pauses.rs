@@ -22,8 +22,15 @@ impl Worker<'_, '_> {
             let registers: Vec<_> = registers.iter().map(|&bits| Port(bits)).collect();
             let input = registers[usize::from(awaited)];
             self.buffers.paused.push(Paused { input, position: position as u32, awaited, registers });
+            if self.stops_at_pause {
+                self.until = 0;
+            }
         }
         pauses
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stops_at_pause && !self.buffers.paused.is_empty()
     }
 
     /// Resumes the paused procedures whose input is visible in this phase. Says whether there was one.
@@ -38,9 +45,8 @@ impl Worker<'_, '_> {
         // The first to pause was on top of the call stack, so it is pushed last.
         for Paused { input, position, awaited, registers } in ready.iter_mut().rev() {
             registers[usize::from(*awaited)] = *input;
-            self.buffers.push_call(*position, registers.iter().copied());
-            // Some of its registers are dead, and lead to nodes that it no longer owns.
-            self.buffers.mark_newest_call(true);
+            // It is no task: some of its registers are dead, and lead to nodes that it no longer owns.
+            self.buffers.push_call(*position, registers.len(), true, |index| registers[index]);
         }
         self.buffers.paused = paused;
         !ready.is_empty()

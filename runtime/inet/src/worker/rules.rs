@@ -1,5 +1,6 @@
 //! The interactions of combinators, small numbers, switches and ambs. The port with the lower tag comes first.
 
+use super::buffers::Rule;
 use super::{Worker, fail};
 use crate::block::Value;
 use crate::book::{DefinitionId, Number, Small};
@@ -102,21 +103,25 @@ impl Worker<'_, '_> {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn operate(&mut self, number: Port, node: Port) {
+    /// Goes on for as long as the result meets another such node.
+    #[inline(never)]
+    pub(super) fn operate(&mut self, mut number: Port, mut node: Port) {
         if number.tag() != port::SMALL {
             let what = if number.is_block() { "a block" } else { type_name(number.element()) };
             fail(Stop::fault(format!("`$( )` takes 24-bit numbers, not {what}")));
         }
-        let [operand, result] = self.take(node);
-        let operand = self.resolve(operand);
-        if operand.tag() == port::SMALL {
-            let value = self.operate_on(number, operand, node.label());
-            self.link(value, result);
-        } else {
-            self.interactions += 1;
-            let waiting = self.make(Port::new(port::OPERATE, 0, 0), [number, result]);
-            self.link(operand, waiting);
+        loop {
+            let [operand, result] = self.take(node);
+            let operand = self.resolve(operand);
+            if operand.tag() != port::SMALL {
+                self.interactions += 1;
+                let waiting = self.make(Port::new(port::OPERATE, 0, 0), [number, result]);
+                return self.link(operand, waiting);
+            }
+            (number, node) = (self.operate_on(number, operand, node.label()), self.resolve(result));
+            if node.tag() != port::OPERATE || self.drained & Rule::Operate.bit() == 0 {
+                return self.link(number, node);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ impl Worker<'_, '_> {
     pub fn step_until(&mut self, count: u64) {
         use Rule::*;
         (self.until, self.drained) = (0, 0);
-        let mut file = std::mem::take(&mut self.registers);
+        let mut registers = self.take_registers();
         while self.interactions < count {
             let mut rules = [Erase, Annihilate, Operate, Switch, Apply, Amb, Commute].into_iter();
             match rules.find_map(|rule| Some((rule, self.buffers.pop(rule)?))) {
@@ -19,11 +19,11 @@ impl Worker<'_, '_> {
                 Some((Amb, (a, b))) => self.amb(a, b),
                 Some((_, (a, b))) if b.tag() == crate::port::OPERATOR => self.apply(a, b),
                 Some((_, (a, b))) => self.commute(a, b),
-                None if self.run_calls(file.as_mut_slice().try_into().expect("there are this many")) => {}
+                None if self.run_calls(&mut registers) => {}
                 None => break,
             }
             self.report();
         }
-        self.registers = file;
+        self.registers = Some(registers);
     }
 }

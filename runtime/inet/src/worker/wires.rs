@@ -138,12 +138,14 @@ impl Worker<'_, '_> {
         match Rule::of(low, high) {
             Rule::Void => self.interactions += 1,
             Rule::Call => self.call(low, high),
+            // Results climb a recursion through these, and a buffer would cost more than the arithmetic.
+            Rule::Operate if self.drained & Rule::Operate.bit() != 0 => self.operate(low, high),
             rule => self.buffers.push(rule, low, high),
         }
     }
 
     #[inline(never)]
     pub fn call(&mut self, reference: Port, node: Port) {
-        self.buffers.push_call(self.program.starts[reference.index() as usize], std::iter::once(node));
+        self.buffers.push_call(self.program.starts[reference.index() as usize], 1, false, |_| node);
     }
 }
