@@ -78,6 +78,19 @@ fn a_stencil_takes_a_block_of_cells_at_a_time() {
     }
 }
 
+/// Added one at a time to 2^53, each 1 is rounded away, so any other order gives another number.
+#[test]
+fn a_sum_of_reals_in_order_takes_a_block_at_a_time_too() {
+    for (step, total) in [("s += a[k]", "s"), ("s = a[k] + s", "s"), ("s -= -a[k]", "s"), ("t[1] += a[k]", "t[1]")] {
+        let main = format!(
+            "var a = [for i in 0:n => 1.0]  a[n - 1] = 6.0  var s = 9007199254740992.0  var t = [s, s]
+            for k in 0:n {{ {step} }}  print({{Cast2Long({total}) % 1000}})"
+        );
+        let interactions = Built::new("", &main).figure("interactions", "1", 20_000, 992 + 6);
+        assert!(interactions < 20_000, "{interactions} interactions for {step}");
+    }
+}
+
 /// At most 1.5 times those of a net that is written by hand, and has no check of its depth.
 #[test]
 fn a_recursion_takes_few_interactions_however_it_is_spelt() {

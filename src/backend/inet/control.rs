@@ -164,8 +164,8 @@ impl Lowering<'_> {
     /// Runs the one axis of `nest` in order, from `start` to `end`.
     pub fn count(&mut self, nest: &Nest, range: [Value; 2]) {
         match self.lanes_of(nest) {
-            Some(stored) => {
-                self.count_cells(nest, range, LANES, &Vec::new(), |this, part| this.in_lanes(nest, part, &stored))
+            Some(written) => {
+                self.count_cells(nest, range, LANES, &Vec::new(), |this, part| this.in_lanes(nest, part, &written))
             }
             None => self.count_cells(nest, range, 1, &nest.body, |_, _| {}),
         }

@@ -27,9 +27,31 @@ enum Effect {
     Fold(Spot, BinaryOp, Value),
 }
 
+/// What a body writes outside itself.
+pub struct Written {
+    /// The arrays of which each iteration has its own cells.
+    stored: BTreeSet<DataId>,
+    /// The variables with a place that all iterations combine into.
+    folded: BTreeSet<DataId>,
+}
+
+/// A statement as `place = place op term`. A fold keeps the order, so even a sum that may not be regrouped is one.
+fn as_update(stmt: &Stmt) -> Option<(&Place, BinaryOp, &Expr)> {
+    let StmtKind::Assign { place, value } = &stmt.kind else { return stmt.as_combine()?.as_operation() };
+    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), operands) = &value.kind else {
+        return None;
+    };
+    let is_old = |expr: &Expr| matches!(&expr.kind, ExprKind::Load(read) if read == place);
+    match &**operands {
+        [old, term] if is_old(old) => Some((place, *op, term)),
+        [term, old] if is_old(old) && *op != BinaryOp::Sub => Some((place, *op, term)),
+        _ => None,
+    }
+}
+
 impl Lowering<'_> {
-    /// The arrays of which each iteration has its own cells, if the body of `nest` can run in lanes.
-    pub fn lanes_of(&self, nest: &Nest) -> Option<BTreeSet<DataId>> {
+    /// `None` unless the body of `nest` can run in lanes.
+    pub fn lanes_of(&self, nest: &Nest) -> Option<Written> {
         let data = &self.program.data;
         let simple = |stmt: &Stmt| {
             use StmtKind::*;
@@ -42,23 +64,23 @@ impl Lowering<'_> {
         let mut locals = BTreeSet::from([nest.axes[0].index]);
         let (mut stored, mut folded, mut exprs) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for stmt in &nest.body {
+            let is_shared = |place: &Place| !locals.contains(&place.data) && !is_cut(&place.data);
+            let combines = stmt.as_combine().is_some() || as_update(stmt).is_some_and(|(place, ..)| is_shared(place));
             let (place, value) = match &stmt.kind {
                 StmtKind::Declare { data, init: Init::Scalar(value) } => {
                     locals.insert(*data);
                     (&Place::from(*data), value)
                 }
-                StmtKind::Assign { place, value } => (place, value),
-                _ => {
-                    let combine = stmt.as_combine().filter(|combine| !combine.converts(data))?;
-                    combine.as_operation().map(|(place, _, value)| (place, value))?
-                }
+                StmtKind::Assign { place, value } if !combines => (place, value),
+                StmtKind::Combine(combine) if combine.converts(data) => return None,
+                _ => as_update(stmt).map(|(place, _, term)| (place, term))?,
             };
             let own: Vec<_> = place.subscripts.iter().chain([value]).cloned().collect();
             (!own.iter().any(|expr| expr.reads(&|read| stored.contains(&read)))).then_some(())?;
             exprs.extend(own);
             if is_cut(&place.data) {
                 stored.insert(place.data);
-            } else if stmt.as_combine().is_some() {
+            } else if combines {
                 let varies = |subscript: &Expr| subscript.reads(&|read| locals.contains(&read) || is_cut(&read));
                 let is_fixed = !locals.contains(&place.data) && !place.subscripts.iter().any(varies);
                 (is_fixed && folded.insert(place.data)).then_some(())?;
@@ -66,11 +88,11 @@ impl Lowering<'_> {
                 return None;
             }
         }
-        (!exprs.iter().any(|expr| expr.reads(&|read| folded.contains(&read)))).then_some(stored)
+        (!exprs.iter().any(|expr| expr.reads(&|read| folded.contains(&read)))).then_some(Written { stored, folded })
     }
 
-    /// Runs the iterations of `range`, which is not empty. `stored` is what [`Self::lanes_of`] gives.
-    pub fn in_lanes(&mut self, nest: &Nest, range: [Value; 2], stored: &BTreeSet<DataId>) {
+    /// Runs the iterations of `range`, which is not empty.
+    pub fn in_lanes(&mut self, nest: &Nest, range: [Value; 2], Written { stored, folded }: &Written) {
         let (lanes, index) = (self.net.block(BlockOp::Range, &range), nest.axes[0].index);
         let (slots, outer) = ([Slot::Data(index), Slot::End(index)], self.net.span);
         let (counters, mut effects) = (self.scope.all(&slots), Vec::new());
@@ -82,17 +104,17 @@ impl Lowering<'_> {
                 StmtKind::Assign { place, value } if stored.contains(&place.data) => {
                     Effect::Store(self.spot(place), self.expr(value))
                 }
-                StmtKind::Combine(combine) => {
-                    let (place, op, term) = combine.as_operation().expect("that was asked");
+                _ => {
+                    let is_outside = |place: &Place| stored.contains(&place.data) || folded.contains(&place.data);
+                    let Some((place, op, term)) = as_update(stmt).filter(|(place, ..)| is_outside(place)) else {
+                        self.stmt(stmt);
+                        continue;
+                    };
                     let (spot, value) = (self.spot(place), self.expr(term));
                     match stored.contains(&place.data) {
                         true => Effect::Update(spot, op, term.ty, value),
                         false => Effect::Fold(spot, op, self.net.block(BlockOp::Like, &[lanes, value])),
                     }
-                }
-                _ => {
-                    self.stmt(stmt);
-                    continue;
                 }
             };
             effects.push((stmt.span, effect));

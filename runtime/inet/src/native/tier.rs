@@ -1,4 +1,4 @@
-//! When to compile: once register code has taken about a third of the time that compiling would, and again when what
+//! When to compile: once register code has taken about half the time that compiling would, and again when what
 //! native code leaves to it has. That is early, since the cache lets later runs gain too. Time is counted in
 //! instructions, so work that native code would not shorten does not count.
 
@@ -17,7 +17,7 @@ pub const SAMPLE_INTERVAL: u64 = 127 * SAMPLE;
 /// The instructions of register code that pay for a look into the cache, for loading LLVM, and for compiling one.
 const RECALLING: u64 = 200_000;
 const LOADING: u64 = 1_200_000;
-const COMPILING: u64 = 45_000;
+const COMPILING: u64 = 80_000;
 
 /// Each has to wait twice as long as the one before, so few runs get this far.
 const MOST_VERSIONS: usize = 16;
