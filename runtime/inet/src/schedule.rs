@@ -89,6 +89,11 @@ pub fn reduce(program: &Program, settings: &Settings, foreign: Option<&mut dyn F
     })
 }
 
+/// An amb has two principal ports, so no part of a net that holds one can be cut out.
+fn suits_tasks(worker: &Worker) -> bool {
+    !worker.shared.program.has_amb && worker.buffers.redexes() < tasks::WIDE
+}
+
 pub struct Run<'s, 'a> {
     pub shared: &'s Shared<'a>,
     workers: Vec<Worker<'s, 'a>>,
@@ -112,8 +117,7 @@ impl<'s, 'a> Run<'s, 'a> {
             self.in_tasks()?;
         }
         while self.alone(patience)? {
-            // An amb has two principal ports, so no part of the net that holds one can be cut out.
-            if !self.shared.program.has_amb && self.workers[0].buffers.redexes() < tasks::WIDE {
+            if suits_tasks(&self.workers[0]) {
                 self.in_tasks()?;
                 continue;
             }
@@ -126,7 +130,7 @@ impl<'s, 'a> Run<'s, 'a> {
     }
 
     /// Says whether the net has become wide; otherwise it is reduced.
-    fn alone(&mut self, patience: u64) -> Result<bool, Stop> {
+    fn alone(&mut self, mut patience: u64) -> Result<bool, Stop> {
         let worker = &mut self.workers[0];
         let (before, start) = (worker.interactions, Instant::now());
         catch(|| {
@@ -136,8 +140,12 @@ impl<'s, 'a> Run<'s, 'a> {
                 }
                 let done = worker.interactions - before;
                 if self.threads > 1 && done >= patience && worker.buffers.width() >= 2 {
-                    self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
-                    return true;
+                    if !suits_tasks(worker) || worker.buffers.spare_calls().is_some() {
+                        self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
+                        return true;
+                    }
+                    // The search for a spare call is paid for in interactions.
+                    patience = done + 4 * worker.buffers.calls().len() as u64;
                 }
             }
             false
