@@ -6,6 +6,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::support::process::{self, Outcome};
+use crate::support::repository;
 use crate::{on_threads, reduce};
 
 /// A folder that holds nothing but the built net.
@@ -50,6 +51,14 @@ fn a_built_net_runs_alone() {
     let Outcome { status, stdout, stderr } = net.run(&[], 0);
     assert_eq!((status, stdout.as_str()), (3, "a \"third\": 0\n"));
     assert!(stderr.contains("division by zero\n  at p.apt:5:"), "{stderr}");
+}
+
+/// Its array is a tree, and its branches are switches. It prints 1 more than a Fibonacci number.
+#[test]
+fn a_net_that_the_last_release_built_still_runs() {
+    let mut aptc = process::aptc(repository());
+    let outcome = process::run(aptc.args(["inet", "run", "tests/inet/nets/released.inet", "--", "10"]));
+    assert_eq!(outcome.unwrap().success().unwrap(), "56\n");
 }
 
 #[test]

@@ -9,12 +9,14 @@ use aptc_inet::native::{Code, Compiler, Entry, Listing, Profile};
 use inkwell::context::Context;
 use inkwell::targets::FileType;
 
-use super::ir::Ir;
+use super::ir::{Ir, instructions};
 use super::jit::Jit;
 use super::machine::{self, Machine};
 
 const SYMBOL: &str = "run_calls";
 const STACK_BYTES: usize = 32 << 20;
+/// In LLVM's instructions. Its better register allocator takes time quadratic in the blocks of a function.
+const LARGEST_OPTIMISED: usize = 6000;
 
 /// Compiles each time that it is asked to.
 #[derive(Debug)]
@@ -47,12 +49,15 @@ unsafe impl Code for Loaded {
 pub fn compile(listing: Listing, profile: &Profile) -> Result<Vec<Vec<u8>>, String> {
     // This is one of the reducer's threads, which have small stacks.
     stacker::grow(STACK_BYTES, || {
-        let target = Machine::host(None, true)?.target();
+        let host = Machine::host(None, true)?;
+        let target = host.target();
         let context = Context::create();
         let ir = Ir::new(&context, "net");
         machine::adopt(&target, &ir);
         flow::emit(&ir, SYMBOL, listing, profile);
         machine::verify(&ir);
+        let is_huge = instructions(ir.function()) > LARGEST_OPTIMISED;
+        let target = if is_huge { host.for_huge_functions().target() } else { target };
         // The values are in SSA form already, and the run is waiting, so no pass comes before the code generator.
         Ok(vec![machine::generate(&target, &ir, FileType::Object)])
     })
