@@ -22,6 +22,8 @@ HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # The flags, and the size of the cache. The first of the repeats fills it.
 TIERS = {"Register code": (["--native=never"], "0"), "First run": ([], "0"), "From the cache": ([], "256")}
 REPEATS = 5
+# Short runs are noisier, so they are repeated for this long.
+LEAST_SECONDS = 8
 RENEWING_PAIRS = 100_000
 # SINR counts 7 steps for each renewal of a pair, where HVM2 and aptc count 4 interactions.
 INTERACTIONS_PER_SINR_STEP = 4 / 7
@@ -76,7 +78,10 @@ def run_aptc(aptc: Path, net: Path, threads: int, tier: str, scratch: Path) -> t
 
 def best_of(name: str, sides: list[Side]) -> list[float]:
     """The sides take turns, and have to agree."""
-    rounds = [[side() for side in sides] for _ in range(REPEATS)]
+    rounds: list[list[tuple[str, float]]] = []
+    start = time.perf_counter()
+    while len(rounds) < REPEATS or time.perf_counter() - start < LEAST_SECONDS:
+        rounds.append([side() for side in sides])
     if len({result for runs in rounds for result, _ in runs}) != 1:
         raise BenchmarkError(f"the results of {name} differ: {rounds}")
     return [min(seconds for _, seconds in runs) for runs in zip(*rounds, strict=True)]
