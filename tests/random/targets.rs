@@ -33,12 +33,17 @@ pub fn configurations(size: Size, seed: u64) -> Vec<Configuration> {
         None => seed % 20 == ranks && [mpi::OPEN_MPI, mpi::MPICH].iter().all(|own| std::env::var_os(own).is_some()),
     };
     let on_ranks = |ranks: u64| format!("cpu --ranks {ranks} --split-all --threads {}{level}", 1 + seed % 5 / 4);
+    let native = if seed % 64 == 1 { " --native always" } else { "" };
     let all = [
         ("interp", true, "interp -O2 --check-schedule".to_owned()),
         ("cpu", true, format!("cpu --threads {threads}{level}{narrow}")),
         ("cpu-t1", size == Size::Large, "cpu --threads 1".to_owned()),
         ("ptx", true, format!("ptx --device sim{level}")),
-        ("inet", size == Size::Tiny || size == Size::Small && seed % 4 == 1, format!("inet --threads 2{level}")),
+        (
+            "inet",
+            size == Size::Tiny || size == Size::Small && seed % 4 == 1,
+            format!("inet --threads 2{level}{native}"),
+        ),
         ("mcc", size == Size::Tiny, format!("mcc{level}")),
         ("mpi", has_ranks(1), on_ranks(1)),
         ("mpi", has_ranks(2), on_ranks(2)),

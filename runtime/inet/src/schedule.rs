@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::code::Program;
 use super::heap::Heap;
+use super::native::{Listing, Tier};
 use super::stages::{self, Pace, Progress};
 use super::tasks::{self, Terms};
 use super::worker::{Phase, Shared, Worker, catch};
@@ -26,11 +27,13 @@ const FIRST_LEASE: u64 = 1 << 27;
 
 fn share<'a>(
     program: &'a Program,
-    settings: &Settings,
+    settings: &'a Settings,
     threads: usize,
     foreign: Option<&'a mut dyn Foreign>,
 ) -> Result<Shared<'a>, Stop> {
+    let compiler = settings.compiler.as_deref().filter(|_| !settings.blocks_only);
     Ok(Shared {
+        tier: compiler.map(|compiler| Tier::new(Listing(program), compiler, settings.fixed_native, threads)),
         program,
         heap: Heap::new(settings.max_memory, threads)?,
         foreign: foreign.map(Mutex::new),
@@ -79,10 +82,16 @@ pub fn reduce(program: &Program, settings: &Settings, foreign: Option<&mut dyn F
         barriers: run.progress.barriers,
         tasks: run.workers.iter().map(|worker| worker.tasks).sum(),
         idle: run.workers.iter().map(|worker| worker.idle).sum(),
+        is_native: shared.tier.as_ref().and_then(Tier::entry).is_some(),
         copies: (0..program.book.definitions.len()).map(copies).collect(),
         peak_nodes: shared.heap.end() as u64,
         leaked_nodes: (shared.heap.handed_out() - free - reached) as u64,
     })
+}
+
+/// An amb has two principal ports, so no part of a net that holds one can be cut out.
+fn suits_tasks(worker: &Worker) -> bool {
+    !worker.shared.program.has_amb && worker.buffers.redexes() < tasks::WIDE
 }
 
 pub struct Run<'s, 'a> {
@@ -108,8 +117,7 @@ impl<'s, 'a> Run<'s, 'a> {
             self.in_tasks()?;
         }
         while self.alone(patience)? {
-            // An amb has two principal ports, so no part of the net that holds one can be cut out.
-            if !self.shared.program.has_amb && self.workers[0].buffers.redexes() < tasks::WIDE {
+            if suits_tasks(&self.workers[0]) {
                 self.in_tasks()?;
                 continue;
             }
@@ -122,7 +130,7 @@ impl<'s, 'a> Run<'s, 'a> {
     }
 
     /// Says whether the net has become wide; otherwise it is reduced.
-    fn alone(&mut self, patience: u64) -> Result<bool, Stop> {
+    fn alone(&mut self, mut patience: u64) -> Result<bool, Stop> {
         let worker = &mut self.workers[0];
         let (before, start) = (worker.interactions, Instant::now());
         catch(|| {
@@ -132,8 +140,12 @@ impl<'s, 'a> Run<'s, 'a> {
                 }
                 let done = worker.interactions - before;
                 if self.threads > 1 && done >= patience && worker.buffers.width() >= 2 {
-                    self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
-                    return true;
+                    if !suits_tasks(worker) || worker.buffers.spare_calls().is_some() {
+                        self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
+                        return true;
+                    }
+                    // The search for a spare call is paid for in interactions.
+                    patience = done + 4 * worker.buffers.calls().len() as u64;
                 }
             }
             false
