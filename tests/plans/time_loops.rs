@@ -53,3 +53,18 @@ fn a_loop_in_a_step_may_grow_with_the_time() {
         &["for i in 0:n { for j in 0:m { for l in 0:i { c[i, j] = 3 * c[i, j] - c[l, j] } } }"],
     );
 }
+
+/// The update of `x` shares no array with that of `r`, but it reads `p`, as the last pattern does.
+#[test]
+fn conjugate_gradients_update_the_solution_with_the_direction() {
+    let (x, r, sum, p) = ("x += a * p", "r -= a * q", "var e = sum(r ** 2)", "p = r + e * p");
+    let by_loop = "for i in 0:n { x[i] = x[i] + p[i] * a }";
+    for steps in [[x, r, sum, p], [r, x, sum, p], [r, sum, x, p], [by_loop, r, "var e = r @ r", p]] {
+        let text = super::explain(&format!(
+            "m {{ export seq step(inout Double[n] x, inout Double[n] r, inout Double[n] p, Double[n] q, Double a) : Void {{\n{}\n}} }}",
+            steps.join("\n")
+        ));
+        let last = text.split_once("m.apt:5:").unwrap().1;
+        assert!(last.lines().any(|line| line.trim().starts_with("fused with")), "{text}");
+    }
+}

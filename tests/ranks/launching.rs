@@ -91,3 +91,14 @@ fn all_ranks_see_one_clock() {
     );
     assert_eq!(succeed(&mut job.on_ranks(MPICH, "--ranks 3")), "1\n");
 }
+
+/// The two rows run in vector lanes, each with a sum that could take the threads.
+#[test_with(APTC_MPICH)]
+fn a_sum_inside_vector_lanes_stays_with_its_rank() {
+    let job = Job::of_main(
+        "var n = Cast2Int(arg(0))
+        var a = [for i in 0:2, j in 0:n => i + j]
+        print({[for i in 0:2 => sum(a[i])]})",
+    );
+    assert_eq!(succeed(&mut job.on_ranks(MPICH, "--ranks 3 -- 5")), "10 15\n");
+}

@@ -73,7 +73,8 @@ impl Anchor<'_> {
     }
 }
 
-/// The access with the most cells among those that say where an iteration belongs. A write to a large array counts twice.
+/// The access with the most cells among those that say where an iteration belongs. Writing a large array
+/// counts twice.
 fn anchor<'a>(stage: Stage<'a>, domain: &Cuboid) -> Option<Anchor<'a>> {
     let values = stage.evaluate(domain);
     let candidate = |access: &'a Access| {

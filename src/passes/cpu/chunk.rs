@@ -5,7 +5,7 @@
 use aptc_runtime::parallel::WORK_PER_CHUNK;
 
 use crate::analysis::{Accumulation, accumulations, running_value, totalling_part, work};
-use crate::apt::visit::{Rewriter, Substitution, replace_stmts};
+use crate::apt::visit::{Rewriter, Substitution};
 use crate::apt::*;
 use crate::passes::Unit;
 use crate::passes::builder::ceiling;
@@ -13,7 +13,7 @@ use crate::source::Span;
 
 /// One process takes this many chunks of a reduction at a time. Ranks take all at once.
 const GROUP: i64 = 256;
-/// A chunk does at most this many times the least work that is worth one, so that a long reduction has one for each rank.
+/// A chunk has at most this many times the least work that is worth one, so that many ranks each get some.
 const COARSEST: i64 = 16;
 /// A chunk of a histogram does at least this many operations for each bin that it has to clear and merge.
 const WORK_PER_BIN: i64 = 64;
@@ -23,17 +23,26 @@ const SCAN_CHUNK: i64 = 1 << 13;
 const SCAN_GROUP: i64 = 32;
 
 pub fn run(body: &mut Block, unit: &mut Unit) {
-    replace_stmts(body, &mut |stmt, out| match stmt.kind {
-        StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => {
-            let mut splitter = Splitter { is_for_ranks: unit.is_for_ranks(), data: unit.data, span: stmt.span };
-            match accumulations(&nest, splitter.data) {
-                shared if shared.is_empty() => out.push(Stmt::new(StmtKind::Nest(nest), stmt.span)),
-                _ if nest.order == Order::Scan => splitter.scan(*nest, out),
-                shared => splitter.reduce(*nest, &shared, out),
+    split_in(body, unit.is_for_ranks(), unit.data);
+}
+
+fn split_in(block: &mut Block, is_for_ranks: bool, data: &mut DataTable) {
+    for mut stmt in std::mem::take(block) {
+        // Ranks divide nothing inside vector lanes, whose arrays need a known size.
+        let is_in_lanes = stmt.as_nest().is_some_and(|nest| nest.schedule.lanes > 0);
+        stmt.blocks_mut().into_iter().for_each(|inner| split_in(inner, is_for_ranks && !is_in_lanes, data));
+        match stmt.kind {
+            StmtKind::Nest(nest) if nest.schedule.threads != Threads::One => {
+                let mut splitter = Splitter { data, span: stmt.span, is_for_ranks };
+                match accumulations(&nest, splitter.data) {
+                    shared if shared.is_empty() => block.push(Stmt::new(StmtKind::Nest(nest), stmt.span)),
+                    _ if nest.order == Order::Scan => splitter.scan(*nest, block),
+                    shared => splitter.reduce(*nest, &shared, block),
+                }
             }
+            _ => block.push(stmt),
         }
-        _ => out.push(stmt),
-    });
+    }
 }
 
 struct Splitter<'a> {

@@ -85,8 +85,8 @@ impl Rewriter for Fuser<'_, '_> {
 }
 
 impl Fuser<'_, '_> {
-    /// Whether a nest with these uses had better join one of the `rest`, which shares an array with it and comes after a
-    /// reduction, than the `other` nest, which shares none. So conjugate gradients read their direction once less.
+    /// Whether a nest with these uses had better join one of the `rest`, which shares an array with it and comes after
+    /// a reduction, than the `other` nest, which shares none. So conjugate gradients read their direction once less.
     fn has_later_partner(&self, own: &Uses, other: &Uses, rest: &[Stmt]) -> bool {
         let reduces = |uses: &Uses| uses.written.iter().any(|&own| !self.unit.data[own].is_array());
         let mut is_behind_reduction = reduces(other);

@@ -1,4 +1,4 @@
-//! Input and output across ranks. The first rank prints, and writes all but the cells of a split array in a `.npy` file.
+//! Input and output across ranks. The first rank prints and writes, but for the blocks of a `.npy` file.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt as _, OsStringExt as _};

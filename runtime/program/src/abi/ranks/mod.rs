@@ -140,7 +140,7 @@ impl Ranks {
         let sent = self.world.counts;
         let ranks = self.world.gather_words([sent.messages, sent.bytes, crate::memory::peak_resident_kib()]);
         let Some(path) = std::env::var_os("APTC_RANK_COUNTS").filter(|_| self.is_first()) else { return Ok(()) };
-        let entry = |[messages, bytes, peak]: [u64; 3]| serde_json::json!({"messages": messages, "bytes": bytes, "peak_kib": peak});
+        let entry = |own: [u64; 3]| serde_json::json!({"messages": own[0], "bytes": own[1], "peak_kib": own[2]});
         let text = format!("{}\n", serde_json::Value::from_iter(ranks.into_iter().map(entry)));
         std::fs::write(&path, text).map_err(|error| Fault::new(format!("cannot write {}: {error}", path.display())))
     }
