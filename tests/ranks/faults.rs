@@ -71,7 +71,11 @@ fn a_killed_rank_leaves_no_hang_and_no_partial_file() {
             signal(0, libc::SIGSTOP);
             let state = || fs::read_to_string(format!("/proc/{}/status", pid(0))).unwrap();
             wait_until("the rank did not stop", || state().contains("(stopped)"));
-            is_writing() || (signal(0, libc::SIGCONT), false).1
+            let is_caught = is_writing();
+            if !is_caught {
+                signal(0, libc::SIGCONT);
+            }
+            is_caught
         });
         signal(victim, libc::SIGKILL);
         wait_until("the job hangs", || child.try_wait().unwrap().is_some());

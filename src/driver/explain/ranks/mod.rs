@@ -304,9 +304,10 @@ impl DryRun<'_> {
     fn serve(&mut self, service: Service, Call { result, arguments, .. }: &Call) -> Option<u64> {
         use Service::*;
         let (element, mut words) = (self.program.data.service_element(service, *result, arguments), [0; 3]);
-        let given = words.iter_mut().zip(arguments).try_for_each(|(word, own)| match self.argument(own)? {
-            Value::Scalar(bits) => Some(*word = bits),
-            Value::Array(_) => None,
+        let given = words.iter_mut().zip(arguments).try_for_each(|(word, own)| {
+            let Value::Scalar(bits) = self.argument(own)? else { return None };
+            *word = bits;
+            Some(())
         });
         match service {
             NextPart => Some(0),

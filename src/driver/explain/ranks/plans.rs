@@ -79,7 +79,7 @@ impl Notes {
 
 fn part(array: &Array) -> Option<Part> {
     (array.address != 0 && !array.shape.contains(&0))
-        .then(|| Part { address: array.address, dimensions: array.shape.len() })
+        .then_some(Part { address: array.address, dimensions: array.shape.len() })
 }
 
 impl DryRun<'_> {
