@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import shutil
+import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ FLAGS = ["-O3", "-march=native", "-ffast-math"]
 # The fastest of these builds is the peer.
 COMPILERS = ["gcc", "clang-22", "clang"]
 VECTOR_WIDTHS = [256, 512]
+FINALISTS = 3
 LAUNCHER_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -72,17 +74,27 @@ def parse_options() -> argparse.Namespace:
     add("programs", nargs="*", help=f"default: {' '.join(PROBLEMS)}")
     add("--aptc", type=Path, default=BENCHES.parent / "target/release/aptc", help="default: the release build")
     add("--ranks", type=int, default=2, help="and as many threads (default: %(default)s)")
-    add("--rounds", type=int, default=3, help="in each, every implementation runs once (default: %(default)s)")
+    add("--rounds", type=int, default=11, help="in each, every implementation runs once (default: %(default)s)")
     add("--mpi", default="", help="what follows `mpirun` and `mpicc` in their names, such as .mpich")
     options = parser.parse_args()
     if unknown := sorted(set(options.programs) - set(PROBLEMS)):
         parser.error(f"there is no program {', '.join(unknown)}")
-    if options.ranks < 2 or options.rounds < 1:
-        parser.error("--ranks must be at least 2, and --rounds at least 1")
+    if options.ranks < 2 or options.rounds < 3:
+        parser.error("--ranks must be at least 2, and --rounds at least 3")
     if not options.aptc.is_file():
         parser.error(f"there is no {options.aptc}; run `cargo build --release`, or give --aptc")
     options.programs = options.programs or list(PROBLEMS)
     return options
+
+
+def median_time(rounds: tuple[Measurement, ...]) -> str:
+    return milliseconds(statistics.median(own.seconds for own in rounds))
+
+
+def speed_up(own: tuple[Measurement, ...], other: tuple[Measurement, ...]) -> str:
+    """The median and the quartiles of the ratios within rounds, which a machine's drift disturbs least."""
+    low, median, high = statistics.quantiles(b.seconds / a.seconds for a, b in zip(own, other, strict=True))
+    return f"{median:.2f}x ({low:.2f} to {high:.2f})"
 
 
 class Contest:
@@ -110,10 +122,15 @@ class Contest:
                     command: list[str | Path] = [f"mpicc{self.options.mpi}", *flags, source, "-o", executable, "-lm"]
                     execute(command, {"OMPI_CC": compiler, "MPICH_CC": compiler})
                     built.append((f"{compiler}, {width} bits {variant}".strip(), [*self.launcher, executable]))
-        return min(built, key=lambda peer: self.measure(peer[0], peer[1], 1).seconds)
 
-    def times(self) -> list[Measurement]:
-        """Of threads, ranks and the peer."""
+        def seconds(peer: tuple[str, list[str | Path]]) -> float:
+            return self.measure(*peer, 1).seconds
+
+        # One run each is too noisy to choose by.
+        return min(sorted(built, key=seconds)[:FINALISTS], key=lambda peer: seconds(peer) + seconds(peer))
+
+    def rounds(self) -> list[list[Measurement]]:
+        """Each has those of threads, ranks and the peer."""
         arguments = self.arguments(self.problem.steps, REPEATS + 1)
         entrants: list[tuple[str, list[str | Path], int]] = [
             ("threads", [self.scratch / "threads", *arguments], self.options.ranks),
@@ -124,7 +141,7 @@ class Contest:
         for on_threads, on_ranks, peer in rounds:
             on_ranks.check_against(on_threads.runs[0], 0)
             peer.check_against(on_threads.runs[0], self.problem.tolerance)
-        return [min(column, key=lambda own: own.seconds) for column in zip(*rounds, strict=True)]
+        return rounds
 
     def depth(self) -> int:
         """The steps for each exchange, as aptc says that it will take them in a long run."""
@@ -148,16 +165,16 @@ class Contest:
         return [(long - short) / (6 * depth) for short, long in zip(*totals, strict=True)]
 
     def row(self) -> list[str]:
-        on_threads, on_ranks, peer = self.times()
+        on_threads, on_ranks, peer = zip(*self.rounds(), strict=True)
         depth = self.depth()
         counted = zip(self.traffic(depth), self.problem.least_traffic(self.options.ranks, depth), strict=True)
         return [
             f"{self.name} {self.problem.size} {self.problem.steps}",
-            milliseconds(on_ranks.seconds),
-            milliseconds(on_threads.seconds),
-            f"{on_threads.seconds / on_ranks.seconds:.2f}x",
-            f"{milliseconds(peer.seconds)} ({peer.label})",
-            f"{peer.seconds / on_ranks.seconds:.2f}x",
+            median_time(on_ranks),
+            median_time(on_threads),
+            speed_up(on_ranks, on_threads),
+            f"{median_time(peer)} ({peer[0].label})",
+            speed_up(on_ranks, peer),
             str(depth),
             *(f"{own / least:.2f}x" for own, least in counted),
         ]

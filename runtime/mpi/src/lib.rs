@@ -3,6 +3,7 @@
 
 mod collectives;
 mod library;
+mod spare;
 mod world;
 
 pub use library::{WHAT_TO_INSTALL, is_first_on_host};

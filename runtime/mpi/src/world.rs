@@ -4,11 +4,11 @@ use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use crate::library::{Mpi, Request};
+use crate::spare::Spare;
 
 /// A rank that has a core of its own polls for this long before it sleeps between polls.
 const SPINNING: Duration = Duration::from_millis(1);
 const NAP: Duration = Duration::from_micros(20);
-const MOST_SPARE: usize = 16;
 
 /// Messages between two ranks arrive in order within each.
 #[derive(Clone, Copy)]
@@ -39,13 +39,14 @@ pub struct World {
     pub spins: bool,
     /// When waiting gives up.
     pub deadline: Option<Instant>,
-    spare: Vec<Vec<u8>>,
+    spare: Spare,
 }
 
 impl World {
     /// A process may do this once.
     pub fn join() -> Result<Self, String> {
-        Ok(Self { mpi: Mpi::initialise()?, counts: Counts::default(), spins: false, deadline: None, spare: Vec::new() })
+        let (counts, spare) = Default::default();
+        Ok(Self { mpi: Mpi::initialise()?, counts, spins: false, deadline: None, spare })
     }
 
     pub fn rank(&self) -> usize {
@@ -58,17 +59,11 @@ impl World {
 
     /// Of this length, with any contents.
     pub fn buffer(&mut self, length: usize) -> Vec<u8> {
-        let fits = |own: &Vec<u8>| (length..=2 * length).contains(&own.len());
-        let mut buffer = self.spare.iter().rposition(fits).map_or_else(|| vec![0; length], |at| self.spare.remove(at));
-        buffer.truncate(length);
-        buffer
+        self.spare.take(length)
     }
 
     pub fn recycle(&mut self, buffer: Vec<u8>) {
-        self.spare.push(buffer);
-        if self.spare.len() > MOST_SPARE {
-            self.spare.remove(0);
-        }
+        self.spare.give_back(buffer);
     }
 
     fn post(&mut self, sends: bool, mut bytes: Vec<u8>, peer: usize, channel: Channel) -> Transfer {

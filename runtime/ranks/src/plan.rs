@@ -185,6 +185,8 @@ impl Plan {
     /// For cells that this rank computes a second time.
     pub(crate) fn also_stores(&mut self, repeated: &[Region]) {
         self.stored.extend(pieces(repeated));
+        // The first piece to be held decides whether its pages are huge, and that should be no thin border.
+        self.stored.sort_by_key(|piece| std::cmp::Reverse(piece.cells.points()));
     }
 
     /// Whether iterations with this demand have to wait for the exchange.
