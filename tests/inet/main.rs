@@ -6,6 +6,7 @@ mod corpus;
 mod extensions;
 mod hvm;
 mod native;
+mod pipelines;
 mod random;
 mod random_programs;
 mod space;

@@ -35,9 +35,23 @@ fn a_consumer_waits_for_a_tree_that_a_reference_makes() {
     }
 }
 
+#[test]
+fn a_task_takes_along_the_procedures_that_wait_for_its_tree() {
+    let sum = (0..1 << 18).sum::<u64>() % (1 << 24);
+    for main in [
+        "r & @tree ~ (18 (0 t)) & @total ~ (18 (t r))",
+        "r & @total ~ (18 (@leaves r)) @leaves = t & @tree ~ (18 (0 t))",
+        "r & @tree ~ (18 (0 a)) & @mirror ~ (18 (a b)) & @total ~ (18 (b r))",
+    ] {
+        // Half of the tree has 2^17 nodes.
+        let outcome = outcome(&with_main("recursion.hvm", main), &on_threads(2), &sum.to_string());
+        assert!(outcome.peak_nodes < 20_000, "{} nodes: {main}", outcome.peak_nodes);
+    }
+}
+
 /// The consumer starts first and pauses, and what it has taken apart by then must not be walked again.
 #[test]
-fn procedures_that_have_paused_stay_with_their_thread() {
+fn procedures_that_have_paused_keep_only_their_live_registers() {
     let text = with_main("recursion.hvm", "r & @tree ~ (10 (0 a)) & @mirror ~ (10 (a b)) & @total ~ (10 (b r))");
     for settings in [in_tasks(2, 1), in_tasks(2, 40), in_tasks(7, 9)] {
         outcome(&text, &settings, "523776");

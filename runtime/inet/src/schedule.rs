@@ -132,7 +132,7 @@ impl<'s, 'a> Run<'s, 'a> {
     /// Says whether the net has become wide; otherwise it is reduced.
     fn alone(&mut self, mut patience: u64) -> Result<bool, Stop> {
         let worker = &mut self.workers[0];
-        let (before, start) = (worker.interactions, Instant::now());
+        let (before, start, mut candidate) = (worker.interactions, Instant::now(), Vec::new());
         catch(|| {
             while worker.reduce(SLICE) {
                 if self.shared.foreign_wants_roots() {
@@ -140,7 +140,7 @@ impl<'s, 'a> Run<'s, 'a> {
                 }
                 let done = worker.interactions - before;
                 if self.threads > 1 && done >= patience && worker.buffers.width() >= 2 {
-                    if !suits_tasks(worker) || worker.buffers.spare_calls().is_some() {
+                    if !suits_tasks(worker) || worker.buffers.lasting_calls(&mut candidate).is_some() {
                         self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
                         return true;
                     }

@@ -80,7 +80,7 @@ struct Member<'t, 's, 'a> {
     end: u64,
     next_offer: u64,
     patience: u64,
-    /// The oldest independent call at the last look. If it is still there, the one above it is long, and so is it.
+    /// See [`Buffers::lasting_calls`].
     candidate: Vec<Port>,
 }
 
@@ -156,18 +156,14 @@ impl Member<'_, '_, '_> {
         }
         // Searching the calls and cutting out their trees are paid for in interactions, so neither can dominate a run.
         self.next_offer = worker.interactions + 4 * worker.buffers.calls().len() as u64;
-        let spare = worker.buffers.spare_calls()?;
-        let oldest = &worker.buffers.calls()[spare[0].clone()];
-        if adapts && self.candidate != oldest {
-            self.candidate = oldest.to_vec();
-            return None;
-        }
+        let spare =
+            if adapts { worker.buffers.lasting_calls(&mut self.candidate) } else { worker.buffers.spare_calls() }?;
         let (first, end) = (spare[0].start, spare[spare.len() - 1].end);
         let mut older_calls = worker.buffers.take_oldest_calls(end);
-        let mut given = older_calls.split_off(first);
+        let given = older_calls.split_off(first);
         let arguments = spare.into_iter().map(|call| call.start - first..call.end - first - 1);
-        let border = worker.detach(&mut given, arguments);
+        let (task, border) = worker.detach(given, arguments);
         self.next_offer += border.nodes;
-        Some(Fork { id: self.team.board.offer(Buffers::of_calls(given), border.has_open_input), border, older_calls })
+        Some(Fork { id: self.team.board.offer(task, border.has_open_input), border, older_calls })
     }
 }

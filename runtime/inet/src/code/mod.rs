@@ -8,6 +8,7 @@ pub mod block;
 mod emit;
 mod evaluate;
 mod fork;
+mod liveness;
 mod plan;
 mod references;
 

@@ -155,6 +155,13 @@ impl Buffers {
         Some(frames.into_iter().rev().take(if run < MANY_CALLS { 1 } else { run / 2 }).collect())
     }
 
+    /// The spare calls, if the oldest was the `candidate` at the last look. The one above it is then long, and so is it.
+    pub fn lasting_calls(&self, candidate: &mut Vec<Port>) -> Option<Vec<Range<usize>>> {
+        let spare = self.spare_calls()?;
+        let oldest = self.calls[spare[0].clone()].to_vec();
+        (std::mem::replace(candidate, oldest) == *candidate).then_some(spare)
+    }
+
     pub fn take_oldest_calls(&mut self, words: usize) -> Vec<Port> {
         self.calls.edit(|calls| calls.drain(..words).collect())
     }
