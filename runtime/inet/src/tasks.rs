@@ -19,9 +19,13 @@ use aptc_base::fault::Stop;
 
 /// Interactions between two looks at whether a thread is idle.
 const SLICE: u64 = 1 << 11;
+/// After a join the looks start closer together, or the next step of a loop would be half over before it is shared.
+const FIRST_SLICE: u64 = 1 << 7;
 /// A task has paid if it did this many interactions, and some more for each node that it was sent with.
 const LEAST_WORK: u64 = 1 << 10;
 const WORK_PER_NODE: u64 = 4;
+/// The thread that gave it must have had a quarter as much work left, or this much. Otherwise the two only take turns.
+const AMPLE_OVERLAP: u64 = 1 << 15;
 /// The most interactions that a thread lets pass after a task that has not paid.
 const MOST_PATIENCE: u64 = 1 << 22;
 /// A thread that waits for a task takes others meanwhile, up to this many inside one another.
@@ -42,6 +46,8 @@ pub struct Terms {
 /// What a thread keeps of a task that it has offered.
 struct Fork {
     id: u64,
+    /// The thread's count of interactions at the offer.
+    start: u64,
     border: Border,
     older_calls: Vec<Port>,
 }
@@ -99,10 +105,11 @@ impl Member<'_, '_, '_> {
     /// Reduces the part that the worker holds, with all that it has given away of it.
     fn complete(&mut self, depth: usize, has_open_input: bool) -> Result<(), Broken> {
         let (team, mut forks) = (self.team, Vec::new());
-        let slice = team.terms.fixed.map_or(SLICE, NonZeroU64::get);
         loop {
+            let mut slice = team.terms.fixed.map_or(FIRST_SLICE, NonZeroU64::get);
             self.worker.stops_at_pause = has_open_input;
             while !team.is_recalled.load(Relaxed) && !self.worker.is_stopped() && self.worker.reduce(slice) {
+                slice = team.terms.fixed.map_or(SLICE.min(slice + slice / 2), NonZeroU64::get);
                 let is_wide = depth == 0 && forks.is_empty() && self.worker.buffers.redexes() >= WIDE;
                 if team.board.is_closed() {
                     return Err(Broken);
@@ -114,9 +121,11 @@ impl Member<'_, '_, '_> {
                 self.worker.return_hoarded_nodes();
             }
             let Some(fork) = forks.pop() else { return Ok(()) };
-            let own = std::mem::take(&mut self.worker.buffers);
+            let (own, meanwhile) = (std::mem::take(&mut self.worker.buffers), self.worker.interactions - fork.start);
             let task = self.help_until(Some(fork.id), depth)?;
-            if task.interactions >= LEAST_WORK + WORK_PER_NODE * fork.border.nodes {
+            if task.interactions >= LEAST_WORK + WORK_PER_NODE * fork.border.nodes
+                && meanwhile >= AMPLE_OVERLAP.min(task.interactions / 4)
+            {
                 self.patience = 0;
             } else {
                 self.patience = MOST_PATIENCE.min(2 * self.patience + SLICE + WORK_PER_NODE * fork.border.nodes);
@@ -164,6 +173,7 @@ impl Member<'_, '_, '_> {
         let arguments = spare.into_iter().map(|call| call.start - first..call.end - first - 1);
         let (task, border) = worker.detach(given, arguments);
         self.next_offer += border.nodes;
-        Some(Fork { id: self.team.board.offer(task, border.has_open_input), border, older_calls })
+        let id = self.team.board.offer(task, border.has_open_input);
+        Some(Fork { id, start: worker.interactions, border, older_calls })
     }
 }
