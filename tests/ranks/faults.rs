@@ -87,3 +87,31 @@ fn a_killed_rank_leaves_no_hang_and_no_partial_file() {
         fs::remove_dir_all(&out).unwrap();
     }
 }
+
+/// MPICH's launcher stands in for `srun`. The shell around each rank outlives it, so the launcher sees no death.
+#[test_with(APTC_MPICH)]
+fn under_srun_a_killed_rank_cancels_its_step() {
+    let job = Job::of_main("write(\"started.txt\", {arange(3)})\nwhile arg_count() > 0 { }").built("");
+    fs::write(job.file("scancel.sh"), "#!/bin/sh\ntouch \"cancelled $*\"\n").unwrap();
+    // A file that this process has written may still be open in another test's child, and then cannot run.
+    succeed(Command::new("install").current_dir(job.folder()).args(["scancel.sh", "scancel"]));
+    let cancels = |script: &str| {
+        let step = "export PATH=\"$PWD:$PATH\" SLURM_JOB_ID=41 SLURM_STEP_ID=5 SLURM_STEP_NUM_TASKS=2";
+        outcome(job.mpirun(MPICH, 2).args(["sh", "-c", &format!("{step} SLURM_PROCID={RANK}; {script}")]));
+        fs::remove_file(job.file("started.txt")).unwrap();
+        fs::remove_file(job.file("cancelled --signal=TERM 41.5")).is_ok()
+    };
+    let killed = |patience: u32| {
+        format!(
+            "./p forever & [ {RANK} = 0 ] || wait
+            until [ -e started.txt ]; do sleep 0.01; done
+            kill -9 $!
+            for _ in $(seq {patience}); do [ -e cancelled* ] || sleep 0.1; done
+            exit 1"
+        )
+    };
+    assert!(cancels(&format!("unset MPI_LOCALNRANKS; {}", killed(100))));
+    assert!(!cancels("unset MPI_LOCALNRANKS; ./p"));
+    // Here the step is not the job's own, and may be the user's interactive shell.
+    assert!(!cancels(&killed(5)));
+}

@@ -3,6 +3,7 @@
 
 mod collectives;
 mod library;
+mod sentinel;
 mod spare;
 mod world;
 

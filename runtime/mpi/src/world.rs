@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use crate::library::{Mpi, Request};
+use crate::sentinel::Sentinel;
 use crate::spare::Spare;
 
 /// A rank that has a core of its own polls for this long before it sleeps between polls.
@@ -40,13 +41,15 @@ pub struct World {
     /// When waiting gives up.
     pub deadline: Option<Instant>,
     spare: Spare,
+    sentinel: Option<Sentinel>,
 }
 
 impl World {
     /// A process may do this once.
     pub fn join() -> Result<Self, String> {
-        let (counts, spare) = Default::default();
-        Ok(Self { mpi: Mpi::initialise()?, counts, spins: false, deadline: None, spare })
+        let (mpi, (counts, spare)) = (Mpi::initialise()?, Default::default());
+        let sentinel = Sentinel::post(mpi.rank, mpi.size);
+        Ok(Self { mpi, counts, spins: false, deadline: None, spare, sentinel })
     }
 
     pub fn rank(&self) -> usize {
@@ -114,5 +117,8 @@ impl World {
 
     pub fn leave(self) {
         self.mpi.finalise();
+        if let Some(sentinel) = self.sentinel {
+            sentinel.dismiss();
+        }
     }
 }
