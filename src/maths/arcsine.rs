@@ -4,7 +4,7 @@ use super::Arithmetic;
 use super::coefficients::{ASIN, HALF_PI};
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn asin<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let size = x.abs();
     let (is_steep, square) = reduce(size);
@@ -12,7 +12,7 @@ pub fn asin<A: Arithmetic>(x: Number<A>) -> Number<A> {
     angle(is_steep.select(x.constant(1.0), 0.0), leading, square).flip_sign(x.sign_bit())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn acos<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let (is_steep, square) = reduce(x.abs());
     let leading = is_steep.select((square.sqrt() * 2.0).flip_sign(x.sign_bit()), -x);
@@ -21,14 +21,14 @@ pub fn acos<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// Whether to use `asin(x) = π/2 - 2 asin(s)`, where `s² = (1 - x) / 2`, and the square of the sine that is left.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn reduce<A: Arithmetic>(size: Number<A>) -> (Number<A>, Number<A>) {
     let is_steep = size.greater(0.5);
     (is_steep, is_steep.select(size.fma(-0.5, 0.5), size * size))
 }
 
 /// `right_angles * π/2 + leading * asin(s) / s`, where `square` is `s²`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn angle<'a, A: Arithmetic>(
     right_angles: Number<'a, A>,
     leading: Number<'a, A>,

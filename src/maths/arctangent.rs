@@ -4,7 +4,7 @@ use super::Arithmetic;
 use super::coefficients::{ATAN, HALF_PI};
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn atan<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let size = x.abs();
     let is_steep = size.greater(1.0);
@@ -12,7 +12,7 @@ pub fn atan<A: Arithmetic>(x: Number<A>) -> Number<A> {
     angle(is_steep.select(x.constant(1.0), 0.0), ratio).flip_sign(x.sign_bit())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn atan2<'a, A: Arithmetic>(y: Number<'a, A>, x: Number<'a, A>) -> Number<'a, A> {
     let (rise, run) = (y.abs(), x.abs());
     let is_steep = rise.greater(run);
@@ -25,7 +25,7 @@ pub fn atan2<'a, A: Arithmetic>(y: Number<'a, A>, x: Number<'a, A>) -> Number<'a
 }
 
 /// `right_angles * π/2 + atan(ratio)`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn angle<'a, A: Arithmetic>(right_angles: Number<'a, A>, ratio: Number<'a, A>) -> Number<'a, A> {
     let [half_pi_high, half_pi_low, _] = ratio.choose(HALF_PI);
     let square = ratio * ratio;

@@ -4,7 +4,7 @@ use super::Arithmetic;
 use super::coefficients::INVERSE_CBRT;
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn cbrt<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let size = x.abs();
     let root = cbrt_of_bits(size.bits()).unless_rarely(size.is_not_positive_normal(), || {
@@ -13,7 +13,7 @@ pub fn cbrt<A: Arithmetic>(x: Number<A>) -> Number<A> {
     root.flip_sign(x.sign_bit())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn cbrt_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
     let (width, bias) = (bits.fraction_width(), bits.exponent_bias());
     // The exponent field of 2^k. Multiplying by 21846 / 2^16 divides any integer from 0 to 2^15 - 1 by three.

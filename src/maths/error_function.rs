@@ -7,7 +7,7 @@ use super::coefficients::{ERF_NEAR_ZERO, ERFC_FOURTH_ROOT, ERFC_SCALED};
 use super::exponential::{exp_extended, scale_any};
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn erf<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let size = x.abs();
     let near = x.fma((x * x).polynomial(x.choose(ERF_NEAR_ZERO)), x);
@@ -18,7 +18,7 @@ pub fn erf<A: Arithmetic>(x: Number<A>) -> Number<A> {
     size.less(1.0).select(near, far)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn erfc<A: Arithmetic>(x: Number<A>) -> Number<A> {
     // Beyond the limit the result rounds to zero.
     let size = x.abs().at_most(x.pick(10.1, 27.3));
@@ -31,7 +31,7 @@ pub fn erfc<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// `exp(x²) erfc(x) = (1 + P(t)) / (1 + 2x)`, where `t = (x - 4) / (x + 4)`, in two words.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn scaled_erfc<A: Arithmetic>(x: Number<A>) -> (Number<A>, Number<A>) {
     // One division gives both inverses, and residuals undo the roundings.
     let (inner, outer) = (x + 4.0, x.fma(2.0, 1.0));

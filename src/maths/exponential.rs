@@ -12,7 +12,7 @@ pub const NORMAL_LIMIT: ByPrecision<f64> = ByPrecision { single: 87.3, double: 7
 /// The exponential of anything larger than this in size rounds to zero or infinity.
 const SATURATION_LIMIT: ByPrecision<f64> = ByPrecision { single: 104.0, double: 745.2 };
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn exp<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let [ln2_high, ln2_low] = x.choose(LN_2);
     let (k, k_bits) = x.nearest_integer(LOG2_E);
@@ -21,7 +21,7 @@ pub fn exp<A: Arithmetic>(x: Number<A>) -> Number<A> {
     scale(fraction, k_bits, x)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn exp2<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let [ln2_high, _] = x.choose(LN_2);
     let (k, k_bits) = x.nearest_integer(1.0);
@@ -31,7 +31,7 @@ pub fn exp2<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// `2 ((h - ½) + h (exp(r) - 1))`, where `h = 2^(k - 1)` is finite wherever the result is.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn expm1<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let [ln2_high, ln2_low] = x.choose(LN_2);
     // Beyond the limits the result rounds to -1 or overflows.
@@ -47,7 +47,7 @@ pub fn expm1<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// `fraction * 2^k`, which stands for `exp(x)`, with a slow path for results that are neither normal nor zero.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn scale<'a, A: Arithmetic>(fraction: Number<'a, A>, k_bits: Number<'a, A>, x: Number<'a, A>) -> Number<'a, A> {
     // Softmax masks with very negative numbers, so a zero result stays on the usual path.
     let vanishes = x.less(-x.choose(SATURATION_LIMIT));
@@ -58,13 +58,13 @@ fn scale<'a, A: Arithmetic>(fraction: Number<'a, A>, k_bits: Number<'a, A>, x: N
 }
 
 /// `fraction * 2^k`, where that is a normal number.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn scale_normal<'a, A: Arithmetic>(fraction: Number<'a, A>, k_bits: Number<'a, A>) -> Number<'a, A> {
     (fraction.bits() + (k_bits << fraction.fraction_width())).decoded()
 }
 
 /// `fraction * 2^k`, which stands for `exp(x)`, for any `x`. Where `x` is NaN, `fraction` must be too.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn scale_any<'a, A: Arithmetic>(fraction: Number<'a, A>, k_bits: Number<'a, A>, x: Number<'a, A>) -> Number<'a, A> {
     // 2^k may be out of range, but its two halves are not, and only the second product rounds.
     let half = k_bits >> 1;
@@ -74,7 +74,7 @@ pub fn scale_any<'a, A: Arithmetic>(fraction: Number<'a, A>, k_bits: Number<'a, 
 }
 
 /// `exp(high + low)` as a fraction near one and the bits of `k`, with little more error than the last rounding.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn exp_extended<'a, A: Arithmetic>(high: Number<'a, A>, low: Number<'a, A>) -> (Number<'a, A>, Number<'a, A>) {
     let [ln2_high, ln2_low] = high.choose(LN_2);
     let (k, k_bits) = high.nearest_integer(LOG2_E);
@@ -85,7 +85,7 @@ pub fn exp_extended<'a, A: Arithmetic>(high: Number<'a, A>, low: Number<'a, A>) 
 }
 
 /// `tanh|x| = n / (2 - n)`, where `n = 1 - exp(-2|x|)`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn tanh<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let [ln2_high, ln2_low] = x.choose(LN_2);
     // Beyond the limit the result rounds to one.

@@ -8,7 +8,7 @@ use super::number::Number;
 /// `(log(2π) - 1) / 2`.
 const STIRLING_OFFSET: f64 = 0.4189385332046727;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn lgamma<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let size = x.abs();
     let (high, low) = lgamma_positive(size);
@@ -24,7 +24,7 @@ pub fn lgamma<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// The result as a sum of two words, so that it can cancel in the reflection formula.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn lgamma_positive<A: Arithmetic>(x: Number<A>) -> (Number<A>, Number<A>) {
     // Γ(x) = Γ(2 + t) / divisor. One logarithm serves both series.
     let (is_near_zero, is_near_one, is_small) = (x.less(0.5), x.less(1.5), x.less(3.0));
@@ -46,7 +46,7 @@ fn lgamma_positive<A: Arithmetic>(x: Number<A>) -> (Number<A>, Number<A>) {
 }
 
 /// `log|x sin(πx) / π|`, which is `-lgamma(x) - lgamma(-x)`, in two words.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log_reflection<A: Arithmetic>(x: Number<A>) -> (Number<A>, Number<A>) {
     let fraction = x - x.trunc();
     let r = fraction.unless(fraction.greater(0.5), x.constant(1.0) - fraction);

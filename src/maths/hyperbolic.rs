@@ -6,18 +6,18 @@ use super::Arithmetic;
 use super::coefficients::{COSH, LN_2, SINH};
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn sinh<A: Arithmetic>(x: Number<A>) -> Number<A> {
     half_sum(x.abs(), -1.0).flip_sign(x.sign_bit())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn cosh<A: Arithmetic>(x: Number<A>) -> Number<A> {
     half_sum(x.abs(), 1.0)
 }
 
 /// `(exp(size) + sign * exp(-size)) / 2`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn half_sum<A: Arithmetic>(size: Number<A>, sign: f64) -> Number<A> {
     let [ln2_high, ln2_low] = size.choose(LN_2);
     // Beyond the limit the result overflows.

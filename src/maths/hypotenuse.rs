@@ -3,7 +3,7 @@
 use super::Arithmetic;
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn hypot<'a, A: Arithmetic>(x: Number<'a, A>, y: Number<'a, A>) -> Number<'a, A> {
     let (x, y) = (x.abs(), y.abs());
     let is_steep = y.greater(x);
@@ -20,7 +20,7 @@ pub fn hypot<'a, A: Arithmetic>(x: Number<'a, A>, y: Number<'a, A>) -> Number<'a
     })
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn length<'a, A: Arithmetic>(long: Number<'a, A>, short: Number<'a, A>) -> Number<'a, A> {
     long.fma(long, short * short).sqrt()
 }

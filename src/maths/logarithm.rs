@@ -6,25 +6,25 @@ use super::Arithmetic;
 use super::coefficients::{LN_2, LOG_DOUBLE, LOG_EXTENDED, LOG_SINGLE, LOG2_E, LOG10_2, LOG10_E, TWELFTH};
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn log<A: Arithmetic>(x: Number<A>) -> Number<A> {
     log_of_parts(split(x.bits()))
         .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log_of_parts(split(x.normalised_bits())), x))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn log10<A: Arithmetic>(x: Number<A>) -> Number<A> {
     log10_of_bits(x.bits())
         .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log10_of_bits(x.normalised_bits()), x))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn log2<A: Arithmetic>(x: Number<A>) -> Number<A> {
     log2_of_bits(x.bits())
         .unless_rarely(x.is_not_positive_normal(), || with_special_cases(log2_of_bits(x.normalised_bits()), x))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn log1p<A: Arithmetic>(x: Number<A>) -> Number<A> {
     // The rounded sum only chooses `e`. Then `f = 2^-e x + (2^-e - 1)`, which is `x` itself where that is small.
     let sum = x + 1.0;
@@ -37,13 +37,13 @@ pub fn log1p<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// `logarithm` where `x` is positive and finite, and what C gives elsewhere.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn with_special_cases<'a, A: Arithmetic>(logarithm: Number<'a, A>, x: Number<'a, A>) -> Number<'a, A> {
     x.less(f64::INFINITY).select(logarithm, x).unless(x.less(0.0), f64::NAN).unless(x.equals(0.0), f64::NEG_INFINITY)
 }
 
 /// `e` and `f`, both exact, from normalised bits.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn split<A: Arithmetic>(bits: Number<A>) -> (Number<A>, Number<A>) {
     let width = bits.fraction_width();
     let lowest = bits.bits_of(FRAC_1_SQRT_2);
@@ -53,7 +53,7 @@ fn split<A: Arithmetic>(bits: Number<A>) -> (Number<A>, Number<A>) {
 }
 
 /// Two factors whose product is `log(1 + f) - f + f²/2`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn cubic_remainder<'a, A: Arithmetic>(f: Number<'a, A>, minus_half_f: Number<'a, A>) -> (Number<'a, A>, Number<'a, A>) {
     if f.is_single() {
         return (f * f * f, f.polynomial(LOG_SINGLE));
@@ -64,7 +64,7 @@ fn cubic_remainder<'a, A: Arithmetic>(f: Number<'a, A>, minus_half_f: Number<'a,
     (s, square.fma(square.polynomial(LOG_DOUBLE), -minus_half_f * f))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log_of_parts<'a, A: Arithmetic>((e, f): (Number<'a, A>, Number<'a, A>)) -> Number<'a, A> {
     let [ln2_high, ln2_low] = f.choose(LN_2);
     if f.is_single() {
@@ -76,7 +76,7 @@ fn log_of_parts<'a, A: Arithmetic>((e, f): (Number<'a, A>, Number<'a, A>)) -> Nu
     e.fma(ln2_high, f + minus_half_f.fma(f, left.fma(right, e * ln2_low)))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log10_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
     let [two_high, two_low] = bits.choose(LOG10_2);
     let [scale_high, scale_low] = bits.choose(LOG10_E);
@@ -86,7 +86,7 @@ fn log10_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
     e.fma(two_high, head.fma(scale_high, tail))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log2_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
     let [scale_high, scale_low] = bits.choose(LOG2_E);
     let (e, f) = split(bits);
@@ -95,7 +95,7 @@ fn log2_of_bits<A: Arithmetic>(bits: Number<A>) -> Number<A> {
 }
 
 /// `log(1 + f)` as a sum of two words.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn log_near_one<A: Arithmetic>(f: Number<A>) -> (Number<A>, Number<A>) {
     let minus_half_f = f * -0.5;
     let (head, head_error) = minus_half_f.fma_with_error(f, f);
@@ -104,7 +104,7 @@ fn log_near_one<A: Arithmetic>(f: Number<A>) -> (Number<A>, Number<A>) {
 }
 
 /// The logarithm from normalised bits, as a high and a low word that hold about eleven bits more than one word.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn log_extended<A: Arithmetic>(bits: Number<A>) -> (Number<A>, Number<A>) {
     let [ln2_high, ln2_low] = bits.choose(LN_2);
     let [twelfth_high, twelfth_low] = bits.choose(TWELFTH);

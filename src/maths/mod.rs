@@ -1,7 +1,8 @@
 //! The elementary functions, written once as straight-line code over an abstract arithmetic, so that the
 //! interpreter, the CPU and the GPU compute the same bits. The error bounds are in docs/maths.md.
 //!
-//! The routines are all `#[inline(always)]` so that [`evaluate`] folds each into plain machine arithmetic.
+//! The routines are all inlined so that [`evaluate`] folds each into plain machine arithmetic. A debug build does
+//! without, since the copies would be a quarter of this crate's code.
 
 mod arcsine;
 mod arctangent;
@@ -173,7 +174,7 @@ impl Function {
 }
 
 /// Computes `function` of `arguments`, whose `kind` is `F32` or `F64`, with `arithmetic`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn apply<A: Arithmetic>(arithmetic: &A, function: Function, kind: Kind, arguments: &[A::Value]) -> A::Value {
     assert!(matches!(kind, Kind::F32 | Kind::F64), "elementary functions take reals");
     let argument = |index: usize| Number::new(arithmetic, kind, arguments[index]);

@@ -7,7 +7,7 @@ use super::exponential::{NORMAL_LIMIT, exp_extended, scale_any, scale_normal};
 use super::logarithm::{log_extended, with_special_cases};
 use super::number::Number;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn pow<'a, A: Arithmetic>(x: Number<'a, A>, y: Number<'a, A>) -> Number<'a, A> {
     // Mending the base first lets the rare cases share the long middle part with the usual ones.
     let unusual_base = x.is_not_positive_normal();
@@ -27,7 +27,7 @@ pub fn pow<'a, A: Arithmetic>(x: Number<'a, A>, y: Number<'a, A>) -> Number<'a, 
 }
 
 /// `pow(x, y)` from `pow(|x|, y)`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn with_sign<'a, A: Arithmetic>(magnitude: Number<'a, A>, x: Number<'a, A>, y: Number<'a, A>) -> Number<'a, A> {
     let is_integer = y.trunc().equals(y);
     let half = y * 0.5;

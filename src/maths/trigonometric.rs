@@ -16,17 +16,17 @@ struct Reduced<'a, A: Arithmetic> {
     r_low: Number<'a, A>,
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn sin<A: Arithmetic>(x: Number<A>) -> Number<A> {
     advanced_sine(x.abs(), false).flip_sign(x.sign_bit())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn cos<A: Arithmetic>(x: Number<A>) -> Number<A> {
     advanced_sine(x.abs(), true)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn tan<A: Arithmetic>(x: Number<A>) -> Number<A> {
     let size = x.abs();
     let is_huge = size.greater(x.choose(MODERATE_LIMIT));
@@ -34,7 +34,7 @@ pub fn tan<A: Arithmetic>(x: Number<A>) -> Number<A> {
 }
 
 /// The sine of `size`, or of `size` and a right angle.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn advanced_sine<A: Arithmetic>(size: Number<A>, add_right_angle: bool) -> Number<A> {
     // The sine tolerates a rounded `r`, so this is shorter than `reduce_moderate`.
     let [first, second, third] = size.choose(HALF_PI);
@@ -46,7 +46,7 @@ fn advanced_sine<A: Arithmetic>(size: Number<A>, add_right_angle: bool) -> Numbe
     })
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn sine<'a, A: Arithmetic>(quadrant: Number<'a, A>, r: Number<'a, A>, add_right_angle: bool) -> Number<'a, A> {
     let quadrant = if add_right_angle { quadrant + 1 } else { quadrant };
     let square = r * r;
@@ -56,7 +56,7 @@ fn sine<'a, A: Arithmetic>(quadrant: Number<'a, A>, r: Number<'a, A>, add_right_
     (quadrant & 1).equals(0).select(sin_r, cos_r).flip_sign(sign_bit)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn tangent<A: Arithmetic>(Reduced { quadrant, r, r_low }: Reduced<A>) -> Number<A> {
     let square = r * r;
     // 1 + r² + r⁴ is near enough to the slope, 1 + tan² r.
@@ -68,7 +68,7 @@ fn tangent<A: Arithmetic>(Reduced { quadrant, r, r_low }: Reduced<A>) -> Number<
 }
 
 /// Cody and Waite's reduction.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn reduce_moderate<A: Arithmetic>(size: Number<A>) -> Reduced<A> {
     let [first, second, third] = size.choose(HALF_PI);
     let (k, quadrant) = size.nearest_integer(FRAC_2_PI);
