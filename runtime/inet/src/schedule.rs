@@ -144,8 +144,7 @@ impl<'s, 'a> Run<'s, 'a> {
                         self.pace.rate_alone = done as f64 / start.elapsed().as_secs_f64();
                         return true;
                     }
-                    // The search for a spare call is paid for in interactions.
-                    patience = done + 4 * worker.buffers.calls().len() as u64;
+                    patience = done + worker.buffers.search_cost();
                 }
             }
             false

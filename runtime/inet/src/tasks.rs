@@ -164,7 +164,7 @@ impl Member<'_, '_, '_> {
             return None;
         }
         // Searching the calls and cutting out their trees are paid for in interactions, so neither can dominate a run.
-        self.next_offer = worker.interactions + 4 * worker.buffers.calls().len() as u64;
+        self.next_offer = worker.interactions + worker.buffers.search_cost();
         let spare =
             if adapts { worker.buffers.lasting_calls(&mut self.candidate) } else { worker.buffers.spare_calls() }?;
         let (first, end) = (spare[0].start, spare[spare.len() - 1].end);

@@ -440,6 +440,11 @@ impl<'c> Ir<'c> {
         built(self.builder.build_conditional_branch(condition.into_int_value(), yes, no));
     }
 
+    pub fn switch(&self, value: Val<'c>, cases: &[(u64, BasicBlock<'c>)], otherwise: BasicBlock<'c>) {
+        let case = |&(bits, block): &(u64, _)| (self.constant(value.get_type(), bits).into_int_value(), block);
+        built(self.builder.build_switch(value.into_int_value(), otherwise, &Vec::from_iter(cases.iter().map(case))));
+    }
+
     /// Goes on in a new block if `condition` holds, and otherwise to `no`.
     pub fn proceed_if(&self, condition: Val<'c>, no: BasicBlock<'c>) {
         let yes = self.block("");

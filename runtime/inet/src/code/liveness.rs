@@ -3,15 +3,15 @@
 use super::{Instruction, Program, Register};
 
 /// A bit for each of the first 64 registers. A procedure that uses more does not pause.
-pub type Registers = u64;
+pub type RegisterSet = u64;
 
-fn set_of(registers: impl IntoIterator<Item = Register>) -> Registers {
+fn set_of(registers: impl IntoIterator<Item = Register>) -> RegisterSet {
     registers.into_iter().filter_map(|register| 1u64.checked_shl(register.into())).fold(0, |set, bit| set | bit)
 }
 
 impl Program<'_> {
     /// The registers that an instruction takes from earlier ones, and those that it sets.
-    fn uses_and_definitions(&self, instruction: Instruction) -> (Registers, Registers) {
+    fn uses_and_definitions(&self, instruction: Instruction) -> (RegisterSet, RegisterSet) {
         use Instruction::*;
         let listed = |list| set_of(self.list(list).iter().copied());
         match instruction {
@@ -31,7 +31,7 @@ impl Program<'_> {
     }
 
     /// Those that are read from `position` on. All jumps lead forward, so one pass from the end finds them.
-    pub fn live_registers(&self, position: u32) -> Registers {
+    pub fn live_registers(&self, position: u32) -> RegisterSet {
         let end = self.starts.get(self.procedure_at(position) + 1).map_or(self.code.len() as u32, |&start| start);
         let mut live = vec![0; (end - position) as usize + 1];
         for at in (position..end).rev() {
@@ -52,7 +52,7 @@ impl Program<'_> {
     }
 
     /// Those that hold an argument other than the last, or a part of one, at `position`.
-    pub fn input_registers(&self, position: u32) -> Registers {
+    pub fn input_registers(&self, position: u32) -> RegisterSet {
         let procedure = self.procedure_at(position);
         let arguments = set_of(0..self.procedures[procedure].1 as Register);
         self.code[self.starts[procedure] as usize..position as usize].iter().fold(arguments, |inputs, &instruction| {

@@ -131,10 +131,6 @@ impl Buffers {
         Self { calls: calls.into(), ..Self::default() }
     }
 
-    pub fn calls(&self) -> &[Port] {
-        &self.calls
-    }
-
     /// The words of each call, newest first.
     fn frames(&self) -> impl Iterator<Item = Range<usize>> {
         let below = |end: usize| end.checked_sub(1).map(|header| header - self.calls[header].label() as usize..end);
@@ -160,6 +156,11 @@ impl Buffers {
         let spare = self.spare_calls()?;
         let oldest = self.calls[spare[0].clone()].to_vec();
         (std::mem::replace(candidate, oldest) == *candidate).then_some(spare)
+    }
+
+    /// What a search for spare calls costs, in interactions.
+    pub fn search_cost(&self) -> u64 {
+        4 * self.calls.len() as u64
     }
 
     pub fn take_oldest_calls(&mut self, words: usize) -> Vec<Port> {

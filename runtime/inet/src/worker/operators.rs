@@ -38,7 +38,7 @@ impl Worker<'_, '_> {
         with_ports(entry.operands, |operands| {
             for count in 1..operands.len() {
                 let [operand, others] = if count + 1 < operands.len() { self.take(rest) } else { [rest; 2] };
-                (operands[count - usize::from(count <= awaited)], rest) = (operand, others);
+                (operands[held_position(count, awaited)], rest) = (operand, others);
             }
             operands[awaited] = arrival;
             if accepted {
@@ -195,7 +195,13 @@ fn accepts(entry: &OperatorEntry, operand: Port) -> bool {
 /// The operands that a node holds while it waits for one.
 #[inline(always)]
 fn held(operands: &[Port], awaited: usize) -> impl DoubleEndedIterator<Item = Port> {
-    (1..operands.len()).map(move |count| operands[count - usize::from(count <= awaited)])
+    (1..operands.len()).map(move |count| operands[held_position(count, awaited)])
+}
+
+/// Where the `count`th of those, from 1, stands among all operands.
+#[inline(always)]
+fn held_position(count: usize, awaited: usize) -> usize {
+    count - usize::from(count <= awaited)
 }
 
 /// Lends room for `count` ports, which mostly is on the stack.

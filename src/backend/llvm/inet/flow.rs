@@ -129,7 +129,7 @@ impl<'c> Emitter<'_, 'c> {
         let header = self.with(self.word(self.with(top, Op::Sub, 8), 0), Op::Or, 1);
         let cases = procedures.iter().map(|one| (call_header(one.start, one.arguments, true).0, ir.block("")));
         let cases: Vec<_> = cases.collect();
-        self.switch(header, &cases, stop);
+        ir.switch(header, &cases, stop);
         for (&Procedure { start, arguments }, (_, block)) in procedures.iter().zip(cases) {
             ir.enter(block);
             let frame = self.with(top, Op::Sub, 8 * (arguments as u64 + 1));
@@ -139,12 +139,6 @@ impl<'c> Emitter<'_, 'c> {
         }
         ir.enter(stop);
         self.leave(ENDED);
-    }
-
-    fn switch(&self, value: Val<'c>, cases: &[(u64, BasicBlock<'c>)], otherwise: BasicBlock<'c>) {
-        let case = |&(number, block): &(u64, _)| (self.ir.long(number as i64).into_int_value(), block);
-        let cases: Vec<_> = cases.iter().map(case).collect();
-        self.ir.builder.build_switch(value.into_int_value(), otherwise, &cases).expect("the builder is positioned");
     }
 
     fn procedure(&mut self, start: u32) {
@@ -247,7 +241,7 @@ impl<'c> Emitter<'_, 'c> {
         if !others.is_empty() {
             let cases: Vec<_> = others.into_iter().map(|other| (other, self.ir.block(""))).collect();
             let onward = self.ir.block("");
-            self.switch(next, &cases, onward);
+            self.ir.switch(next, &cases, onward);
             for (other, block) in cases {
                 self.ir.enter(block);
                 if other == ENDED { self.end_procedure() } else { self.go(other as u32) }

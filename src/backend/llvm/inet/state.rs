@@ -55,11 +55,11 @@ impl<'c> State<'c> {
 impl<'c> Emitter<'_, 'c> {
     /// `value op constant`
     pub fn with(&self, value: Val<'c>, op: Op, constant: u64) -> Val<'c> {
-        self.ir.op(op, value, self.ir.constant(value.get_type(), constant))
+        self.ir.op(op, value, self.ir.constant_like(value, constant as i64))
     }
 
     pub fn is(&self, value: Val<'c>, predicate: Int, constant: u64) -> Val<'c> {
-        self.ir.compare(predicate, value, self.ir.constant(value.get_type(), constant))
+        self.ir.compare(predicate, value, self.ir.constant_like(value, constant as i64))
     }
 
     pub fn address(&self, base: Val<'c>, offset: usize) -> Val<'c> {

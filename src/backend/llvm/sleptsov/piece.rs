@@ -31,10 +31,10 @@ pub fn emit(ir: &Ir, name: &str, blocks: &[Block]) {
     let left = ir.slot(ir.load(ir.long_ty(), allowed));
     let arms: FxHashMap<_, _> = blocks.iter().map(|block| (block.number, ir.block(""))).collect();
     let entries = blocks.iter().filter(|block| block.steps_needed.is_some());
-    let case = |block: &Block| (ir.constant(number, block.number.into()).into_int_value(), arms[&block.number]);
+    let case = |block: &Block| (block.number.into(), arms[&block.number]);
     let no_entry = ir.block("");
     let cases: Vec<_> = entries.map(case).collect();
-    ir.builder.build_switch(entry.into_int_value(), no_entry, &cases).expect("the builder is positioned");
+    ir.switch(entry, &cases, no_entry);
     ir.enter(no_entry);
     ir.finish(Some(entry));
     let mut piece = Piece { ir, marking, allowed, left, arms, exits: FxHashMap::default() };
