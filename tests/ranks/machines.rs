@@ -43,6 +43,18 @@ fn three_network_namespaces_talk_over_tcp() {
     assert_eq!(links.lines().filter(|bytes| bytes.parse::<u64>().unwrap() >= halos).count(), 3, "{links}");
 }
 
+/// In `MPI_Finalize` of MPICH 4.0, most such jobs would hang.
+#[test_with(APTC_MPICH)]
+fn a_job_over_tcp_ends() {
+    let job = Job::of_main("print(\"done\")\nexit(Cast2Int(arg(0)))").built("");
+    let tcp = [("UCX_TLS", "tcp"), ("UCX_NET_DEVICES", "lo"), ("MPIR_CVAR_NOLOCAL", "1"), ("MPIEXEC_TIMEOUT", "60")];
+    for (ranks, given) in [(3, 0), (5, 0), (7, 0), (5, 9)] {
+        let Outcome { status, stdout, stderr } =
+            outcome(job.mpirun(MPICH, ranks).envs(tcp).args(["./p", &given.to_string()]));
+        assert_eq!((status, stdout.as_str(), stderr.as_str()), (given, "done\n", ""), "{ranks} ranks");
+    }
+}
+
 #[test_with(APTC_OPEN_MPI)]
 fn eight_ranks_run_a_problem_that_none_could_hold() {
     const SHAPE: [usize; 3] = [640, 256, 256];

@@ -3,6 +3,7 @@
 
 mod collectives;
 mod library;
+mod pmi;
 mod sentinel;
 mod spare;
 mod world;

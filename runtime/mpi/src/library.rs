@@ -9,6 +9,8 @@ use std::ptr::null_mut;
 
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 
+use crate::pmi::Launcher;
+
 pub const WHAT_TO_INSTALL: &str =
     "install Open MPI or MPICH (on Debian and Ubuntu: apt-get install openmpi-bin, or mpich), or load its module";
 
@@ -17,6 +19,8 @@ const OPEN_MPI: &[&str] = &["libmpi.so.40"];
 const MPICH: &[&str] = &["libmpich.so.12", "libmpi.so.12"];
 /// `MPI_THREAD_SERIALIZED`: any thread may call, one at a time.
 const SERIALISED: c_int = 2;
+/// `MPI_MAX_LIBRARY_VERSION_STRING` of MPICH. That of Open MPI is less.
+const VERSION_BYTES: usize = 8192;
 
 type Handle = usize;
 /// MPICH fills in only the low half.
@@ -36,6 +40,7 @@ pub struct Mpi {
     test: unsafe extern "C" fn(*mut Request, *mut c_int, Handle) -> c_int,
     abort: unsafe extern "C" fn(Handle, c_int) -> c_int,
     finalize: unsafe extern "C" fn() -> c_int,
+    launcher: Option<Launcher>,
 }
 
 /// The names to try, the launcher's own first.
@@ -104,6 +109,9 @@ impl Mpi {
                             name the launcher's library in APTC_MPI, or give srun the right --mpi"
                     .to_owned());
             }
+            type Describe = unsafe extern "C" fn(*mut u8, *mut c_int) -> c_int;
+            let (mut version, mut length) = ([0; VERSION_BYTES], 0);
+            symbol::<Describe>(&library, "MPI_Get_library_version")?(version.as_mut_ptr(), &mut length);
             Ok(Self {
                 rank: rank as usize,
                 size: size as usize,
@@ -115,6 +123,7 @@ impl Mpi {
                 test: symbol(&library, "MPI_Test")?,
                 abort: symbol(&library, "MPI_Abort")?,
                 finalize: symbol(&library, "MPI_Finalize")?,
+                launcher: Launcher::in_place_of_finalize(&String::from_utf8_lossy(&version)),
             })
         }
     }
@@ -144,8 +153,14 @@ impl Mpi {
         std::process::exit(status)
     }
 
+    /// A failure here is the launcher's to report.
     pub fn finalise(self) {
         // SAFETY: no call can follow, since this takes the value.
-        unsafe { (self.finalize)() };
+        unsafe {
+            match self.launcher {
+                Some(launcher) => _ = launcher.leave(),
+                None => _ = (self.finalize)(),
+            }
+        }
     }
 }
