@@ -14,7 +14,7 @@ const WHAT_TO_INSTALL: &str = "install a C compiler and the C library's developm
                                apt-get install gcc libc6-dev), or name a compiler in CC";
 
 fn unwritable(output: &Path) -> impl Fn(io::Error) -> String {
-    move |error| format!("cannot write {}: {}", output.display(), error.kind())
+    move |error| format!("cannot write {}: {error}", output.display())
 }
 
 fn commit(staging: Staging, moves: &[(PathBuf, &Path)]) -> Result<(), String> {

@@ -140,7 +140,10 @@ impl Staging {
 
     pub fn inside(parent: &Path) -> io::Result<Self> {
         let mut held = Held::new();
-        let folder = tempfile::Builder::new().prefix(".aptc-").tempdir_in(parent)?.keep();
+        // The errors of `tempdir_in` would name the random path, which means nothing to the user.
+        let create = |path: &Path| std::fs::create_dir(path).map(|()| path.to_owned());
+        let folder =
+            tempfile::Builder::new().prefix(".aptc-").disable_cleanup(true).make_in(parent, create)?.into_file();
         exchange_handlers(libc::SIG_DFL, handler());
         held.paths().push(c_path(&folder));
         let janitor = EXPECTS_KILL.load(SeqCst).then(|| janitor(&folder)).flatten();

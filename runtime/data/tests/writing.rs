@@ -83,7 +83,13 @@ fn a_refused_array_leaves_the_old_file() {
     fs::write(&path, "old").unwrap();
     assert!(write(&path).unwrap_err().to_string().contains("[height, width, 3]"));
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
-    assert!(write(&directory.path().join("absent/a.txt")).unwrap_err().could_not_open());
+}
+
+#[test]
+fn the_error_for_an_absent_folder_names_only_the_users_path() {
+    let directory = tempfile::tempdir().unwrap();
+    let error = write(&directory.path().join("absent/a.txt")).unwrap_err();
+    assert!(error.could_not_open() && error.to_string().matches("absent/").count() == 1, "{error}");
 }
 
 #[test]
