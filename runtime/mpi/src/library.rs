@@ -43,14 +43,22 @@ pub struct Mpi {
     launcher: Option<Launcher>,
 }
 
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some()
+}
+
+/// The names of the library whose own `mpirun` has started this process, if one has.
+pub fn library_of_mpirun() -> Option<&'static [&'static str]> {
+    let marks = [("OMPI_COMM_WORLD_SIZE", OPEN_MPI), ("MPI_LOCALNRANKS", MPICH)];
+    marks.into_iter().find_map(|(variable, names)| is_set(variable).then_some(names))
+}
+
 /// The names to try, the launcher's own first.
 fn candidates() -> Vec<OsString> {
-    let is_set = |name| env::var_os(name).is_some();
-    let families = match () {
-        _ if is_set("OMPI_COMM_WORLD_SIZE") => [OPEN_MPI, &[]],
-        _ if is_set("MPI_LOCALNRANKS") => [MPICH, &[]],
-        _ if is_set("PMI_RANK") && !is_set("PMIX_RANK") => [MPICH, OPEN_MPI],
-        _ => [OPEN_MPI, MPICH],
+    let families = match library_of_mpirun() {
+        Some(own) => [own, &[]],
+        None if is_set("PMI_RANK") && !is_set("PMIX_RANK") => [MPICH, OPEN_MPI],
+        None => [OPEN_MPI, MPICH],
     };
     env::var_os("APTC_MPI").map_or_else(|| families.concat().into_iter().map(Into::into).collect(), |own| vec![own])
 }

@@ -6,6 +6,8 @@ use std::env;
 use std::io::Write as _;
 use std::process::{Child, Command, Stdio};
 
+use crate::library::library_of_mpirun;
+
 /// SIGTERM lets the first rank remove a file that it has not finished.
 const SCRIPT: &str = r#"read -r _ || exec scancel --signal=TERM "$SLURM_JOB_ID.$SLURM_STEP_ID""#;
 
@@ -15,10 +17,7 @@ pub struct Sentinel(Child);
 /// A launcher that runs inside a step, such as an interactive one, hands on the variables of a step that is not ours.
 fn is_task_of_srun(rank: usize, size: usize) -> bool {
     let holds = |name, number: usize| env::var(name).is_ok_and(|value| value == number.to_string());
-    let set_by_mpirun = ["OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"];
-    set_by_mpirun.into_iter().all(|name| env::var_os(name).is_none())
-        && holds("SLURM_STEP_NUM_TASKS", size)
-        && holds("SLURM_PROCID", rank)
+    library_of_mpirun().is_none() && holds("SLURM_STEP_NUM_TASKS", size) && holds("SLURM_PROCID", rank)
 }
 
 impl Sentinel {
