@@ -37,7 +37,12 @@ const TESTS: &[(&str, &[&str], Test)] = &[
     ("nn::ranks", WITH_RANKS, || {
         [&[], SIMULATOR].into_iter().try_for_each(|flags| ranks_agree(&Sample::new("nn", &[]).directory, "nn", flags))
     }),
-    ("myocyte::ranks", WITH_RANKS, || ranks_agree(&Sample::new("myocyte", &[]).directory, "myocyte", &["--unchecked"])),
+    ("myocyte::ranks", WITH_RANKS, || {
+        let on = |target: &[&str]| {
+            ranks_agree(&Sample::new("myocyte", &[]).directory, "myocyte", &[target, &["--unchecked"]].concat())
+        };
+        [&[], SIMULATOR].into_iter().try_for_each(on)
+    }),
     ("hotspot::ranks", WITH_RANKS, || with_inputs_on_ranks("Hotspot", "hotspot", true)),
     ("kmeans::ranks", WITH_RANKS, || with_inputs_on_ranks("Kmeans", "Kmeans", false)),
     ("lud::ranks", WITH_RANKS, || with_inputs_on_ranks("lud", "lud", false)),
@@ -169,7 +174,7 @@ fn ranks_agree(directory: &Path, program: &str, flags: &[&str]) -> Result<(), Fa
         let is_new = |path: &PathBuf| !before.contains(&(path.metadata().unwrap().modified().unwrap(), path.clone()));
         Ok((stdout, Vec::from_iter(entries(directory).into_iter().filter(is_new).map(|own| fs::read(own).unwrap()))))
     };
-    let (alone, counts) = (run("")?, if flags == SIMULATOR { &[2][..] } else { &[1, 2, 3, 7] });
+    let (alone, counts) = (run("")?, if flags.starts_with(SIMULATOR) { &[2][..] } else { &[1, 2, 3, 7] });
     for ranks in counts.iter().map(|count| format!("--ranks {count}")).chain(["--ranks 2 --split-all".to_owned()]) {
         let (stdout, files) = run(&ranks)?;
         compare::output(&alone.0, &stdout, None).map_err(|lines| format!("{ranks}: {lines}"))?;
