@@ -146,9 +146,12 @@ const SUM: &str = "m {\n  seq main() : Void {\n    print({sum(uniform(1, [arg_co
 
 #[test]
 fn a_plan_whose_output_differs_is_not_taken() {
-    let folder = Folder::with(SUM);
-    let outcome = folder.aptc("tune m.apt --tolerance 0");
-    assert!(outcome.stderr.contains("its output differs"), "{}", outcome.stderr);
+    // One sum often rounds alike in two groupings. Fifty do not, whatever the width of the host's vectors.
+    let folder = Folder::with("m { seq main() : Void { for seed in 0:50 { print({sum(uniform(seed, [9991]))}) } } }");
+    let said = folder.aptc("tune m.apt --tolerance 0").stderr;
+    let regroupings: Vec<_> = said.lines().filter(|line| line.starts_with("registers ")).collect();
+    assert!(!regroupings.is_empty() && regroupings.iter().all(|line| line.contains("its output differs")), "{said}");
+    assert!(!folder.0.path().join("m.apt.plan").exists());
 }
 
 #[test]
