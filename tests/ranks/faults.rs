@@ -1,5 +1,7 @@
 //! A fault or the death of one rank ends all of them.
 
+use std::io::Read as _;
+use std::os::fd::AsRawFd as _;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -21,16 +23,37 @@ fn a_fault_on_some_ranks_is_reported_once() {
     }
 }
 
+const SHIFT: &str = "var Double[Cast2Int(arg(0))] a
+    a[1:] = a[:-1] + 1
+    print({sum(a)})";
+
 #[test_with(APTC_MPICH)]
 fn a_rank_without_memory_ends_those_that_wait_for_it() {
-    let job = Job::of_main(
-        "var Double[Cast2Int(arg(0))] a
-        a[1:] = a[:-1] + 1
-        print({sum(a)})",
-    );
+    let job = Job::of_main(SHIFT);
     let script = format!("[ {RANK} = 1 ] && ulimit -d 300000; exec ./p 80000000");
     let Outcome { status, stderr, .. } = outcome(job.built("").mpirun(MPICH, 2).args(["sh", "-c", &script]));
     assert_eq!((status, stderr.matches("error: out of memory").count()), (3, 1), "{stderr}");
+}
+
+/// The test reads the rank's pipe, as late as a busy launcher might.
+#[test_with(APTC_MPICH)]
+fn a_rank_ends_the_job_only_when_its_message_has_been_read() {
+    let job = Job::of_main(SHIFT).built("");
+    succeed(Command::new("mkfifo").arg(job.file("errors")));
+    // With a writer of its own, opening does not block and reading meets no end.
+    let mut pipe = fs::File::options().read(true).write(true).open(job.file("errors")).unwrap();
+    let script = format!("[ {RANK} = 1 ] && ulimit -d 300000 && exec 2> errors; exec ./p 80000000");
+    let mut child = job.mpirun(MPICH, 2).args(["sh", "-c", &script]).stdin(Stdio::null()).spawn().unwrap();
+    let mut readable = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the call gets one live entry.
+    wait_until("no message came", || unsafe { libc::poll(&mut readable, 1, 0) } == 1);
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(child.try_wait().unwrap(), None);
+    let mut message = [0; 4096];
+    let length = pipe.read(&mut message).unwrap();
+    assert!(message[..length].starts_with(b"error: out of memory"));
+    wait_until("the job hangs", || child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(3));
 }
 
 fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {

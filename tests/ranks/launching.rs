@@ -41,6 +41,16 @@ fn without_mpi_the_message_says_what_to_install() {
     assert_eq!(succeed(job.aptc("run", "-- 100001").env("APTC_MPI", "libabsent.so")), OF_100001);
 }
 
+#[test_with(APTC_OPEN_MPI)]
+fn a_first_rank_that_starts_late_still_says_why_mpi_cannot_start() {
+    let job = Job::of_main("").built("");
+    let mut command = job.mpirun(OPEN_MPI, 2);
+    command.envs([("APTC_MPI", "libabsent.so"), ("OMPI_MCA_odls_base_sigkill_timeout", "0")]);
+    let Outcome { status, stderr, .. } =
+        outcome(command.args(["sh", "-c", &format!("[ {RANK} = 0 ] && sleep 0.7; exec ./p")]));
+    assert_eq!((status, stderr.matches("libabsent.so was not found").count()), (3, 1), "{stderr}");
+}
+
 #[test]
 fn other_targets_and_libraries_are_refused() {
     let job = Job::of_main("");

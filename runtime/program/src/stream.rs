@@ -26,6 +26,16 @@ impl Stream {
         unsafe { libc::isatty(self.0) == 1 }
     }
 
+    /// Whether this is a pipe that holds bytes which its reader has not taken yet.
+    pub fn has_unread_bytes(&self) -> bool {
+        let mut count: libc::c_int = 0;
+        // SAFETY: both calls take any number, and the second writes one `int`. Only a pipe has a pipe's size.
+        let is_pipe = unsafe {
+            libc::fcntl(self.0, libc::F_GETPIPE_SZ) > 0 && libc::ioctl(self.0, libc::FIONREAD, &mut count) == 0
+        };
+        is_pipe && count > 0
+    }
+
     /// For messages, which have nowhere else to go if this fails.
     pub fn report(mut self, text: &str) {
         let _ = self.write_all(text.as_bytes());

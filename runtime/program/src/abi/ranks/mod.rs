@@ -28,6 +28,8 @@ use crate::stream::Stream;
 const ALL_WELL: u64 = u64::MAX;
 /// After a fault of its machine, a rank waits this long for the others before it ends them by force.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How long a rank waits for the launcher to read what it has printed. A wrapper may read nothing until the rank ends.
+const HANDOVER: Duration = Duration::from_secs(15);
 
 pub(super) struct Ranks {
     world: World,
@@ -54,8 +56,8 @@ impl Ranks {
             if aptc_mpi::is_first_on_host() {
                 Stream::ERROR.report(&format!("{fault}\n"));
             } else {
-                // The launcher ends the job as soon as one process has failed.
-                std::thread::sleep(PATIENCE / 10);
+                // The launcher may end the job as soon as one process has failed, and the first may start late.
+                std::thread::sleep(PATIENCE);
             }
             fault.exit_status()
         })?;
@@ -122,7 +124,7 @@ impl Ranks {
         let verdict = self.verdict.or_else(|| self.world.least(own, Channel::Agreement));
         self.world.deadline = None;
         let status = match (verdict, outcome) {
-            (None, outcome) => self.world.abort(outcome.unwrap_or_else(|fault| host.report(&fault))),
+            (None, outcome) => self.abort(outcome.unwrap_or_else(|fault| host.report(&fault))),
             (Some(ALL_WELL), Ok(status)) => status,
             (Some(verdict), Err(fault)) if verdict == own => host.report(&fault),
             (Some(verdict), _) => (verdict as u8).into(),
@@ -133,6 +135,15 @@ impl Ranks {
         self.world.least(0, Channel::Agreement);
         self.world.leave();
         status
+    }
+
+    /// Ends all ranks by force. MPICH's launcher then drops what is still in their pipes, so this rank's are emptied first.
+    fn abort(&mut self, status: i32) -> ! {
+        let start = Instant::now();
+        while [Stream::OUTPUT, Stream::ERROR].iter().any(Stream::has_unread_bytes) && start.elapsed() < HANDOVER {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.world.abort(status)
     }
 
     /// To the file that `APTC_RANK_COUNTS` names on the first rank.
